@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(tidemark VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Exact CPU time and peak memory of whole process trees")
+
+set(TIDEMARK_SANITIZE "" CACHE STRING "A list for -fsanitize. The program then links dynamically")
+option(TIDEMARK_TESTS "Build the tests" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
+                    -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+                    -fstack-protector-strong)
+add_link_options(LINKER:--gc-sections)
+if(TIDEMARK_SANITIZE)
+  add_compile_options(-fsanitize=${TIDEMARK_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${TIDEMARK_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+add_subdirectory(bpf)
+add_subdirectory(agent)
+if(TIDEMARK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The Tidemark maintainers")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+include(CPack)

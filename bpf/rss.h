@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/*
+ * Reads the kernel's RSS counters exactly, at a cost that does not grow with the CPU count.
+ *
+ * An rss_stat event does not say how much changed, and the shared count lags by whatever waits in
+ * CPU slots or thread caches. Only the current CPU's slot or the current thread's cache can have
+ * changed, so a space remembers each as last seen, and an event compares one of them.
+ */
+#pragma once
+
+#include "spaces.h"
+
+/* The kernel's table of offsets is not always a symbol, but our own per-CPU map gives the same. */
+static __always_inline __u64 learn_percpu_offset(struct cpu_state *cpu) {
+  if (!cpu->percpu_offset) {
+    struct bpf_array *array = (struct bpf_array *)address_of(&cpu_states);
+    cpu->percpu_offset = address_of(cpu) - (__u64)BPF_CORE_READ(array, pptrs[0]);
+  }
+  return cpu->percpu_offset;
+}
+
+/* Remembers one CPU's slots, and adds them to the space alone. */
+VERIFIED_ONCE int seed_cpu_slots(__u64 mm, __u32 cpu_number) {
+  if (!rss_has_cpu_slots()) return 0;
+  __u32 first = 0;
+  struct space *space = find_space(mm);
+  struct cpu_state *cpu = bpf_map_lookup_percpu_elem(&cpu_states, &first, cpu_number);
+  __u64 index = cpu_number;
+  barrier_var(index);
+  if (!space || !cpu || index >= cpu_count) return 0;
+  __u64 offset = learn_percpu_offset(cpu);
+  for (int counter = 0; counter < TM_RSS_COUNTERS; counter++) {
+    __s32 slot = read_s32(space->slots_address[counter] + offset);
+    space->slots[index][counter] = slot;
+    space->pages[counter] += slot;
+  }
+  return 0;
+}
+
+/* Fills in a new space's pages by a full sum, the one step that visits every CPU. */
+static __always_inline void seed_space(struct space *space, __u64 mm) {
+  for (int counter = 0; counter < TM_RSS_COUNTERS; counter++) {
+    space->pages[counter] = space->shared_counts[counter] = rss_shared_count(mm, counter);
+    if (rss_has_cpu_slots()) space->slots_address[counter] = rss_slots_address(mm, counter);
+  }
+  if (rss_has_cpu_slots())
+    for (__u32 cpu = 0; cpu < cpu_count; cpu++) seed_cpu_slots(mm, cpu);
+}
+
+/* Before 6.2: credits what a thread has put in its cache, which fires no event. */
+VERIFIED_ONCE int credit_thread_cache(__u64 task) {
+  struct tm_member *member = rss_has_thread_caches() ? find_member(task) : NULL;
+  struct task_struct *thread = (struct task_struct *)task;
+  if (!member || member->mm != (__u64)BPF_CORE_READ(thread, mm)) return 0;
+  for (int counter = 0; counter < TM_RSS_COUNTERS; counter++) {
+    __s32 cached = rss_thread_cache(task, counter);
+    __s64 pages = cached - member->cached[counter];
+    member->cached[counter] = cached;
+    change_space_at(member->mm, counter, pages);
+  }
+  return 0;
+}
+
+/* Before 6.2: an event may be the current thread's cache moving into the shared count. */
+static __always_inline __s64 take_back_thread_cache(__u64 mm, __u64 counter) {
+  struct tm_member *member = find_member(bpf_get_current_task());
+  if (!member || member->mm != mm) return 0;
+  __s64 cached = member->cached[counter];
+  member->cached[counter] = 0;
+  return cached;
+}
+
+VERIFIED_ONCE int follow_shared_count(__u64 mm, __u64 counter) {
+  struct space *space = find_space(mm);
+  if (!space || counter >= TM_RSS_COUNTERS) return 0;
+  return FOLLOW(space->shared_counts[counter], rss_shared_count(mm, counter));
+}
+
+static __always_inline void rss_changed(struct space *space, struct cpu_state *cpu, __u64 mm,
+                                        __u64 counter) {
+  __s64 pages = 0;
+  bool flushed = true;
+  if (rss_has_cpu_slots()) {
+    __u64 index = bpf_get_smp_processor_id();
+    if (index >= cpu_count) return;
+    __s32 slot = read_s32(space->slots_address[counter] + cpu->percpu_offset);
+    pages = slot - space->slots[index][counter];
+    space->slots[index][counter] = slot;
+    flushed = !slot;
+  } else if (rss_has_thread_caches()) {
+    pages = -take_back_thread_cache(mm, counter);
+  }
+  if (flushed) pages += follow_shared_count(mm, counter);
+  if (flushed || pages < 0) poll_silent_gauges(mm);
+  if (pages) change_space(space, mm, counter, pages);
+  if (pages <= 0) drop_space_if_empty(mm);
+}

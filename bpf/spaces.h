@@ -1,0 +1,147 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The life of an address space, and how its changes reach its family and its trees. */
+#pragma once
+
+#include "families.h"
+#include "shmem.h"
+
+/* Applies a change to the space and its trees, noting first what it held at any peak just ended. */
+static __always_inline void credit_space(struct space *space, __u32 gauge, __s64 pages,
+                                         __s64 memory) {
+  struct tm_space_history *history = &space->history;
+  __u32 held = space_held(space);
+  FOR_EACH_TREE (i, history->trees) {
+    __u32 peak = credit_tree(history->trees.handles[i], gauge, pages, memory);
+    if (peak != history->shares[i].peak) history->shares[i] = (struct tm_share){peak, held};
+  }
+  if (pages) ADD(space->pages[gauge], pages);
+}
+
+VERIFIED_ONCE int credit_space_at(__u64 mm, __u32 gauge, __s64 pages, __s64 memory) {
+  struct space *space = find_space(mm);
+  if (space && gauge < TM_GAUGES) credit_space(space, gauge, pages, memory);
+  return 0;
+}
+
+VERIFIED_ONCE int note_own_peaks(__u64 mm) {
+  struct space *space = find_space(mm);
+  if (!space) return 0;
+  __s64 rss = tm_resident(space->pages);
+  RAISE(space->history.peak_rss, rss);
+  RAISE(space->history.peak_held, space_held(space));
+  FOR_EACH_TREE (i, space->history.trees)
+    note_mappings(space->history.trees.handles[i], rss, space->pages[TM_FILE],
+                  space->pages[TM_SHMEM]);
+  return 0;
+}
+
+VERIFIED_ONCE int resize_in_family(__u64 mm, __u32 gauge, __s64 pages) {
+  struct space *space = find_space(mm);
+  struct family *family = space ? find_family(space) : NULL;
+  if (!family) return 0;
+  /* Pages given up before the newest peak were this member's at that peak. */
+  if (family->uncharged > 0 && family->uncharged_since_peak != newest_peak(space))
+    settle_charge(space, family);
+  __s64 step = resize_family(family, space, mm, gauge, pages);
+  credit_space_at(mm, gauge, pages, step);
+  if (step) ADD(space->charge, step);
+  settle_charge(space, family);
+  return 0;
+}
+
+static __always_inline void change_space(struct space *space, __u64 mm, __u32 gauge, __s64 pages) {
+  if (pages < 0 || space->pages[TM_SHMEM]) note_own_peaks(mm);
+  bool sized = gauge == TM_ANON || gauge == TM_SWAP;
+  if (sized && space->in_family)
+    resize_in_family(mm, gauge, pages);
+  else
+    credit_space(space, gauge, pages, sized ? pages : 0);
+}
+
+VERIFIED_ONCE int change_space_at(__u64 mm, __u32 gauge, __s64 pages) {
+  struct space *space = pages ? find_space(mm) : NULL;
+  if (space && gauge < TM_GAUGES) change_space(space, mm, gauge, pages);
+  return 0;
+}
+
+/* Page tables and hugetlb pages fire no event of their own. */
+VERIFIED_ONCE int poll_silent_gauges(__u64 mm) {
+  struct space *space = find_space(mm);
+  if (!space) return 0;
+  __s64 tables = mm_page_tables(mm) - space->pages[TM_PAGE_TABLES];
+  if (tables) credit_space_at(mm, TM_PAGE_TABLES, tables, 0);
+  __s64 huge = mm_hugetlb_pages(mm) - space->pages[TM_HUGETLB];
+  if (!huge) return 0;
+  credit_space_at(mm, TM_HUGETLB, huge, 0);
+  doubt_trees(&space->history.trees, TM_DOUBT_HUGETLB);
+  return 0;
+}
+
+/* Takes whatever is left of a space out of its trees, and forgets it. */
+VERIFIED_ONCE int drop_space(__u64 mm) {
+  struct space *space = find_space(mm);
+  if (!space) return 0;
+  for (__u32 gauge = 0; gauge < TM_GAUGES; gauge++)
+    change_space_at(mm, gauge, -space->pages[gauge]);
+  struct family *family = find_family(space);
+  if (family) credit_space_at(mm, TM_ANON, 0, leave_family(family, space));
+  struct tm_space_end end = {event_header(TM_SPACE_END, space->owner, space->history.trees),
+                             space->history};
+  bpf_map_delete_elem(&spaces, &mm);
+  emit(&end.event, sizeof end);
+  return 0;
+}
+
+/* The kernel reuses an mm_struct at once, so a space goes as soon as it is unused and empty. */
+VERIFIED_ONCE int drop_space_if_empty(__u64 mm) {
+  struct space *space = find_space(mm);
+  if (!space || !mm_is_unused(mm)) return 0;
+  __u64 task = bpf_get_current_task();
+  if (!space->torn_down_by) space->torn_down_by = task;
+  const __s64 *pages = space->pages;
+  if (space->torn_down_by == task &&
+      !(pages[TM_FILE] | pages[TM_ANON] | pages[TM_SWAP] | pages[TM_SHMEM]))
+    drop_space(mm);
+  return 0;
+}
+
+/* For a task that has left `mm` behind, in case the event that emptied it was missed. */
+static __always_inline void drop_space_torn_down_by(__u64 mm, __u64 task) {
+  struct space *space = find_space(mm);
+  if (space && space->torn_down_by == task) drop_space(mm);
+}
+
+/* An empty record that belongs to no tree yet, so that events pass it by. */
+static __always_inline struct space *create_space(__u64 mm, __u32 owner) {
+  drop_space(mm);
+  __u32 first = 0;
+  struct space *blank = bpf_map_lookup_elem(&blank_space, &first);
+  if (!blank || bpf_map_update_elem(&spaces, &mm, blank, BPF_NOEXIST)) return NULL;
+  struct space *space = find_space(mm);
+  if (space) space->owner = owner;
+  return space;
+}
+
+/* A page gained its first mapping or lost its last, by the current task's doing. */
+static __always_inline void anon_mapping_changed(__u64 task, __s64 pages) {
+  struct cpu_state *cpu = this_cpu();
+  if (!cpu) return;
+  if (pages > 0 && cpu->counted_for == task) {
+    cpu->counted_for = 0;
+    return;
+  }
+  struct tm_member *actor = find_member(task);
+  /* Within exec, a task maps pages into its new address space while it still has the old record. */
+  struct space *space =
+      actor && (pages < 0 || actor->mm == current_mm()) ? find_space(actor->mm) : NULL;
+  struct family *family = space ? find_family(space) : NULL;
+  if (!family || family->members < 2) {
+    cpu->anon_unmapped -= pages;
+    return;
+  }
+  if (is_reclaiming()) return;
+  if (pages < 0) RAISE(space->history.peak_held, space_held(space));
+  ADD(family->figure, pages);
+  credit_space(space, TM_ANON, 0, pages);
+  ADD(space->charge, pages);
+}

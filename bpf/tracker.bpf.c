@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* The hooks. They run for every task on the host, so each turns strangers away first. */
+#include "adoption.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+/*
+ * Birth. Unlike sched_process_fork this sees io_uring threads, and unlike task_newtask it runs with
+ * interrupts off, so that it is never preempted and skipped. The child cannot run before it
+ * returns.
+ */
+SEC("tp_btf/sched_wakeup_new")
+int BPF_PROG(on_birth, struct task_struct *task) {
+  struct cpu_state *cpu = this_cpu();
+  if (cpu) cpu->counted_for = 0; /* Fork copies mappings into the child, and maps no new page. */
+  task_born(address_of(task));
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task) {
+  struct tm_member *member = find_member(address_of(task));
+  if (!member) return 0;
+  replace_space(address_of(task));
+  announce_exec(task, member);
+  return 0;
+}
+
+/* The kernel keeps each task's run time itself, so only the last switch needs any work. */
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct *prev) {
+  if (is_dead(prev))
+    task_died(address_of(prev));
+  else if (rss_has_thread_caches())
+    credit_thread_cache(address_of(prev));
+  return 0;
+}
+
+SEC("tp_btf/rss_stat")
+int BPF_PROG(on_rss, struct mm_struct *changed, __u32 member) {
+  __u64 mm = address_of(changed);
+  struct space *space = find_space(mm);
+  if (!space && !forked_spaces) return 0;
+  struct cpu_state *cpu = this_cpu();
+  __u64 counter = member;
+  barrier_var(counter);
+  if (!cpu || counter >= TM_RSS_COUNTERS) return 0;
+  if (space && space->torn_down_by && !mm_is_unused(mm))
+    drop_space(mm); /* The address has a new owner. */
+  else if (space && space->history.trees.handles[0])
+    rss_changed(space, cpu, mm, counter);
+  if (forked_spaces && counter == TM_ANON) close_anon_event(cpu, mm);
+  return 0;
+}
+
+/* Deals with the statistic that changes most. Says whether `item` is about shared memory instead.
+ */
+static __always_inline bool sift_memcg_event(int item, int pages) {
+  if (item != STAT(NR_ANON_MAPPED)) return item == STAT(NR_SHMEM) || is_swap_cache(item);
+  if (!memcg_fires) memcg_fires = 1;
+  if (!forked_spaces) return false;
+  __u64 task = bpf_get_current_task();
+  if (rss_has_thread_caches()) credit_thread_cache(task);
+  anon_mapping_changed(task, pages);
+  return false;
+}
+
+SEC("tp_btf/mod_memcg_lruvec_state")
+int BPF_PROG(on_memcg, struct mem_cgroup *memcg, int item, int pages) {
+  if (sift_memcg_event(item, pages)) shmem_event(address_of(memcg), item, pages);
+  return 0;
+}
+
+/* For kernels before 6.13, which lack that tracepoint. */
+SEC("fentry/__mod_memcg_lruvec_state")
+int BPF_PROG(on_memcg_call, struct lruvec *lruvec, int item, int pages) {
+  if (sift_memcg_event(item, pages)) shmem_event(memcg_of(address_of(lruvec)), item, pages);
+  return 0;
+}
+
+/* Loaded only on hosts with huge pages to give: every unmapping takes this lock first. */
+SEC("tp_btf/mmap_lock_start_locking")
+int BPF_PROG(on_mmap_lock, struct mm_struct *mm) {
+  poll_silent_gauges(address_of(mm));
+  return 0;
+}
+
+/*
+ * The last two are never attached: the agent runs them itself, a task at a time. Iterators would do
+ * the same, but some kernels that allow tracepoint programs refuse those.
+ */
+
+SEC("raw_tp")
+int BPF_PROG(adopt, __u64 proc_fd, __u32 handle, __s64 held) {
+  __u64 task = task_behind(proc_fd);
+  return task ? adopt_task(task, handle, held) : 0;
+}
+
+/* Fills in `inspected`, and gives the pid of the member at that address, or 0 if there is none. */
+SEC("raw_tp")
+int BPF_PROG(inspect, struct task_struct *task) {
+  struct tm_member *member = find_member((__u64)task);
+  if (!member) return 0;
+  inspected = (struct tm_live_task){.pid = member->pid, .exiting = is_exiting(task)};
+  read_counters(task, inspected.counters);
+  struct space *space = find_space(member->mm);
+  if (space && space->owner == member->pid) {
+    inspected.history = space->history;
+    inspected.held = space_held(space);
+    __builtin_memcpy(inspected.pages, space->pages, sizeof inspected.pages);
+  }
+  return inspected.pid;
+}
