@@ -1,0 +1,32 @@
+#include "accounting/ebpf/ebpf_source.h"
+
+#include "accounting/ebpf/ebpf_tree.h"
+#include "accounting/ebpf/support.h"
+#include "accounting/ebpf/tracker.h"
+
+namespace tidemark {
+namespace {
+
+class EbpfSource final : public Source {
+ public:
+  explicit EbpfSource(std::unique_ptr<Tracker> tracker) : tracker_(std::move(tracker)) {}
+
+  Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options) override {
+    return open_ebpf_tree(*tracker_, options);
+  }
+
+ private:
+  std::unique_ptr<Tracker> tracker_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Source>> open_ebpf_source(const SourceOptions& options) {
+  for (const Requirement& requirement : ebpf_requirements())
+    if (!requirement.met) return fail("{}", requirement.finding);
+  auto tracker = Tracker::load(options);
+  if (!tracker) return fail("{}", explain_load_failure(tracker.error()));
+  return std::make_unique<EbpfSource>(*std::move(tracker));
+}
+
+}  // namespace tidemark

@@ -1,0 +1,215 @@
+#include "accounting/ebpf/ebpf_tree.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <limits>
+#include <set>
+#include <thread>
+
+#include "accounting/ebpf/event_log.h"
+#include "accounting/ebpf/totals.h"
+#include "accounting/proc/procfs.h"
+
+namespace tidemark {
+namespace {
+
+using namespace std::chrono_literals;
+
+// For a word that the BPF programs also use.
+template <typename Word>
+std::atomic_ref<Word> shared(Word& word) {
+  return std::atomic_ref(word);
+}
+
+class EbpfTree final : public Tree {
+ public:
+  explicit EbpfTree(Tracker& tracker)
+      : tracker_(tracker), skipped_before_(tracker.skipped_runs()) {}
+  EbpfTree(const EbpfTree&) = delete;
+  EbpfTree& operator=(const EbpfTree&) = delete;
+  ~EbpfTree() override {
+    if (events_) tracker_.close_tree(handle_);
+  }
+
+  Status open(const TreeOptions& options) {
+    const auto limit =
+        options.memory_limit.value_or(std::numeric_limits<Bytes>::max()) / page_size();
+    handle_ = TRY(tracker_.open_tree(
+        static_cast<__s64>(limit),
+        [this](const tm_event& event, std::size_t bytes) { events_->take(event, bytes); }));
+    events_ = std::make_unique<EventLog>(tree(), options.kept_processes);
+    return {};
+  }
+
+  void expect_root() override { noted(tracker_.arm(gettid(), handle_)); }
+
+  void spawned(pid_t root) override {
+    tracker_.disarm(gettid());
+    root_ = root;
+  }
+
+  void adopt(std::span<const pid_t> pids) override;
+
+  void reaped(pid_t pid, int /*wait_status*/, const rusage& /*usage*/) override {
+    root_reaped_ |= pid == root_;
+  }
+
+  void update() override { tracker_.deliver_events(); }
+  int wake_fd() override { return tracker_.events_fd(); }
+  [[nodiscard]] Instant next_update() const override { return Instant::max(); }
+
+  bool empty() override {
+    const auto deaths = shared(tree().deaths).load();
+    return deaths == shared(tree().births).load();
+  }
+
+  [[nodiscard]] bool over_memory_limit() const override { return shared(tree().over_limit) != 0; }
+
+  std::vector<pid_t> members() override {
+    std::set<pid_t> pids;
+    for (const tm_live_task& task : live_tasks())
+      if (task.exiting == 0) pids.insert(static_cast<pid_t>(task.pid));
+    return {pids.begin(), pids.end()};
+  }
+
+  Seconds cpu_time() override {
+    __s64 run_ns = shared(tree().counters[TM_RUN_NS]);
+    for (const tm_live_task& task : live_tasks()) run_ns += task.counters[TM_RUN_NS];
+    return std::chrono::nanoseconds(run_ns);
+  }
+
+  Peaks close_bucket() override;
+  Resources finish() override;
+
+ private:
+  [[nodiscard]] tm_tree& tree() const { return tracker_.tree(handle_); }
+
+  // Gives the value, or notes the error as a reason and gives a blank one.
+  template <typename Value>
+  Value noted(Result<Value> result) {
+    if (result) return value_of(std::move(result));
+    troubles_.insert(result.error().message);
+    return Value();
+  }
+
+  std::vector<tm_live_task> live_tasks() {
+    return empty() ? std::vector<tm_live_task>() : noted(tracker_.live_tasks(handle_));
+  }
+
+  void adopt_process(pid_t pid);
+  void await_roots_last_switch();
+  Snapshot take_snapshot();
+  void list_processes(const Snapshot& snapshot, Resources& resources);
+
+  Tracker& tracker_;
+  __u32 handle_ = 0;
+  std::unique_ptr<EventLog> events_;
+  Count skipped_before_;
+  pid_t root_ = 0;
+  bool root_reaped_ = false;
+  std::set<std::string> troubles_;
+};
+
+void EbpfTree::adopt(std::span<const pid_t> pids) {
+  troubles_.insert(kAdoptedReason);
+  const auto known = members();
+  for (const pid_t pid : pids)
+    if (!std::ranges::binary_search(known, pid)) adopt_process(pid);
+}
+
+void EbpfTree::adopt_process(pid_t pid) {
+  // The kernel cuts a share that is too large down to the size of the address space.
+  const auto shares = Procfs().shares(pid).value_or(MemoryShares{.anon = ~Bytes()});
+  const auto threads = fmt::format("/proc/{}/task/", pid);
+  const auto adopt_threads = [&] {
+    bool any = false;
+    for (const std::string& tid : list_folder(threads))
+      if (const auto folder = open_file(threads + tid, O_DIRECTORY))
+        any |= noted(tracker_.adopt(*folder, handle_, shares.anon / page_size()));
+    return any;
+  };
+  if (!adopt_threads()) return;
+  for (__s64* gauge : {&tree().shmem, &tree().shmem_high, &tree().memory})
+    shared(*gauge) += static_cast<__s64>(shares.shmem / page_size());
+  while (adopt_threads()) continue;  // For threads that others made before their own turn came.
+}
+
+Peaks EbpfTree::close_bucket() {
+  const auto peaks = tracker_.peaks(handle_);
+  const __u32 closing = tree().epoch % 2;
+  for (tm_peaks& seen : peaks) seen.bucket_rss[1 - closing] = seen.bucket_memory[1 - closing] = 0;
+  ++shared(tree().epoch);
+  Peaks highest = current_use(tree());
+  for (const tm_peaks& seen : peaks) {
+    highest.rss = std::max(highest.rss, pages_to_bytes(seen.bucket_rss[closing]));
+    highest.memory = std::max(highest.memory, pages_to_bytes(seen.bucket_memory[closing]));
+  }
+  return highest;
+}
+
+// wait4 returns a few microseconds before the root's last switch.
+void EbpfTree::await_roots_last_switch() {
+  const Instant deadline = now() + 20ms;
+  for (update(); root_reaped_ && events_->processes().find(root_) != nullptr && now() < deadline;
+       update())
+    std::this_thread::sleep_for(20us);
+}
+
+// The totals of the dead and a list of the living add up only if nobody died in between.
+Snapshot EbpfTree::take_snapshot() {
+  const Instant deadline = now() + 50ms;
+  while (true) {
+    update();
+    const auto deaths = shared(tree().deaths).load();
+    Snapshot snapshot{.tree = tree()};
+    snapshot.live = live_tasks();
+    const bool steady =
+        deaths + snapshot.live.size() >= snapshot.tree.births && deaths == shared(tree().deaths);
+    if (!steady && now() < deadline) continue;
+    if (!steady) troubles_.insert("survivors were ending as the totals were read; use --wait-tree");
+    const auto peaks = tracker_.peaks(handle_);
+    snapshot.peaks.assign(peaks.begin(), peaks.end());
+    return snapshot;
+  }
+}
+
+void EbpfTree::list_processes(const Snapshot& snapshot, Resources& resources) {
+  const Bytes recorded = pages_to_bytes(snapshot.tree.peak);
+  const Bytes current = current_use(snapshot.tree).memory;
+  const bool at_peak = !snapshot.live.empty() && current > recorded;
+  const Bytes peak = at_peak ? current : recorded;
+  for (const tm_live_task& task : snapshot.live) events_->take_survivor(task, peak, at_peak);
+  events_->processes().finish(peak, resources);
+  resources.detail_complete = snapshot.tree.lost_events == 0 && wake_fd() >= 0;
+}
+
+Resources EbpfTree::finish() {
+  await_roots_last_switch();
+  const Snapshot snapshot = take_snapshot();
+  Resources resources = total_up(snapshot, tracker_.kernel());
+  list_processes(snapshot, resources);
+
+  if (snapshot.tree.births == 0) troubles_.insert("the kernel reported no task of this tree");
+  if (tracker_.skipped_runs() > skipped_before_)
+    troubles_.insert("the kernel skipped a hook that it had preempted; run again");
+  if (!tracker_.memcg_hook_fires() && root_ != 0)
+    troubles_.insert(
+        "the memory cgroup is off, so shared memory and pages copied after a fork are unseen; boot "
+        "with cgroup_enable=memory");
+  resources.inexact_reasons.insert(resources.inexact_reasons.end(), troubles_.begin(),
+                                   troubles_.end());
+  return resources;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Tree>> open_ebpf_tree(Tracker& tracker, const TreeOptions& options) {
+  auto tree = std::make_unique<EbpfTree>(tracker);
+  TRY(tree->open(options));
+  return tree;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,91 @@
+#include "accounting/ebpf/event_log.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "accounting/ebpf/totals.h"
+#include "accounting/proc/procfs.h"
+
+namespace tidemark {
+namespace {
+
+using std::chrono::nanoseconds;
+
+std::string name_of(const char* comm) { return {comm, strnlen(comm, TM_COMM_BYTES)}; }
+
+}  // namespace
+
+void EventLog::take(const tm_event& event, std::size_t bytes) {
+  if (event.kind == TM_BIRTH) {
+    take_birth(reinterpret_cast<const tm_birth&>(event));
+  } else if (event.kind == TM_EXEC) {
+    take_exec(reinterpret_cast<const tm_exec&>(event), bytes);
+  } else if (event.kind == TM_EXIT) {
+    take_exit(reinterpret_cast<const tm_exit&>(event));
+  } else if (auto* owner = log_.find(static_cast<pid_t>(event.pid))) {
+    owner->share.add(take_history(*owner, reinterpret_cast<const tm_space_end&>(event).history));
+  }
+}
+
+void EventLog::take_birth(const tm_birth& birth) {
+  const auto pid = static_cast<pid_t>(birth.event.pid);
+  auto* process = log_.find(pid);
+  if (process == nullptr || birth.is_process != 0) {
+    process = &log_.start(pid, static_cast<pid_t>(birth.parent), name_of(birth.comm),
+                          since_start(tree_, birth.event.at));
+    if (birth.adopted != 0) {
+      process->record.command = Procfs().command(pid);
+      process->runs_parents_program = false;
+    }
+  }
+  ++process->threads;
+  process->record.cpu -= nanoseconds(birth.run_ns);
+}
+
+void EventLog::take_exec(const tm_exec& exec, std::size_t bytes) {
+  auto* process = log_.find(static_cast<pid_t>(exec.event.pid));
+  if (process == nullptr) return;
+  ProcessRecord& record = process->record;
+  record.name = name_of(exec.comm);
+  record.command = command_line({exec.command, bytes - offsetof(tm_exec, command)});
+  // The copy of its parent that it was until now says nothing about this program.
+  if (std::exchange(process->runs_parents_program, false)) record.max_rss = record.max_memory = 0;
+}
+
+void EventLog::take_exit(const tm_exit& exit) {
+  auto* process = log_.find(static_cast<pid_t>(exit.event.pid));
+  if (process == nullptr) return;
+  process->record.cpu += nanoseconds(exit.run_ns);
+  process->record.oom_killed |= exit.oom_killed != 0;
+  if (--process->threads > 0) return;
+  process->record.wait_status = exit.wait_status;
+  log_.end(process->record.pid, since_start(tree_, exit.event.at));
+}
+
+PeakShare EventLog::take_history(ProcessLog::Process& process,
+                                 const tm_space_history& history) const {
+  ProcessRecord& record = process.record;
+  for (std::size_t i = 0; i < TM_MAX_NESTING; ++i) {
+    if (history.trees.handles[i] != tree_.handle) continue;
+    record.max_rss = std::max(record.max_rss, pages_to_bytes(history.peak_rss));
+    record.max_memory = std::max(record.max_memory, pages_to_bytes(history.peak_held));
+    return {pages_to_bytes(history.shares[i].peak), pages_to_bytes(history.shares[i].pages)};
+  }
+  return {};
+}
+
+void EventLog::take_survivor(const tm_live_task& task, Bytes peak, bool at_peak) {
+  auto* process = log_.find(static_cast<pid_t>(task.pid));
+  if (process == nullptr) return;
+  ProcessRecord& record = process->record;
+  record.cpu += nanoseconds(task.counters[TM_RUN_NS]);
+  if (std::ranges::count(task.history.trees.handles, tree_.handle) == 0) return;
+  const PeakShare noted = take_history(*process, task.history);
+  const Bytes held = pages_to_bytes(task.held);
+  // A space that has not noted the peak has not changed since.
+  process->share = {peak, !at_peak && noted.peak == peak ? noted.held : held};
+  record.max_rss = std::max(record.max_rss, pages_to_bytes(tm_resident(task.pages)));
+  record.max_memory = std::max(record.max_memory, held);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/files.h"
+
+struct bpf_object;
+
+namespace tidemark {
+
+inline constexpr const char* kKernelBtf = "/sys/kernel/btf/vmlinux";
+
+// The little that our BPF object needs of the kernel's BTF. Parsing and searching all of it would
+// take most of a start, so root keeps this extract in /run, for one boot and one object.
+struct KernelTypes {
+  Fd extract;                             // Raw BTF, for CO-RE.
+  std::map<std::string, int> attach_ids;  // By section name, for the hooks that this kernel has.
+  bool counts_io = false;
+  bool counts_run_queue_wait = false;
+
+  static Result<KernelTypes> for_object(const bpf_object* object);
+};
+
+}  // namespace tidemark

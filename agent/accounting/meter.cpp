@@ -1,0 +1,49 @@
+#include "accounting/meter.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.h"
+
+namespace tidemark {
+
+Meter::Meter(std::unique_ptr<Tree> tree, const SeriesOptions& options)
+    : tree_(std::move(tree)), interval_(options.interval), series_(interval_, options.history) {}
+
+void Meter::update(Instant time) {
+  tree_->update();
+  const double intervals = std::floor((time - started_) / interval_);
+  if (intervals <= intervals_read_) return;
+  intervals_read_ = intervals;
+  // A reading can miss a task that dies during it. The next one makes up for that.
+  const Seconds cpu = std::max(tree_->cpu_time(), cpu_);
+  series_.extend(interval_ * intervals, cpu - cpu_, tree_->close_bucket());
+  cpu_ = cpu;
+  ++samples_;
+}
+
+Instant Meter::next_update() const {
+  return std::min(tree_->next_update(), started_ + interval_ * (intervals_read_ + 1));
+}
+
+Resources Meter::finish(Instant time) {
+  const Peaks last = tree_->close_bucket();
+  Resources resources = tree_->finish();
+  const Seconds end = time - started_;
+  series_.extend(end, std::max(resources.cpu_total() - cpu_, Seconds::zero()), last);
+  // A peak that stood while a bucket was being closed can be in neither that one nor the next.
+  series_.raise(resources.max_rss_at.value_or(end), {.rss = resources.max_rss});
+  series_.raise(resources.max_memory_at.value_or(end), {.memory = resources.max_memory});
+  resources.series = series_.points();
+  resources.samples = samples_ + 1;
+  resources.suggested_memory = suggest_memory(resources);
+  return resources;
+}
+
+Bytes suggest_memory(const Resources& resources) {
+  const Bytes needed = resources.max_memory + resources.max_mapped + resources.max_page_tables;
+  const Bytes suggested = std::max(needed + needed / 10, resources.max_process_rss);
+  return (suggested + kMiB - 1) / kMiB * kMiB;
+}
+
+}  // namespace tidemark

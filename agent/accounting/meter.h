@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+
+#include "accounting/series.h"
+#include "accounting/source.h"
+
+namespace tidemark {
+
+struct SeriesOptions {
+  static constexpr Seconds kShortestInterval{0.1};
+  static constexpr std::size_t kLongestHistory = 2000;
+
+  Seconds interval{1};
+  std::size_t history = 240;  // With 0 there is no series.
+};
+
+// Reads a tree at every interval, and turns it into the figures of a record.
+class Meter {
+ public:
+  Meter(std::unique_ptr<Tree> tree, const SeriesOptions& options);
+
+  Tree& tree() { return *tree_; }
+
+  // Sets the time from which the series counts.
+  void start(Instant at) { started_ = at; }
+  // Call it after every wait: for the tree's wake_fd(), or until next_update().
+  void update(Instant time);
+  [[nodiscard]] Instant next_update() const;
+
+  Resources finish(Instant time);
+
+ private:
+  std::unique_ptr<Tree> tree_;
+  Seconds interval_;
+  Series series_;
+  Instant started_;
+  double intervals_read_ = 0;
+  Count samples_ = 0;
+  Seconds cpu_{};
+};
+
+// What to ask a scheduler for, in whole MiB.
+Bytes suggest_memory(const Resources& resources);
+
+}  // namespace tidemark

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "accounting/source.h"
+
+namespace tidemark {
+
+// Every tree gives `reason` for not being exact. Spawning a root makes this process a subreaper.
+Result<std::unique_ptr<Source>> open_proc_source(std::string reason);
+
+}  // namespace tidemark

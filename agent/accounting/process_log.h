@@ -1,0 +1,73 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "tidemark/run_record.h"
+
+namespace tidemark {
+
+// What something held at one of a tree's peaks. Peaks only rise, so their size names them.
+struct PeakShare {
+  Bytes peak = 0;
+  Bytes held = 0;
+
+  // A later peak outdates what was held at an earlier one.
+  void add(PeakShare other);
+  [[nodiscard]] Bytes held_at(Bytes final_peak) const { return peak == final_peak ? held : 0; }
+};
+
+// The processes of one tree, in memory that does not grow with their number: the live ones, the
+// ended ones that matter most, and a total for each program name.
+class ProcessLog {
+ public:
+  struct Process {
+    ProcessRecord record;
+    PeakShare share;
+    unsigned threads = 0;
+    bool runs_parents_program = true;
+    // The most of any descendant, so that the ancestors of a process that is kept are kept too.
+    Seconds weight_cpu{};
+    Bytes weight_memory = 0;
+  };
+  using Live = std::unordered_map<pid_t, Process>;
+
+  static constexpr std::size_t kMostPrograms = 1024;
+  static constexpr std::size_t kListedPrograms = 32;
+  static constexpr const char* kOtherPrograms = "(other)";
+
+  explicit ProcessLog(std::size_t kept) : kept_(kept) {}
+
+  // The newcomer takes its parent's command.
+  Process& start(pid_t pid, pid_t parent, std::string name, Seconds at);
+  void end(pid_t pid, Seconds at);
+  Process* find(pid_t pid);
+  Live& live() { return live_; }
+
+  // Fills in the lists of processes and programs. `final_peak` is as the shares name it.
+  void finish(Bytes final_peak, Resources& resources);
+
+ private:
+  struct Program {
+    ProgramRecord record;
+    PeakShare share;
+    void add(const Program& other);
+  };
+
+  void retire(Process process);
+  void prune_processes();
+  void prune_programs(std::size_t kept);
+
+  std::size_t kept_;
+  Count births_ = 0;
+  Bytes newest_peak_ = 0;
+  Live live_;
+  std::vector<Process> ended_;
+  std::map<std::string, Program> programs_;
+};
+
+}  // namespace tidemark

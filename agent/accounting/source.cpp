@@ -1,0 +1,16 @@
+#include "accounting/source.h"
+
+#include "accounting/ebpf/ebpf_source.h"
+#include "accounting/proc/proc_source.h"
+
+namespace tidemark {
+
+Result<std::unique_ptr<Source>> open_source(const SourceOptions& options) {
+  if (options.choice == SourceChoice::proc)
+    return open_proc_source("sampled from /proc, as asked; drop --source proc for exact figures");
+  auto ebpf = open_ebpf_source(options);
+  if (ebpf || options.choice == SourceChoice::ebpf) return ebpf;
+  return open_proc_source("sampled from /proc: " + ebpf.error().message);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,90 @@
+// The interface behind which eBPF and /proc measure process trees.
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+#include "tidemark/run_record.h"
+
+namespace tidemark {
+
+struct TreeOptions {
+  std::optional<Bytes> memory_limit;
+  std::size_t kept_processes = 100;  // How many to list one by one.
+};
+
+struct Peaks {
+  Bytes rss = 0;
+  Bytes memory = 0;
+};
+
+// One process tree. Once it is open, nothing here fails: trouble becomes a reason in the result.
+class Tree {
+ public:
+  virtual ~Tree() = default;
+
+  // The calling thread's next child process becomes the root. Call spawned() when it has.
+  virtual void expect_root() = 0;
+  virtual void spawned(pid_t root) = 0;
+  // Adds running processes, from now on. Members among them are passed over.
+  virtual void adopt(std::span<const pid_t> pids) = 0;
+  // To be told of every child that this process waits for.
+  virtual void reaped(pid_t pid, int wait_status, const rusage& usage) = 0;
+
+  // Takes in what has happened. Call it after every wait, before the queries below.
+  virtual void update() = 0;
+  // The next update is due when this descriptor (or -1) is readable, or at this time.
+  [[nodiscard]] virtual int wake_fd() = 0;
+  [[nodiscard]] virtual Instant next_update() const = 0;
+
+  [[nodiscard]] virtual bool empty() = 0;
+  // Only memory that is certain counts, so that a healthy job is never ended.
+  [[nodiscard]] virtual bool over_memory_limit() const = 0;
+  // The processes that hold their pid at some moment during this call.
+  virtual std::vector<pid_t> members() = 0;
+  virtual Seconds cpu_time() = 0;
+  // The peaks since the previous call.
+  virtual Peaks close_bucket() = 0;
+
+  // Everything but the series and the suggestion.
+  virtual Resources finish() = 0;
+};
+
+// It must outlive its trees.
+class Source {
+ public:
+  virtual ~Source() = default;
+  virtual Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options) = 0;
+};
+
+enum class SourceChoice : std::uint8_t { automatic, ebpf, proc };
+
+struct SourceOptions {
+  SourceChoice choice = SourceChoice::automatic;
+  unsigned trees = 1;     // The most that will be open at once.
+  bool adopting = false;  // Whether Tree::adopt will be called.
+};
+
+// Left to choose, it gives /proc where eBPF cannot load, and its trees say why.
+Result<std::unique_ptr<Source>> open_source(const SourceOptions& options);
+
+// The kernel counts run time exactly, but tells user from system time only at its ticks.
+inline Seconds system_part(Seconds run_time, Seconds ticked_user, Seconds ticked_system) {
+  return ticked_system > Seconds::zero()
+             ? run_time * (ticked_system / (ticked_user + ticked_system))
+             : Seconds::zero();
+}
+
+// The reason that both sources give for a tree with adopted members.
+inline constexpr const char* kAdoptedReason =
+    "attached while running, so earlier peaks are unseen and pages shared before then are "
+    "estimated; start the job under 'agent run' for exact memory";
+
+}  // namespace tidemark

@@ -1,0 +1,79 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+namespace tidemark {
+
+Status Fd::close() {
+  if (fd_ >= 0 && ::close(std::exchange(fd_, -1)) != 0) return fail_errno("cannot close");
+  return {};
+}
+
+Result<Fd> open_file(const std::string& path, int flags, mode_t mode) {
+  Fd fd(open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode));
+  if (!fd) return fail_errno("cannot open {}", path);
+  return fd;
+}
+
+Result<Pipe> open_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot make a pipe");
+  return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+Result<std::string> read_all(int fd) {
+  std::string text;
+  std::array<char, 16384> chunk;  // NOLINT(cppcoreguidelines-pro-type-member-init): read fills it.
+  while (const ssize_t count = TEMP_FAILURE_RETRY(read(fd, chunk.data(), chunk.size()))) {
+    if (count < 0) return fail_errno("cannot read");
+    text.append(chunk.data(), count);
+  }
+  return text;
+}
+
+Result<std::string> read_file(const std::string& path) {
+  const Fd fd = TRY(open_file(path, O_RDONLY));
+  return read_all(fd.get());
+}
+
+Status write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(write(fd, bytes.data(), bytes.size()));
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+    } else if (errno == EAGAIN) {  // A command may leave a descriptor that we share non-blocking.
+      pollfd writable{.fd = fd, .events = POLLOUT};
+      poll(&writable, 1, -1);
+    } else {
+      return fail_errno("cannot write");
+    }
+  }
+  return {};
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error))
+    names.push_back(entry->path().filename());
+  return names;
+}
+
+bool wait_readable(std::initializer_list<int> fds, Instant deadline) {
+  std::vector<pollfd> polled;
+  for (const int fd : fds) polled.push_back({.fd = fd, .events = POLLIN});
+  const Seconds longest = std::chrono::hours(24);
+  const auto left = std::chrono::ceil<std::chrono::nanoseconds>(
+      std::clamp(deadline - now(), Seconds::zero(), longest));
+  const timespec timeout{left.count() / std::nano::den, left.count() % std::nano::den};
+  return ppoll(polled.data(), polled.size(), &timeout, nullptr) > 0;
+}
+
+}  // namespace tidemark

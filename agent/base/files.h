@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/result.h"
+
+namespace tidemark {
+
+// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd() { (void)close(); }
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+  // Some file systems report a failed write only here.
+  Status close();
+
+ private:
+  int fd_ = -1;
+};
+
+struct Pipe {
+  Fd reader;
+  Fd writer;
+};
+
+// Every descriptor made here closes on exec.
+Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0666);
+Result<Pipe> open_pipe();
+
+// A path that opens the same file again.
+inline std::string path_of(const Fd& fd) { return fmt::format("/proc/self/fd/{}", fd.get()); }
+
+Result<std::string> read_all(int fd);
+Result<std::string> read_file(const std::string& path);
+Status write_all(int fd, std::string_view bytes);
+
+// The names in a folder. One that cannot be read has none.
+std::vector<std::string> list_folder(const std::string& path);
+
+// Waits until one of `fds` is readable, and says whether one is. Negative ones are passed over.
+bool wait_readable(std::initializer_list<int> fds, Instant deadline);
+
+}  // namespace tidemark

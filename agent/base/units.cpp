@@ -1,0 +1,100 @@
+#include "base/units.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+#include <span>
+
+#include "base/text.h"
+
+namespace tidemark {
+namespace {
+
+struct Unit {
+  std::string_view spellings;
+  double factor;
+};
+
+constexpr std::array kSizeUnits{Unit{"b byte bytes", 1},     Unit{"k kb ki kib", 0x1p10},
+                                Unit{"m mb mi mib", 0x1p20}, Unit{"g gb gi gib", 0x1p30},
+                                Unit{"t tb ti tib", 0x1p40}, Unit{"p pb pi pib", 0x1p50}};
+
+constexpr std::array kTimeUnits{Unit{"ms msec millisecond milliseconds", 1e-3},
+                                Unit{"s sec secs second seconds", 1},
+                                Unit{"m min mins minute minutes", 60},
+                                Unit{"h hr hrs hour hours", 3600},
+                                Unit{"d day days", 86400},
+                                Unit{"w week weeks", 7 * 86400}};
+
+std::string_view take(std::string_view& text, std::string_view characters) {
+  const auto taken = text.substr(0, text.find_first_not_of(characters));
+  text = trim(text.substr(taken.size()));
+  return taken;
+}
+
+// Sums up to `most_terms` pairs of a number and a unit. A lone number needs no unit.
+std::optional<double> sum_terms(std::string_view typed, std::span<const Unit> units,
+                                std::size_t most_terms) {
+  std::string lower(trim(typed));
+  for (char& letter : lower)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  std::string_view rest = lower;
+  double sum = 0;
+  for (std::size_t term = 0; term < most_terms; ++term) {
+    const auto number = to_number<double>(take(rest, "0123456789."));
+    if (!number) break;
+    if (term == 0 && rest.empty()) return number;
+    const auto name = take(rest, "abcdefghijklmnopqrstuvwxyz");
+    const auto unit = std::ranges::find_if(units, [&](const Unit& known) {
+      return std::ranges::count(split(known.spellings), name) > 0;
+    });
+    if (unit == units.end()) break;
+    sum += *number * unit->factor;
+    if (rest.empty()) return sum;
+  }
+  return std::nullopt;
+}
+
+std::string three_figures(double value, std::string_view unit) {
+  const int decimals = static_cast<int>(value < 9.995) + static_cast<int>(value < 99.95);
+  return fmt::format("{:.{}f} {}", value, decimals, unit);
+}
+
+}  // namespace
+
+Result<Bytes> parse_size(std::string_view text) {
+  const auto bytes = sum_terms(text, kSizeUnits, 1);
+  if (!bytes) return fail("'{}' is not a size; write it like 512M or 1.5GiB", text);
+  if (*bytes > 0x1p60) return fail("'{}' is too large; the most is 1024P", text);
+  return static_cast<Bytes>(std::llround(*bytes));
+}
+
+Result<Seconds> parse_duration(std::string_view text) {
+  const auto seconds = sum_terms(text, kTimeUnits, kTimeUnits.size());
+  if (!seconds) return fail("'{}' is not a duration; write it like 90s or 1h30m", text);
+  if (Seconds(*seconds) > std::chrono::years(100))
+    return fail("'{}' is too long; the most is 100 years", text);
+  return Seconds(*seconds);
+}
+
+std::string format_size(Bytes size) {
+  if (size < kKiB) return fmt::format("{} B", size);
+  auto value = static_cast<double>(size) / kKiB;
+  for (const auto* unit : {"KiB", "MiB", "GiB", "TiB"}) {
+    if (value < 1023.5) return three_figures(value, unit);
+    value /= kKiB;
+  }
+  return three_figures(value, "PiB");
+}
+
+std::string format_duration(Seconds duration) {
+  const double seconds = duration.count();
+  if (seconds < 0.9995) return three_figures(seconds * 1000, "ms");
+  if (seconds < 59.95) return three_figures(seconds, "s");
+  const auto whole = std::llround(seconds);
+  if (whole < 3600) return fmt::format("{}m {:02}s", whole / 60, whole % 60);
+  return fmt::format("{}h {:02}m {:02}s", whole / 3600, whole / 60 % 60, whole % 60);
+}
+
+}  // namespace tidemark

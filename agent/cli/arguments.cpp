@@ -1,0 +1,181 @@
+#include <CLI/CLI.hpp>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/commands.h"
+
+namespace tidemark {
+namespace {
+
+constexpr std::size_t kKeptForTrace = 5000;
+constexpr std::size_t kMostKept = 1'000'000;
+
+// An option whose text `parse` turns into a Result.
+template <typename Target, typename Parse>
+CLI::Option* add_parsed(CLI::App& app, const std::string& name, const std::string& type,
+                        Target& target, Parse parse, const std::string& help) {
+  const auto store = [&target, name, parse](const std::string& text) {
+    const auto value = parse(text);
+    if (!value) throw CLI::ValidationError(name, value.error().message);
+    target = *value;
+  };
+  return app.add_option_function<std::string>(name, store, help)->type_name(type);
+}
+
+auto duration_from(Seconds least) {
+  return [least](std::string_view text) -> Result<Seconds> {
+    const Seconds duration = TRY(parse_duration(text));
+    if (duration < least) return fail("'{}' is too short; the least is {:g}s", text, least.count());
+    return duration;
+  };
+}
+
+auto number_within(std::size_t least, std::size_t most) {
+  return [=](std::string_view text) -> Result<std::size_t> {
+    const auto number = to_number<std::size_t>(trim(text));
+    if (!number || *number < least || *number > most)
+      return fail("'{}' is not a whole number from {} to {}", text, least, most);
+    return *number;
+  };
+}
+
+template <typename Value>
+auto one_of(std::vector<std::pair<std::string, Value>> choices) {
+  return [choices](const std::string& text) -> Result<Value> {
+    std::vector<std::string> names;
+    for (const auto& [name, value] : choices) {
+      if (strcasecmp(name.c_str(), text.c_str()) == 0) return value;
+      names.push_back(name);
+    }
+    return fail("'{}' is not one of {}", text, join(names, ", "));
+  };
+}
+
+// Nothing runs in less, so such a limit is a slip: most likely a missing unit.
+Result<Bytes> parse_memory_limit(std::string_view text) {
+  const Bytes size = TRY(parse_size(text));
+  if (size < 64 * kKiB) return fail("'{}' is only {}; write it like 512M", text, format_size(size));
+  return size;
+}
+
+void add_measure_options(CLI::App& app, MeasureOptions& options) {
+  OutputOptions& output = options.output;
+  auto* format = add_parsed(
+      app, "--format", "FORMAT", output.format,
+      one_of<Format>(
+          {{"summary", Format::summary}, {"json", Format::json}, {"snakemake", Format::snakemake}}),
+      "summary (default), json or snakemake");
+  app.add_flag_callback(
+         "--json", [&output] { output.format = Format::json; }, "The same as --format json")
+      ->excludes(format);
+  app.add_flag("--tree", output.tree, "Add the process tree to the summary");
+  app.add_option("-o,--output", output.path, "Write the report here; - is stdout")
+      ->type_name("FILE");
+  app.add_option("--trace", output.trace_path, "Also write a trace for Perfetto or Chrome")
+      ->type_name("FILE");
+  add_parsed(app, "--source", "SOURCE", options.source,
+             one_of<SourceChoice>({{"auto", SourceChoice::automatic},
+                                   {"ebpf", SourceChoice::ebpf},
+                                   {"proc", SourceChoice::proc}}),
+             "auto (default), ebpf or proc");
+  add_parsed(app, "--interval", "DURATION", options.series.interval,
+             duration_from(SeriesOptions::kShortestInterval),
+             "Between points of the series (1s; at least 0.1s)");
+  add_parsed(app, "--history", "N", options.series.history,
+             number_within(0, SeriesOptions::kLongestHistory),
+             "The most points (240; up to 2000; 0 for none)");
+  const auto* keep =
+      add_parsed(app, "--keep", "N", options.tree.kept_processes, number_within(0, kMostKept),
+                 "How many processes to list (100; 5000 with --trace)");
+  app.callback([&options, keep] {
+    if (options.output.trace_path && keep->empty()) options.tree.kept_processes = kKeptForTrace;
+  });
+}
+
+CLI::App* add_run(CLI::App& app, RunOptions& options) {
+  auto* run = app.add_subcommand("run", "Run a command and report what its whole tree used");
+  add_measure_options(*run, options);
+  const auto positive = duration_from(Seconds(0.001));
+  add_parsed(*run, "--timeout", "DURATION", options.limits.timeout, positive,
+             "End the tree after this long");
+  add_parsed(*run, "--kill-after", "DURATION", options.limits.kill_after, parse_duration,
+             "From the timeout's SIGTERM to SIGKILL (5s)");
+  add_parsed(*run, "--max-cpu-time", "DURATION", options.limits.cpu_time, positive,
+             "Kill the tree past this CPU time");
+  add_parsed(*run, "--max-memory", "SIZE", options.tree.memory_limit, parse_memory_limit,
+             "Kill the tree past this memory");
+  run->add_flag("--wait-tree", options.wait_tree,
+                "Also wait for processes that outlive the command");
+  run->add_option("--user", options.user, "Run the command as this user (under sudo: its caller)")
+      ->type_name("USER");
+  run->footer("The command follows the options: agent run [OPTIONS] -- COMMAND [ARGUMENT...]");
+  return run;
+}
+
+CLI::App* add_attach(CLI::App& app, AttachOptions& options) {
+  auto* attach = app.add_subcommand("attach", "Measure a running process or cgroup from now on");
+  const auto parse_pid = [](std::string_view text) -> Result<pid_t> {
+    return static_cast<pid_t>(TRY(number_within(1, std::numeric_limits<pid_t>::max())(text)));
+  };
+  auto* pid =
+      add_parsed(*attach, "pid", "PID", options.pid, parse_pid, "A process, with its descendants");
+  attach->add_option("--cgroup", options.cgroup, "A cgroup, with those below it")
+      ->type_name("PATH")
+      ->excludes(pid);
+  add_parsed(*attach, "--for", "DURATION", options.longest, duration_from(Seconds(0.001)),
+             "Stop measuring after this long");
+  add_measure_options(*attach, options);
+  return attach;
+}
+
+// Cuts the command off the arguments of `agent run`: what follows "--", or else the first word that
+// is neither an option nor an option's value.
+std::vector<std::string> take_command(std::span<char*>& arguments, const CLI::App& run) {
+  if (arguments.size() < 2 || arguments[1] != run.get_name()) return {};
+  std::size_t end = 2;
+  for (; end < arguments.size() && arguments[end][0] == '-'; ++end) {
+    if (std::string_view(arguments[end]) == "--") break;
+    const auto* option = run.get_option_no_throw(arguments[end]);
+    if (option != nullptr && option->get_items_expected_min() > 0 && end + 1 < arguments.size())
+      ++end;
+  }
+  auto command = arguments.subspan(end);
+  arguments = arguments.first(end);
+  if (!command.empty() && std::string_view(command.front()) == "--") command = command.subspan(1);
+  return {command.begin(), command.end()};
+}
+
+}  // namespace
+
+Result<int> dispatch(std::span<char*> arguments) {
+  if (arguments.size() > 1 && std::string_view(arguments[1]) == "time")
+    return time_command(arguments.subspan(1));
+
+  CLI::App app("Tidemark: the exact CPU time and peak memory of a whole process tree", "agent");
+  app.set_version_flag("--version", "agent (Tidemark) " TIDEMARK_VERSION);
+  app.option_defaults()->take_last();
+  app.require_subcommand(0, 1);
+  RunOptions run_options;
+  AttachOptions attach_options;
+  const auto* run = add_run(app, run_options);
+  app.add_subcommand("time", "Stand in for GNU time");
+  const auto* attach = add_attach(app, attach_options);
+  const auto* doctor =
+      app.add_subcommand("doctor", "Show what this host supports, and why not the rest");
+
+  // CLI11 would read a command's arguments as options or lists, so it never sees them.
+  run_options.command = take_command(arguments, *run);
+  try {
+    app.parse(static_cast<int>(arguments.size()), arguments.data());
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    return fail("{}", error.what());
+  }
+  if (run->parsed()) return run_command(run_options);
+  if (attach->parsed()) return attach_command(attach_options);
+  if (doctor->parsed()) return doctor_command();
+  return fail("name a subcommand, as in 'agent run -- make'; 'agent --help' lists them");
+}
+
+}  // namespace tidemark

@@ -1,0 +1,110 @@
+#include "cli/output.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+namespace tidemark {
+namespace {
+
+bool same_file(int one, int other) {
+  struct stat first{};
+  struct stat second{};
+  return fstat(one, &first) == 0 && fstat(other, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+}  // namespace
+
+Result<Destination> Destination::open(const std::optional<std::string>& path, int standard,
+                                      const std::optional<User>& owner) {
+  if (path == "-" || path == "/dev/stdout") return open({}, STDOUT_FILENO);
+  if (path == "/dev/stderr") return open({}, STDERR_FILENO);
+  Destination destination;
+  if (!path) {
+    destination.name_ = standard == STDOUT_FILENO ? "stdout" : "stderr";
+    destination.fd_ = Fd(fcntl(standard, F_DUPFD_CLOEXEC, 0));
+    return destination;
+  }
+  const ActingAs acting = TRY(ActingAs::begin(owner));
+  destination.name_ = *path;
+  destination.fd_ = TRY(open_file(*path, O_WRONLY | O_CREAT | O_APPEND));
+  struct stat status{};
+  destination.is_file_ = fstat(destination.fd_.get(), &status) == 0 && S_ISREG(status.st_mode);
+  return destination;
+}
+
+Status Destination::named(const Status& status) const {
+  if (status) return {};
+  return fail("cannot write to {}: {}", name_, std::strerror(status.error().code));
+}
+
+Status Destination::clear() {
+  if (is_file_ && ftruncate(fd_.get(), 0) != 0) return fail_errno("cannot empty {}", name_);
+  return {};
+}
+
+Status Destination::write(std::string_view text) { return named(write_all(fd_.get(), text)); }
+Status Destination::close() { return named(fd_.close()); }
+
+bool Destination::same_file_as(const Destination& other) const {
+  return is_file_ && same_file(fd_.get(), other.fd_.get());
+}
+
+TextStyle Destination::style() const {
+  winsize window{};
+  if (ioctl(fd_.get(), TIOCGWINSZ, &window) != 0) return {.colour = false, .columns = 120};
+  const bool refused = !environment("NO_COLOR").empty() || environment("TERM") == "dumb";
+  return {.colour = !refused, .columns = window.ws_col > 0 ? window.ws_col : TextStyle().columns};
+}
+
+Result<Outputs> Outputs::open(const OutputOptions& options, int standard,
+                              const std::optional<User>& owner) {
+  if (options.tree && options.format == Format::snakemake)
+    return fail("--tree cannot go into snakemake's format");
+  Outputs outputs;
+  outputs.options_ = options;
+  outputs.report_ = TRY(Destination::open(options.path, standard, owner));
+  if (!options.trace_path) return outputs;
+  outputs.trace_ = TRY(Destination::open(options.trace_path, standard, owner));
+  if (outputs.trace_->same_file_as(outputs.report_))
+    return fail("the report and the trace need a file each");
+  return outputs;
+}
+
+Status Outputs::clear() {
+  TRY(report_.clear());
+  return trace_ ? trace_->clear() : Status();
+}
+
+std::string Outputs::report(const RunRecord& record) const {
+  if (options_.format == Format::json) return format_json(record);
+  if (options_.format == Format::snakemake) return format_snakemake(record);
+  const TextStyle style = report_.style();
+  const bool tree = options_.tree && record.resources;
+  return (tree ? format_process_tree(*record.resources, style) + '\n' : "") +
+         format_summary(record, style);
+}
+
+// One that fails does not cost the other.
+Status Outputs::write(const RunRecord& record) {
+  Status traced;
+  if (trace_) {
+    format_trace(record, [&](std::string_view piece) {
+      if (traced) traced = trace_->write(piece);
+    });
+    if (traced) traced = trace_->close();
+  }
+  TRY(report_.write(report(record)));
+  TRY(report_.close());
+  return traced;
+}
+
+void complain(std::string_view message) {
+  std::ignore = write_all(STDERR_FILENO, fmt::format("agent: {}\n", printable(message)));
+}
+
+}  // namespace tidemark

@@ -1,0 +1,81 @@
+#include "process/limits.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+
+namespace tidemark {
+namespace {
+
+constexpr Seconds kShortestPause{0.01};
+// A process that SIGKILL has not ended by then is stuck in the kernel, or is not ours to signal.
+constexpr Seconds kPatience{5};
+constexpr std::size_t kPidfdsAtOnce = 512;
+
+}  // namespace
+
+Fd open_pidfd(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
+
+// A pidfd names one process for good. If its pid is a member's after it was opened, then it names
+// that member or a process that is gone.
+void signal_tree(Tree& tree, int signal) {
+  auto waiting = tree.members();
+  while (!waiting.empty()) {
+    std::map<pid_t, Fd> batch;
+    for (; !waiting.empty() && batch.size() < kPidfdsAtOnce; waiting.pop_back())
+      batch.emplace(waiting.back(), open_pidfd(waiting.back()));
+    for (const pid_t member : tree.members()) {
+      const auto found = batch.find(member);
+      if (found == batch.end()) continue;
+      if (found->second)
+        syscall(SYS_pidfd_send_signal, found->second.get(), signal, nullptr, 0);
+      else
+        kill(member, signal);
+    }
+  }
+}
+
+LimitKeeper::LimitKeeper(Tree& tree, const Limits& limits, Instant started)
+    : tree_(tree),
+      limits_(limits),
+      deadline_(limits.timeout ? started + *limits.timeout : Instant::max()),
+      next_cpu_check_(limits.cpu_time ? started : Instant::max()),
+      next_check_(std::min(deadline_, next_cpu_check_)) {}
+
+std::optional<Limit> LimitKeeper::find_passed(Instant time) {
+  if (tree_.over_memory_limit()) return Limit::max_memory;
+  if (time >= deadline_) return Limit::timeout;
+  if (!limits_.cpu_time || time < next_cpu_check_) return std::nullopt;
+  const Seconds left = *limits_.cpu_time - tree_.cpu_time();
+  if (left <= Seconds::zero()) return Limit::max_cpu_time;
+  // The soonest that every CPU together could use up the rest.
+  next_cpu_check_ = time + std::max(left / sysconf(_SC_NPROCESSORS_ONLN), kShortestPause);
+  next_check_ = std::min(deadline_, next_cpu_check_);
+  return std::nullopt;
+}
+
+void LimitKeeper::check(Instant time) {
+  if (!passed_) {
+    passed_ = find_passed(time);
+    if (!passed_) return;
+    next_check_ = time;
+    kill_at_ = *passed_ == Limit::timeout ? time + limits_.kill_after : time;
+    if (kill_at_ > time) {
+      signal_tree(tree_, SIGTERM);
+      signal_tree(tree_, SIGCONT);
+    }
+  }
+  if (time < next_check_) return;
+  // Again and again, for children that were born in the meantime.
+  if (time >= kill_at_) signal_tree(tree_, SIGKILL);
+  next_check_ = now() + 2 * kShortestPause;
+}
+
+bool LimitKeeper::still_ending(Instant time) const {
+  return passed_ && time < kill_at_ + kPatience && !tree_.empty();
+}
+
+}  // namespace tidemark

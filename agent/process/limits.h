@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "accounting/source.h"
+#include "base/files.h"
+
+namespace tidemark {
+
+// The memory limit is the tree's own: see TreeOptions.
+struct Limits {
+  std::optional<Seconds> timeout;
+  std::optional<Seconds> cpu_time;
+  Seconds kill_after{5};  // From a timeout's SIGTERM to SIGKILL.
+};
+
+// Ends a whole tree when it passes a limit.
+class LimitKeeper {
+ public:
+  LimitKeeper(Tree& tree, const Limits& limits, Instant started);
+
+  // Call it after each update of the tree, and by next_check().
+  void check(Instant time);
+  [[nodiscard]] Instant next_check() const { return next_check_; }
+
+  [[nodiscard]] std::optional<Limit> passed() const { return passed_; }
+  // Whether a limit was passed and members remain that are worth waiting for.
+  [[nodiscard]] bool still_ending(Instant time) const;
+
+ private:
+  std::optional<Limit> find_passed(Instant time);
+
+  Tree& tree_;
+  Limits limits_;
+  Instant deadline_;
+  Instant next_cpu_check_;
+  Instant next_check_;
+  Instant kill_at_;
+  std::optional<Limit> passed_;
+};
+
+// Empty on kernels before 5.3, and if there is no such process.
+Fd open_pidfd(pid_t pid);
+
+// Sends a signal to every member, and never to a process that has since taken a member's pid.
+void signal_tree(Tree& tree, int signal);
+
+}  // namespace tidemark

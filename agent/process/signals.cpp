@@ -1,0 +1,43 @@
+#include "process/signals.h"
+
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+namespace tidemark {
+
+Result<SignalInbox> SignalInbox::open() {
+  sigset_t all;
+  sigfillset(&all);
+  SignalInbox inbox;
+  inbox.fd_ = Fd(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK));
+  if (!inbox.fd_) return fail_errno("cannot take signals");
+  inbox.sigchld_was_ignored_ = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+  sigprocmask(SIG_BLOCK, &all, &inbox.original_mask_);
+  return inbox;
+}
+
+std::optional<int> SignalInbox::take() {
+  signalfd_siginfo info{};
+  if (read(fd_.get(), &info, sizeof info) <= 0) return std::nullopt;
+  return info.ssi_signo;
+}
+
+bool asks_to_end(int signal) {
+  struct sigaction action{};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler != SIG_IGN &&
+         (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT);
+}
+
+void succumb_to(int signal) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  const auto disposition = std::signal(signal, SIG_DFL);
+  std::ignore = raise(signal);
+  sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  sigprocmask(SIG_BLOCK, &only, nullptr);
+  std::ignore = std::signal(signal, disposition);
+}
+
+}  // namespace tidemark

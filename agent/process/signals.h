@@ -1,0 +1,39 @@
+#pragma once
+
+#include <csignal>
+#include <optional>
+
+#include "base/files.h"
+
+namespace tidemark {
+
+// Takes every signal that can be caught through a descriptor. No handler is installed, so the
+// dispositions that a command inherits are untouched. Signals stay blocked afterwards, so that a
+// second Ctrl-C cannot cut the report short.
+class SignalInbox {
+ public:
+  static Result<SignalInbox> open();
+
+  [[nodiscard]] int fd() const { return fd_.get(); }
+  // The next signal that is pending.
+  std::optional<int> take();
+
+  // As they were before. An ignored SIGCHLD has to be reset, or no exit status is kept for us.
+  [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }
+  [[nodiscard]] bool sigchld_was_ignored() const { return sigchld_was_ignored_; }
+
+ private:
+  SignalInbox() = default;
+  Fd fd_;
+  sigset_t original_mask_{};
+  bool sigchld_was_ignored_ = false;
+};
+
+// Whether people and supervisors send this signal to end a job, and this process does not ignore
+// it.
+bool asks_to_end(int signal);
+
+// Lets a blocked signal do to this process what it does by default: stop it, or end it.
+void succumb_to(int signal);
+
+}  // namespace tidemark

@@ -1,0 +1,110 @@
+#include "process/spawn.h"
+
+#include <grp.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+
+namespace tidemark {
+namespace {
+
+constexpr int kNotExecutableStatus = 126;
+constexpr int kNotFoundStatus = 127;
+
+// What a child that does not reach its program tells us.
+struct Mishap {
+  int status;
+  int code;
+};
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& string : strings) pointers.push_back(const_cast<char*>(string.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+std::vector<std::string> environment_for(const User& user) {
+  std::vector<std::string> variables{"HOME=" + user.home, "USER=" + user.name,
+                                     "LOGNAME=" + user.name};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view variable = *entry;
+    const auto name = variable.substr(0, variable.find('='));
+    if (name != "HOME" && name != "USER" && name != "LOGNAME") variables.emplace_back(variable);
+  }
+  return variables;
+}
+
+bool prepare_child(const Command& command) {
+  if (command.output >= 0 && dup2(command.output, STDOUT_FILENO) < 0) return false;
+  if (const auto& user = command.user;
+      user && (setgroups(user->groups.size(), user->groups.data()) != 0 || setgid(user->gid) != 0 ||
+               setuid(user->uid) != 0))
+    return false;
+  if (command.ignores_sigchld && signal(SIGCHLD, SIG_IGN) == SIG_ERR) return false;
+  return !command.signal_mask || sigprocmask(SIG_SETMASK, &*command.signal_mask, nullptr) == 0;
+}
+
+// May share the parent's memory, so it only makes system calls.
+[[noreturn]] void become(const Command& command, char* const* arguments, char* const* environment,
+                         int mishaps) {
+  int status = kOwnErrorStatus;
+  if (prepare_child(command)) {
+    execvpe(arguments[0], arguments, environment);
+    status = errno == ENOENT ? kNotFoundStatus : kNotExecutableStatus;
+  }
+  const Mishap mishap{status, errno};
+  std::ignore = write(mishaps, &mishap, sizeof mishap);
+  _exit(status);
+}
+
+// On its own, so that the child of vfork can spoil nothing that the caller keeps in registers.
+[[gnu::noinline]] pid_t start(const Command& command, char* const* arguments,
+                              char* const* environment, int mishaps) {
+  // Another user's process must never run in our memory.
+  // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): posix_spawn cannot do all of this.
+  const pid_t pid = command.user || command.needs_own_maxrss ? fork() : vfork();
+  if (pid == 0)
+    become(command, arguments, environment, mishaps);  // NOLINT(clang-analyzer-unix.Vfork)
+  return pid;
+}
+
+}  // namespace
+
+Result<Child> spawn(const Command& command) {
+  const auto variables = command.user ? environment_for(*command.user) : std::vector<std::string>();
+  Pipe mishaps = TRY(open_pipe());
+  const pid_t pid =
+      start(command, c_strings(command.arguments).data(),
+            command.user ? c_strings(variables).data() : environ, mishaps.writer.get());
+  if (pid < 0) return fail_errno("cannot start {}", command.arguments.front());
+
+  mishaps.writer = {};
+  Mishap mishap{};
+  if (TEMP_FAILURE_RETRY(read(mishaps.reader.get(), &mishap, sizeof mishap)) <= 0)
+    return Child{pid};
+  errno = mishap.code;
+  return Child{
+      pid, fail_errno("cannot {} {}", mishap.status == kOwnErrorStatus ? "prepare to run" : "run",
+                      command.arguments.front())
+               .value()};
+}
+
+Result<std::string> output_of(std::vector<std::string> arguments) {
+  Pipe output = TRY(open_pipe());
+  const Command command{.arguments = std::move(arguments), .output = output.writer.get()};
+  const Child child = TRY(spawn(command));
+  output.writer = {};
+  auto text = read_all(output.reader.get());
+  int status = 0;
+  waitpid(child.pid, &status, 0);
+  if (child.exec_error) return tl::unexpected(*child.exec_error);
+  if (status != 0) return fail("{} failed", command.arguments.front());
+  return text;
+}
+
+}  // namespace tidemark

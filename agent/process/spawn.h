@@ -1,0 +1,42 @@
+// The one way that a command is started.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "process/user.h"
+
+namespace tidemark {
+
+// Whatever is not set here, the command inherits.
+struct Command {
+  std::vector<std::string> arguments;
+  std::optional<User> user;  // It also gets this user's HOME, USER and LOGNAME.
+  std::optional<sigset_t> signal_mask;
+  bool ignores_sigchld = false;
+  int output = -1;  // For its stdout.
+  // Sharing our memory until exec is quicker, but leaves our peak in the child's ru_maxrss.
+  bool needs_own_maxrss = false;
+};
+
+// A child that could not exec has exited with 126, or 127 if there is no such program, as in a
+// shell. It must be waited for like any other.
+struct Child {
+  pid_t pid = 0;
+  std::optional<Error> exec_error;
+};
+
+inline constexpr int kOwnErrorStatus = 125;
+
+// Returns once the child has called exec.
+Result<Child> spawn(const Command& command);
+
+// Runs a helper to its end. Gives its stdout, if it succeeded.
+Result<std::string> output_of(std::vector<std::string> arguments);
+
+}  // namespace tidemark

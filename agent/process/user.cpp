@@ -1,0 +1,71 @@
+#include "process/user.h"
+
+#include <grp.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "process/spawn.h"
+
+namespace tidemark {
+namespace {
+
+// An empty password or comment still is a field.
+std::vector<std::string> passwd_fields(std::string_view line) {
+  std::vector<std::string> fields(1);
+  for (const char letter : trim(line)) {
+    if (letter == ':')
+      fields.emplace_back();
+    else
+      fields.back() += letter;
+  }
+  return fields;
+}
+
+}  // namespace
+
+Result<User> find_user(const std::string& name) {
+  const auto fields =
+      passwd_fields(output_of({"/usr/bin/getent", "--", "passwd", name}).value_or(""));
+  const bool found = fields.size() >= 7;
+  const auto uid = to_number<uid_t>(found ? fields[2] : name);
+  const auto gid = to_number<gid_t>(found ? fields[3] : name);
+  // To the calls that set ids, -1 means no change.
+  if (!uid || !gid || *uid == static_cast<uid_t>(-1)) return fail("there is no user '{}'", name);
+  if (!found) return User{.name = name, .uid = *uid, .gid = *gid, .home = "/"};
+
+  User user{.name = fields[0], .uid = *uid, .gid = *gid, .home = fields[5]};
+  const std::string groups = TRY(output_of({"/usr/bin/id", "-G", "--", user.name}));
+  for (const auto group : split(groups))
+    user.groups.push_back(to_number<gid_t>(group).value_or(*gid));
+  return user;
+}
+
+Result<std::optional<User>> sudo_caller() {
+  const std::string uid = environment("SUDO_UID");
+  const std::string command = environment("SUDO_COMMAND");
+  const bool started_by_sudo =
+      command.empty() || command.find(program_invocation_short_name) != std::string::npos;
+  if (geteuid() != 0 || uid.empty() || uid == "0" || !started_by_sudo) return std::nullopt;
+  User user = TRY(find_user(uid));
+  user.gid = to_number<gid_t>(environment("SUDO_GID")).value_or(user.gid);
+  return user;
+}
+
+Result<ActingAs> ActingAs::begin(const std::optional<User>& user) {
+  ActingAs acting;
+  if (!user) return acting;
+  std::vector<gid_t> groups(getgroups(0, nullptr));
+  groups.resize(getgroups(static_cast<int>(groups.size()), groups.data()));
+  acting.own_ = {.uid = geteuid(), .gid = getegid(), .groups = std::move(groups)};
+  if (setgroups(user->groups.size(), user->groups.data()) != 0 || setegid(user->gid) != 0 ||
+      seteuid(user->uid) != 0)
+    return fail_errno("cannot act as {}", user->name);
+  return acting;
+}
+
+ActingAs::~ActingAs() {
+  if (own_ && seteuid(own_->uid) == 0 && setegid(own_->gid) == 0)
+    setgroups(own_->groups.size(), own_->groups.data());
+}
+
+}  // namespace tidemark

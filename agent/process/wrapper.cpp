@@ -1,0 +1,154 @@
+#include "process/wrapper.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "process/signals.h"
+
+namespace tidemark {
+namespace {
+
+bool is_job_control_stop(int signal) {
+  return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
+}
+
+class Wrapper {
+ public:
+  Wrapper(WrapOptions options, Meter* meter, GroupWitness& witness, SignalInbox inbox)
+      : options_(std::move(options)), meter_(meter), witness_(witness), inbox_(std::move(inbox)) {}
+
+  Result<WrappedRun> run() {
+    TRY(start());
+    while (!done()) wait();
+    return finish();
+  }
+
+ private:
+  Status start();
+  [[nodiscard]] bool done() const;
+  void wait();
+  void relay(int signal);
+  void reap();
+  WrappedRun finish();
+
+  WrapOptions options_;
+  Meter* meter_;
+  GroupWitness& witness_;
+  SignalInbox inbox_;
+  std::optional<LimitKeeper> limits_;
+  WrappedRun run_;
+  Instant started_;
+  Instant ended_;
+  pid_t root_ = 0;
+  std::optional<int> wait_status_;
+  bool asked_to_stop_ = false;
+  bool asked_to_end_ = false;
+};
+
+Status Wrapper::start() {
+  Command& command = options_.command;
+  command.signal_mask = inbox_.original_mask();
+  command.ignores_sigchld = inbox_.sigchld_was_ignored();
+  if (meter_ != nullptr) meter_->tree().expect_root();
+  run_.record = {.command = command.arguments, .started_at = std::chrono::system_clock::now()};
+  started_ = now();
+  const Child child = TRY(spawn(command));
+  root_ = child.pid;
+  if (meter_ != nullptr) meter_->tree().spawned(root_);
+  if (child.exec_error) {
+    run_.record.error = child.exec_error->message;
+    meter_ = nullptr;
+  }
+  if (meter_ == nullptr) return {};
+  meter_->start(started_);
+  limits_.emplace(meter_->tree(), options_.limits, started_);
+  return {};
+}
+
+bool Wrapper::done() const {
+  if (!wait_status_ || !limits_) return wait_status_.has_value();
+  if (limits_->passed()) return !limits_->still_ending(now());
+  return !options_.wait_tree || asked_to_end_ || meter_->tree().empty();
+}
+
+void Wrapper::wait() {
+  if (limits_)
+    wait_readable({inbox_.fd(), meter_->tree().wake_fd()},
+                  std::min(meter_->next_update(), limits_->next_check()));
+  else
+    wait_readable({inbox_.fd()}, Instant::max());
+  while (const auto signal = inbox_.take()) {
+    if (*signal == SIGCHLD)
+      reap();
+    else
+      relay(*signal);
+  }
+  ended_ = now();
+  if (!limits_) return;
+  meter_->update(ended_);
+  // A command that has ended by itself was not too slow, however late we come to see it.
+  if (!done() || meter_->tree().over_memory_limit()) limits_->check(ended_);
+}
+
+void Wrapper::relay(int signal) {
+  const bool for_the_group = witness_.also_got(signal);
+  asked_to_end_ |= asks_to_end(signal);
+  if (signal == SIGCONT || is_job_control_stop(signal)) asked_to_stop_ = signal != SIGCONT;
+  if (wait_status_) {
+    if (is_job_control_stop(signal)) succumb_to(signal);
+  } else if (!for_the_group || getpgid(root_) != getpgrp()) {
+    kill(root_, signal);
+  }
+}
+
+void Wrapper::reap() {
+  int status = 0;
+  rusage usage{};
+  for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {
+    if (WIFSTOPPED(status)) {
+      // The shell watches us, so we stop with the command. Whoever sends SIGSTOP to the command
+      // alone will continue it alone.
+      if (pid == root_ && (asked_to_stop_ || is_job_control_stop(WSTOPSIG(status))))
+        succumb_to(WSTOPSIG(status));
+      continue;
+    }
+    if (meter_ != nullptr) meter_->tree().reaped(pid, status, usage);
+    if (pid != root_) continue;
+    wait_status_ = status;
+    run_.usage = usage;
+  }
+}
+
+WrappedRun Wrapper::finish() {
+  RunRecord& record = run_.record;
+  record.duration = ended_ - started_;
+  const int status = wait_status_.value_or(0);
+  if (WIFSIGNALED(status))
+    record.signal = WTERMSIG(status);
+  else
+    record.exit_code = WEXITSTATUS(status);
+  if (limits_) record.limit = limits_->passed();
+  if (meter_ != nullptr) record.resources = meter_->finish(ended_);
+
+  if (record.limit)
+    record.outcome = record.limit == Limit::timeout ? Outcome::timeout : Outcome::failure;
+  else if (status != 0)
+    record.outcome = asked_to_end_ ? Outcome::cancelled : Outcome::failure;
+  return std::move(run_);
+}
+
+}  // namespace
+
+Result<WrappedRun> wrap(WrapOptions options, Meter* meter, GroupWitness& witness) {
+  SignalInbox inbox = TRY(SignalInbox::open());
+  return Wrapper(std::move(options), meter, witness, std::move(inbox)).run();
+}
+
+int exit_status(const RunRecord& record) {
+  constexpr int kSignalled = 128;
+  constexpr int kLimited = 124;  // As timeout(1) has it.
+  const int status = record.signal ? kSignalled + *record.signal : record.exit_code.value_or(0);
+  return status == 0 && record.limit ? kLimited : status;
+}
+
+}  // namespace tidemark
