@@ -1,8 +1,9 @@
 find_program(BPF_CLANG NAMES clang-19 clang REQUIRED)
 find_program(BPFTOOL bpftool HINTS /usr/sbin REQUIRED)
 
-# v2 has no atomic that 5.10 would refuse.
-set(flags -target bpf -mcpu=v2 -std=gnu17 -O2 -g -Wall -Wextra -Wno-unused-parameter -Werror
+# 5.10 has all of v3 but the atomics, which kernel.h avoids. Every start pays to verify and compile
+# each instruction, so loops stay rolled.
+set(flags -target bpf -mcpu=v3 -std=gnu17 -O2 -fno-unroll-loops -g -Wall -Wextra -Wno-unused-parameter -Werror
           -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -I${PROJECT_SOURCE_DIR}/include
           -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
 list(JOIN flags "\n" lines)

@@ -7,9 +7,11 @@
 /* Which adopted spaces share pages is unknown, so a tree's are all one family. */
 VERIFIED_ONCE int adopt_space(__u64 mm, __u32 owner, __u32 handle, __s64 held) {
   struct space *space = find_space(mm);
-  if (space)
-    return has_tree(&space->history.trees, handle) ? 0
-                                                   : introduce_space(mm, handle, space_held(space));
+  if (space) {
+    struct tm_tree_set trees = space->history.trees;
+    if (has_tree(&trees, handle)) return 0;
+    return introduce_space(mm, add_tree(&trees, handle), handle, space_held(space));
+  }
   space = create_space(mm, owner);
   if (!space) return doubt_tree(handle, TM_DOUBT_CAPACITY);
   seed_space(space, mm);
@@ -20,7 +22,7 @@ VERIFIED_ONCE int adopt_space(__u64 mm, __u32 owner, __u32 handle, __s64 held) {
     join_family(family, space, held);
   else
     found_family(space, held);
-  introduce_space(mm, handle, held);
+  introduce_space(mm, 0, handle, held);
   return poll_silent_gauges(mm);
 }
 
@@ -31,9 +33,10 @@ static __always_inline bool is_exiting(struct task_struct *task) {
 /* `held` is its process's share of the anonymous pages that it maps. Says whether it is new. */
 VERIFIED_ONCE int adopt_task(__u64 address, __u32 handle, __s64 held) {
   struct task_struct *task = (struct task_struct *)address;
-  __u32 pid = visible_pid(task);
+  __u32 pid = visible_pid(address);
   __u64 mm = (__u64)BPF_CORE_READ(task, mm);
-  if (!mm || is_exiting(task)) return 0;
+  struct tm_tree *tree = find_tree(handle);
+  if (!tree || !mm || is_exiting(task)) return 0;
 
   struct tm_member blank;
   __builtin_memset(&blank, 0, sizeof blank);
@@ -44,11 +47,17 @@ VERIFIED_ONCE int adopt_task(__u64 address, __u32 handle, __s64 held) {
   if (!member) return doubt_tree(handle, TM_DOUBT_CAPACITY);
   if (has_tree(&member->trees, handle) || add_tree(&member->trees, handle) < 0) return 0;
 
-  bank_counters(handle, address, -1);
-  announce_birth(task, pid, (struct tm_tree_set){{handle}}, true);
+  __s64 counters[TM_COUNTERS];
+  read_counters(false, task, counters);
+  bank_counters(tree, counters, -1);
+  struct tm_birth birth = {.event = event_header(TM_BIRTH, pid, (struct tm_tree_set){{handle}}),
+                           .run_ns = counters[TM_RUN_NS],
+                           .parent = visible_pid((__u64)BPF_CORE_READ(task, real_parent)),
+                           .is_process = is_process(false, task),
+                           .adopted = 1};
+  announce_birth(&birth);
   adopt_space(mm, pid, handle, held);
-  credit_thread_cache(address);
   /* It may have made its last switch in the meantime, unseen. */
-  if (is_exiting(task)) task_died(address);
+  if (is_exiting(task)) task_died(false, task);
   return 1;
 }

@@ -12,6 +12,10 @@
 
 #include "trees.h"
 
+static __always_inline bool is_size(__u32 gauge) {
+  return gauge == TM_ANON || gauge == TM_SWAP;
+}
+
 /* Swapped or not. */
 static __always_inline __s64 space_size(const struct space *space) {
   return space->pages[TM_ANON] + space->pages[TM_SWAP];

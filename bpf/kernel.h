@@ -123,7 +123,6 @@ struct task_struct {
   unsigned long nivcsw;
   unsigned long min_flt;
   unsigned long maj_flt;
-  char comm[TM_COMM_BYTES];
   struct signal_struct *signal;
   struct task_io_accounting ioac;
 };
@@ -185,14 +184,23 @@ const volatile __u32 agent_pid_namespace = 0;
 
 #define READ_ONCE(place) (*(volatile typeof(place) *)&(place))
 
-/* Never uses the result: an atomic that returns one needs 5.12, or 5.18 on arm64. */
-#define ADD(place, amount) ((void)__sync_fetch_and_add(&(place), (amount)))
+/* The one atomic of 5.10. A compiler might choose one that returns a value, which needs 5.12. */
+#define ADD(place, amount) \
+  asm volatile("lock *(u64 *)(%0 + 0) += %1" ::"r"(&(place)), "r"((__s64)(amount)) : "memory")
 
 /*
  * Verified once for each program, whatever its callers' states, which keeps loading quick.
  * 5.10 allows such a function only scalar arguments, so it is handed keys and not pointers.
  */
 #define VERIFIED_ONCE __noinline
+
+/* Keeps the index in plain sight: the verifier cannot bound what the optimiser would make of it. */
+#define FOR_EACH(index, count) \
+  for (__u64 index = 0; ({     \
+         barrier_var(index);   \
+         index < (count);      \
+       });                     \
+       index++)
 
 #define STAT(item) ((int)bpf_core_enum_value(enum node_stat_item, item))
 
@@ -307,23 +315,30 @@ static __always_inline __u64 task_behind(__u64 fd) {
   return link ? link - bpf_core_field_offset(struct task_struct, pid_links) : 0;
 }
 
-/* Counters that this kernel was built without stay as they are. */
-static __always_inline void read_counters(struct task_struct *task, __s64 counters[TM_COUNTERS]) {
-  counters[TM_RUN_NS] = BPF_CORE_READ(task, se.sum_exec_runtime);
-  counters[TM_USER_NS] = BPF_CORE_READ(task, utime);
-  counters[TM_SYSTEM_NS] = BPF_CORE_READ(task, stime);
-  counters[TM_MINOR_FAULTS] = BPF_CORE_READ(task, min_flt);
-  counters[TM_MAJOR_FAULTS] = BPF_CORE_READ(task, maj_flt);
-  counters[TM_VOLUNTARY_SWITCHES] = BPF_CORE_READ(task, nvcsw);
-  counters[TM_INVOLUNTARY_SWITCHES] = BPF_CORE_READ(task, nivcsw);
-  if (bpf_core_field_exists(task->sched_info.run_delay))
-    counters[TM_WAIT_NS] = BPF_CORE_READ(task, sched_info.run_delay);
-  if (bpf_core_field_exists(task->ioac.read_bytes)) {
-    counters[TM_READ_BYTES] = BPF_CORE_READ(task, ioac.rchar);
-    counters[TM_WRITTEN_BYTES] = BPF_CORE_READ(task, ioac.wchar);
-    counters[TM_STORAGE_READ_BYTES] = BPF_CORE_READ(task, ioac.read_bytes);
-    counters[TM_STORAGE_WRITTEN_BYTES] = BPF_CORE_READ(task, ioac.write_bytes);
-  }
+/* A hook's argument is `typed`: it can be read with one instruction, where others need a call. */
+#define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))
+
+/* Counters that this kernel was built without are 0. */
+static __always_inline void read_counters(bool typed, struct task_struct *task,
+                                          __s64 counters[TM_COUNTERS]) {
+  bool has_wait = bpf_core_field_exists(task->sched_info.run_delay);
+  bool has_io = bpf_core_field_exists(task->ioac.read_bytes);
+  counters[TM_RUN_NS] = FIELD(typed, task, se.sum_exec_runtime);
+  counters[TM_USER_NS] = FIELD(typed, task, utime);
+  counters[TM_SYSTEM_NS] = FIELD(typed, task, stime);
+  counters[TM_MINOR_FAULTS] = FIELD(typed, task, min_flt);
+  counters[TM_MAJOR_FAULTS] = FIELD(typed, task, maj_flt);
+  counters[TM_VOLUNTARY_SWITCHES] = FIELD(typed, task, nvcsw);
+  counters[TM_INVOLUNTARY_SWITCHES] = FIELD(typed, task, nivcsw);
+  counters[TM_WAIT_NS] = has_wait ? FIELD(typed, task, sched_info.run_delay) : 0;
+  counters[TM_READ_BYTES] = has_io ? FIELD(typed, task, ioac.rchar) : 0;
+  counters[TM_WRITTEN_BYTES] = has_io ? FIELD(typed, task, ioac.wchar) : 0;
+  counters[TM_STORAGE_READ_BYTES] = has_io ? FIELD(typed, task, ioac.read_bytes) : 0;
+  counters[TM_STORAGE_WRITTEN_BYTES] = has_io ? FIELD(typed, task, ioac.write_bytes) : 0;
+}
+
+static __always_inline bool is_process(bool typed, struct task_struct *task) {
+  return FIELD(typed, task, pid) == FIELD(typed, task, tgid);
 }
 
 /* A thread's id as the agent's pid namespace numbers it, or 0 if it is not visible there. */
@@ -340,6 +355,7 @@ VERIFIED_ONCE int visible_tid(__u64 task_address) {
   return 0;
 }
 
-static __always_inline __u32 visible_pid(struct task_struct *task) {
+VERIFIED_ONCE int visible_pid(__u64 task_address) {
+  struct task_struct *task = (struct task_struct *)task_address;
   return visible_tid((__u64)BPF_CORE_READ(task, group_leader));
 }

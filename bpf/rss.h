@@ -29,7 +29,7 @@ VERIFIED_ONCE int seed_cpu_slots(__u64 mm, __u32 cpu_number) {
   barrier_var(index);
   if (!space || !cpu || index >= cpu_count) return 0;
   __u64 offset = learn_percpu_offset(cpu);
-  for (int counter = 0; counter < TM_RSS_COUNTERS; counter++) {
+  FOR_EACH (counter, TM_RSS_COUNTERS) {
     __s32 slot = read_s32(space->slots_address[counter] + offset);
     space->slots[index][counter] = slot;
     space->pages[counter] += slot;
@@ -39,12 +39,13 @@ VERIFIED_ONCE int seed_cpu_slots(__u64 mm, __u32 cpu_number) {
 
 /* Fills in a new space's pages by a full sum, the one step that visits every CPU. */
 static __always_inline void seed_space(struct space *space, __u64 mm) {
-  for (int counter = 0; counter < TM_RSS_COUNTERS; counter++) {
+  FOR_EACH (counter, TM_RSS_COUNTERS) {
     space->pages[counter] = space->shared_counts[counter] = rss_shared_count(mm, counter);
     if (rss_has_cpu_slots()) space->slots_address[counter] = rss_slots_address(mm, counter);
   }
+  space->pages[TM_PAGE_TABLES] = mm_page_tables(mm);
   if (rss_has_cpu_slots())
-    for (__u32 cpu = 0; cpu < cpu_count; cpu++) seed_cpu_slots(mm, cpu);
+    FOR_EACH (cpu, cpu_count) seed_cpu_slots(mm, cpu);
 }
 
 /* Before 6.2: credits what a thread has put in its cache, which fires no event. */
@@ -52,11 +53,11 @@ VERIFIED_ONCE int credit_thread_cache(__u64 task) {
   struct tm_member *member = rss_has_thread_caches() ? find_member(task) : NULL;
   struct task_struct *thread = (struct task_struct *)task;
   if (!member || member->mm != (__u64)BPF_CORE_READ(thread, mm)) return 0;
-  for (int counter = 0; counter < TM_RSS_COUNTERS; counter++) {
+  FOR_EACH (counter, TM_RSS_COUNTERS) {
     __s32 cached = rss_thread_cache(task, counter);
     __s64 pages = cached - member->cached[counter];
     member->cached[counter] = cached;
-    change_space_at(member->mm, counter, pages);
+    change_space(member->mm, counter, pages);
   }
   return 0;
 }
@@ -92,6 +93,6 @@ static __always_inline void rss_changed(struct space *space, struct cpu_state *c
   }
   if (flushed) pages += follow_shared_count(mm, counter);
   if (flushed || pages < 0) poll_silent_gauges(mm);
-  if (pages) change_space(space, mm, counter, pages);
+  change_space_quickly(space, mm, counter, pages);
   if (pages <= 0) drop_space_if_empty(mm);
 }

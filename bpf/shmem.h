@@ -30,6 +30,7 @@ VERIFIED_ONCE int tree_changed_shmem(__u32 handle, __u32 bucket, __s64 pages) {
     tree->shmem_bucket = bucket;
   }
   if (pages < 0 && bucket == tree->shmem_bucket) ADD(tree->shmem_mark, -pages);
+  if (pages < 0) record_peaks(handle);
   /* Deleting a file that is older than the tree frees nothing of the tree's. */
   credit_shmem(tree, pages < -tree->shmem ? -tree->shmem : pages);
   return 0;

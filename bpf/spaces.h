@@ -11,6 +11,7 @@ static __always_inline void credit_space(struct space *space, __u32 gauge, __s64
   struct tm_space_history *history = &space->history;
   __u32 held = space_held(space);
   FOR_EACH_TREE (i, history->trees) {
+    if ((pages | memory) < 0) record_peaks(history->trees.handles[i]);
     __u32 peak = credit_tree(history->trees.handles[i], gauge, pages, memory);
     if (peak != history->shares[i].peak) history->shares[i] = (struct tm_share){peak, held};
   }
@@ -49,19 +50,22 @@ VERIFIED_ONCE int resize_in_family(__u64 mm, __u32 gauge, __s64 pages) {
   return 0;
 }
 
-static __always_inline void change_space(struct space *space, __u64 mm, __u32 gauge, __s64 pages) {
+VERIFIED_ONCE int change_space(__u64 mm, __u32 gauge, __s64 pages) {
+  struct space *space = pages ? find_space(mm) : NULL;
+  if (!space) return 0;
   if (pages < 0 || space->pages[TM_SHMEM]) note_own_peaks(mm);
-  bool sized = gauge == TM_ANON || gauge == TM_SWAP;
-  if (sized && space->in_family)
-    resize_in_family(mm, gauge, pages);
-  else
-    credit_space(space, gauge, pages, sized ? pages : 0);
+  if (!is_size(gauge)) return credit_space_at(mm, gauge, pages, 0);
+  return space->in_family ? resize_in_family(mm, gauge, pages)
+                          : credit_space_at(mm, gauge, pages, pages);
 }
 
-VERIFIED_ONCE int change_space_at(__u64 mm, __u32 gauge, __s64 pages) {
-  struct space *space = pages ? find_space(mm) : NULL;
-  if (space && gauge < TM_GAUGES) change_space(space, mm, gauge, pages);
-  return 0;
+/* The same, for what nearly every event is: a page fault in a process that shares nothing. */
+static __always_inline void change_space_quickly(struct space *space, __u64 mm, __u64 gauge,
+                                                 __s64 pages) {
+  if (pages > 0 && gauge == TM_ANON && !space->in_family && !space->pages[TM_SHMEM])
+    credit_space(space, TM_ANON, pages, pages);
+  else
+    change_space(mm, gauge, pages);
 }
 
 /* Page tables and hugetlb pages fire no event of their own. */
@@ -81,8 +85,7 @@ VERIFIED_ONCE int poll_silent_gauges(__u64 mm) {
 VERIFIED_ONCE int drop_space(__u64 mm) {
   struct space *space = find_space(mm);
   if (!space) return 0;
-  for (__u32 gauge = 0; gauge < TM_GAUGES; gauge++)
-    change_space_at(mm, gauge, -space->pages[gauge]);
+  FOR_EACH (gauge, TM_GAUGES) change_space(mm, gauge, -space->pages[gauge]);
   struct family *family = find_family(space);
   if (family) credit_space_at(mm, TM_ANON, 0, leave_family(family, space));
   struct tm_space_end end = {event_header(TM_SPACE_END, space->owner, space->history.trees),
@@ -98,22 +101,16 @@ VERIFIED_ONCE int drop_space_if_empty(__u64 mm) {
   if (!space || !mm_is_unused(mm)) return 0;
   __u64 task = bpf_get_current_task();
   if (!space->torn_down_by) space->torn_down_by = task;
-  const __s64 *pages = space->pages;
+  /* Before 6.2 every thread has flushed its cache by now, whatever was last seen in it. */
+  const __s64 *pages = rss_has_cpu_slots() ? space->pages : space->shared_counts;
   if (space->torn_down_by == task &&
       !(pages[TM_FILE] | pages[TM_ANON] | pages[TM_SWAP] | pages[TM_SHMEM]))
     drop_space(mm);
   return 0;
 }
 
-/* For a task that has left `mm` behind, in case the event that emptied it was missed. */
-static __always_inline void drop_space_torn_down_by(__u64 mm, __u64 task) {
-  struct space *space = find_space(mm);
-  if (space && space->torn_down_by == task) drop_space(mm);
-}
-
 /* An empty record that belongs to no tree yet, so that events pass it by. */
 static __always_inline struct space *create_space(__u64 mm, __u32 owner) {
-  drop_space(mm);
   __u32 first = 0;
   struct space *blank = bpf_map_lookup_elem(&blank_space, &first);
   if (!blank || bpf_map_update_elem(&spaces, &mm, blank, BPF_NOEXIST)) return NULL;
@@ -123,12 +120,13 @@ static __always_inline struct space *create_space(__u64 mm, __u32 owner) {
 }
 
 /* A page gained its first mapping or lost its last, by the current task's doing. */
-static __always_inline void anon_mapping_changed(__u64 task, __s64 pages) {
+VERIFIED_ONCE int anon_mapping_changed(__s64 pages) {
+  __u64 task = bpf_get_current_task();
   struct cpu_state *cpu = this_cpu();
-  if (!cpu) return;
+  if (!cpu) return 0;
   if (pages > 0 && cpu->counted_for == task) {
     cpu->counted_for = 0;
-    return;
+    return 0;
   }
   struct tm_member *actor = find_member(task);
   /* Within exec, a task maps pages into its new address space while it still has the old record. */
@@ -137,11 +135,12 @@ static __always_inline void anon_mapping_changed(__u64 task, __s64 pages) {
   struct family *family = space ? find_family(space) : NULL;
   if (!family || family->members < 2) {
     cpu->anon_unmapped -= pages;
-    return;
+    return 0;
   }
-  if (is_reclaiming()) return;
+  if (is_reclaiming()) return 0;
   if (pages < 0) RAISE(space->history.peak_held, space_held(space));
   ADD(family->figure, pages);
   credit_space(space, TM_ANON, 0, pages);
   ADD(space->charge, pages);
+  return 0;
 }

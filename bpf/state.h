@@ -91,8 +91,11 @@ static __always_inline struct tm_tree *find_tree(__u32 handle) {
   return tree && tree->handle == handle ? tree : NULL;
 }
 
-#define FOR_EACH_TREE(index, set) \
-  for (int index = 0; index < TM_MAX_NESTING && (set).handles[index]; index++)
+#define FOR_EACH_TREE(index, set)  \
+  FOR_EACH (index, TM_MAX_NESTING) \
+    if (!(set).handles[index])     \
+      break;                       \
+    else
 
 #define RAISE(place, value)                   \
   do {                                        \

@@ -13,26 +13,27 @@ SEC("tp_btf/sched_wakeup_new")
 int BPF_PROG(on_birth, struct task_struct *task) {
   struct cpu_state *cpu = this_cpu();
   if (cpu) cpu->counted_for = 0; /* Fork copies mappings into the child, and maps no new page. */
-  task_born(address_of(task));
+  task_born(task);
   return 0;
 }
 
 SEC("tp_btf/sched_process_exec")
 int BPF_PROG(on_exec, struct task_struct *task) {
-  struct tm_member *member = find_member(address_of(task));
-  if (!member) return 0;
-  replace_space(address_of(task));
-  announce_exec(task, member);
+  task_execed(task);
   return 0;
 }
 
 /* The kernel keeps each task's run time itself, so only the last switch needs any work. */
 SEC("tp_btf/sched_switch")
 int BPF_PROG(on_switch, bool preempted, struct task_struct *prev) {
-  if (is_dead(prev))
-    task_died(address_of(prev));
-  else if (rss_has_thread_caches())
-    credit_thread_cache(address_of(prev));
+  if (is_dead(prev)) task_died(true, prev);
+  return 0;
+}
+
+/* Loaded only before 6.2. */
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_cached_switch, bool preempted, struct task_struct *prev) {
+  credit_thread_cache(address_of(prev));
   return 0;
 }
 
@@ -59,9 +60,7 @@ static __always_inline bool sift_memcg_event(int item, int pages) {
   if (item != STAT(NR_ANON_MAPPED)) return item == STAT(NR_SHMEM) || is_swap_cache(item);
   if (!memcg_fires) memcg_fires = 1;
   if (!forked_spaces) return false;
-  __u64 task = bpf_get_current_task();
-  if (rss_has_thread_caches()) credit_thread_cache(task);
-  anon_mapping_changed(task, pages);
+  anon_mapping_changed(pages);
   return false;
 }
 
@@ -74,6 +73,8 @@ int BPF_PROG(on_memcg, struct mem_cgroup *memcg, int item, int pages) {
 /* For kernels before 6.13, which lack that tracepoint. */
 SEC("fentry/__mod_memcg_lruvec_state")
 int BPF_PROG(on_memcg_call, struct lruvec *lruvec, int item, int pages) {
+  if (rss_has_thread_caches() && forked_spaces && item == STAT(NR_ANON_MAPPED))
+    credit_thread_cache(bpf_get_current_task());
   if (sift_memcg_event(item, pages)) shmem_event(memcg_of(address_of(lruvec)), item, pages);
   return 0;
 }
@@ -96,13 +97,15 @@ int BPF_PROG(adopt, __u64 proc_fd, __u32 handle, __s64 held) {
   return task ? adopt_task(task, handle, held) : 0;
 }
 
-/* Fills in `inspected`, and gives the pid of the member at that address, or 0 if there is none. */
+/* Fills in `inspected`, which the agent has zeroed, and gives the pid of the member at that
+ * address, or 0 if there is none. */
 SEC("raw_tp")
 int BPF_PROG(inspect, struct task_struct *task) {
   struct tm_member *member = find_member((__u64)task);
   if (!member) return 0;
-  inspected = (struct tm_live_task){.pid = member->pid, .exiting = is_exiting(task)};
-  read_counters(task, inspected.counters);
+  inspected.pid = member->pid;
+  inspected.exiting = is_exiting(task);
+  read_counters(false, task, inspected.counters);
   struct space *space = find_space(member->mm);
   if (space && space->owner == member->pid) {
     inspected.history = space->history;

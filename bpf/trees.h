@@ -19,7 +19,7 @@ static __always_inline void doubt_trees(const struct tm_tree_set *set, enum tm_d
 
 /* Gives the handle's place in the set. If there is no room, gives -1 and the tree is in doubt. */
 static __always_inline int add_tree(struct tm_tree_set *set, __u32 handle) {
-  for (int i = 0; i < TM_MAX_NESTING; i++) {
+  FOR_EACH (i, TM_MAX_NESTING) {
     if (set->handles[i] && find_tree(set->handles[i])) continue;
     set->handles[i] = handle;
     return i;
@@ -71,7 +71,7 @@ VERIFIED_ONCE int record_peaks(__u32 handle) {
   if (rss > seen->rss) {
     seen->rss = rss;
     seen->rss_at = bpf_ktime_get_ns();
-    for (int i = 0; i < TM_RSS_COUNTERS; i++) seen->rss_parts[i] = tree->pages[i];
+    FOR_EACH (i, TM_RSS_COUNTERS) seen->rss_parts[i] = tree->pages[i];
   }
   if (memory > seen->memory) {
     RAISE(tree->peak, memory);
@@ -96,11 +96,11 @@ VERIFIED_ONCE int enforce_limit(__u32 handle) {
   return 0;
 }
 
-/* Moves one gauge by `pages` and the headline by `memory`. Gives the tree's newest peak. */
+/* Moves one gauge by `pages` and the headline by `memory`. Gives the tree's newest peak.
+ * Before a fall, call record_peaks. */
 VERIFIED_ONCE int credit_tree(__u32 handle, __u32 gauge, __s64 pages, __s64 memory) {
   struct tm_tree *tree = find_tree(handle);
   if (!tree || gauge >= TM_GAUGES) return 0;
-  if ((pages | memory) < 0) record_peaks(handle);
   if (pages) ADD(tree->pages[gauge], pages);
   if (memory) ADD(tree->memory, memory);
   if (memory > 0 && tree->memory > tree->memory_limit) enforce_limit(handle);

@@ -45,12 +45,12 @@ void ProcessLog::Program::add(const Program& other) {
   share.add(other.share);
 }
 
-ProcessLog::Process& ProcessLog::start(pid_t pid, pid_t parent, std::string name, Seconds at) {
+ProcessLog::Process& ProcessLog::start(pid_t pid, pid_t parent, Seconds at) {
   end(pid, at);
-  ProcessRecord record{
-      .id = ++births_, .pid = pid, .parent_pid = parent, .name = std::move(name), .start = at};
+  ProcessRecord record{.id = ++births_, .pid = pid, .parent_pid = parent, .start = at};
   if (const Process* elder = find(parent)) {
     record.parent_id = elder->record.id;
+    record.name = elder->record.name;
     record.command = elder->record.command;
   }
   return live_[pid] = {.record = std::move(record)};

@@ -42,8 +42,8 @@ class ProcessLog {
 
   explicit ProcessLog(std::size_t kept) : kept_(kept) {}
 
-  // The newcomer takes its parent's command.
-  Process& start(pid_t pid, pid_t parent, std::string name, Seconds at);
+  // The newcomer takes its parent's name and command.
+  Process& start(pid_t pid, pid_t parent, Seconds at);
   void end(pid_t pid, Seconds at);
   Process* find(pid_t pid);
   Live& live() { return live_; }

@@ -22,7 +22,7 @@ enum { TM_INDEX_BITS = 12, TM_INDEX_MASK = (1 << TM_INDEX_BITS) - 1 };
 /* Handles, packed at the front. Zero is no tree. */
 struct tm_tree_set {
   __u32 handles[TM_MAX_NESTING];
-};
+} __attribute__((aligned(8)));
 
 /* The first four have the kernel's own MM_* numbers. */
 enum tm_gauge { TM_FILE, TM_ANON, TM_SWAP, TM_SHMEM, TM_HUGETLB, TM_PAGE_TABLES, TM_GAUGES };
@@ -130,7 +130,6 @@ struct tm_birth {
   __u32 parent;
   __u16 is_process;
   __u16 adopted;
-  char comm[TM_COMM_BYTES];
 };
 
 /* The record ends with the command's last byte. Arguments are separated by NUL. */

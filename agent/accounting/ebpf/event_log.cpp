@@ -7,13 +7,8 @@
 #include "accounting/proc/procfs.h"
 
 namespace tidemark {
-namespace {
 
 using std::chrono::nanoseconds;
-
-std::string name_of(const char* comm) { return {comm, strnlen(comm, TM_COMM_BYTES)}; }
-
-}  // namespace
 
 void EventLog::take(const tm_event& event, std::size_t bytes) {
   if (event.kind == TM_BIRTH) {
@@ -31,9 +26,10 @@ void EventLog::take_birth(const tm_birth& birth) {
   const auto pid = static_cast<pid_t>(birth.event.pid);
   auto* process = log_.find(pid);
   if (process == nullptr || birth.is_process != 0) {
-    process = &log_.start(pid, static_cast<pid_t>(birth.parent), name_of(birth.comm),
-                          since_start(tree_, birth.event.at));
+    process =
+        &log_.start(pid, static_cast<pid_t>(birth.parent), since_start(tree_, birth.event.at));
     if (birth.adopted != 0) {
+      process->record.name = Procfs().stat(pid).value_or(ProcessStat{}).name;
       process->record.command = Procfs().command(pid);
       process->runs_parents_program = false;
     }
@@ -46,7 +42,7 @@ void EventLog::take_exec(const tm_exec& exec, std::size_t bytes) {
   auto* process = log_.find(static_cast<pid_t>(exec.event.pid));
   if (process == nullptr) return;
   ProcessRecord& record = process->record;
-  record.name = name_of(exec.comm);
+  record.name.assign(exec.comm, strnlen(exec.comm, TM_COMM_BYTES));
   record.command = command_line({exec.command, bytes - offsetof(tm_exec, command)});
   // The copy of its parent that it was until now says nothing about this program.
   if (std::exchange(process->runs_parents_program, false)) record.max_rss = record.max_memory = 0;

@@ -149,6 +149,7 @@ Result<KernelTypes> KernelTypes::for_object(const bpf_object* object) {
   const btf_type* ids = btf__type_by_id(types.get(), id);
   for (const auto& entry : std::span(btf_enum(ids), btf_vlen(ids)))
     kernel.attach_ids.emplace(btf__name_by_offset(types.get(), entry.name_off), entry.val);
+  kernel.has_thread_rss_caches = has_members(types.get(), "task_rss_stat");
   kernel.counts_io = has_members(types.get(), "task_io_accounting");
   kernel.counts_run_queue_wait = has_members(types.get(), "sched_info");
   return kernel;

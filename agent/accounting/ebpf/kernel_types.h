@@ -16,6 +16,7 @@ inline constexpr const char* kKernelBtf = "/sys/kernel/btf/vmlinux";
 struct KernelTypes {
   Fd extract;                             // Raw BTF, for CO-RE.
   std::map<std::string, int> attach_ids;  // By section name, for the hooks that this kernel has.
+  bool has_thread_rss_caches = false;
   bool counts_io = false;
   bool counts_run_queue_wait = false;
 

@@ -25,49 +25,12 @@ int log_libbpf(libbpf_print_level /*level*/, const char* format, va_list argumen
   return 0;
 }
 
-// libbpf parses all of the kernel's BTF if an object has a tracing program. While this lives, ours
-// pass for raw tracepoints until the moment that they load, and take their ids from the extract.
-class QuickLoading {
- public:
-  explicit QuickLoading(const KernelTypes& kernel) {
-    const libbpf_prog_handler_opts options{.sz = sizeof options,
-                                           .cookie = reinterpret_cast<long>(&kernel),
-                                           .prog_prepare_load_fn = prepare};
-    for (const auto& [prefix, attach_type] :
-         {std::pair{"tp_btf/", BPF_TRACE_RAW_TP}, {"fentry/", BPF_TRACE_FENTRY}})
-      handlers_.push_back(libbpf_register_prog_handler(prefix, BPF_PROG_TYPE_RAW_TRACEPOINT,
-                                                       attach_type, &options));
-    // Before 5.11 maps count as locked memory. The command must inherit the limit as it was.
-    getrlimit(RLIMIT_MEMLOCK, &memlock_);
-  }
-  QuickLoading(const QuickLoading&) = delete;
-  QuickLoading& operator=(const QuickLoading&) = delete;
-  ~QuickLoading() {
-    for (const int handler : handlers_) libbpf_unregister_prog_handler(handler);
-    setrlimit(RLIMIT_MEMLOCK, &memlock_);
-  }
-
- private:
-  static int prepare(bpf_program* program, bpf_prog_load_opts* options, long cookie) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): libbpf's cookie is a long.
-    const auto& ids = reinterpret_cast<const KernelTypes*>(cookie)->attach_ids;
-    const auto id = ids.find(bpf_program__section_name(program));
-    if (id == ids.end()) return -ESRCH;
-    options->attach_btf_id = id->second;
-    return bpf_program__set_type(program, BPF_PROG_TYPE_TRACING);
-  }
-
-  std::vector<int> handlers_;
-  rlimit memlock_{};
-};
-
 // Runs a program that is attached to nothing, and gives what it returns.
-Result<__u32> call(const bpf_program* program, std::initializer_list<__u64> arguments) {
+Result<__u32> call(const Fd& program, std::initializer_list<__u64> arguments) {
   bpf_test_run_opts run{.sz = sizeof run,
                         .ctx_in = arguments.begin(),
                         .ctx_size_in = static_cast<__u32>(arguments.size() * sizeof(__u64))};
-  if (bpf_prog_test_run_opts(bpf_program__fd(program), &run) != 0)
-    return fail_errno("cannot {} a task", bpf_program__name(program));
+  if (bpf_prog_test_run_opts(program.get(), &run) != 0) return fail_errno("cannot look at a task");
   return run.retval;
 }
 
@@ -91,7 +54,7 @@ Result<std::unique_ptr<Tracker>> Tracker::load(const SourceOptions& options) {
 }
 
 Status Tracker::open(const SourceOptions& options) {
-  const QuickLoading quick(kernel_);
+  ProgramLoader loader(kernel_);
   // The object says which types to extract, but libbpf wants their path when it is opened.
   Fd placeholder = TRY(open_file("/dev/null", O_RDONLY));
   const std::string types_path = path_of(placeholder);
@@ -112,7 +75,7 @@ Status Tracker::open(const SourceOptions& options) {
   object_->rodata->agent_pid_namespace = static_cast<__u32>(pid_namespace.st_ino);
   choose_hooks(options);
   size_maps(options.trees);
-  if (tracker_bpf__load(object_.get()) != 0) return fail_errno("the kernel refused the BPF object");
+  programs_ = TRY(loader.load(object_->skeleton));
   return {};
 }
 
@@ -126,6 +89,7 @@ void Tracker::choose_hooks(const SourceOptions& options) {
   const bool has_tracepoint = load_if_present(programs.on_memcg, true);
   load_if_present(programs.on_memcg_call, !has_tracepoint);
   load_if_present(programs.on_mmap_lock, host_has_huge_pages());
+  load_if_present(programs.on_cached_switch, kernel_.has_thread_rss_caches);
   bpf_program__set_autoload(programs.adopt, options.adopting);
 }
 
@@ -150,14 +114,13 @@ Result<std::span<Record>> Tracker::map_array(int fd, std::size_t count) {
 }
 
 Status Tracker::attach() {
-  const auto& programs = object_->progs;
-  TRY(call(programs.inspect, {0}));  // A kernel that refuses this must do so now, not in a run.
-  for (const bpf_program* hook :
-       {programs.on_switch, programs.on_rss, programs.on_memcg, programs.on_memcg_call,
-        programs.on_mmap_lock, programs.on_exec, programs.on_birth}) {
-    if (!bpf_program__autoload(hook)) continue;
-    if (!links_.emplace_back(bpf_raw_tracepoint_open(nullptr, bpf_program__fd(hook))))
-      return fail_errno("cannot attach {}", bpf_program__section_name(hook));
+  // A kernel that refuses this must do so now, and not during a run.
+  TRY(call(programs_.at(object_->progs.inspect), {0}));
+  for (const auto& [program, fd] : programs_) {
+    const char* section = bpf_program__section_name(program);
+    if (kernel_.attach_ids.contains(section) &&
+        !links_.emplace_back(bpf_raw_tracepoint_open(nullptr, fd.get())))
+      return fail_errno("cannot attach {}", section);
   }
   return {};
 }
@@ -192,8 +155,8 @@ void Tracker::disarm(pid_t tid) {
 }
 
 Result<bool> Tracker::adopt(const Fd& thread, __u32 handle, Bytes held_pages) {
-  return TRY(call(object_->progs.adopt, {static_cast<__u64>(thread.get()), handle, held_pages})) !=
-         0;
+  return TRY(call(programs_.at(object_->progs.adopt),
+                  {static_cast<__u64>(thread.get()), handle, held_pages})) != 0;
 }
 
 Result<std::vector<tm_live_task>> Tracker::live_tasks(__u32 handle) const {
@@ -209,8 +172,8 @@ Result<std::vector<tm_live_task>> Tracker::live_tasks(__u32 handle) const {
     if (outcome != 0 && outcome != -ENOENT) return fail_errno("cannot list the tasks");
     for (__u32 i = 0; i < count; ++i)
       if (std::ranges::count(members[i].trees.handles, handle) > 0 &&
-          TRY(call(object_->progs.inspect, {addresses[i]})) == members[i].pid)
-        tasks.push_back(object_->bss->inspected);
+          TRY(call(programs_.at(object_->progs.inspect), {addresses[i]})) == members[i].pid)
+        tasks.push_back(std::exchange(object_->bss->inspected, {}));
   }
   return tasks;
 }
@@ -243,7 +206,7 @@ Count Tracker::skipped_runs() const {
   for (const bpf_program* hook : {object_->progs.on_rss, object_->progs.on_exec}) {
     bpf_prog_info info{};
     __u32 size = sizeof info;
-    if (bpf_obj_get_info_by_fd(bpf_program__fd(hook), &info, &size) == 0)
+    if (bpf_obj_get_info_by_fd(programs_.at(hook).get(), &info, &size) == 0)
       skipped += info.recursion_misses;
   }
   return skipped;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "accounting/ebpf/kernel_types.h"
+#include "accounting/ebpf/program_loader.h"
 #include "accounting/source.h"
 #include "base/files.h"
 #include "tidemark/bpf_records.h"
@@ -74,6 +75,7 @@ class Tracker {
   std::size_t cpus_ = 0;
   std::unique_ptr<tracker_bpf, Closer> object_;
   std::unique_ptr<ring_buffer, Closer> ring_;
+  LoadedPrograms programs_;
   std::vector<Fd> links_;
   std::vector<std::unique_ptr<void, Unmapper>> mappings_;
   std::span<tm_tree> trees_;

@@ -53,7 +53,7 @@ void Census::add(pid_t pid, Seconds at, bool adopted) {
     member.high_water_before = procfs_.memory(pid).value_or(ProcessMemory{}).rss_high_water;
     before_ += member.total();
   }
-  log_.start(pid, member.stat.parent, member.stat.name, at);
+  log_.start(pid, member.stat.parent, at);
   log(member, true);
 }
 
