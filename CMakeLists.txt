@@ -20,6 +20,10 @@ if(TIDEMARK_SANITIZE)
   add_link_options(-fsanitize=${TIDEMARK_SANITIZE})
 endif()
 
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(tl-expected REQUIRED)
+
 include(GNUInstallDirs)
 add_subdirectory(bpf)
 add_subdirectory(agent)

@@ -1,7 +1,3 @@
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(tl-expected REQUIRED)
-
 add_subdirectory(base)
 add_subdirectory(accounting)
 add_subdirectory(process)

@@ -66,7 +66,8 @@ VERIFIED_ONCE int unreported_change(__u64 mm, __u32 gauge, __s64 pages) {
     cpu->counted_for = task; /* A swap-in. */
     return 0;
   }
-  if (own) return 0;
+  /* Exec books its arguments to the old address space, then takes them off as they move out. */
+  if (own) return pages < 0 && is_in_exec() && mm == current_mm() ? pages : 0;
   return pages > 0 ? pages : -clamp(cpu->anon_unmapped, 0, -pages);
 }
 
@@ -88,14 +89,6 @@ static __always_inline __s64 resize_family(struct family *family, struct space *
   }
   if (step) ADD(family->figure, step);
   return step;
-}
-
-/* Ends what this CPU remembered of earlier events, after an ANON event on `mm`. */
-static __always_inline void close_anon_event(struct cpu_state *cpu, __u64 mm) {
-  cpu->anon_unmapped = 0;
-  /* Exec's arguments and process_vm_writev map pages into another address space than the actor's.
-   */
-  cpu->counted_for = mm == current_mm() ? 0 : bpf_get_current_task();
 }
 
 /* Makes `space` the first member of its family, unless there is one. */

@@ -110,6 +110,7 @@ struct task_struct {
   struct sched_info sched_info;
   struct mm_struct *mm;
   int exit_code;
+  unsigned int in_execve : 1;
   int pid;
   int tgid;
   struct task_struct *real_parent;
@@ -230,6 +231,11 @@ static __always_inline bool is_swap_cache(int item) {
 static __always_inline bool is_reclaiming(void) {
   struct task_struct *task = current_task();
   return BPF_CORE_READ(task, flags) & PF_MEMALLOC;
+}
+
+static __always_inline bool is_in_exec(void) {
+  struct task_struct *task = current_task();
+  return BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
 static __always_inline __u64 current_mm(void) {

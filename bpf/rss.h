@@ -62,10 +62,11 @@ VERIFIED_ONCE int credit_thread_cache(__u64 task) {
   return 0;
 }
 
-/* Before 6.2: an event may be the current thread's cache moving into the shared count. */
-static __always_inline __s64 take_back_thread_cache(__u64 mm, __u64 counter) {
-  struct tm_member *member = find_member(bpf_get_current_task());
-  if (!member || member->mm != mm) return 0;
+/* Before 6.2: a `step` in the shared count may be the current thread's cache moving into it. */
+static __always_inline __s64 take_back_thread_cache(__u64 mm, __u64 counter, __s64 step) {
+  __u64 task = bpf_get_current_task();
+  struct tm_member *member = find_member(task);
+  if (!member || member->mm != mm || step != rss_thread_cache(task, counter)) return 0;
   __s64 cached = member->cached[counter];
   member->cached[counter] = 0;
   return cached;
@@ -88,10 +89,9 @@ static __always_inline void rss_changed(struct space *space, struct cpu_state *c
     pages = slot - space->slots[index][counter];
     space->slots[index][counter] = slot;
     flushed = !slot;
-  } else if (rss_has_thread_caches()) {
-    pages = -take_back_thread_cache(mm, counter);
   }
   if (flushed) pages += follow_shared_count(mm, counter);
+  if (rss_has_thread_caches()) pages -= take_back_thread_cache(mm, counter, pages);
   if (flushed || pages < 0) poll_silent_gauges(mm);
   change_space_quickly(space, mm, counter, pages);
   if (pages <= 0) drop_space_if_empty(mm);

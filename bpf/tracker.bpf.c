@@ -11,8 +11,6 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
  */
 SEC("tp_btf/sched_wakeup_new")
 int BPF_PROG(on_birth, struct task_struct *task) {
-  struct cpu_state *cpu = this_cpu();
-  if (cpu) cpu->counted_for = 0; /* Fork copies mappings into the child, and maps no new page. */
   task_born(task);
   return 0;
 }
@@ -50,7 +48,11 @@ int BPF_PROG(on_rss, struct mm_struct *changed, __u32 member) {
     drop_space(mm); /* The address has a new owner. */
   else if (space && space->history.trees.handles[0])
     rss_changed(space, cpu, mm, counter);
-  if (forked_spaces && counter == TM_ANON) close_anon_event(cpu, mm);
+  if (forked_spaces && counter == TM_ANON) {
+    cpu->anon_unmapped = 0;
+    /* As with process_vm_writev, where the page is the target's and not the actor's. */
+    cpu->counted_for = space && mm != current_mm() ? bpf_get_current_task() : 0;
+  }
   return 0;
 }
 

@@ -1,0 +1,33 @@
+find_package(GTest REQUIRED)
+find_library(RAPIDCHECK rapidcheck REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(workload)
+
+add_library(test_support STATIC support/scratch.cpp support/shell.cpp)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC tidemark_base GTest::gmock_main nlohmann_json::nlohmann_json)
+# Tests are built to be read and to compile quickly.
+target_compile_options(test_support PUBLIC -O0 -Wno-dangling-else)
+
+function(add_test_program name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
+  target_precompile_headers(${name}_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp>)
+  gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+                       TEST_FILTER -Guest* PROPERTIES TIMEOUT 180)
+endfunction()
+
+add_test_program(unit tidemark_process tidemark_report ${RAPIDCHECK})
+add_test_program(system tidemark_process)
+add_dependencies(system_tests agent workload)
+
+if(NOT TIDEMARK_SANITIZE)
+  target_link_options(system_tests PRIVATE -static) # It also runs in the guests.
+  foreach(kernel 5.10 6.1 6.12)
+    add_test(NAME vm.${kernel} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vm/run ${PROJECT_BINARY_DIR} ${kernel})
+    set_tests_properties(vm.${kernel} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
+  endforeach()
+  add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/package ${PROJECT_BINARY_DIR})
+endif()

@@ -44,25 +44,23 @@ Result<Fd> load_program(Program program) {
 }  // namespace
 
 ProgramLoader::ProgramLoader(const KernelTypes& kernel) : kernel_(kernel) {
-  const auto on_program = [](bpf_program* program, bpf_prog_load_opts* options, long self) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): libbpf's cookie is a long.
-    return reinterpret_cast<ProgramLoader*>(self)->take(program, *options);
-  };
-  const libbpf_prog_handler_opts options{.sz = sizeof options,
-                                         .cookie = reinterpret_cast<long>(this),
-                                         .prog_prepare_load_fn = on_program};
+  // The handlers are never unregistered: libbpf 1.1 frees its list twice if that is ever emptied.
+  static ProgramLoader* current = nullptr;
+  const libbpf_prog_handler_opts options{
+      .sz = sizeof options,
+      .prog_prepare_load_fn = [](bpf_program* program, bpf_prog_load_opts* load_options,
+                                 long /*cookie*/) {
+        return current->take(program, *load_options);
+      }};
   // To libbpf all are raw tracepoints, for which it needs none of the kernel's BTF.
-  for (const char* section : {"tp_btf/", "fentry/", "raw_tp"})
-    handlers_.push_back(
-        libbpf_register_prog_handler(section, BPF_PROG_TYPE_RAW_TRACEPOINT, {}, &options));
+  if (std::exchange(current, this) == nullptr)
+    for (const char* section : {"tp_btf/", "fentry/", "raw_tp"})
+      libbpf_register_prog_handler(section, BPF_PROG_TYPE_RAW_TRACEPOINT, {}, &options);
   // libbpf lifts this limit before 5.11, but the command must inherit it as it was.
   getrlimit(RLIMIT_MEMLOCK, &memlock_);
 }
 
-ProgramLoader::~ProgramLoader() {
-  for (const int handler : handlers_) libbpf_unregister_prog_handler(handler);
-  setrlimit(RLIMIT_MEMLOCK, &memlock_);
-}
+ProgramLoader::~ProgramLoader() { setrlimit(RLIMIT_MEMLOCK, &memlock_); }
 
 int ProgramLoader::take(bpf_program* program, bpf_prog_load_opts& options) {
   Program taken{

@@ -4,7 +4,6 @@
 
 #include <future>
 #include <map>
-#include <vector>
 
 #include "accounting/ebpf/kernel_types.h"
 #include "base/files.h"
@@ -35,7 +34,6 @@ class ProgramLoader {
   int take(bpf_program* program, bpf_prog_load_opts& options);
 
   const KernelTypes& kernel_;
-  std::vector<int> handlers_;
   std::map<const bpf_program*, std::future<Result<Fd>>> loading_;
   rlimit memlock_{};
 };

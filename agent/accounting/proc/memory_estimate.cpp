@@ -52,7 +52,7 @@ MemoryEstimate MemoryEstimator::estimate(std::span<SampledSpace* const> spaces, 
   }
   const Bytes least = std::max(sizes - forked_sizes, largest);
   const Bytes tolerance = kMiB + (least + largest_shmem) / 50;
-  const bool sharing_matters = sizes + shmem - least - largest_shmem > tolerance;
+  const bool sharing_matters = sizes - least + shmem > tolerance;
   const bool affordable = spent_ < kFirstBudget + elapsed * kBudgetShare;
   const bool fresh = sharing_matters && affordable && read_shares(spaces, tolerance);
 
@@ -67,7 +67,9 @@ MemoryEstimate MemoryEstimator::estimate(std::span<SampledSpace* const> spaces, 
     shared += minus(space->memory.shmem, excess.shmem);
   }
   anon = std::max(anon, least);
-  shared = std::max(shared, largest_shmem);
+  const bool all_read =
+      std::ranges::all_of(spaces, [](const auto* space) { return space->excess.has_value(); });
+  if (!all_read) shared = std::max(shared, largest_shmem);
   // Mapped shared memory may be an outsider's, so it is never certain.
   return {.total = anon + shared + hugetlb, .shared = shared, .certain = fresh ? anon : least};
 }

@@ -99,6 +99,7 @@ class ProcTree final : public Tree {
   std::set<pid_t> strangers_;  // Our children from before the root.
   rusage reaped_{};
   Peaks bucket_;
+  Bytes most_mapped_ = 0;  // By any process, of files and shared memory.
   Instant started_ = now();
   Instant next_sample_ = started_;
   bool spawned_ = false;
@@ -178,7 +179,8 @@ void ProcTree::sample() {
     const bool spiked = space->memory.rss_high_water > member->high_water_before;
     const Bytes most_rss = spiked ? space->memory.rss_high_water : space->memory.rss();
     member->high_water_before = space->memory.rss_high_water;
-    raise(member->most_mapped, space->memory.file);
+    raise(member->most_mapped, space->memory.file + space->memory.shmem);
+    raise(most_mapped_, member->most_mapped);
     raise(resources_.max_mapped, space->memory.file);
     raise(process->record.max_rss, most_rss);
     raise(process->record.max_memory, space->held);
@@ -205,7 +207,7 @@ void ProcTree::reaped(pid_t pid, int wait_status, const rusage& usage) {
   // A child inherits our own high-water mark, so only a larger one is its own.
   const Bytes largest = usage.ru_maxrss * kKiB;
   if (largest > procfs_.memory(getpid()).value_or(ProcessMemory{}).rss_high_water)
-    note_spike(largest, resources_.max_mapped, nullptr);
+    note_spike(largest, most_mapped_, nullptr);
   fresh_ = false;
 }
 
