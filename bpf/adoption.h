@@ -30,8 +30,8 @@ static __always_inline bool is_exiting(struct task_struct *task) {
   return BPF_CORE_READ(task, flags) & PF_EXITING;
 }
 
-/* `held` is its process's share of the anonymous pages that it maps. Says whether it is new. */
-VERIFIED_ONCE int adopt_task(__u64 address, __u32 handle, __s64 held) {
+/* Says whether the task is new to the tree. */
+VERIFIED_ONCE int adopt_member(__u64 address, __u32 handle) {
   struct task_struct *task = (struct task_struct *)address;
   __u32 pid = visible_pid(address);
   __u64 mm = (__u64)BPF_CORE_READ(task, mm);
@@ -56,8 +56,21 @@ VERIFIED_ONCE int adopt_task(__u64 address, __u32 handle, __s64 held) {
                            .is_process = is_process(false, task),
                            .adopted = 1};
   announce_birth(&birth);
-  adopt_space(mm, pid, handle, held);
-  /* It may have made its last switch in the meantime, unseen. */
-  if (is_exiting(task)) task_died(false, task);
   return 1;
+}
+
+/* It may have made its last switch while it was being adopted, unseen. */
+VERIFIED_ONCE int release_if_exiting(__u64 address) {
+  struct task_struct *task = (struct task_struct *)address;
+  if (is_exiting(task)) task_died(false, task);
+  return 0;
+}
+
+/* `held` is its process's share of the anonymous pages that it maps. Says whether it is new. */
+static __always_inline bool adopt_task(__u64 address, __u32 handle, __s64 held) {
+  struct tm_member *member = adopt_member(address, handle) ? find_member(address) : NULL;
+  if (!member) return false;
+  adopt_space(member->mm, member->pid, handle, held);
+  release_if_exiting(address);
+  return true;
 }

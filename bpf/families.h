@@ -12,7 +12,7 @@
 
 #include "trees.h"
 
-static __always_inline bool is_size(__u32 gauge) {
+static __always_inline bool is_size(__u64 gauge) {
   return gauge == TM_ANON || gauge == TM_SWAP;
 }
 
@@ -53,7 +53,7 @@ static __always_inline void doubt_if_sharing(struct space *space, const struct f
 }
 
 /* The part of a change in size that no believable memcg event will report. */
-VERIFIED_ONCE int unreported_change(__u64 mm, __u32 gauge, __s64 pages) {
+VERIFIED_ONCE int unreported_change(__u64 mm, __u64 gauge, __s64 pages) {
   struct cpu_state *cpu = this_cpu();
   if (!cpu || !memcg_fires || is_reclaiming()) return pages;
   __u64 task = bpf_get_current_task();
@@ -73,7 +73,7 @@ VERIFIED_ONCE int unreported_change(__u64 mm, __u32 gauge, __s64 pages) {
 
 /* Takes a change in a member's size, before it is applied. Gives the change in the figure. */
 static __always_inline __s64 resize_family(struct family *family, struct space *space, __u64 mm,
-                                           __u32 gauge, __s64 pages) {
+                                           __u64 gauge, __s64 pages) {
   ADD(family->sum, pages);
   __s64 step = pages;
   if (family->members > 1) {

@@ -203,6 +203,17 @@ const volatile __u32 agent_pid_namespace = 0;
        });                     \
        index++)
 
+/* An array's element. Older verifiers forget a bound that was checked after a spill, so the
+ * check is made in the very register that indexes. */
+#define AT(array, index)                                  \
+  (array)[({                                              \
+    __u64 checked = (index);                              \
+    asm volatile("if %0 < %1 goto +1; %0 = 0"             \
+                 : "+r"(checked)                          \
+                 : "i"(sizeof(array) / sizeof *(array))); \
+    checked;                                              \
+  })]
+
 #define STAT(item) ((int)bpf_core_enum_value(enum node_stat_item, item))
 
 /* A pointer that the verifier tracks, as a plain number. Negating it twice is the cheapest way. */
@@ -267,12 +278,12 @@ static __always_inline bool rss_has_thread_caches(void) {
   return bpf_core_field_exists(struct task_struct___before_6_2, rss_stat);
 }
 
-static __always_inline __u64 rss_counter_address(__u64 mm, __u32 counter) {
+static __always_inline __u64 rss_counter_address(__u64 mm, __u64 counter) {
   return mm + bpf_core_field_offset(struct mm_struct, rss_stat) +
          (__u64)counter * bpf_core_type_size(struct percpu_counter);
 }
 
-static __always_inline __s64 rss_shared_count(__u64 mm, __u32 counter) {
+static __always_inline __s64 rss_shared_count(__u64 mm, __u64 counter) {
   if (rss_has_cpu_slots())
     return read_s64(rss_counter_address(mm, counter) +
                     bpf_core_field_offset(struct percpu_counter, count));
@@ -281,13 +292,13 @@ static __always_inline __s64 rss_shared_count(__u64 mm, __u32 counter) {
 }
 
 /* Add a CPU's offset to get the address of its slot. */
-static __always_inline __u64 rss_slots_address(__u64 mm, __u32 counter) {
+static __always_inline __u64 rss_slots_address(__u64 mm, __u64 counter) {
   return read_s64(rss_counter_address(mm, counter) +
                   bpf_core_field_offset(struct percpu_counter, counters));
 }
 
-static __always_inline __s32 rss_thread_cache(__u64 task, __u32 counter) {
-  return read_s32(task + bpf_core_field_offset(struct task_struct___before_6_2, rss_stat) +
+static __always_inline __s32 rss_thread_cache(__u64 task, __u64 counter) {
+  return read_s32(task + bpf_core_field_offset(struct task_struct___before_6_2, rss_stat.count) +
                   counter * sizeof(int));
 }
 

@@ -19,8 +19,15 @@ static __always_inline __u64 learn_percpu_offset(struct cpu_state *cpu) {
   return cpu->percpu_offset;
 }
 
+/* Gives the change in a counter's shared count since it was last seen. */
+VERIFIED_ONCE int follow_shared_count(__u64 mm, __u64 counter) {
+  struct space *space = find_space(mm);
+  if (!space || counter >= TM_RSS_COUNTERS) return 0;
+  return FOLLOW(space->shared_counts[counter], rss_shared_count(mm, counter));
+}
+
 /* Remembers one CPU's slots, and adds them to the space alone. */
-VERIFIED_ONCE int seed_cpu_slots(__u64 mm, __u32 cpu_number) {
+VERIFIED_ONCE int seed_cpu_slots(__u64 mm, __u64 cpu_number) {
   if (!rss_has_cpu_slots()) return 0;
   __u32 first = 0;
   struct space *space = find_space(mm);
@@ -39,13 +46,12 @@ VERIFIED_ONCE int seed_cpu_slots(__u64 mm, __u32 cpu_number) {
 
 /* Fills in a new space's pages by a full sum, the one step that visits every CPU. */
 static __always_inline void seed_space(struct space *space, __u64 mm) {
-  FOR_EACH (counter, TM_RSS_COUNTERS) {
-    space->pages[counter] = space->shared_counts[counter] = rss_shared_count(mm, counter);
-    if (rss_has_cpu_slots()) space->slots_address[counter] = rss_slots_address(mm, counter);
-  }
   space->pages[TM_PAGE_TABLES] = mm_page_tables(mm);
-  if (rss_has_cpu_slots())
-    FOR_EACH (cpu, cpu_count) seed_cpu_slots(mm, cpu);
+  FOR_EACH (counter, TM_RSS_COUNTERS) space->pages[counter] = follow_shared_count(mm, counter);
+  if (!rss_has_cpu_slots()) return;
+  FOR_EACH (counter, TM_RSS_COUNTERS)
+    space->slots_address[counter] = rss_slots_address(mm, counter);
+  FOR_EACH (cpu, cpu_count) seed_cpu_slots(mm, cpu);
 }
 
 /* Before 6.2: credits what a thread has put in its cache, which fires no event. */
@@ -70,12 +76,6 @@ static __always_inline __s64 take_back_thread_cache(__u64 mm, __u64 counter, __s
   __s64 cached = member->cached[counter];
   member->cached[counter] = 0;
   return cached;
-}
-
-VERIFIED_ONCE int follow_shared_count(__u64 mm, __u64 counter) {
-  struct space *space = find_space(mm);
-  if (!space || counter >= TM_RSS_COUNTERS) return 0;
-  return FOLLOW(space->shared_counts[counter], rss_shared_count(mm, counter));
 }
 
 static __always_inline void rss_changed(struct space *space, struct cpu_state *cpu, __u64 mm,

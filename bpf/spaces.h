@@ -6,7 +6,7 @@
 #include "shmem.h"
 
 /* Applies a change to the space and its trees, noting first what it held at any peak just ended. */
-static __always_inline void credit_space(struct space *space, __u32 gauge, __s64 pages,
+static __always_inline void credit_space(struct space *space, __u64 gauge, __s64 pages,
                                          __s64 memory) {
   struct tm_space_history *history = &space->history;
   __u32 held = space_held(space);
@@ -15,12 +15,12 @@ static __always_inline void credit_space(struct space *space, __u32 gauge, __s64
     __u32 peak = credit_tree(history->trees.handles[i], gauge, pages, memory);
     if (peak != history->shares[i].peak) history->shares[i] = (struct tm_share){peak, held};
   }
-  if (pages) ADD(space->pages[gauge], pages);
+  if (pages) ADD(AT(space->pages, gauge), pages);
 }
 
-VERIFIED_ONCE int credit_space_at(__u64 mm, __u32 gauge, __s64 pages, __s64 memory) {
+VERIFIED_ONCE int credit_space_at(__u64 mm, __u64 gauge, __s64 pages, __s64 memory) {
   struct space *space = find_space(mm);
-  if (space && gauge < TM_GAUGES) credit_space(space, gauge, pages, memory);
+  if (space) credit_space(space, gauge, pages, memory);
   return 0;
 }
 
@@ -36,7 +36,7 @@ VERIFIED_ONCE int note_own_peaks(__u64 mm) {
   return 0;
 }
 
-VERIFIED_ONCE int resize_in_family(__u64 mm, __u32 gauge, __s64 pages) {
+VERIFIED_ONCE int resize_in_family(__u64 mm, __u64 gauge, __s64 pages) {
   struct space *space = find_space(mm);
   struct family *family = space ? find_family(space) : NULL;
   if (!family) return 0;
@@ -50,7 +50,7 @@ VERIFIED_ONCE int resize_in_family(__u64 mm, __u32 gauge, __s64 pages) {
   return 0;
 }
 
-VERIFIED_ONCE int change_space(__u64 mm, __u32 gauge, __s64 pages) {
+VERIFIED_ONCE int change_space(__u64 mm, __u64 gauge, __s64 pages) {
   struct space *space = pages ? find_space(mm) : NULL;
   if (!space) return 0;
   if (pages < 0 || space->pages[TM_SHMEM]) note_own_peaks(mm);

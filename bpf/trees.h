@@ -7,7 +7,7 @@
 
 #include "events.h"
 
-VERIFIED_ONCE int doubt_tree(__u32 handle, __u32 doubt) {
+VERIFIED_ONCE int doubt_tree(__u32 handle, __u64 doubt) {
   struct tm_tree *tree = find_tree(handle);
   if (tree && doubt < TM_DOUBTS) tree->doubts[doubt] = 1;
   return 0;
@@ -98,10 +98,10 @@ VERIFIED_ONCE int enforce_limit(__u32 handle) {
 
 /* Moves one gauge by `pages` and the headline by `memory`. Gives the tree's newest peak.
  * Before a fall, call record_peaks. */
-VERIFIED_ONCE int credit_tree(__u32 handle, __u32 gauge, __s64 pages, __s64 memory) {
+VERIFIED_ONCE int credit_tree(__u32 handle, __u64 gauge, __s64 pages, __s64 memory) {
   struct tm_tree *tree = find_tree(handle);
-  if (!tree || gauge >= TM_GAUGES) return 0;
-  if (pages) ADD(tree->pages[gauge], pages);
+  if (!tree) return 0;
+  if (pages) ADD(AT(tree->pages, gauge), pages);
   if (memory) ADD(tree->memory, memory);
   if (memory > 0 && tree->memory > tree->memory_limit) enforce_limit(handle);
   return tree->peak;

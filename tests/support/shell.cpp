@@ -12,7 +12,7 @@
 namespace tidemark::test {
 namespace {
 
-constexpr Seconds kPatience{60};
+constexpr Seconds kPatience{30};
 
 std::filesystem::path programs() {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path();

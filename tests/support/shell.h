@@ -81,7 +81,7 @@ class ShellTest : public testing::Test {
   Scratch scratch;
 };
 
-// Waits for a condition, for a minute at most.
+// Waits for a condition, for half a minute at most.
 bool eventually(const std::function<bool()>& holds);
 bool is_running(pid_t pid);
 

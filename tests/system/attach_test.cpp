@@ -1,3 +1,5 @@
+#include <sys/syscall.h>
+
 #include <csignal>
 
 #include "accounting/source.h"
@@ -20,8 +22,9 @@ class Attach : public ShellTest, public testing::WithParamInterface<std::string>
   // It has adopted its target by the time that it sleeps in its loop.
   static bool is_measuring(const Running& agent) {
     return eventually([&] {
-      return read_file(fmt::format("/proc/{}/wchan", agent.pid())).value_or("").find("poll") !=
-             std::string::npos;
+      return read_file(fmt::format("/proc/{}/syscall", agent.pid()))
+          .value_or("")
+          .starts_with(fmt::format("{} ", SYS_ppoll));
     });
   }
 };

@@ -56,8 +56,10 @@ ProgramLoader::ProgramLoader(const KernelTypes& kernel) : kernel_(kernel) {
   if (std::exchange(current, this) == nullptr)
     for (const char* section : {"tp_btf/", "fentry/", "raw_tp"})
       libbpf_register_prog_handler(section, BPF_PROG_TYPE_RAW_TRACEPOINT, {}, &options);
-  // libbpf lifts this limit before 5.11, but the command must inherit it as it was.
+  // Before 5.11 maps count as locked memory. The command must inherit the limit as it was.
   getrlimit(RLIMIT_MEMLOCK, &memlock_);
+  const rlimit unlimited{RLIM_INFINITY, RLIM_INFINITY};
+  setrlimit(RLIMIT_MEMLOCK, &unlimited);
 }
 
 ProgramLoader::~ProgramLoader() { setrlimit(RLIMIT_MEMLOCK, &memlock_); }
