@@ -57,6 +57,10 @@ struct mm_struct___before_6_2 {
   struct mm_rss_stat rss_stat;
 };
 
+struct mmu_gather {
+  struct mm_struct *mm;
+};
+
 struct ns_common {
   unsigned int inum;
 };

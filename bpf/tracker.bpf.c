@@ -88,6 +88,13 @@ int BPF_PROG(on_mmap_lock, struct mm_struct *mm) {
   return 0;
 }
 
+/* For 5.10, which lacks that tracepoint. */
+SEC("fentry/__unmap_hugepage_range")
+int BPF_PROG(on_huge_unmap, struct mmu_gather *unmapping) {
+  poll_silent_gauges(address_of(unmapping->mm));
+  return 0;
+}
+
 /*
  * The last two are never attached: the agent runs them itself, a task at a time. Iterators would do
  * the same, but some kernels that allow tracepoint programs refuse those.

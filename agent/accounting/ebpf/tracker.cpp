@@ -88,7 +88,9 @@ void Tracker::choose_hooks(const SourceOptions& options) {
   const auto& programs = object_->progs;
   const bool has_tracepoint = load_if_present(programs.on_memcg, true);
   load_if_present(programs.on_memcg_call, !has_tracepoint);
-  load_if_present(programs.on_mmap_lock, host_has_huge_pages());
+  const bool huge_pages = host_has_huge_pages();
+  const bool sees_locks = load_if_present(programs.on_mmap_lock, huge_pages);
+  load_if_present(programs.on_huge_unmap, huge_pages && !sees_locks);
   load_if_present(programs.on_cached_switch, kernel_.has_thread_rss_caches);
   bpf_program__set_autoload(programs.adopt, options.adopting);
 }
