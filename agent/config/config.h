@@ -1,0 +1,143 @@
+// The daemon's configuration, validated and with every default applied.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "tidemark/run_record.h"
+#include "tidemark/schedule.h"
+
+namespace tidemark {
+
+// A string has shell syntax, and a list is exec'd. Both arrive here as arguments to exec.
+using Arguments = std::vector<std::string>;
+
+struct ShellReport {
+  Arguments command;
+  Seconds timeout{60};
+};
+
+// Secrets are resolved when the configuration loads. A body or a subject is a Mustache template;
+// when it is empty the reporter has its own.
+struct WebhookReport {
+  std::string url;
+  std::string method = "POST";
+  std::map<std::string, std::string> headers;
+  std::string body;
+  Seconds timeout{10};
+};
+
+struct MailReport {
+  std::string from;
+  std::vector<std::string> to;
+  std::string smtp_host;
+  int smtp_port = 25;
+  bool tls = false;       // From the first byte.
+  bool starttls = false;  // Required, not merely tried.
+  std::string username;
+  std::string password;
+  std::string subject;
+  std::string body;
+};
+
+struct Reporters {
+  std::optional<ShellReport> shell;
+  std::optional<WebhookReport> webhook;
+  std::optional<MailReport> mail;
+};
+
+struct StatsdSink {
+  std::string host;
+  int port = 8125;
+  std::string prefix;  // "tidemark.<job name>" unless it is given.
+};
+
+struct RetryPolicy {
+  int maximum_retries = 0;  // -1 for no end.
+  Seconds initial_delay{1};
+  Seconds maximum_delay{300};
+  double backoff_multiplier = 2;
+};
+
+struct Monitoring {
+  bool enabled = true;
+  Seconds interval{1};
+  std::size_t history = 240;
+};
+
+enum class Concurrency : std::uint8_t { allow, forbid, replace };
+enum class OnMissed : std::uint8_t { skip, run_once, run_all };
+
+struct JobConfig {
+  std::string name;  // Unique in the configuration, and stable while the job's own line is.
+  Arguments command;
+  std::string input;                 // For its stdin: what follows % in a crontab.
+  std::optional<Schedule> schedule;  // Without one it runs only when started.
+  bool enabled = true;
+  Seconds jitter{};
+  Concurrency concurrency = Concurrency::allow;
+  OnMissed on_missed = OnMissed::skip;
+
+  // On top of PATH, HOME, USER, LOGNAME and SHELL, and of env_file, which is read at each start.
+  std::map<std::string, std::string> environment;
+  std::string env_file;  // Paths are absolute, or empty when they are not given.
+  std::string user;      // Empty for the daemon's.
+  std::string group;
+  std::string working_directory;  // Empty for the user's home.
+
+  std::optional<Seconds> execution_timeout;
+  Seconds kill_timeout{30};
+  std::optional<Bytes> max_memory;
+  Bytes max_output = 64 * 1024;  // Kept of each stream.
+  Monitoring monitoring;
+
+  RetryPolicy retry;
+  Reporters on_failure;
+  Reporters on_permanent_failure;
+  Reporters on_success;
+  std::optional<StatsdSink> statsd;
+  // Of a crontab line: where sendmail takes any output. The job's user unless MAILTO is set.
+  std::string mail_output_to;
+};
+
+struct TlsFiles {
+  std::string certificate;
+  std::string key;
+};
+
+struct WebConfig {
+  std::vector<std::string> listen{"127.0.0.1:9745"};  // With none there is no HTTP.
+  std::optional<std::string> auth_token;              // Generated when absent.
+  std::vector<std::string> read_only_tokens;
+  std::vector<std::string> allowed_hosts;  // Besides IP addresses, localhost and the host's name.
+  std::optional<TlsFiles> tls;
+  bool node_history = true;
+  Seconds node_history_interval{5};
+  std::size_t node_history_points = 720;
+  bool export_user_jobs = false;  // Whether other users' jobs reach /metrics.
+};
+
+// What one unprivileged user may take.
+struct UserQuota {
+  std::size_t live_runs = 64;
+  std::size_t jobs = 100;
+  Bytes ledger = 256 * 1024 * 1024;
+};
+
+struct Config {
+  std::string socket = "/run/tidemark/agent.sock";
+  std::string state_path = "/var/lib/tidemark";
+  std::size_t max_runs_per_job = 1000;
+  WebConfig web;
+  UserQuota quota;
+  std::vector<std::shared_ptr<const JobConfig>> jobs;
+};
+
+// Reads YAML or a crontab, with all that it includes. An error is "FILE:LINE: what; the likely fix".
+Result<Config> load_config(const std::string& path);
+
+}  // namespace tidemark
