@@ -37,8 +37,10 @@ static __always_inline __u32 newest_peak(const struct space *space) {
 
 /* Pages outlive their mapping by the member that made them, so other members take over the charge.
  */
-static __always_inline void settle_charge(struct space *space, struct family *family) {
-  __s64 taken = clamp(space->charge + family->uncharged, 0, space_size(space)) - space->charge;
+static __always_inline void settle_charge(struct space *space, struct family *family,
+                                          __s64 growing) {
+  __s64 taken =
+      clamp(space->charge + family->uncharged, 0, space_size(space) + growing) - space->charge;
   if (!taken) return;
   if (taken < 0) family->uncharged_since_peak = newest_peak(space);
   ADD(space->charge, taken);

@@ -103,6 +103,18 @@ struct task_io_accounting {
   __u64 write_bytes;
 };
 
+typedef struct {
+  __u32 val;
+} kuid_t;
+
+struct cred {
+  kuid_t euid;
+};
+
+struct linux_binprm {
+  unsigned int secureexec : 1;
+};
+
 struct signal_struct {
   struct mm_struct *oom_mm;
 };
@@ -128,6 +140,7 @@ struct task_struct {
   unsigned long nivcsw;
   unsigned long min_flt;
   unsigned long maj_flt;
+  const struct cred *cred;
   struct signal_struct *signal;
   struct task_io_accounting ioac;
 };
@@ -159,8 +172,34 @@ struct bpf_array {
   void *pptrs[1];
 };
 
+struct timespec64 {
+  __s64 tv_sec;
+  long tv_nsec;
+};
+
 struct inode {
-  unsigned long i_ino;
+  __s64 i_mtime_sec;
+  __u32 i_mtime_nsec;
+};
+
+struct inode___before_6_11 {
+  struct timespec64 __i_mtime;
+};
+
+struct inode___before_6_7 {
+  struct timespec64 i_mtime;
+};
+
+struct address_space {
+  struct inode *host;
+};
+
+struct folio {
+  struct address_space *mapping;
+};
+
+struct page {
+  struct address_space *mapping;
 };
 
 struct proc_inode {
@@ -322,6 +361,20 @@ static __always_inline __s64 mm_hugetlb_pages(__u64 mm) {
 static __always_inline __u64 memcg_of(__u64 lruvec) {
   return read_s64(lruvec - bpf_core_field_offset(struct mem_cgroup_per_node, lruvec) +
                   bpf_core_field_offset(struct mem_cgroup_per_node, memcg));
+}
+
+/* When the file was last written that a folio, or before 5.16 a page, belongs to. */
+static __always_inline __s64 written_on(__u64 folio) {
+  const __s64 second = 1000000000;
+  struct inode *file = bpf_core_type_exists(struct folio)
+                           ? BPF_CORE_READ((struct folio *)folio, mapping, host)
+                           : BPF_CORE_READ((struct page *)folio, mapping, host);
+  if (bpf_core_field_exists(file->i_mtime_sec))
+    return BPF_CORE_READ(file, i_mtime_sec) * second + BPF_CORE_READ(file, i_mtime_nsec);
+  struct timespec64 time = bpf_core_field_exists(struct inode___before_6_7, i_mtime)
+                               ? BPF_CORE_READ((struct inode___before_6_7 *)file, i_mtime)
+                               : BPF_CORE_READ((struct inode___before_6_11 *)file, __i_mtime);
+  return time.tv_sec * second + time.tv_nsec;
 }
 
 /* The thread whose folder in /proc the current task has open as `fd`, or 0 if it is gone. */

@@ -50,14 +50,28 @@ VERIFIED_ONCE int fork_space(__u64 parent_mm, __u64 mm, __u32 owner) {
   return 0;
 }
 
-/* The tree that the current thread has asked its next child process to root, or 0. */
-static __always_inline __u32 claim_root(void) {
+/* Makes `child` the root of the tree, if any, that the current thread has asked for. */
+static __always_inline void claim_root(struct tm_member *child, __u32 uid) {
   __u32 tid = visible_tid(bpf_get_current_task());
   __u32 *armed = bpf_map_lookup_elem(&spawners, &tid);
-  if (!armed) return 0;
-  __u32 handle = *armed;
+  struct tm_tree *tree = armed ? find_tree(*armed) : NULL;
+  if (!tree) return;
   bpf_map_delete_elem(&spawners, &tid);
-  return handle;
+  /* The user who asked may be gone, and the id another's by now. */
+  if (tree->owner && tree->owner != uid) return;
+  if (tree->owner) child->account = 1 + tree->owner % (TM_ACCOUNTS - 1);
+  add_tree(&child->trees, tree->handle);
+}
+
+/* Says whether there was room. */
+static __always_inline bool enlist(__u64 task, const struct tm_member *member) {
+  bool within_quota = AT(account_tasks, member->account) < TM_USER_TASKS;
+  if (!within_quota || bpf_map_update_elem(&members, &task, member, BPF_ANY)) {
+    doubt_trees(&member->trees, within_quota ? TM_DOUBT_CAPACITY : TM_DOUBT_QUOTA);
+    return false;
+  }
+  if (member->account) ADD(AT(account_tasks, member->account), 1);
+  return true;
 }
 
 static __always_inline void task_born(struct task_struct *task) {
@@ -65,21 +79,22 @@ static __always_inline void task_born(struct task_struct *task) {
   if (!parent && !spawner_count) return;
   struct tm_member child;
   __builtin_memset(&child, 0, sizeof child);
-  if (parent && has_open_tree(&parent->trees)) child.trees = parent->trees;
-  __u32 rooted = spawner_count && is_process(true, task) ? claim_root() : 0;
-  if (rooted) add_tree(&child.trees, rooted);
+  if (parent && has_open_tree(&parent->trees)) {
+    child.trees = parent->trees;
+    child.account = parent->account;
+    child.guarded = parent->guarded;
+  }
+  if (spawner_count && is_process(true, task)) claim_root(&child, task->cred->euid.val);
   if (!child.trees.handles[0]) return;
 
   __u64 address = address_of(task);
   child.mm = address_of(task->mm);
   child.pid = visible_pid(address);
-  if (bpf_map_update_elem(&members, &address, &child, BPF_ANY)) {
-    doubt_trees(&child.trees, TM_DOUBT_CAPACITY);
-    return;
-  }
+  if (!enlist(address, &child)) return;
   struct tm_birth birth = {.event = event_header(TM_BIRTH, child.pid, child.trees),
                            .parent = visible_pid(address_of(task->real_parent)),
                            .is_process = is_process(true, task)};
+  birth.event.guarded = child.guarded;
   announce_birth(&birth);
   if (parent && child.mm != parent->mm) fork_space(parent->mm, child.mm, child.pid);
 }
@@ -102,6 +117,7 @@ static __always_inline void announce_exec(struct task_struct *task,
                                           const struct tm_member *member) {
   struct tm_exec exec;
   exec.event = event_header(TM_EXEC, member->pid, member->trees);
+  exec.event.guarded = member->guarded;
   bpf_get_current_comm(exec.comm, sizeof exec.comm);
   __u64 bytes = task->mm->arg_end - task->mm->arg_start;
   if (bytes > sizeof exec.command) bytes = sizeof exec.command;
@@ -111,9 +127,10 @@ static __always_inline void announce_exec(struct task_struct *task,
   emit(&exec.event, offsetof(struct tm_exec, command) + bytes);
 }
 
-static __always_inline void task_execed(struct task_struct *task) {
+static __always_inline void task_execed(struct task_struct *task, struct linux_binprm *program) {
   struct tm_member *member = find_member(address_of(task));
   if (!member) return;
+  member->guarded |= BPF_CORE_READ_BITFIELD_PROBED(program, secureexec);
   member->mm = address_of(task->mm);
   __builtin_memset(member->cached, 0, sizeof member->cached);
   exec_space(member);
@@ -131,8 +148,10 @@ static __always_inline void task_died(bool typed, struct task_struct *task) {
   struct tm_member *member = find_member(address);
   if (!member) return;
   struct tm_exit exit = {.event = event_header(TM_EXIT, member->pid, member->trees)};
+  __u64 account = member->account;
   /* Out of the map first, so that a list of the living and the totals never both count it. */
   if (bpf_map_delete_elem(&members, &address)) return;
+  if (account) ADD(AT(account_tasks, account), -1);
 
   __s64 counters[TM_COUNTERS];
   read_counters(typed, task, counters);

@@ -16,13 +16,8 @@ static __always_inline __u32 shmem_bucket(__u64 memcg) {
   return ((memcg * golden_ratio) >> 32) % TM_SHMEM_BUCKETS;
 }
 
-static __always_inline void credit_shmem(struct tm_tree *tree, __s64 pages) {
-  credit_tree(tree->handle, TM_SHMEM, 0, pages);
-  ADD(tree->shmem, pages);
-  RAISE(tree->shmem_high, tree->shmem);
-}
-
-VERIFIED_ONCE int tree_changed_shmem(__u32 handle, __u32 bucket, __s64 pages) {
+/* A file that was last `written` before the tree began holds nothing of the tree's. */
+VERIFIED_ONCE int tree_changed_shmem(__u32 handle, __u32 bucket, __s64 pages, __s64 written) {
   struct tm_tree *tree = find_tree(handle);
   if (!tree) return 0;
   if (pages > 0 && (!tree->shmem || bucket != tree->shmem_bucket)) {
@@ -30,9 +25,11 @@ VERIFIED_ONCE int tree_changed_shmem(__u32 handle, __u32 bucket, __s64 pages) {
     tree->shmem_bucket = bucket;
   }
   if (pages < 0 && bucket == tree->shmem_bucket) ADD(tree->shmem_mark, -pages);
+  if (written < tree->opened_on) return 0;
   if (pages < 0) record_peaks(handle);
-  /* Deleting a file that is older than the tree frees nothing of the tree's. */
-  credit_shmem(tree, pages < -tree->shmem ? -tree->shmem : pages);
+  if (pages < -tree->shmem) pages = -tree->shmem;
+  ADD(tree->shmem, pages);
+  credit_tree(handle, TM_SHMEM, 0, pages);
   return 0;
 }
 
@@ -41,18 +38,20 @@ VERIFIED_ONCE int note_mappings(__u32 handle, __s64 rss, __s64 file, __s64 shmem
   struct tm_tree *tree = find_tree(handle);
   struct tm_peaks *seen = find_peaks(handle);
   if (!tree || !seen) return 0;
-  /* Pages that the tree made and still maps are its own, whatever older files it has deleted. */
-  __s64 own = clamp(shmem, 0, tree->shmem_high);
-  if (own > tree->shmem) credit_shmem(tree, own - tree->shmem);
+  __s64 own = clamp(shmem, 0, tree->shmem);
   RAISE(seen->process_mapped, file + shmem - own);
   RAISE(seen->process_rss, rss);
   return 0;
 }
 
-static __always_inline void actor_changed_shmem(__u32 bucket, __s64 pages) {
+/* `folio` is the one that is being freed, or 0. */
+VERIFIED_ONCE int actor_changed_shmem(__u32 bucket, __s64 pages, __u64 folio) {
   struct tm_member *actor = find_member(bpf_get_current_task());
-  if (!actor) return;
-  FOR_EACH_TREE (i, actor->trees) tree_changed_shmem(actor->trees.handles[i], bucket, pages);
+  if (!actor) return 0;
+  __s64 written = folio ? written_on(folio) : ~0ULL >> 1;
+  FOR_EACH_TREE (i, actor->trees)
+    tree_changed_shmem(actor->trees.handles[i], bucket, pages, written);
+  return 0;
 }
 
 static __always_inline void shmem_changed(__u64 memcg, __s64 pages) {
@@ -61,10 +60,13 @@ static __always_inline void shmem_changed(__u64 memcg, __s64 pages) {
   bool reclaiming = is_reclaiming();
   /* A swapped page still counts, but the end of one fires no event: so it becomes doubt. */
   if (pages < 0 || reclaiming) ADD(shmem_freed[bucket], -pages);
-  if (!cpu || reclaiming) return;
+  if (!cpu) return;
+  __u64 folio = pages < 0 ? cpu->leaving_folio : 0;
+  cpu->leaving_folio = 0;
+  if (reclaiming) return;
   cpu->shmem_risen = pages;
   cpu->shmem_risen_for = bpf_get_current_task();
-  actor_changed_shmem(bucket, pages);
+  actor_changed_shmem(bucket, pages, folio);
 }
 
 /* A rise in shared memory that an equal fall in the swap cache follows was a page coming back. */
@@ -74,7 +76,7 @@ static __always_inline void swap_cache_changed(__u64 memcg, __s64 pages) {
   bool swapped_in =
       pages < 0 && pages == -cpu->shmem_risen && cpu->shmem_risen_for == bpf_get_current_task();
   cpu->shmem_risen = 0;
-  if (swapped_in && !is_reclaiming()) actor_changed_shmem(shmem_bucket(memcg), pages);
+  if (swapped_in && !is_reclaiming()) actor_changed_shmem(shmem_bucket(memcg), pages, 0);
 }
 
 VERIFIED_ONCE int shmem_event(__u64 memcg, int item, int pages) {

@@ -36,24 +36,32 @@ VERIFIED_ONCE int note_own_peaks(__u64 mm) {
   return 0;
 }
 
+/* Pages that other members gave up before the newest peak were this one's at that peak. */
+VERIFIED_ONCE int take_over_pages(__u64 mm, __u64 falling) {
+  struct space *space = find_space(mm);
+  struct family *family = space ? find_family(space) : NULL;
+  if (!family) return 0;
+  if (falling) record_peaks(space->history.trees.handles[0]);
+  if (family->uncharged_since_peak != newest_peak(space)) settle_charge(space, family, 0);
+  return 0;
+}
+
 VERIFIED_ONCE int resize_in_family(__u64 mm, __u64 gauge, __s64 pages) {
   struct space *space = find_space(mm);
   struct family *family = space ? find_family(space) : NULL;
   if (!family) return 0;
-  /* Pages given up before the newest peak were this member's at that peak. */
-  if (family->uncharged > 0 && family->uncharged_since_peak != newest_peak(space))
-    settle_charge(space, family);
+  if (family->uncharged > 0) take_over_pages(mm, pages < 0);
   __s64 step = resize_family(family, space, mm, gauge, pages);
   credit_space_at(mm, gauge, pages, step);
   if (step) ADD(space->charge, step);
-  settle_charge(space, family);
+  settle_charge(space, family, 0);
   return 0;
 }
 
 VERIFIED_ONCE int change_space(__u64 mm, __u64 gauge, __s64 pages) {
   struct space *space = pages ? find_space(mm) : NULL;
   if (!space) return 0;
-  if (pages < 0 || space->pages[TM_SHMEM]) note_own_peaks(mm);
+  if (pages < 0) note_own_peaks(mm);
   if (!is_size(gauge)) return credit_space_at(mm, gauge, pages, 0);
   return space->in_family ? resize_in_family(mm, gauge, pages)
                           : credit_space_at(mm, gauge, pages, pages);
@@ -62,7 +70,7 @@ VERIFIED_ONCE int change_space(__u64 mm, __u64 gauge, __s64 pages) {
 /* The same, for what nearly every event is: a page fault in a process that shares nothing. */
 static __always_inline void change_space_quickly(struct space *space, __u64 mm, __u64 gauge,
                                                  __s64 pages) {
-  if (pages > 0 && gauge == TM_ANON && !space->in_family && !space->pages[TM_SHMEM])
+  if (pages > 0 && gauge == TM_ANON && !space->in_family)
     credit_space(space, TM_ANON, pages, pages);
   else
     change_space(mm, gauge, pages);
@@ -138,9 +146,12 @@ VERIFIED_ONCE int anon_mapping_changed(__s64 pages) {
     return 0;
   }
   if (is_reclaiming()) return 0;
+  if (family->uncharged > 0) take_over_pages(actor->mm, pages < 0);
   if (pages < 0) RAISE(space->history.peak_held, space_held(space));
   ADD(family->figure, pages);
   credit_space(space, TM_ANON, 0, pages);
   ADD(space->charge, pages);
+  /* It has copied a page that it made, and left the original to the others. */
+  if (pages > 0 && space->charge > space_size(space) + pages) settle_charge(space, family, pages);
   return 0;
 }

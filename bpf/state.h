@@ -36,6 +36,7 @@ struct cpu_state {
   __s64 anon_unmapped;
   __u64 shmem_risen_for;
   __s64 shmem_risen;
+  __u64 leaving_folio; /* The next to leave its file. */
 };
 
 #define MAP(name, map_type, key_type, value_type, capacity, flags) \
@@ -65,10 +66,10 @@ struct {
   __uint(max_entries, 2 << 20);
 } events SEC(".maps");
 
-struct tm_live_task inspected; /* The answer to the agent's last question. */
-__u32 spawner_count;           /* Written by the agent; saves every other fork a pid lookup. */
-__u32 memcg_fires;             /* The hook attaches but stays silent under cgroup_disable=memory. */
+__u32 spawner_count; /* Written by the agent; saves every other fork a pid lookup. */
+__u32 memcg_fires;   /* The hook attaches but stays silent under cgroup_disable=memory. */
 __s64 forked_spaces; /* While 0, every family is of one and anonymous memcg events are of no use. */
+__s64 account_tasks[TM_ACCOUNTS];
 __s64 shmem_freed[TM_SHMEM_BUCKETS] __attribute__((aligned(TM_CACHE_LINE)));
 
 static __always_inline struct tm_member *find_member(__u64 task) {

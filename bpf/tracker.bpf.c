@@ -16,8 +16,8 @@ int BPF_PROG(on_birth, struct task_struct *task) {
 }
 
 SEC("tp_btf/sched_process_exec")
-int BPF_PROG(on_exec, struct task_struct *task) {
-  task_execed(task);
+int BPF_PROG(on_exec, struct task_struct *task, int old_pid, struct linux_binprm *program) {
+  task_execed(task, program);
   return 0;
 }
 
@@ -81,6 +81,14 @@ int BPF_PROG(on_memcg_call, struct lruvec *lruvec, int item, int pages) {
   return 0;
 }
 
+/* Fires just before the memcg event of a shared page that is freed, and says which it is. */
+SEC("tp_btf/mm_filemap_delete_from_page_cache")
+int BPF_PROG(on_file_shrinks, void *folio) {
+  struct cpu_state *cpu = this_cpu();
+  if (cpu) cpu->leaving_folio = address_of(folio);
+  return 0;
+}
+
 /* Loaded only on hosts with huge pages to give: every unmapping takes this lock first. */
 SEC("tp_btf/mmap_lock_start_locking")
 int BPF_PROG(on_mmap_lock, struct mm_struct *mm) {
@@ -106,20 +114,22 @@ int BPF_PROG(adopt, __u64 proc_fd, __u32 handle, __s64 held) {
   return task ? adopt_task(task, handle, held) : 0;
 }
 
-/* Fills in `inspected`, which the agent has zeroed, and gives the pid of the member at that
- * address, or 0 if there is none. */
+/* Fills in the tree's `inspected`, which the agent has zeroed, if the task is still a member. */
 SEC("raw_tp")
-int BPF_PROG(inspect, struct task_struct *task) {
+int BPF_PROG(inspect, struct task_struct *task, __u32 handle) {
   struct tm_member *member = find_member((__u64)task);
-  if (!member) return 0;
-  inspected.pid = member->pid;
-  inspected.exiting = is_exiting(task);
-  read_counters(false, task, inspected.counters);
+  struct tm_tree *tree = find_tree(handle);
+  if (!member || !tree) return 0;
+  struct tm_live_task *live = &tree->inspected;
+  live->pid = member->pid;
+  live->exiting = is_exiting(task);
+  live->guarded = member->guarded;
+  read_counters(false, task, live->counters);
   struct space *space = find_space(member->mm);
   if (space && space->owner == member->pid) {
-    inspected.history = space->history;
-    inspected.held = space_held(space);
-    __builtin_memcpy(inspected.pages, space->pages, sizeof inspected.pages);
+    live->history = space->history;
+    live->held = space_held(space);
+    __builtin_memcpy(live->pages, space->pages, sizeof live->pages);
   }
-  return inspected.pid;
+  return 0;
 }

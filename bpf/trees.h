@@ -92,7 +92,8 @@ VERIFIED_ONCE int enforce_limit(__u32 handle) {
     wake_agent();
   }
   struct tm_member *actor = find_member(bpf_get_current_task());
-  if (actor && has_tree(&actor->trees, handle)) bpf_send_signal(SIGKILL);
+  if (actor && has_tree(&actor->trees, handle) && !(actor->guarded && tree->owner))
+    bpf_send_signal(SIGKILL);
   return 0;
 }
 

@@ -16,9 +16,10 @@ void Meter::update(Instant time) {
   if (intervals <= intervals_read_) return;
   intervals_read_ = intervals;
   // A reading can miss a task that dies during it. The next one makes up for that.
-  const Seconds cpu = std::max(tree_->cpu_time(), cpu_);
-  series_.extend(interval_ * intervals, cpu - cpu_, tree_->close_bucket());
-  cpu_ = cpu;
+  const Reading reading{interval_ * intervals, std::max(tree_->cpu_time(), latest_.cpu),
+                        tree_->close_bucket()};
+  series_.extend(reading.at, reading.cpu - latest_.cpu, reading.peaks);
+  latest_ = reading;
   ++samples_;
 }
 
@@ -30,7 +31,7 @@ Resources Meter::finish(Instant time) {
   const Peaks last = tree_->close_bucket();
   Resources resources = tree_->finish();
   const Seconds end = time - started_;
-  series_.extend(end, std::max(resources.cpu_total() - cpu_, Seconds::zero()), last);
+  series_.extend(end, std::max(resources.cpu_total() - latest_.cpu, Seconds::zero()), last);
   // A peak that stood while a bucket was being closed can be in neither that one nor the next.
   series_.raise(resources.max_rss_at.value_or(end), {.rss = resources.max_rss});
   series_.raise(resources.max_memory_at.value_or(end), {.memory = resources.max_memory});

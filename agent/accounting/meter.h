@@ -15,6 +15,12 @@ struct SeriesOptions {
   std::size_t history = 240;  // With 0 there is no series.
 };
 
+struct Reading {
+  Seconds at{};
+  Seconds cpu{};  // Since the start.
+  Peaks peaks;    // Since the reading before.
+};
+
 // Reads a tree at every interval, and turns it into the figures of a record.
 class Meter {
  public:
@@ -28,6 +34,10 @@ class Meter {
   void update(Instant time);
   [[nodiscard]] Instant next_update() const;
 
+  // As of the last reading.
+  [[nodiscard]] const Reading& latest() const { return latest_; }
+  [[nodiscard]] const Series& series() const { return series_; }
+
   Resources finish(Instant time);
 
  private:
@@ -37,7 +47,7 @@ class Meter {
   Instant started_;
   double intervals_read_ = 0;
   Count samples_ = 0;
-  Seconds cpu_{};
+  Reading latest_;
 };
 
 // What to ask a scheduler for, in whole MiB.

@@ -9,8 +9,11 @@ Result<std::unique_ptr<Source>> open_source(const SourceOptions& options) {
   if (options.choice == SourceChoice::proc)
     return open_proc_source("sampled from /proc, as asked; drop --source proc for exact figures");
   auto ebpf = open_ebpf_source(options);
-  if (ebpf || options.choice == SourceChoice::ebpf) return ebpf;
-  return open_proc_source("sampled from /proc: " + ebpf.error().message);
+  if (ebpf) return ebpf;
+  const std::string why =
+      options.daemon_refusal.empty() ? ebpf.error().message : options.daemon_refusal;
+  if (options.choice == SourceChoice::ebpf) return fail("{}", why);
+  return open_proc_source("sampled from /proc: " + why);
 }
 
 }  // namespace tidemark

@@ -4,13 +4,14 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
 #include "base/clock.h"
-#include "base/result.h"
+#include "base/files.h"
 #include "tidemark/run_record.h"
 
 namespace tidemark {
@@ -18,6 +19,16 @@ namespace tidemark {
 struct TreeOptions {
   std::optional<Bytes> memory_limit;
   std::size_t kept_processes = 100;  // How many to list one by one.
+  // For a tree that another process roots: the thread that will spawn, and its user. Unless that
+  // is root, detail and signals stop at an exec that gains credentials, and a quota applies.
+  std::optional<pid_t> spawner;
+  uid_t owner = 0;
+};
+
+// Descriptors and numbers, by name, with which another process can go on measuring a tree.
+struct Loan {
+  std::map<std::string, int> descriptors;
+  std::map<std::string, Count> numbers;
 };
 
 struct Peaks {
@@ -55,6 +66,9 @@ class Tree {
 
   // Everything but the series and the suggestion.
   virtual Resources finish() = 0;
+
+  // Only the eBPF source has anything to lend. The descriptors stay its own.
+  [[nodiscard]] virtual Loan lend() const { return {}; }
 };
 
 // It must outlive its trees.
@@ -62,14 +76,17 @@ class Source {
  public:
   virtual ~Source() = default;
   virtual Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options) = 0;
+  // With no tree open: stops whatever costs the host anything, until the next is opened.
+  virtual void rest() {}
 };
 
 enum class SourceChoice : std::uint8_t { automatic, ebpf, proc };
 
 struct SourceOptions {
   SourceChoice choice = SourceChoice::automatic;
-  unsigned trees = 1;     // The most that will be open at once.
-  bool adopting = false;  // Whether Tree::adopt will be called.
+  unsigned trees = 1;          // The most that will be open at once.
+  bool adopting = false;       // Whether Tree::adopt will be called.
+  std::string daemon_refusal;  // Why a daemon that was asked first does not measure.
 };
 
 // Left to choose, it gives /proc where eBPF cannot load, and its trees say why.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,6 +26,14 @@ Result<Pipe> open_pipe() {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return fail_errno("cannot make a pipe");
   return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+Result<Fd> file_holding(std::string_view bytes) {
+  Fd file(memfd_create("tidemark", MFD_CLOEXEC));
+  if (!file) return fail_errno("cannot make a file in memory");
+  TRY(write_all(file.get(), bytes));
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
 }
 
 Result<std::string> read_all(int fd) {
@@ -57,6 +66,16 @@ Status write_all(int fd, std::string_view bytes) {
   return {};
 }
 
+Result<std::string> find_program(std::string_view name) {
+  std::error_code error;
+  const auto here = std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
+  for (const char* folder : {".", "../" TIDEMARK_LIBEXEC, "../../bin"})
+    if (const auto path = (here / folder / name).lexically_normal();
+        access(path.c_str(), X_OK) == 0)
+      return path;
+  return fail("{} is not installed with this program; install the whole of Tidemark", name);
+}
+
 std::vector<std::string> list_folder(const std::string& path) {
   std::vector<std::string> names;
   std::error_code error;
@@ -66,8 +85,9 @@ std::vector<std::string> list_folder(const std::string& path) {
   return names;
 }
 
-bool wait_readable(std::initializer_list<int> fds, Instant deadline) {
+bool wait_readable(const std::vector<int>& fds, Instant deadline) {
   std::vector<pollfd> polled;
+  polled.reserve(fds.size());
   for (const int fd : fds) polled.push_back({.fd = fd, .events = POLLIN});
   const Seconds longest = std::chrono::hours(24);
   const auto left = std::chrono::ceil<std::chrono::nanoseconds>(

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -43,6 +42,8 @@ struct Pipe {
 // Every descriptor made here closes on exec.
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0666);
 Result<Pipe> open_pipe();
+// A file in memory, to be read from its start.
+Result<Fd> file_holding(std::string_view bytes);
 
 // A path that opens the same file again.
 inline std::string path_of(const Fd& fd) { return fmt::format("/proc/self/fd/{}", fd.get()); }
@@ -51,10 +52,13 @@ Result<std::string> read_all(int fd);
 Result<std::string> read_file(const std::string& path);
 Status write_all(int fd, std::string_view bytes);
 
+// Another of our programs: beside this one in a build, or where it is installed.
+Result<std::string> find_program(std::string_view name);
+
 // The names in a folder. One that cannot be read has none.
 std::vector<std::string> list_folder(const std::string& path);
 
 // Waits until one of `fds` is readable, and says whether one is. Negative ones are passed over.
-bool wait_readable(std::initializer_list<int> fds, Instant deadline);
+bool wait_readable(const std::vector<int>& fds, Instant deadline);
 
 }  // namespace tidemark

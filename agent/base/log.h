@@ -4,8 +4,12 @@
 
 namespace tidemark {
 
-// Whether TIDEMARK_LOG asks for the debug log. Without it, stderr belongs to the command.
+// Whether TIDEMARK_LOG asks for the debug log. Without it, a command's stderr is its own.
 bool debug_log_enabled();
 void log_debug(std::string_view message);
+
+// For the daemon. The message may hold anyone's text.
+void log_info(std::string_view message);
+void log_error(std::string_view message);
 
 }  // namespace tidemark

@@ -1,55 +1,17 @@
-#include <CLI/CLI.hpp>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/options.h"
+#include "client/shim.h"
+#include "config/job_name.h"
 
 namespace tidemark {
 namespace {
 
 constexpr std::size_t kKeptForTrace = 5000;
 constexpr std::size_t kMostKept = 1'000'000;
-
-// An option whose text `parse` turns into a Result.
-template <typename Target, typename Parse>
-CLI::Option* add_parsed(CLI::App& app, const std::string& name, const std::string& type,
-                        Target& target, Parse parse, const std::string& help) {
-  const auto store = [&target, name, parse](const std::string& text) {
-    const auto value = parse(text);
-    if (!value) throw CLI::ValidationError(name, value.error().message);
-    target = *value;
-  };
-  return app.add_option_function<std::string>(name, store, help)->type_name(type);
-}
-
-auto duration_from(Seconds least) {
-  return [least](std::string_view text) -> Result<Seconds> {
-    const Seconds duration = TRY(parse_duration(text));
-    if (duration < least) return fail("'{}' is too short; the least is {:g}s", text, least.count());
-    return duration;
-  };
-}
-
-auto number_within(std::size_t least, std::size_t most) {
-  return [=](std::string_view text) -> Result<std::size_t> {
-    const auto number = to_number<std::size_t>(trim(text));
-    if (!number || *number < least || *number > most)
-      return fail("'{}' is not a whole number from {} to {}", text, least, most);
-    return *number;
-  };
-}
-
-template <typename Value>
-auto one_of(std::vector<std::pair<std::string, Value>> choices) {
-  return [choices](const std::string& text) -> Result<Value> {
-    std::vector<std::string> names;
-    for (const auto& [name, value] : choices) {
-      if (strcasecmp(name.c_str(), text.c_str()) == 0) return value;
-      names.push_back(name);
-    }
-    return fail("'{}' is not one of {}", text, join(names, ", "));
-  };
-}
 
 // Nothing runs in less, so such a limit is a slip: most likely a missing unit.
 Result<Bytes> parse_memory_limit(std::string_view text) {
@@ -58,7 +20,12 @@ Result<Bytes> parse_memory_limit(std::string_view text) {
   return size;
 }
 
-void add_measure_options(CLI::App& app, MeasureOptions& options) {
+Result<std::string> parse_job_name(const std::string& text) {
+  TRY(check_job_name(text));
+  return text;
+}
+
+void add_measure_options(CLI::App& app, ReportOptions& options) {
   OutputOptions& output = options.output;
   auto* format = add_parsed(
       app, "--format", "FORMAT", output.format,
@@ -99,11 +66,14 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   add_parsed(*run, "--timeout", "DURATION", options.limits.timeout, positive,
              "End the tree after this long");
   add_parsed(*run, "--kill-after", "DURATION", options.limits.kill_after, parse_duration,
-             "From the timeout's SIGTERM to SIGKILL (5s)");
+             "From the timeout's SIGTERM to SIGKILL (5s)")
+      ->needs("--timeout");
   add_parsed(*run, "--max-cpu-time", "DURATION", options.limits.cpu_time, positive,
              "Kill the tree past this CPU time");
   add_parsed(*run, "--max-memory", "SIZE", options.tree.memory_limit, parse_memory_limit,
              "Kill the tree past this memory");
+  add_parsed(*run, "--name", "JOB", options.name, parse_job_name,
+             "Record the run with the daemon, as a job of yours");
   run->add_flag("--wait-tree", options.wait_tree,
                 "Also wait for processes that outlive the command");
   run->add_option("--user", options.user, "Run the command as this user (under sudo: its caller)")
@@ -125,7 +95,38 @@ CLI::App* add_attach(CLI::App& app, AttachOptions& options) {
   add_parsed(*attach, "--for", "DURATION", options.longest, duration_from(Seconds(0.001)),
              "Stop measuring after this long");
   add_measure_options(*attach, options);
+  options.adopting = true;
   return attach;
+}
+
+void add_job_commands(CLI::App& app, JobQuery& query) {
+  const auto add = [&](const std::string& verb, const std::string& help) {
+    auto* command = app.add_subcommand(verb, help);
+    command->add_flag("--json", query.json, "Print what the HTTP API gives");
+    command->callback([&query, verb] { query.verb = verb; });
+    if (verb == "jobs") return command;
+    command->add_option("job", query.job, "The job's name")->type_name("")->required();
+    command->add_option("--owner", query.owner, "For root: the uid whose job it is")
+        ->type_name("UID");
+    return command;
+  };
+  add("jobs", "List the daemon's jobs");
+  add_parsed(*add("runs", "List a job's latest runs"), "-n,--limit", "N", query.limit,
+             number_within(1, 1000), "How many (20)");
+  add("logs", "Show the output of a job's latest run")
+      ->add_option("--run", query.run, "Of this run instead")
+      ->type_name("ID");
+  add("start", "Run a job now");
+  add("cancel", "End a job's runs");
+  add("pause", "Keep a job from starting by itself");
+  add("resume", "Undo a pause");
+}
+
+// Those subcommands need libraries that would slow every start of this program.
+Result<int> hand_to_service(std::span<char*> arguments) {
+  const std::string service = TRY(find_program("tidemark-service"));
+  execv(service.c_str(), arguments.data());
+  return fail_errno("cannot run {}", service);
 }
 
 // Cuts the command off the arguments of `agent run`: what follows "--", or else the first word that
@@ -148,8 +149,10 @@ std::vector<std::string> take_command(std::span<char*>& arguments, const CLI::Ap
 }  // namespace
 
 Result<int> dispatch(std::span<char*> arguments) {
-  if (arguments.size() > 1 && std::string_view(arguments[1]) == "time")
-    return time_command(arguments.subspan(1));
+  const std::string_view first = arguments.size() > 1 ? arguments[1] : "";
+  if (first == "time") return time_command(arguments.subspan(1));
+  if (first == "shim") return shim_main();
+  if (first == "daemon" || first == "cron" || first == "config") return hand_to_service(arguments);
 
   CLI::App app("Tidemark: the exact CPU time and peak memory of a whole process tree", "agent");
   app.set_version_flag("--version", "agent (Tidemark) " TIDEMARK_VERSION);
@@ -163,18 +166,21 @@ Result<int> dispatch(std::span<char*> arguments) {
   const auto* doctor =
       app.add_subcommand("doctor", "Show what this host supports, and why not the rest");
 
+  JobQuery query;
+  if (first != "run") {  // Its start is timed in microseconds.
+    add_job_commands(app, query);
+    app.add_subcommand("daemon", "Run scheduled jobs, and measure for users without root");
+    app.add_subcommand("config", "Check a configuration or a crontab");
+    app.add_subcommand("cron", "Preview a schedule");
+  }
+
   // CLI11 would read a command's arguments as options or lists, so it never sees them.
   run_options.command = take_command(arguments, *run);
-  try {
-    app.parse(static_cast<int>(arguments.size()), arguments.data());
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    return fail("{}", error.what());
-  }
+  if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
   if (run->parsed()) return run_command(run_options);
   if (attach->parsed()) return attach_command(attach_options);
   if (doctor->parsed()) return doctor_command();
+  if (!query.verb.empty()) return job_command(query);
   return fail("name a subcommand, as in 'agent run -- make'; 'agent --help' lists them");
 }
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/measurement.h"
 
 namespace tidemark {
 
@@ -13,7 +12,7 @@ Result<int> attach_command(const AttachOptions& options) {
                                                    : AttachTarget::cgroup(options.cgroup));
   const auto caller = TRY(sudo_caller());
   Outputs outputs = TRY(Outputs::open(options.output, STDOUT_FILENO, caller));
-  Measurement measurement = TRY(Measurement::open(options, true));
+  Measurement measurement = TRY(Measurement::open(options));
   TRY(outputs.clear());
   const RunRecord record = TRY(target.measure(measurement.meter, options.longest));
   TRY(outputs.write(record));

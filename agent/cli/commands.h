@@ -6,33 +6,42 @@
 #include <string>
 #include <vector>
 
-#include "accounting/meter.h"
 #include "base/result.h"
 #include "cli/output.h"
+#include "client/measurement.h"
 #include "process/limits.h"
 
 namespace tidemark {
 
-struct MeasureOptions {
-  SourceChoice source = SourceChoice::automatic;
-  SeriesOptions series;
-  TreeOptions tree;
+struct ReportOptions : MeasureOptions {
   OutputOptions output;
 };
 
-struct RunOptions : MeasureOptions {
+struct RunOptions : ReportOptions {
+  std::optional<std::string> name;
   std::vector<std::string> command;
   std::optional<std::string> user;
   Limits limits;
   bool wait_tree = false;
 };
 
-struct AttachOptions : MeasureOptions {
+struct AttachOptions : ReportOptions {
   pid_t pid = 0;
   std::string cgroup;
   std::optional<Seconds> longest;
 };
 
+// A question for the daemon about its jobs.
+struct JobQuery {
+  std::string verb;  // jobs, runs, logs, start, cancel, pause or resume.
+  std::string job;
+  std::optional<std::string> run;
+  std::optional<uid_t> owner;
+  std::size_t limit = 20;
+  bool json = false;
+};
+
+Result<int> job_command(const JobQuery& query);
 Result<int> run_command(const RunOptions& options);
 Result<int> attach_command(const AttachOptions& options);
 Result<int> doctor_command();

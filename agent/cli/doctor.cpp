@@ -6,7 +6,7 @@
 #include "accounting/proc/procfs.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/measurement.h"
+#include "client/daemon_link.h"
 #include "process/wrapper.h"
 #include "report/paint.h"
 
@@ -14,16 +14,17 @@ namespace tidemark {
 namespace {
 
 // Only a real run shows whether the hooks load, attach and fire.
-Requirement trial_run() {
+Requirement trial_run(const std::string& name, const std::string& socket) {
   GroupWitness witness;
-  auto measurement = Measurement::open({.source = SourceChoice::ebpf});
-  if (!measurement) return {"eBPF", false, measurement.error().message};
-  const auto run =
-      wrap({.command = {.arguments = {"/bin/sh", "-c", ":"}}}, &measurement->meter, witness);
-  if (!run) return {"eBPF", false, run.error().message};
+  auto measurement = Measurement::open({.source = SourceChoice::ebpf, .socket = socket});
+  if (!measurement) return {name, false, measurement.error().message};
+  const auto run = wrap({.command = {.arguments = {"/bin/sh", "-c", ":"}},
+                         .meter = &measurement->meter,
+                         .witness = &witness});
+  if (!run) return {name, false, run.error().message};
   const auto& used = run->record.resources;
-  if (!used) return {"eBPF", false, run->record.error.value_or("")};
-  return {"eBPF", used->exact(),
+  if (!used) return {name, false, run->record.error.value_or("")};
+  return {name, used->exact(),
           used->exact() ? "a trial run was exact" : join(used->inexact_reasons, "; ")};
 }
 
@@ -50,8 +51,13 @@ Requirement safe_signals() {
 
 Result<int> doctor_command() {
   auto findings = ebpf_requirements();
-  if (std::ranges::all_of(findings, &Requirement::met)) findings.push_back(trial_run());
-  const bool exact = std::ranges::all_of(findings, &Requirement::met);
+  if (std::ranges::all_of(findings, &Requirement::met)) findings.push_back(trial_run("eBPF", ""));
+  bool exact = std::ranges::all_of(findings, &Requirement::met);
+  const auto link = DaemonLink::open(daemon_socket());
+  findings.push_back(link
+                         ? trial_run("daemon", daemon_socket())
+                         : Requirement{"daemon", false, link.error().message + "; it is optional"});
+  exact |= findings.back().met;
   findings.insert(findings.end(), {sampling(), shared_pages(), safe_signals()});
 
   Destination output = TRY(Destination::open({}, STDOUT_FILENO));

@@ -70,7 +70,7 @@ Result<Outputs> Outputs::open(const OutputOptions& options, int standard,
   outputs.report_ = TRY(Destination::open(options.path, standard, owner));
   if (!options.trace_path) return outputs;
   outputs.trace_ = TRY(Destination::open(options.trace_path, standard, owner));
-  if (outputs.trace_->same_file_as(outputs.report_))
+  if (options.trace_path == options.path || outputs.trace_->same_file_as(outputs.report_))
     return fail("the report and the trace need a file each");
   return outputs;
 }

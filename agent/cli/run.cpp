@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/measurement.h"
+#include "client/progress.h"
 #include "process/signals.h"
 #include "process/wrapper.h"
 
@@ -22,6 +22,33 @@ bool must_be_measured(const RunOptions& options) {
          options.limits.cpu_time || options.tree.memory_limit || options.wait_tree;
 }
 
+std::unique_ptr<Progress> introduce(const RunOptions& options, const Meter* meter) {
+  if (!options.name) return nullptr;
+  auto progress =
+      std::make_unique<Progress>(options.socket,
+                                 Json{{"tell", "named"},
+                                      {"job", *options.name},
+                                      {"run_id", new_run_id()},
+                                      {"started_at", iso_8601(std::chrono::system_clock::now())}},
+                                 meter, std::vector<OutputCapture>());
+  std::ignore = progress->connect();  // There may be a daemon by the end.
+  return progress;
+}
+
+// The command's status stands, whether or not this works.
+void record_with_daemon(Progress& progress, RunRecord& record, const Outputs& outputs) {
+  RunRecord kept = record;
+  if (kept.resources && kept.resources->top_processes.size() > TreeOptions().kept_processes)
+    kept.resources->top_processes.resize(TreeOptions().kept_processes);
+  const auto handed = progress.hand_over(progress.result(kept));
+  if (handed) return;
+  const std::string trouble = "the run was not recorded: " + handed.error().message;
+  if (!outputs.json_on_stderr())
+    complain(trouble);
+  else if (record.resources)
+    record.resources->notes.push_back(trouble);
+}
+
 }  // namespace
 
 Result<int> run_command(const RunOptions& options) {
@@ -35,13 +62,16 @@ Result<int> run_command(const RunOptions& options) {
   if (!measurement && must_be_measured(options)) return tl::unexpected(measurement.error());
   TRY(outputs.clear());
 
-  RunRecord record = TRY(wrap({command, options.limits, options.wait_tree},
-                              measurement ? &measurement->meter : nullptr, *witness))
-                         .record;
+  Meter* meter = measurement ? &measurement->meter : nullptr;
+  auto progress = introduce(options, meter);
+  RunRecord record =
+      TRY(wrap({command, options.limits, options.wait_tree, meter, &*witness, progress.get()}))
+          .record;
   witness.reset();
   const bool started = !record.error;
   if (record.error && !outputs.json_on_stderr()) complain(*record.error);
   if (started && !measurement) record.error = measurement.error().message;
+  if (progress) record_with_daemon(*progress, record, outputs);
   if (started || options.output.format != Format::summary) TRY(outputs.write(record));
   // A shell leaves a loop only if its child died of the Ctrl-C.
   if (record.signal == SIGINT) succumb_to(SIGINT);

@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/measurement.h"
 #include "process/wrapper.h"
 #include "report/time_format.h"
 
@@ -66,7 +65,7 @@ Result<TimeOptions> parse(std::span<char*> arguments) {
         options.format = optarg;
         break;
       case 'o':
-        options.path = optarg;
+        options.path = std::string_view(optarg) == "-" ? "./-" : optarg;
         break;
       case 'p':
         options.format = kPortableTimeFormat;
@@ -108,9 +107,10 @@ Result<int> time_command(std::span<char*> arguments) {
   GroupWitness witness;
   auto measurement =
       needs_tree ? Measurement::open({.series = {.history = 0}}) : fail("not needed");
-  const auto [record, usage] = TRY(
-      wrap({.command = {.arguments = options.command, .user = caller, .needs_own_maxrss = true}},
-           measurement ? &measurement->meter : nullptr, witness));
+  const auto [record, usage] =
+      TRY(wrap({.command = {.arguments = options.command, .user = caller, .needs_own_maxrss = true},
+                .meter = measurement ? &measurement->meter : nullptr,
+                .witness = &witness}));
   if (record.error) complain(*record.error);
   if (needs_tree && !measurement) complain("not measured: " + measurement.error().message);
   // A format that shows %{exact} says so itself.

@@ -137,7 +137,8 @@ struct Config {
   std::vector<std::shared_ptr<const JobConfig>> jobs;
 };
 
-// Reads YAML or a crontab, with all that it includes. An error is "FILE:LINE: what; the likely fix".
+// Reads YAML or a crontab, with all that it includes. An error is "FILE:LINE: what; the likely
+// fix".
 Result<Config> load_config(const std::string& path);
 
 }  // namespace tidemark

@@ -80,8 +80,8 @@ Result<RunRecord> AttachTarget::measure(Meter& meter, std::optional<Seconds> lon
     wait_readable({inbox.fd(), root_exit.get(), tree.wake_fd()},
                   std::min({meter.next_update(), next_scan, deadline}));
     while (const auto signal = inbox.take()) {
-      asked_to_end |= asks_to_end(*signal);
-      if (*signal == SIGTSTP) succumb_to(*signal);
+      asked_to_end |= asks_to_end(signal->number);
+      if (signal->number == SIGTSTP) succumb_to(signal->number);
     }
     if (root_ == 0) tree.adopt(processes());
     meter.update(now());

@@ -27,8 +27,9 @@ void take_another_name() {
     sigset_t asked;
     sigemptyset(&asked);
     sigaddset(&asked, signal);
-    const timespec at_once{};
-    const bool got = sigtimedwait(&asked, nullptr, &at_once) == signal;
+    // systemd and Slurm end a job by signalling its processes one after another.
+    const timespec patience{.tv_nsec = signal == SIGTERM ? 20'000'000 : 0};
+    const bool got = sigtimedwait(&asked, nullptr, &patience) == signal;
     if (write(channel, &got, sizeof got) < 0) break;
   }
   _exit(0);

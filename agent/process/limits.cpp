@@ -13,25 +13,29 @@ namespace {
 constexpr Seconds kShortestPause{0.01};
 // A process that SIGKILL has not ended by then is stuck in the kernel, or is not ours to signal.
 constexpr Seconds kPatience{5};
-constexpr std::size_t kPidfdsAtOnce = 512;
 
 }  // namespace
 
 Fd open_pidfd(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
+void signal_pidfd(const Fd& process, int signal) {
+  syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0);
+}
+
 // A pidfd names one process for good. If its pid is a member's after it was opened, then it names
 // that member or a process that is gone.
 void signal_tree(Tree& tree, int signal) {
+  const long at_once = std::max(sysconf(_SC_OPEN_MAX) / 4, 1L);  // The tree needs descriptors too.
   auto waiting = tree.members();
   while (!waiting.empty()) {
     std::map<pid_t, Fd> batch;
-    for (; !waiting.empty() && batch.size() < kPidfdsAtOnce; waiting.pop_back())
+    for (; !waiting.empty() && std::ssize(batch) < at_once; waiting.pop_back())
       batch.emplace(waiting.back(), open_pidfd(waiting.back()));
     for (const pid_t member : tree.members()) {
       const auto found = batch.find(member);
       if (found == batch.end()) continue;
       if (found->second)
-        syscall(SYS_pidfd_send_signal, found->second.get(), signal, nullptr, 0);
+        signal_pidfd(found->second, signal);
       else
         kill(member, signal);
     }
@@ -57,16 +61,20 @@ std::optional<Limit> LimitKeeper::find_passed(Instant time) {
   return std::nullopt;
 }
 
+void LimitKeeper::begin_ending(Instant time, Seconds grace) {
+  if (std::exchange(ending_, true)) return;
+  next_check_ = time;
+  kill_at_ = time + grace;
+  if (grace == Seconds::zero()) return;
+  signal_tree(tree_, SIGTERM);
+  signal_tree(tree_, SIGCONT);
+}
+
 void LimitKeeper::check(Instant time) {
-  if (!passed_) {
+  if (!ending_) {
     passed_ = find_passed(time);
     if (!passed_) return;
-    next_check_ = time;
-    kill_at_ = *passed_ == Limit::timeout ? time + limits_.kill_after : time;
-    if (kill_at_ > time) {
-      signal_tree(tree_, SIGTERM);
-      signal_tree(tree_, SIGCONT);
-    }
+    begin_ending(time, *passed_ == Limit::timeout ? limits_.kill_after : Seconds::zero());
   }
   if (time < next_check_) return;
   // Again and again, for children that were born in the meantime.
@@ -75,7 +83,7 @@ void LimitKeeper::check(Instant time) {
 }
 
 bool LimitKeeper::still_ending(Instant time) const {
-  return passed_ && time < kill_at_ + kPatience && !tree_.empty();
+  return ending_ && time < kill_at_ + kPatience && !tree_.empty();
 }
 
 }  // namespace tidemark

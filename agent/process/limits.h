@@ -23,12 +23,17 @@ class LimitKeeper {
   void check(Instant time);
   [[nodiscard]] Instant next_check() const { return next_check_; }
 
+  // Ends the tree as a timeout does, though no limit was passed.
+  void cancel(Instant time) { begin_ending(time, limits_.kill_after); }
+
+  [[nodiscard]] bool ending() const { return ending_; }
   [[nodiscard]] std::optional<Limit> passed() const { return passed_; }
-  // Whether a limit was passed and members remain that are worth waiting for.
+  // Whether the tree is being ended, and members remain that are worth waiting for.
   [[nodiscard]] bool still_ending(Instant time) const;
 
  private:
   std::optional<Limit> find_passed(Instant time);
+  void begin_ending(Instant time, Seconds grace);
 
   Tree& tree_;
   Limits limits_;
@@ -37,10 +42,13 @@ class LimitKeeper {
   Instant next_check_;
   Instant kill_at_;
   std::optional<Limit> passed_;
+  bool ending_ = false;
 };
 
 // Empty on kernels before 5.3, and if there is no such process.
 Fd open_pidfd(pid_t pid);
+
+void signal_pidfd(const Fd& process, int signal);
 
 // Sends a signal to every member, and never to a process that has since taken a member's pid.
 void signal_tree(Tree& tree, int signal);

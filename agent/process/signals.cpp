@@ -16,10 +16,10 @@ Result<SignalInbox> SignalInbox::open() {
   return inbox;
 }
 
-std::optional<int> SignalInbox::take() {
+std::optional<Signal> SignalInbox::take() {
   signalfd_siginfo info{};
   if (read(fd_.get(), &info, sizeof info) <= 0) return std::nullopt;
-  return info.ssi_signo;
+  return Signal{static_cast<int>(info.ssi_signo), static_cast<pid_t>(info.ssi_pid)};
 }
 
 bool asks_to_end(int signal) {

@@ -7,6 +7,11 @@
 
 namespace tidemark {
 
+struct Signal {
+  int number;
+  pid_t sender;  // 0 for the kernel.
+};
+
 // Takes every signal that can be caught through a descriptor. No handler is installed, so the
 // dispositions that a command inherits are untouched. Signals stay blocked afterwards, so that a
 // second Ctrl-C cannot cut the report short.
@@ -16,7 +21,7 @@ class SignalInbox {
 
   [[nodiscard]] int fd() const { return fd_.get(); }
   // The next signal that is pending.
-  std::optional<int> take();
+  std::optional<Signal> take();
 
   // As they were before. An ignored SIGCHLD has to be reset, or no exit status is kept for us.
   [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }

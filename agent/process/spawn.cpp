@@ -1,10 +1,12 @@
 #include "process/spawn.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/files.h"
 
@@ -13,6 +15,7 @@ namespace {
 
 constexpr int kNotExecutableStatus = 126;
 constexpr int kNotFoundStatus = 127;
+constexpr std::size_t kMostDescriptors = 64;
 
 // What a child that does not reach its program tells us.
 struct Mishap {
@@ -39,12 +42,25 @@ std::vector<std::string> environment_for(const User& user) {
   return variables;
 }
 
+// Each is first copied above them all, so that none is overwritten before its turn.
+bool place_descriptors(const std::vector<int>& sources, int& mishaps) {
+  const int count = static_cast<int>(sources.size());
+  std::array<int, kMostDescriptors> copies{};
+  if (count > 0) mishaps = fcntl(mishaps, F_DUPFD_CLOEXEC, count);
+  for (int i = 0; i < count; ++i)
+    copies[i] = sources[i] < 0 ? -1 : fcntl(sources[i], F_DUPFD_CLOEXEC, count);
+  for (int i = 0; i < count; ++i)
+    if (sources[i] >= 0 && dup2(copies[i], i) < 0) return false;
+  return true;
+}
+
 bool prepare_child(const Command& command) {
-  if (command.output >= 0 && dup2(command.output, STDOUT_FILENO) < 0) return false;
+  if (command.own_session && setsid() < 0) return false;
   if (const auto& user = command.user;
       user && (setgroups(user->groups.size(), user->groups.data()) != 0 || setgid(user->gid) != 0 ||
                setuid(user->uid) != 0))
     return false;
+  if (!command.directory.empty() && chdir(command.directory.c_str()) != 0) return false;
   if (command.ignores_sigchld && signal(SIGCHLD, SIG_IGN) == SIG_ERR) return false;
   return !command.signal_mask || sigprocmask(SIG_SETMASK, &*command.signal_mask, nullptr) == 0;
 }
@@ -53,7 +69,7 @@ bool prepare_child(const Command& command) {
 [[noreturn]] void become(const Command& command, char* const* arguments, char* const* environment,
                          int mishaps) {
   int status = kOwnErrorStatus;
-  if (prepare_child(command)) {
+  if (place_descriptors(command.descriptors, mishaps) && prepare_child(command)) {
     execvpe(arguments[0], arguments, environment);
     status = errno == ENOENT ? kNotFoundStatus : kNotExecutableStatus;
   }
@@ -76,11 +92,12 @@ bool prepare_child(const Command& command) {
 }  // namespace
 
 Result<Child> spawn(const Command& command) {
-  const auto variables = command.user ? environment_for(*command.user) : std::vector<std::string>();
+  if (command.descriptors.size() > kMostDescriptors) return fail("too many descriptors to pass on");
+  auto variables = command.environment;
+  if (!variables && command.user) variables = environment_for(*command.user);
   Pipe mishaps = TRY(open_pipe());
-  const pid_t pid =
-      start(command, c_strings(command.arguments).data(),
-            command.user ? c_strings(variables).data() : environ, mishaps.writer.get());
+  const pid_t pid = start(command, c_strings(command.arguments).data(),
+                          variables ? c_strings(*variables).data() : environ, mishaps.writer.get());
   if (pid < 0) return fail_errno("cannot start {}", command.arguments.front());
 
   mishaps.writer = {};
@@ -88,15 +105,18 @@ Result<Child> spawn(const Command& command) {
   if (TEMP_FAILURE_RETRY(read(mishaps.reader.get(), &mishap, sizeof mishap)) <= 0)
     return Child{pid};
   errno = mishap.code;
-  return Child{
-      pid, fail_errno("cannot {} {}", mishap.status == kOwnErrorStatus ? "prepare to run" : "run",
-                      command.arguments.front())
-               .value()};
+  const bool unprepared = mishap.status == kOwnErrorStatus;
+  const std::string place =
+      unprepared && !command.directory.empty() ? " in " + command.directory : "";
+  return Child{pid, fail_errno("cannot {} {}{}", unprepared ? "prepare to run" : "run",
+                               command.arguments.front(), place)
+                        .value()};
 }
 
 Result<std::string> output_of(std::vector<std::string> arguments) {
   Pipe output = TRY(open_pipe());
-  const Command command{.arguments = std::move(arguments), .output = output.writer.get()};
+  const Command command{.arguments = std::move(arguments),
+                        .descriptors = {-1, output.writer.get()}};
   const Child child = TRY(spawn(command));
   output.writer = {};
   auto text = read_all(output.reader.get());

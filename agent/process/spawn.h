@@ -16,10 +16,13 @@ namespace tidemark {
 // Whatever is not set here, the command inherits.
 struct Command {
   std::vector<std::string> arguments;
-  std::optional<User> user;  // It also gets this user's HOME, USER and LOGNAME.
+  std::optional<User> user;  // An inherited environment gets this user's HOME, USER and LOGNAME.
   std::optional<sigset_t> signal_mask;
   bool ignores_sigchld = false;
-  int output = -1;  // For its stdout.
+  std::vector<int> descriptors;  // To be its 0, 1, 2 and so on. With -1 it inherits that one.
+  std::optional<std::vector<std::string>> environment;
+  std::string directory;  // Entered with its own rights.
+  bool own_session = false;
   // Sharing our memory until exec is quicker, but leaves our peak in the child's ru_maxrss.
   bool needs_own_maxrss = false;
 };

@@ -3,6 +3,9 @@
 #include <grp.h>
 #include <unistd.h>
 
+#include <filesystem>
+
+#include "base/files.h"
 #include "base/text.h"
 #include "process/spawn.h"
 
@@ -19,6 +22,14 @@ std::vector<std::string> passwd_fields(std::string_view line) {
       fields.back() += letter;
   }
   return fields;
+}
+
+// sudo's variables are also inherited by everything under a root shell or script.
+bool started_by_sudo() {
+  const std::string command = environment("SUDO_COMMAND");
+  const std::filesystem::path program = command.substr(0, command.find(' '));
+  return program.empty() || program.filename() == program_invocation_short_name ||
+         read_file(fmt::format("/proc/{}/comm", getppid())).value_or("").starts_with("sudo");
 }
 
 }  // namespace
@@ -40,12 +51,17 @@ Result<User> find_user(const std::string& name) {
   return user;
 }
 
+Result<gid_t> find_group(const std::string& name) {
+  const auto fields =
+      passwd_fields(output_of({"/usr/bin/getent", "--", "group", name}).value_or(""));
+  const auto gid = to_number<gid_t>(fields.size() >= 3 ? fields[2] : name);
+  if (!gid || *gid == static_cast<gid_t>(-1)) return fail("there is no group '{}'", name);
+  return *gid;
+}
+
 Result<std::optional<User>> sudo_caller() {
   const std::string uid = environment("SUDO_UID");
-  const std::string command = environment("SUDO_COMMAND");
-  const bool started_by_sudo =
-      command.empty() || command.find(program_invocation_short_name) != std::string::npos;
-  if (geteuid() != 0 || uid.empty() || uid == "0" || !started_by_sudo) return std::nullopt;
+  if (geteuid() != 0 || uid.empty() || uid == "0" || !started_by_sudo()) return std::nullopt;
   User user = TRY(find_user(uid));
   user.gid = to_number<gid_t>(environment("SUDO_GID")).value_or(user.gid);
   return user;

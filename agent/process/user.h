@@ -21,6 +21,8 @@ struct User {
 // By name or number. The program is static, so it asks getent and id, which know LDAP users too.
 Result<User> find_user(const std::string& name);
 
+Result<gid_t> find_group(const std::string& name);
+
 // Who called sudo to run this program. Inside a root shell or script, root is who runs it.
 Result<std::optional<User>> sudo_caller();
 

@@ -1,5 +1,6 @@
 #include "process/wrapper.h"
 
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,8 +15,8 @@ bool is_job_control_stop(int signal) {
 
 class Wrapper {
  public:
-  Wrapper(WrapOptions options, Meter* meter, GroupWitness& witness, SignalInbox inbox)
-      : options_(std::move(options)), meter_(meter), witness_(witness), inbox_(std::move(inbox)) {}
+  Wrapper(WrapOptions options, SignalInbox inbox)
+      : options_(std::move(options)), meter_(options_.meter), inbox_(std::move(inbox)) {}
 
   Result<WrappedRun> run() {
     TRY(start());
@@ -27,13 +28,14 @@ class Wrapper {
   Status start();
   [[nodiscard]] bool done() const;
   void wait();
-  void relay(int signal);
+  void relay(int signal, pid_t sender);
+  void cancel();
+  [[nodiscard]] bool must_stop_too(int signal) const;
   void reap();
   WrappedRun finish();
 
   WrapOptions options_;
   Meter* meter_;
-  GroupWitness& witness_;
   SignalInbox inbox_;
   std::optional<LimitKeeper> limits_;
   WrappedRun run_;
@@ -47,7 +49,7 @@ class Wrapper {
 
 Status Wrapper::start() {
   Command& command = options_.command;
-  command.signal_mask = inbox_.original_mask();
+  if (!command.signal_mask) command.signal_mask = inbox_.original_mask();
   command.ignores_sigchld = inbox_.sigchld_was_ignored();
   if (meter_ != nullptr) meter_->tree().expect_root();
   run_.record = {.command = command.arguments, .started_at = std::chrono::system_clock::now()};
@@ -67,31 +69,39 @@ Status Wrapper::start() {
 
 bool Wrapper::done() const {
   if (!wait_status_ || !limits_) return wait_status_.has_value();
-  if (limits_->passed()) return !limits_->still_ending(now());
+  if (limits_->ending()) return !limits_->still_ending(now());
   return !options_.wait_tree || asked_to_end_ || meter_->tree().empty();
 }
 
 void Wrapper::wait() {
-  if (limits_)
-    wait_readable({inbox_.fd(), meter_->tree().wake_fd()},
-                  std::min(meter_->next_update(), limits_->next_check()));
-  else
-    wait_readable({inbox_.fd()}, Instant::max());
+  Companion* companion = options_.companion;
+  auto fds = companion != nullptr ? companion->wake_fds() : std::vector<int>();
+  Instant deadline = companion != nullptr ? companion->next_update() : Instant::max();
+  fds.push_back(inbox_.fd());
+  if (limits_) {
+    fds.push_back(meter_->tree().wake_fd());
+    deadline = std::min({deadline, meter_->next_update(), limits_->next_check()});
+  }
+  wait_readable(fds, deadline);
   while (const auto signal = inbox_.take()) {
-    if (*signal == SIGCHLD)
+    if (signal->number == SIGCHLD)
       reap();
-    else
-      relay(*signal);
+    else if (options_.witness != nullptr)
+      relay(signal->number, signal->sender);
+    else if (asks_to_end(signal->number))
+      cancel();
   }
   ended_ = now();
+  if (limits_) meter_->update(ended_);
+  if (companion != nullptr) companion->update();
   if (!limits_) return;
-  meter_->update(ended_);
   // A command that has ended by itself was not too slow, however late we come to see it.
   if (!done() || meter_->tree().over_memory_limit()) limits_->check(ended_);
 }
 
-void Wrapper::relay(int signal) {
-  const bool for_the_group = witness_.also_got(signal);
+void Wrapper::relay(int signal, pid_t sender) {
+  const bool for_the_group = options_.witness->also_got(signal);
+  if (sender == root_ && !for_the_group) return;  // It meant its parent, and not itself.
   asked_to_end_ |= asks_to_end(signal);
   if (signal == SIGCONT || is_job_control_stop(signal)) asked_to_stop_ = signal != SIGCONT;
   if (wait_status_) {
@@ -101,15 +111,32 @@ void Wrapper::relay(int signal) {
   }
 }
 
+void Wrapper::cancel() {
+  if (wait_status_) return;
+  asked_to_end_ = true;
+  if (limits_)
+    limits_->cancel(now());
+  else
+    kill(root_, SIGKILL);
+}
+
+// A shell watches us and not the command, so in job control we stop with it. But whoever stops the
+// command alone will continue it alone, and our limits must hold meanwhile.
+bool Wrapper::must_stop_too(int signal) const {
+  if (options_.witness == nullptr) return false;
+  if (asked_to_stop_ || signal == SIGTTIN || signal == SIGTTOU) return true;
+  const auto terminal = open_file("/dev/tty", O_RDONLY);
+  const pid_t group = getpgid(root_);
+  return terminal && tcgetpgrp(terminal->get()) == group &&
+         (signal == SIGTSTP || group != getpgrp());
+}
+
 void Wrapper::reap() {
   int status = 0;
   rusage usage{};
   for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {
     if (WIFSTOPPED(status)) {
-      // The shell watches us, so we stop with the command. Whoever sends SIGSTOP to the command
-      // alone will continue it alone.
-      if (pid == root_ && (asked_to_stop_ || is_job_control_stop(WSTOPSIG(status))))
-        succumb_to(WSTOPSIG(status));
+      if (pid == root_ && must_stop_too(WSTOPSIG(status))) succumb_to(WSTOPSIG(status));
       continue;
     }
     if (meter_ != nullptr) meter_->tree().reaped(pid, status, usage);
@@ -132,16 +159,16 @@ WrappedRun Wrapper::finish() {
 
   if (record.limit)
     record.outcome = record.limit == Limit::timeout ? Outcome::timeout : Outcome::failure;
-  else if (status != 0)
+  else if (status != 0 || (limits_ && limits_->ending()))
     record.outcome = asked_to_end_ ? Outcome::cancelled : Outcome::failure;
   return std::move(run_);
 }
 
 }  // namespace
 
-Result<WrappedRun> wrap(WrapOptions options, Meter* meter, GroupWitness& witness) {
+Result<WrappedRun> wrap(WrapOptions options) {
   SignalInbox inbox = TRY(SignalInbox::open());
-  return Wrapper(std::move(options), meter, witness, std::move(inbox)).run();
+  return Wrapper(std::move(options), std::move(inbox)).run();
 }
 
 int exit_status(const RunRecord& record) {

@@ -7,10 +7,25 @@
 
 namespace tidemark {
 
+// Work that shares the wrapper's loop. It must never block.
+class Companion {
+ public:
+  virtual ~Companion() = default;
+  // It is updated after every wait, and so by this time and when one of these is readable.
+  [[nodiscard]] virtual Instant next_update() const = 0;
+  [[nodiscard]] virtual std::vector<int> wake_fds() const = 0;
+  virtual void update() = 0;
+};
+
 struct WrapOptions {
   Command command;
   Limits limits;
   bool wait_tree = false;  // For survivors too.
+  Meter* meter = nullptr;  // Without one nothing is measured, and no limit is kept.
+  // With a witness, signals are passed on to the command. Without, one that asks us to end cancels
+  // the whole tree. It is a fork, which is cheapest and holds least before a source is open.
+  GroupWitness* witness = nullptr;
+  Companion* companion = nullptr;
 };
 
 struct WrappedRun {
@@ -18,10 +33,8 @@ struct WrappedRun {
   rusage usage{};  // As wait4 gave it.
 };
 
-// Runs a command as if this process were not there, and returns when it ends. With no `meter`
-// nothing is measured and no limit is kept. `witness` comes from the caller because it is a fork,
-// which is cheapest and holds least before a source is open.
-Result<WrappedRun> wrap(WrapOptions options, Meter* meter, GroupWitness& witness);
+// Runs a command as if this process were not there, and returns when it ends.
+Result<WrappedRun> wrap(WrapOptions options);
 
 // The status that a shell would give for this run.
 int exit_status(const RunRecord& record);

@@ -5,6 +5,7 @@
 
 #include <cmath>
 
+#include "base/text.h"
 #include "report/report.h"
 
 namespace tidemark {
@@ -12,7 +13,9 @@ namespace tidemark {
 NLOHMANN_JSON_SERIALIZE_ENUM(Outcome, {{Outcome::success, "success"},
                                        {Outcome::failure, "failure"},
                                        {Outcome::timeout, "timeout"},
-                                       {Outcome::cancelled, "cancelled"}})
+                                       {Outcome::cancelled, "cancelled"},
+                                       {Outcome::skipped, "skipped"},
+                                       {Outcome::interrupted, "interrupted"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Limit, {{Limit::timeout, "timeout"},
                                      {Limit::max_cpu_time, "max_cpu_time"},
                                      {Limit::max_memory, "max_memory"}})
@@ -37,12 +40,6 @@ Json plain(const std::optional<Value>& value) {
   return value ? plain(*value) : Json();
 }
 
-std::string iso_8601(system_clock::time_point time) {
-  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
-  return fmt::format("{:%FT%T}.{:06}+00:00", fmt::gmtime(system_clock::to_time_t(whole)),
-                     std::chrono::floor<std::chrono::microseconds>(time - whole).count());
-}
-
 Json totals(const Resources& used) {
   const auto rss_part = [&](Bytes RssParts::* part) {
     return used.max_rss_parts ? Json(*used.max_rss_parts.*part) : Json();
@@ -50,6 +47,7 @@ Json totals(const Resources& used) {
   return {{"source", used.source},
           {"exact", used.exact()},
           {"inexact_reasons", used.inexact_reasons},
+          {"notes", used.notes},
           {"cpu_user_seconds", plain(used.cpu_user)},
           {"cpu_system_seconds", plain(used.cpu_system)},
           {"cpu_total_seconds", plain(used.cpu_total())},
@@ -84,10 +82,6 @@ Json totals(const Resources& used) {
 
 Json with_lists(const Resources& used, system_clock::time_point started_at) {
   Json json = totals(used);
-  Json series = Json::array();
-  for (const SeriesPoint& point : used.series)
-    series.push_back({plain(Seconds(started_at.time_since_epoch()) + point.until),
-                      rounded(point.cpu_percent, 10), point.max_rss, point.max_memory});
   Json programs = Json::array();
   for (const ProgramRecord& program : used.programs)
     programs.push_back({{"name", program.name},
@@ -97,13 +91,40 @@ Json with_lists(const Resources& used, system_clock::time_point started_at) {
                         {"peak_share_bytes", program.peak_share}});
   Json processes = Json::array();
   for (const ProcessRecord& process : used.top_processes) processes.push_back(to_json(process));
-  json["series"] = std::move(series);
+  json["series"] = to_json(used.series, started_at);
   json["programs"] = std::move(programs);
   json["top_processes"] = std::move(processes);
   return json;
 }
 
 }  // namespace
+
+std::optional<system_clock::time_point> parse_iso_8601(const std::string& text) {
+  std::tm parts{};
+  std::tm zone{};
+  const char* fraction = strptime(text.c_str(), "%FT%T", &parts);
+  if (fraction == nullptr) return std::nullopt;
+  const std::size_t digits = std::strspn(fraction, ".0123456789");
+  const Seconds rest(to_number<double>({fraction, digits}).value_or(0));
+  const bool fits = parts.tm_year >= 70 && parts.tm_year < 300 && rest < Seconds(1);
+  if (!fits || strptime(fraction + digits, "%z", &zone) == nullptr) return std::nullopt;
+  return system_clock::from_time_t(timegm(&parts) - zone.tm_gmtoff) +
+         std::chrono::round<std::chrono::microseconds>(rest);
+}
+
+std::string iso_8601(system_clock::time_point time) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(time);
+  return fmt::format("{:%FT%T}.{:06}+00:00", fmt::gmtime(system_clock::to_time_t(whole)),
+                     std::chrono::floor<std::chrono::microseconds>(time - whole).count());
+}
+
+Json to_json(const std::vector<SeriesPoint>& points, system_clock::time_point started_at) {
+  Json series = Json::array();
+  for (const SeriesPoint& point : points)
+    series.push_back({plain(Seconds(started_at.time_since_epoch()) + point.until),
+                      rounded(point.cpu_percent, 10), point.max_rss, point.max_memory});
+  return series;
+}
 
 Json to_json(const ProcessRecord& process) {
   const auto& status = process.wait_status;

@@ -10,6 +10,15 @@ using Json = nlohmann::ordered_json;
 
 Json to_json(const RunRecord& record);
 Json to_json(const ProcessRecord& process);
+Json to_json(const std::vector<SeriesPoint>& points,
+             std::chrono::system_clock::time_point started_at);
+
+inline double unix_time(std::chrono::system_clock::time_point time) {
+  return Seconds(time.time_since_epoch()).count();
+}
+// With seconds, any fraction of one, and an offset.
+std::optional<std::chrono::system_clock::time_point> parse_iso_8601(const std::string& text);
+std::string iso_8601(std::chrono::system_clock::time_point time);
 
 // On one line. Bytes that are not UTF-8, which names and commands may hold, become U+FFFD.
 std::string dump(const Json& json);

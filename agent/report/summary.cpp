@@ -166,7 +166,8 @@ class Summary {
       warn(counted(used.survivors, "process is", "processes are") +
            " still running; --wait-tree waits for them");
     for (const std::string& reason : used.inexact_reasons) warn(reason);
-    if (used.exact() && !used.detail_complete)
+    for (const std::string& note : used.notes) warn(note);
+    if (used.exact() && !used.detail_complete && used.notes.empty())
       warn("the totals are exact, but some processes are missing from the lists");
   }
 

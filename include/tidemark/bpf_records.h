@@ -12,6 +12,8 @@ enum {
   TM_MAX_NESTING = 4,    /* Trees that one task can belong to. */
   TM_COMM_BYTES = 16,
   TM_COMMAND_BYTES = 256,
+  TM_USER_TASKS = 12288, /* Threads alive at once in the trees of one unprivileged user. */
+  TM_ACCOUNTS = 256,
   TM_SHMEM_BUCKETS = 64,
   TM_CACHE_LINE = 64,
 };
@@ -52,38 +54,12 @@ enum tm_counter {
 /* Why a tree's totals may be wrong. */
 enum tm_doubt {
   TM_DOUBT_CAPACITY,
+  TM_DOUBT_QUOTA,
   TM_DOUBT_NESTING,
   TM_DOUBT_SHARED_SWAP,
   TM_DOUBT_HUGETLB,
   TM_DOUBTS
 };
-
-/* A tree's totals. The first cache line holds all that a page fault touches. */
-struct tm_tree {
-  __u32 handle;
-  /* The highest `memory` so far. Peaks only rise, so the value also names the peak. */
-  __u32 peak;
-  __s64 memory_limit;
-  /* Anonymous and shared pages, each once. Hugetlb pages are a gauge apart. */
-  __s64 memory;
-  __s64 pages[TM_GAUGES];
-
-  __s64 shmem; /* The part of `memory` that is shared memory. */
-  __s64 shmem_high;
-  __s64 shmem_mark; /* See bpf/shmem.h. */
-  __u32 shmem_bucket;
-  __u32 epoch; /* The agent adds one to close a bucket of the series. */
-
-  __u64 started_at;
-  __s64 counters[TM_COUNTERS]; /* Of dead tasks, less what adopted ones had used before. */
-  __u64 births;
-  __u64 deaths;
-  __u64 processes;
-  __u64 oom_kills;
-  __u64 lost_events;
-  __u32 over_limit;
-  __u32 doubts[TM_DOUBTS];
-} __attribute__((aligned(TM_CACHE_LINE)));
 
 /* The peaks of one tree that one CPU saw. With a single writer no racing store can lose one. */
 struct tm_peaks {
@@ -118,7 +94,8 @@ enum tm_event_kind { TM_BIRTH, TM_EXEC, TM_EXIT, TM_SPACE_END, TM_WAKE };
 
 /* Starts every record of the ring buffer. Pids are those of the agent's namespace. */
 struct tm_event {
-  __u32 kind;
+  __u16 kind;
+  __u16 guarded;
   __u32 pid;
   __u64 at;
   struct tm_tree_set trees;
@@ -156,16 +133,48 @@ struct tm_member {
   struct tm_tree_set trees;
   __u64 mm;
   __u32 pid;
+  __u16 account;                 /* Which user's quota it counts against, or 0. */
+  __u16 guarded;                 /* It or an ancestor gained credentials at an exec. */
   __s16 cached[TM_RSS_COUNTERS]; /* Before 6.2: how much of its RSS cache is credited already. */
 };
 
 /* A member as it stands now. */
 struct tm_live_task {
   __u32 pid;
-  __u32 exiting;
+  __u16 exiting;
+  __u16 guarded;
   __s64 counters[TM_COUNTERS];
   /* The rest is zero unless the task's process owns an address space. */
   struct tm_space_history history;
   __s64 pages[TM_RSS_COUNTERS];
   __s64 held;
 };
+
+/* A tree's totals. The first cache line holds all that a page fault touches. */
+struct tm_tree {
+  __u32 handle;
+  /* The highest `memory` so far. Peaks only rise, so the value also names the peak. */
+  __u32 peak;
+  __s64 memory_limit;
+  /* Anonymous and shared pages, each once. Hugetlb pages are a gauge apart. */
+  __s64 memory;
+  __s64 pages[TM_GAUGES];
+
+  __s64 shmem;      /* The part of `memory` that is shared memory. */
+  __s64 opened_on;  /* By the wall clock, as files are stamped. Older ones are not the tree's. */
+  __s64 shmem_mark; /* See bpf/shmem.h. */
+  __u32 shmem_bucket;
+  __u32 epoch; /* The agent adds one to close a bucket of the series. */
+
+  __u64 started_at;
+  __s64 counters[TM_COUNTERS]; /* Of dead tasks, less what adopted ones had used before. */
+  __u64 births;
+  __u64 deaths;
+  __u64 processes;
+  __u64 oom_kills;
+  __u64 lost_events;
+  __u32 owner; /* A uid. Unless it is root, the tree is kept out of what that user cannot touch. */
+  __u32 over_limit;
+  __u32 doubts[TM_DOUBTS];
+  struct tm_live_task inspected; /* The answer to the agent's last question. */
+} __attribute__((aligned(TM_CACHE_LINE)));

@@ -57,6 +57,7 @@ struct Resources {
   std::string source;
   // Why the totals may be wrong, each with its remedy. They are exact when there is no reason.
   std::vector<std::string> inexact_reasons;
+  std::vector<std::string> notes;  // What else the reader should know.
 
   Seconds cpu_user{};
   Seconds cpu_system{};
@@ -91,13 +92,14 @@ struct Resources {
 
   std::vector<ProgramRecord> programs;       // Most CPU first.
   std::vector<ProcessRecord> top_processes;  // In order of birth.
+  Count lost_events = 0;
   bool detail_complete = false;  // Whether every process was seen from its birth to its end.
 
   [[nodiscard]] Seconds cpu_total() const { return cpu_user + cpu_system; }
   [[nodiscard]] bool exact() const { return inexact_reasons.empty(); }
 };
 
-enum class Outcome : std::uint8_t { success, failure, timeout, cancelled };
+enum class Outcome : std::uint8_t { success, failure, timeout, cancelled, skipped, interrupted };
 enum class Limit : std::uint8_t { timeout, max_cpu_time, max_memory };
 
 struct RunRecord {

@@ -27,6 +27,8 @@ std::vector<KnownPeak> known_peaks() {
           {"spawns", 70, 70, 41, 2},
           {"shared-segment", 48, 144, 4, 4},
           {"mapped-twice", 36, 72, 1, 1},
+          {"parent-copies", 80, 120, 3, 3},
+          {"mapped-twice-later", 76, 112, 1, 1},
           {"mapped-file", 12, 76, 1, 1},
           // Summed RSS peaks for an instant in these, or no process maps the memory.
           {"parent-lets-go", 90, 120, 2, 2, false},

@@ -60,6 +60,15 @@ TEST_P(Limits, EndsATreeThatKeepsForking) {
   EXPECT_EQ(record()["resources"]["survivors"], 0);
 }
 
+TEST_P(Limits, EndsMoreProcessesThanItHasDescriptors) {
+  shell(
+      fmt::format("ulimit -n 100; {}--source {} --timeout 1 -- sh -c 'for i in $(seq 150); do "
+                  "sleep 600 & done; wait'",
+                  kAgentRun, GetParam()));
+  EXPECT_EQ(record()["resources"]["survivors"], 0);
+  EXPECT_LE(record()["resources"]["processes"], 152);
+}
+
 TEST_P(Limits, SurvivorsAreReportedAndLeftAlone) {
   Running run = start(fmt::format(
       "{}--source {} -- sh -c 'workload hold-until-told 20 <&3 >fifo & read x <fifo; echo $x' 3<&0",

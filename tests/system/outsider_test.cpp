@@ -101,6 +101,14 @@ TEST_F(Outsider, LeftATmpfsFileThatTheTreeDeletes) {
   expect_exactly(40);
 }
 
+TEST_F(Outsider, LeftATmpfsFileThatTheTreeReplaces) {
+  shell(
+      fmt::format("head -c {2} /dev/zero >{0}; sleep 0.1; {1}-- sh -c 'head -c {2} /dev/zero "
+                  ">{0}.new; mv {0}.new {0}; workload hold 20'",
+                  in_memory(), kAgentRun, kBlock));
+  expect_exactly(52);
+}
+
 TEST_F(Outsider, MadeSharedMemoryThatTheTreeMaps) {
   shell(fmt::format(
       "head -c 50331648 /dev/zero >{0}; {1}--max-memory 16M -- workload maps-stdin 48 <{0}",

@@ -21,10 +21,8 @@ TEST_F(Privilege, WithoutRootItSamplesAndSaysWhy) {
   const auto run = shell(kAsNobody + std::string("agent run -- workload hold 30"));
   EXPECT_EQ(run.status, 0);
   EXPECT_THAT(run.err, HasSubstr("/proc, exact: false"));
-  EXPECT_THAT(
-      run.err,
-      HasSubstr(
-          "\n  sampled from /proc: eBPF needs root; run agent with sudo for exact figures\n"));
+  EXPECT_THAT(run.err, HasSubstr("\n  sampled from /proc: eBPF needs root; run agent with sudo, or "
+                                 "start the daemon, for exact figures\n"));
 }
 
 TEST_F(Privilege, AskingForEbpfFailsInsteadOfFallingBack) {
@@ -80,7 +78,7 @@ TEST_F(Privilege, UnderSudoTheReportCannotReplaceRootsFile) {
 
 TEST_F(Privilege, UserOptionAndRootShellsKeepRoot) {
   EXPECT_EQ(shell(kUnderSudo + std::string("agent run --user root -- id -u")).out, "0\n");
-  EXPECT_EQ(shell("SUDO_UID=65534 SUDO_COMMAND=/bin/bash agent run -- id -u").out, "0\n");
+  EXPECT_EQ(shell("SUDO_UID=65534 SUDO_COMMAND=./install-agent.sh agent run -- id -u").out, "0\n");
   EXPECT_EQ(shell("agent run --user nobody -- id -u").out, "65534\n");
   EXPECT_EQ(shell(kAsNobody + std::string("agent run --user root -- true")).status, 125);
 }

@@ -120,6 +120,18 @@ TEST_F(Wrapper, ACommandStoppedAndContinuedAloneCarriesOn) {
   EXPECT_EQ(run.finish().out, "on\n");
 }
 
+TEST_F(Wrapper, LimitsHoldWhileTheCommandAloneIsStopped) {
+  // Job control's signals stop only a process whose group has a parent in the session.
+  EXPECT_EQ(
+      shell("bash -mc 'agent run --timeout 0.3 -- sh -c \"kill -TSTP \\$\\$; sleep 600\"; exit $?'")
+          .status,
+      128 + SIGTERM);
+}
+
+TEST_F(Wrapper, ASignalForTheCommandsParentIsNotBounced) {
+  EXPECT_EQ(shell("agent run -- sh -c 'kill -USR1 $PPID; sleep 0.2'").status, 0);
+}
+
 TEST_F(Wrapper, ColoursATerminalOnlyAndNotUnderNoColor) {
   EXPECT_THAT(start("agent run -- true", Terminal::yes).read_through("request"),
               HasSubstr("\x1b["));

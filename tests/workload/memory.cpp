@@ -153,6 +153,23 @@ void mapped_twice() {
   at_peak();
 }
 
+void mapped_twice_after_a_larger_segment() {
+  char* earlier = reserve(60, MAP_SHARED | MAP_ANONYMOUS);
+  touch(earlier, 60);
+  release(earlier, 60);
+  mapped_twice();
+  hold_briefly(40);
+}
+
+// The originals are left to children that sleep through the peak.
+void parent_copies() {
+  char* block = allocate(40);
+  fork_children(2, [](int) { meet_at_peak(3); });
+  touch(block, 40);
+  meet_at_peak(3);
+  reap_children();
+}
+
 void unmapped_tmpfs_files() {
   for (int i = 0; i < 3; ++i) close(file_of(memfd_create("unmapped", 0), 44));
 }
@@ -198,6 +215,8 @@ Catalogue memory_workloads() {
           {"spawns", spawns},
           {"shared-segment", shared_segment},
           {"mapped-twice", mapped_twice},
+          {"mapped-twice-later", mapped_twice_after_a_larger_segment},
+          {"parent-copies", parent_copies},
           {"unmapped-tmpfs-files", unmapped_tmpfs_files},
           {"mapped-file", mapped_file},
           {"grow-forever", grow_forever},

@@ -9,14 +9,16 @@ namespace {
 
 class EbpfSource final : public Source {
  public:
-  explicit EbpfSource(std::unique_ptr<Tracker> tracker) : tracker_(std::move(tracker)) {}
+  explicit EbpfSource(std::shared_ptr<Tracker> tracker) : tracker_(std::move(tracker)) {}
 
   Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options) override {
-    return open_ebpf_tree(*tracker_, options);
+    return open_ebpf_tree(tracker_, options);
   }
 
+  void rest() override { tracker_->detach(); }
+
  private:
-  std::unique_ptr<Tracker> tracker_;
+  std::shared_ptr<Tracker> tracker_;
 };
 
 }  // namespace
@@ -27,6 +29,11 @@ Result<std::unique_ptr<Source>> open_ebpf_source(const SourceOptions& options) {
   auto tracker = Tracker::load(options);
   if (!tracker) return fail("{}", explain_load_failure(tracker.error()));
   return std::make_unique<EbpfSource>(*std::move(tracker));
+}
+
+Result<std::unique_ptr<Tree>> inherit_ebpf_tree(const Loan& loan) {
+  auto tracker = TRY(Tracker::inherit(loan));
+  return resume_ebpf_tree(std::move(tracker), loan);
 }
 
 }  // namespace tidemark

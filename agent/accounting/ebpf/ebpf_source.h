@@ -7,4 +7,8 @@ namespace tidemark {
 // Its error gives the cause and the remedy.
 Result<std::unique_ptr<Source>> open_ebpf_source(const SourceOptions& options);
 
+// Goes on with a tree whose lender is gone. Its totals stay exact;
+// its lists of processes are lost.
+Result<std::unique_ptr<Tree>> inherit_ebpf_tree(const Loan& loan);
+
 }  // namespace tidemark

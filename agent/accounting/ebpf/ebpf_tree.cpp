@@ -18,6 +18,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr auto kLongestWait = 20ms;
+
 // For a word that the BPF programs also use.
 template <typename Word>
 std::atomic_ref<Word> shared(Word& word) {
@@ -26,28 +28,30 @@ std::atomic_ref<Word> shared(Word& word) {
 
 class EbpfTree final : public Tree {
  public:
-  explicit EbpfTree(Tracker& tracker)
-      : tracker_(tracker), skipped_before_(tracker.skipped_runs()) {}
+  EbpfTree(std::shared_ptr<Tracker> tracker, __u32 handle, Count skipped_before,
+           const TreeOptions& options)
+      : tracker_(std::move(tracker)),
+        handle_(handle),
+        events_(tree(), options.kept_processes),
+        skipped_before_(skipped_before),
+        spawner_(options.spawner) {
+    tracker_->on_events(
+        handle_, [this](const tm_event& event, std::size_t bytes) { events_.take(event, bytes); });
+  }
   EbpfTree(const EbpfTree&) = delete;
   EbpfTree& operator=(const EbpfTree&) = delete;
   ~EbpfTree() override {
-    if (events_) tracker_.close_tree(handle_);
+    disarm();
+    tracker_->close_tree(handle_);
   }
 
-  Status open(const TreeOptions& options) {
-    const auto limit =
-        options.memory_limit.value_or(std::numeric_limits<Bytes>::max()) / page_size();
-    handle_ = TRY(tracker_.open_tree(
-        static_cast<__s64>(limit),
-        [this](const tm_event& event, std::size_t bytes) { events_->take(event, bytes); }));
-    events_ = std::make_unique<EventLog>(tree(), options.kept_processes);
-    return {};
+  void expect_root() override {
+    armed_ = spawner_.value_or(gettid());
+    noted(tracker_->arm(armed_, handle_));
   }
-
-  void expect_root() override { noted(tracker_.arm(gettid(), handle_)); }
 
   void spawned(pid_t root) override {
-    tracker_.disarm(gettid());
+    disarm();
     root_ = root;
   }
 
@@ -57,8 +61,8 @@ class EbpfTree final : public Tree {
     root_reaped_ |= pid == root_;
   }
 
-  void update() override { tracker_.deliver_events(); }
-  int wake_fd() override { return tracker_.events_fd(); }
+  void update() override { tracker_->deliver_events(); }
+  int wake_fd() override { return tracker_->events_fd(); }
   [[nodiscard]] Instant next_update() const override { return Instant::max(); }
 
   bool empty() override {
@@ -71,7 +75,8 @@ class EbpfTree final : public Tree {
   std::vector<pid_t> members() override {
     std::set<pid_t> pids;
     for (const tm_live_task& task : live_tasks())
-      if (task.exiting == 0) pids.insert(static_cast<pid_t>(task.pid));
+      if (task.exiting == 0 && (task.guarded == 0 || tree().owner == 0))
+        pids.insert(static_cast<pid_t>(task.pid));
     return {pids.begin(), pids.end()};
   }
 
@@ -84,8 +89,14 @@ class EbpfTree final : public Tree {
   Peaks close_bucket() override;
   Resources finish() override;
 
+  [[nodiscard]] Loan lend() const override {
+    Loan loan = tracker_->lend();
+    loan.numbers.insert({{"handle", handle_}, {"skipped_before", skipped_before_}});
+    return loan;
+  }
+
  private:
-  [[nodiscard]] tm_tree& tree() const { return tracker_.tree(handle_); }
+  [[nodiscard]] tm_tree& tree() const { return tracker_->tree(handle_); }
 
   // Gives the value, or notes the error as a reason and gives a blank one.
   template <typename Value>
@@ -96,7 +107,11 @@ class EbpfTree final : public Tree {
   }
 
   std::vector<tm_live_task> live_tasks() {
-    return empty() ? std::vector<tm_live_task>() : noted(tracker_.live_tasks(handle_));
+    return empty() ? std::vector<tm_live_task>() : noted(tracker_->live_tasks(handle_));
+  }
+
+  void disarm() {
+    if (armed_ != 0) tracker_->disarm(std::exchange(armed_, 0), handle_);
   }
 
   void adopt_process(pid_t pid);
@@ -104,10 +119,12 @@ class EbpfTree final : public Tree {
   Snapshot take_snapshot();
   void list_processes(const Snapshot& snapshot, Resources& resources);
 
-  Tracker& tracker_;
-  __u32 handle_ = 0;
-  std::unique_ptr<EventLog> events_;
+  std::shared_ptr<Tracker> tracker_;
+  __u32 handle_;
+  EventLog events_;
   Count skipped_before_;
+  std::optional<pid_t> spawner_;
+  pid_t armed_ = 0;
   pid_t root_ = 0;
   bool root_reaped_ = false;
   std::set<std::string> troubles_;
@@ -115,6 +132,7 @@ class EbpfTree final : public Tree {
 
 void EbpfTree::adopt(std::span<const pid_t> pids) {
   troubles_.insert(kAdoptedReason);
+  tree().opened_on = 0;  // What is adopted is older than the tree.
   const auto known = members();
   for (const pid_t pid : pids)
     if (!std::ranges::binary_search(known, pid)) adopt_process(pid);
@@ -128,17 +146,17 @@ void EbpfTree::adopt_process(pid_t pid) {
     bool any = false;
     for (const std::string& tid : list_folder(threads))
       if (const auto folder = open_file(threads + tid, O_DIRECTORY))
-        any |= noted(tracker_.adopt(*folder, handle_, shares.anon / page_size()));
+        any |= noted(tracker_->adopt(*folder, handle_, shares.anon / page_size()));
     return any;
   };
   if (!adopt_threads()) return;
-  for (__s64* gauge : {&tree().shmem, &tree().shmem_high, &tree().memory})
+  for (__s64* gauge : {&tree().shmem, &tree().memory})
     shared(*gauge) += static_cast<__s64>(shares.shmem / page_size());
   while (adopt_threads()) continue;  // For threads that others made before their own turn came.
 }
 
 Peaks EbpfTree::close_bucket() {
-  const auto peaks = tracker_.peaks(handle_);
+  const auto peaks = tracker_->peaks(handle_);
   const __u32 closing = tree().epoch % 2;
   for (tm_peaks& seen : peaks) seen.bucket_rss[1 - closing] = seen.bucket_memory[1 - closing] = 0;
   ++shared(tree().epoch);
@@ -152,25 +170,27 @@ Peaks EbpfTree::close_bucket() {
 
 // wait4 returns a few microseconds before the root's last switch.
 void EbpfTree::await_roots_last_switch() {
-  const Instant deadline = now() + 20ms;
-  for (update(); root_reaped_ && events_->processes().find(root_) != nullptr && now() < deadline;
-       update())
+  const auto root_is_leaving = [this](const tm_live_task& task) {
+    return static_cast<pid_t>(task.pid) == root_ && task.exiting != 0;
+  };
+  const Instant deadline = now() + kLongestWait;
+  while (root_reaped_ && now() < deadline && std::ranges::any_of(live_tasks(), root_is_leaving))
     std::this_thread::sleep_for(20us);
 }
 
 // The totals of the dead and a list of the living add up only if nobody died in between.
 Snapshot EbpfTree::take_snapshot() {
-  const Instant deadline = now() + 50ms;
+  const Instant deadline = now() + kLongestWait;
   while (true) {
-    update();
     const auto deaths = shared(tree().deaths).load();
+    update();
     Snapshot snapshot{.tree = tree()};
     snapshot.live = live_tasks();
     const bool steady =
         deaths + snapshot.live.size() >= snapshot.tree.births && deaths == shared(tree().deaths);
     if (!steady && now() < deadline) continue;
     if (!steady) troubles_.insert("survivors were ending as the totals were read; use --wait-tree");
-    const auto peaks = tracker_.peaks(handle_);
+    const auto peaks = tracker_->peaks(handle_);
     snapshot.peaks.assign(peaks.begin(), peaks.end());
     return snapshot;
   }
@@ -181,21 +201,26 @@ void EbpfTree::list_processes(const Snapshot& snapshot, Resources& resources) {
   const Bytes current = current_use(snapshot.tree).memory;
   const bool at_peak = !snapshot.live.empty() && current > recorded;
   const Bytes peak = at_peak ? current : recorded;
-  for (const tm_live_task& task : snapshot.live) events_->take_survivor(task, peak, at_peak);
-  events_->processes().finish(peak, resources);
-  resources.detail_complete = snapshot.tree.lost_events == 0 && wake_fd() >= 0;
+  for (const tm_live_task& task : snapshot.live) events_.take_survivor(task, peak, at_peak);
+  events_.processes().finish(peak, resources);
+  resources.detail_complete =
+      snapshot.tree.lost_events == 0 && wake_fd() >= 0 && !events_.withheld_any();
+  if (events_.withheld_any())
+    resources.notes.emplace_back(
+        "a process gained credentials at an exec; the totals count it, but its detail is withheld "
+        "and limits do not signal it");
 }
 
 Resources EbpfTree::finish() {
   await_roots_last_switch();
   const Snapshot snapshot = take_snapshot();
-  Resources resources = total_up(snapshot, tracker_.kernel());
+  Resources resources = total_up(snapshot, tracker_->counters());
   list_processes(snapshot, resources);
 
   if (snapshot.tree.births == 0) troubles_.insert("the kernel reported no task of this tree");
-  if (tracker_.skipped_runs() > skipped_before_)
+  if (tracker_->skipped_runs() > skipped_before_)
     troubles_.insert("the kernel skipped a hook that it had preempted; run again");
-  if (!tracker_.memcg_hook_fires() && root_ != 0)
+  if (!tracker_->memcg_hook_fires() && root_ != 0 && snapshot.tree.births > 0)
     troubles_.insert(
         "the memory cgroup is off, so shared memory and pages copied after a fork are unseen; boot "
         "with cgroup_enable=memory");
@@ -206,10 +231,19 @@ Resources EbpfTree::finish() {
 
 }  // namespace
 
-Result<std::unique_ptr<Tree>> open_ebpf_tree(Tracker& tracker, const TreeOptions& options) {
-  auto tree = std::make_unique<EbpfTree>(tracker);
-  TRY(tree->open(options));
-  return tree;
+Result<std::unique_ptr<Tree>> open_ebpf_tree(std::shared_ptr<Tracker> tracker,
+                                             const TreeOptions& options) {
+  const Bytes limit = options.memory_limit.value_or(std::numeric_limits<Bytes>::max());
+  const __u32 handle =
+      TRY(tracker->open_tree(static_cast<__s64>(limit / page_size()), options.owner));
+  const Count skipped = tracker->skipped_runs();
+  return std::make_unique<EbpfTree>(std::move(tracker), handle, skipped, options);
+}
+
+std::unique_ptr<Tree> resume_ebpf_tree(std::shared_ptr<Tracker> tracker, const Loan& loan) {
+  return std::make_unique<EbpfTree>(std::move(tracker),
+                                    static_cast<__u32>(loan.numbers.at("handle")),
+                                    loan.numbers.at("skipped_before"), TreeOptions{});
 }
 
 }  // namespace tidemark

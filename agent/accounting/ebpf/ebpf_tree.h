@@ -5,7 +5,8 @@
 
 namespace tidemark {
 
-// `tracker` must outlive the tree.
-Result<std::unique_ptr<Tree>> open_ebpf_tree(Tracker& tracker, const TreeOptions& options);
+Result<std::unique_ptr<Tree>> open_ebpf_tree(std::shared_ptr<Tracker> tracker,
+                                             const TreeOptions& options);
+std::unique_ptr<Tree> resume_ebpf_tree(std::shared_ptr<Tracker> tracker, const Loan& loan);
 
 }  // namespace tidemark

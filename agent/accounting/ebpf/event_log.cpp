@@ -11,7 +11,10 @@ namespace tidemark {
 using std::chrono::nanoseconds;
 
 void EventLog::take(const tm_event& event, std::size_t bytes) {
-  if (event.kind == TM_BIRTH) {
+  if (event.guarded != 0 && tree_.owner != 0) {
+    withheld_ = true;
+    log_.end(static_cast<pid_t>(event.pid), since_start(tree_, event.at));
+  } else if (event.kind == TM_BIRTH) {
     take_birth(reinterpret_cast<const tm_birth&>(event));
   } else if (event.kind == TM_EXEC) {
     take_exec(reinterpret_cast<const tm_exec&>(event), bytes);

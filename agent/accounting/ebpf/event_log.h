@@ -15,6 +15,9 @@ class EventLog {
   // A task that is still alive. `peak` is the tree's; `at_peak` says that it stands there now.
   void take_survivor(const tm_live_task& task, Bytes peak, bool at_peak);
 
+  // Whether a process has gained credentials that the tree's owner lacks.
+  [[nodiscard]] bool withheld_any() const { return withheld_; }
+
   ProcessLog& processes() { return log_; }
 
  private:
@@ -26,6 +29,7 @@ class EventLog {
 
   const tm_tree& tree_;
   ProcessLog log_;
+  bool withheld_ = false;
 };
 
 }  // namespace tidemark

@@ -3,7 +3,6 @@
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -128,8 +127,7 @@ Result<Fd> open_extract(const bpf_object* object) {
   auto cached = open_cached(object);
   if (cached) return cached;
   log_debug("the kernel's types are not cached: " + cached.error().message);
-  Fd file(memfd_create("kernel-types", MFD_CLOEXEC));
-  if (!file) return fail_errno("cannot hold the kernel's types");
+  Fd file = TRY(file_holding(""));
   TRY(write_extract(object, file));
   return file;
 }
@@ -150,8 +148,8 @@ Result<KernelTypes> KernelTypes::for_object(const bpf_object* object) {
   for (const auto& entry : std::span(btf_enum(ids), btf_vlen(ids)))
     kernel.attach_ids.emplace(btf__name_by_offset(types.get(), entry.name_off), entry.val);
   kernel.has_thread_rss_caches = has_members(types.get(), "task_rss_stat");
-  kernel.counts_io = has_members(types.get(), "task_io_accounting");
-  kernel.counts_run_queue_wait = has_members(types.get(), "sched_info");
+  kernel.counters.io = has_members(types.get(), "task_io_accounting");
+  kernel.counters.run_queue_wait = has_members(types.get(), "sched_info");
   return kernel;
 }
 

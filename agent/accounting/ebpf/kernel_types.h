@@ -11,14 +11,19 @@ namespace tidemark {
 
 inline constexpr const char* kKernelBtf = "/sys/kernel/btf/vmlinux";
 
+// Those that a kernel can be built without.
+struct KernelCounters {
+  bool io = false;
+  bool run_queue_wait = false;
+};
+
 // The little that our BPF object needs of the kernel's BTF. Parsing and searching all of it would
 // take most of a start, so root keeps this extract in /run, for one boot and one object.
 struct KernelTypes {
   Fd extract;                             // Raw BTF, for CO-RE.
   std::map<std::string, int> attach_ids;  // By section name, for the hooks that this kernel has.
   bool has_thread_rss_caches = false;
-  bool counts_io = false;
-  bool counts_run_queue_wait = false;
+  KernelCounters counters;
 
   static Result<KernelTypes> for_object(const bpf_object* object);
 };

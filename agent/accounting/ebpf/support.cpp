@@ -48,8 +48,9 @@ Requirement privilege() {
   if (has(CAP_SYS_ADMIN) || (has(CAP_BPF) && has(CAP_PERFMON)))
     return {"privilege", true, "may load tracing programs"};
   return {"privilege", false,
-          geteuid() == 0 ? "eBPF needs CAP_BPF and CAP_PERFMON; give this container both"
-                         : "eBPF needs root; run agent with sudo for exact figures"};
+          geteuid() == 0
+              ? "eBPF needs CAP_BPF and CAP_PERFMON; give this container both"
+              : "eBPF needs root; run agent with sudo, or start the daemon, for exact figures"};
 }
 
 }  // namespace

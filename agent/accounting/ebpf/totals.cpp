@@ -12,7 +12,7 @@ namespace {
 
 using std::chrono::nanoseconds;
 
-void add_counters(const Snapshot& snapshot, const KernelTypes& kernel, Resources& resources) {
+void add_counters(const Snapshot& snapshot, KernelCounters kernel, Resources& resources) {
   const auto total = [&](tm_counter counter) {
     __s64 sum = snapshot.tree.counters[counter];
     for (const tm_live_task& task : snapshot.live) sum += task.counters[counter];
@@ -26,8 +26,8 @@ void add_counters(const Snapshot& snapshot, const KernelTypes& kernel, Resources
   resources.major_faults = total(TM_MAJOR_FAULTS);
   resources.voluntary_switches = total(TM_VOLUNTARY_SWITCHES);
   resources.involuntary_switches = total(TM_INVOLUNTARY_SWITCHES);
-  if (kernel.counts_run_queue_wait) resources.run_queue_wait = nanoseconds(total(TM_WAIT_NS));
-  if (kernel.counts_io) {
+  if (kernel.run_queue_wait) resources.run_queue_wait = nanoseconds(total(TM_WAIT_NS));
+  if (kernel.io) {
     resources.read = total(TM_READ_BYTES);
     resources.written = total(TM_WRITTEN_BYTES);
     resources.storage_read = total(TM_STORAGE_READ_BYTES);
@@ -42,6 +42,7 @@ void add_counts(const Snapshot& snapshot, Resources& resources) {
   resources.survivors = survivors.size();
   resources.processes = snapshot.tree.processes;
   resources.threads = snapshot.tree.births;
+  resources.lost_events = snapshot.tree.lost_events;
   resources.oom_kills = snapshot.tree.oom_kills;
 }
 
@@ -54,7 +55,7 @@ tm_peaks standing_peaks(const Snapshot& snapshot) {
                     .page_tables = tree.pages[TM_PAGE_TABLES]};
   std::copy_n(tree.pages, TM_RSS_COUNTERS, standing.rss_parts);
   for (const tm_live_task& task : snapshot.live) {
-    const __s64 foreign_shmem = std::max<__s64>(task.pages[TM_SHMEM] - tree.shmem_high, 0);
+    const __s64 foreign_shmem = std::max<__s64>(task.pages[TM_SHMEM] - tree.shmem, 0);
     standing.process_mapped =
         std::max(standing.process_mapped, task.pages[TM_FILE] + foreign_shmem);
     standing.process_rss = std::max(standing.process_rss, tm_resident(task.pages));
@@ -104,6 +105,11 @@ std::string describe(tm_doubt doubt) {
           "more than {} processes or {} threads were alive at once, and the rest went "
           "uncounted; measure the job in parts",
           +TM_MAX_SPACES, +TM_MAX_TASKS);
+    case TM_DOUBT_QUOTA:
+      return fmt::format(
+          "one user's runs had more than {} threads alive at once, and the rest went uncounted; "
+          "run it as root",
+          +TM_USER_TASKS);
     case TM_DOUBT_NESTING:
       return fmt::format("a process was in more than {} trees at once; nest fewer",
                          +TM_MAX_NESTING);
@@ -130,7 +136,7 @@ Peaks current_use(const tm_tree& tree) {
           pages_to_bytes(tree.memory + tree.pages[TM_HUGETLB])};
 }
 
-Resources total_up(const Snapshot& snapshot, const KernelTypes& kernel) {
+Resources total_up(const Snapshot& snapshot, KernelCounters kernel) {
   Resources resources{.source = "ebpf"};
   add_counters(snapshot, kernel, resources);
   add_counts(snapshot, resources);

@@ -22,6 +22,6 @@ Seconds since_start(const tm_tree& tree, __u64 kernel_time);
 Peaks current_use(const tm_tree& tree);
 
 // Every total, and the doubts that the BPF programs raised. A peak that still stands has no time.
-Resources total_up(const Snapshot& snapshot, const KernelTypes& kernel);
+Resources total_up(const Snapshot& snapshot, KernelCounters kernel);
 
 }  // namespace tidemark

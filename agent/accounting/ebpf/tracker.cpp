@@ -4,25 +4,21 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <tracker.skel.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <bit>
-
-#include "accounting/proc/procfs.h"
-#include "base/log.h"
-#include "base/text.h"
 
 namespace tidemark {
+
+struct Tracker::Globals : tracker_bpf::tracker_bpf__bss {};
+
 namespace {
 
-int log_libbpf(libbpf_print_level /*level*/, const char* format, va_list arguments) {
-  char* line = nullptr;
-  if (!debug_log_enabled() || vasprintf(&line, format, arguments) < 0) return 0;
-  log_debug(trim(std::unique_ptr<char, decltype(&free)>(line, free).get()));
-  return 0;
+// The earliest time that a file can be stamped with from now on.
+__s64 file_time() {
+  timespec time{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &time);
+  return time.tv_sec * std::nano::den + time.tv_nsec;
 }
 
 // Runs a program that is attached to nothing, and gives what it returns.
@@ -36,129 +32,119 @@ Result<__u32> call(const Fd& program, std::initializer_list<__u64> arguments) {
 
 }  // namespace
 
-void Tracker::Closer::operator()(tracker_bpf* object) const { tracker_bpf__destroy(object); }
 void Tracker::Closer::operator()(ring_buffer* ring) const { ring_buffer__free(ring); }
 void Tracker::Unmapper::operator()(void* address) const { munmap(address, bytes); }
 
-Result<std::unique_ptr<Tracker>> Tracker::load(const SourceOptions& options) {
-  libbpf_set_print(log_libbpf);
-  std::unique_ptr<Tracker> tracker(new Tracker);
-  TRY(tracker->open(options));
-  const auto& maps = tracker->object_->maps;
-  tracker->trees_ = TRY(tracker->map_array<tm_tree>(bpf_map__fd(maps.trees), options.trees));
-  tracker->peaks_ =
-      TRY(tracker->map_array<tm_peaks>(bpf_map__fd(maps.peaks), options.trees * tracker->cpus_));
-  tracker->handlers_.resize(options.trees);
+Result<std::shared_ptr<Tracker>> Tracker::load(const SourceOptions& options) {
+  auto object = TRY(LoadedObject::load(options));
+  auto tracker = std::make_shared<Tracker>(std::move(object));
+  TRY(tracker->map_totals());
+  // A kernel that refuses either must do so now, and not during a run.
+  TRY(call(tracker->part("inspect"), {0, 0}));
   TRY(tracker->attach());
   return tracker;
 }
 
-Status Tracker::open(const SourceOptions& options) {
-  ProgramLoader loader(kernel_);
-  // The object says which types to extract, but libbpf wants their path when it is opened.
-  Fd placeholder = TRY(open_file("/dev/null", O_RDONLY));
-  const std::string types_path = path_of(placeholder);
-  const bpf_object_open_opts open_options{.sz = sizeof open_options,
-                                          .btf_custom_path = types_path.c_str()};
-  object_.reset(tracker_bpf__open_opts(&open_options));
-  if (!object_) return fail_errno("cannot open the BPF object");
-  kernel_ = TRY(KernelTypes::for_object(object_->obj));
-  dup3(kernel_.extract.get(), placeholder.get(), O_CLOEXEC);
-
-  struct stat pid_namespace{};
-  if (stat("/proc/self/ns/pid", &pid_namespace) != 0) return fail_errno("cannot read /proc/self");
-  const int cpus = libbpf_num_possible_cpus();
-  if (cpus <= 0) return fail_errno("cannot count the CPUs");
-  cpus_ = cpus;
-  object_->rodata->cpu_count = cpus;
-  object_->rodata->page_shift = std::countr_zero(page_size());
-  object_->rodata->agent_pid_namespace = static_cast<__u32>(pid_namespace.st_ino);
-  choose_hooks(options);
-  size_maps(options.trees);
-  programs_ = TRY(loader.load(object_->skeleton));
-  return {};
+Loan Tracker::lend() const {
+  Loan loan{.numbers = {{"io", counters().io}, {"run_queue_wait", counters().run_queue_wait}}};
+  for (const char* name :
+       {"trees", "peaks", "members", LoadedObject::kGlobals, "inspect", "on_rss", "on_exec"})
+    loan.descriptors[name] = part(name).get();
+  // Whoever holds these keeps the hooks attached.
+  for (const Fd& link : links_) loan.descriptors[fmt::format("link {}", link.get())] = link.get();
+  return loan;
 }
 
-void Tracker::choose_hooks(const SourceOptions& options) {
-  const auto load_if_present = [this](bpf_program* program, bool wanted) {
-    wanted &= kernel_.attach_ids.contains(bpf_program__section_name(program));
-    bpf_program__set_autoload(program, wanted);
-    return wanted;
-  };
-  const auto& programs = object_->progs;
-  const bool has_tracepoint = load_if_present(programs.on_memcg, true);
-  load_if_present(programs.on_memcg_call, !has_tracepoint);
-  const bool huge_pages = host_has_huge_pages();
-  const bool sees_locks = load_if_present(programs.on_mmap_lock, huge_pages);
-  load_if_present(programs.on_huge_unmap, huge_pages && !sees_locks);
-  load_if_present(programs.on_cached_switch, kernel_.has_thread_rss_caches);
-  bpf_program__set_autoload(programs.adopt, options.adopting);
-}
-
-void Tracker::size_maps(unsigned trees) {
-  const auto& maps = object_->maps;
-  const auto cpus = static_cast<__u32>(cpus_);
-  const __u32 slots = cpus * TM_RSS_COUNTERS * static_cast<__u32>(sizeof(__s16));
-  for (bpf_map* map : {maps.spaces, maps.blank_space})
-    bpf_map__set_value_size(map, bpf_map__value_size(map) + slots);
-  bpf_map__set_max_entries(maps.trees, trees);
-  bpf_map__set_max_entries(maps.spawners, trees);
-  bpf_map__set_max_entries(maps.peaks, trees * cpus);
+Result<std::shared_ptr<Tracker>> Tracker::inherit(const Loan& loan) {
+  LoadedObject object{
+      .counters = {loan.numbers.at("io") != 0, loan.numbers.at("run_queue_wait") != 0}};
+  for (const auto& [name, fd] : loan.descriptors)
+    object.parts[name] = Fd(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+  auto tracker = std::make_shared<Tracker>(std::move(object));
+  TRY(tracker->map_totals());
+  return tracker;
 }
 
 template <typename Record>
-Result<std::span<Record>> Tracker::map_array(int fd, std::size_t count) {
-  const std::size_t bytes = count * sizeof(Record);
-  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+Result<std::span<Record>> Tracker::map_array(const char* name) {
+  bpf_map_info info{};
+  __u32 size = sizeof info;
+  bpf_obj_get_info_by_fd(part(name).get(), &info, &size);
+  const std::size_t bytes = info.max_entries * sizeof(Record);
+  void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, part(name).get(), 0);
   if (address == MAP_FAILED) return fail_errno("cannot map the totals");
   mappings_.emplace_back(address, Unmapper{bytes});
-  return std::span(static_cast<Record*>(address), count);
+  return std::span(static_cast<Record*>(address), info.max_entries);
 }
 
-Status Tracker::attach() {
-  // A kernel that refuses this must do so now, and not during a run.
-  TRY(call(programs_.at(object_->progs.inspect), {0}));
-  for (const auto& [program, fd] : programs_) {
-    const char* section = bpf_program__section_name(program);
-    if (kernel_.attach_ids.contains(section) &&
-        !links_.emplace_back(bpf_raw_tracepoint_open(nullptr, fd.get())))
-      return fail_errno("cannot attach {}", section);
-  }
+Status Tracker::map_totals() {
+  trees_ = TRY(map_array<tm_tree>("trees"));
+  peaks_ = TRY(map_array<tm_peaks>("peaks"));
+  globals_ = TRY(map_array<Globals>(LoadedObject::kGlobals)).data();
+  handlers_.resize(trees_.size());
   return {};
 }
 
-Result<__u32> Tracker::open_tree(__s64 memory_limit, EventHandler handler) {
-  const auto unused = std::ranges::find(trees_, 0U, &tm_tree::handle);
-  if (unused == trees_.end()) return fail("{} trees are open already", trees_.size());
-  const auto index = static_cast<__u32>(unused - trees_.begin());
+Status Tracker::attach() {
+  std::vector<Fd> links;
+  for (const std::string& hook : object_.hooks)
+    if (!links.emplace_back(bpf_raw_tracepoint_open(nullptr, part(hook).get())))
+      return fail_errno("cannot attach {}", hook);
+  links_ = std::move(links);
+  return {};
+}
+
+// Survivors of closed trees will die unseen, and their addresses will be reused.
+void Tracker::detach() {
+  links_.clear();
+  for (const char* name : {"members", "spaces", "families"}) {
+    const int map = part(name).get();
+    std::vector<__u64> keys;
+    for (__u64 key = 0; bpf_map_get_next_key(map, &key, &key) == 0;) keys.push_back(key);
+    for (const __u64& key : keys) bpf_map_delete_elem(map, &key);
+  }
+  globals_->forked_spaces = 0;
+  std::ranges::fill(globals_->account_tasks, 0);
+  deliver_events();
+}
+
+Result<__u32> Tracker::open_tree(__s64 memory_limit, uid_t owner) {
+  // In turn, so that a hook still at work on a closed tree cannot touch the next.
+  for (std::size_t tried = 0; trees_[next_index_].handle != 0; ++tried) {
+    if (tried == trees_.size()) return fail("{} trees are open already", trees_.size());
+    next_index_ = (next_index_ + 1) % trees_.size();
+  }
+  if (links_.empty()) TRY(attach());
   generation_ = generation_ % (~0U >> TM_INDEX_BITS) + 1;
-  const __u32 handle = generation_ << TM_INDEX_BITS | index;
+  const __u32 handle = generation_ << TM_INDEX_BITS | static_cast<__u32>(next_index_);
+  next_index_ = (next_index_ + 1) % trees_.size();
   std::ranges::fill(peaks(handle), tm_peaks{});
-  *unused = {.handle = handle, .memory_limit = memory_limit};
-  handlers_[index] = std::move(handler);
+  tree(handle) = {
+      .handle = handle, .memory_limit = memory_limit, .opened_on = file_time(), .owner = owner};
   return handle;
 }
 
 void Tracker::close_tree(__u32 handle) {
   tree(handle).handle = 0;
-  handlers_[handle & TM_INDEX_MASK] = nullptr;
+  on_events(handle, nullptr);
 }
 
 Status Tracker::arm(pid_t tid, __u32 handle) {
-  ++object_->bss->spawner_count;
-  if (bpf_map_update_elem(bpf_map__fd(object_->maps.spawners), &tid, &handle, BPF_ANY) != 0)
+  ++globals_->spawner_count;
+  if (bpf_map_update_elem(part("spawners").get(), &tid, &handle, BPF_ANY) != 0)
     return fail_errno("cannot follow the command");
   return {};
 }
 
-void Tracker::disarm(pid_t tid) {
-  bpf_map_delete_elem(bpf_map__fd(object_->maps.spawners), &tid);
-  --object_->bss->spawner_count;
+void Tracker::disarm(pid_t tid, __u32 handle) {
+  __u32 armed_for = 0;
+  if (bpf_map_lookup_elem(part("spawners").get(), &tid, &armed_for) == 0 && armed_for == handle)
+    bpf_map_delete_elem(part("spawners").get(), &tid);
+  --globals_->spawner_count;
 }
 
 Result<bool> Tracker::adopt(const Fd& thread, __u32 handle, Bytes held_pages) {
-  return TRY(call(programs_.at(object_->progs.adopt),
-                  {static_cast<__u64>(thread.get()), handle, held_pages})) != 0;
+  return TRY(call(part("adopt"), {static_cast<__u64>(thread.get()), handle, held_pages})) != 0;
 }
 
 Result<std::vector<tm_live_task>> Tracker::live_tasks(__u32 handle) const {
@@ -169,13 +155,15 @@ Result<std::vector<tm_live_task>> Tracker::live_tasks(__u32 handle) const {
   __u32 bucket = 0;
   for (int outcome = 0; outcome != -ENOENT;) {
     __u32 count = kBatch;
-    outcome = bpf_map_lookup_batch(bpf_map__fd(object_->maps.members), &bucket, &bucket,
-                                   addresses.data(), members.data(), &count, nullptr);
+    outcome = bpf_map_lookup_batch(part("members").get(), &bucket, &bucket, addresses.data(),
+                                   members.data(), &count, nullptr);
     if (outcome != 0 && outcome != -ENOENT) return fail_errno("cannot list the tasks");
-    for (__u32 i = 0; i < count; ++i)
-      if (std::ranges::count(members[i].trees.handles, handle) > 0 &&
-          TRY(call(programs_.at(object_->progs.inspect), {addresses[i]})) == members[i].pid)
-        tasks.push_back(std::exchange(object_->bss->inspected, {}));
+    for (__u32 i = 0; i < count; ++i) {
+      if (std::ranges::count(members[i].trees.handles, handle) == 0) continue;
+      TRY(call(part("inspect"), {addresses[i], handle}));
+      const tm_live_task task = std::exchange(tree(handle).inspected, {});
+      if (task.pid == members[i].pid) tasks.push_back(task);
+    }
   }
   return tasks;
 }
@@ -186,9 +174,9 @@ int Tracker::events_fd() {
     static_cast<Tracker*>(self)->deliver(*static_cast<const tm_event*>(record), bytes);
     return 0;
   };
-  if (!ring_)
-    ring_.reset(ring_buffer__new(bpf_map__fd(object_->maps.events), on_record, this, nullptr));
-  return ring_ ? bpf_map__fd(object_->maps.events) : -1;
+  if (!ring_ && object_.parts.contains("events"))
+    ring_.reset(ring_buffer__new(part("events").get(), on_record, this, nullptr));
+  return ring_ ? part("events").get() : -1;
 }
 
 void Tracker::deliver_events() {
@@ -205,15 +193,15 @@ void Tracker::deliver(const tm_event& event, std::size_t bytes) const {
 // interrupts them, and no event that we use fires there.
 Count Tracker::skipped_runs() const {
   Count skipped = 0;
-  for (const bpf_program* hook : {object_->progs.on_rss, object_->progs.on_exec}) {
+  for (const char* hook : {"on_rss", "on_exec"}) {
     bpf_prog_info info{};
     __u32 size = sizeof info;
-    if (bpf_obj_get_info_by_fd(programs_.at(hook).get(), &info, &size) == 0)
+    if (bpf_obj_get_info_by_fd(part(hook).get(), &info, &size) == 0)
       skipped += info.recursion_misses;
   }
   return skipped;
 }
 
-bool Tracker::memcg_hook_fires() const { return object_->bss->memcg_fires != 0; }
+bool Tracker::memcg_hook_fires() const { return globals_->memcg_fires != 0; }
 
 }  // namespace tidemark

@@ -5,56 +5,63 @@
 #include <span>
 #include <vector>
 
-#include "accounting/ebpf/kernel_types.h"
-#include "accounting/ebpf/program_loader.h"
-#include "accounting/source.h"
-#include "base/files.h"
+#include "accounting/ebpf/object.h"
 #include "tidemark/bpf_records.h"
 
 struct ring_buffer;
-struct tracker_bpf;
 
 namespace tidemark {
 
-// The BPF object, loaded and attached for as long as this lives. It speaks in the records of
-// bpf_records.h, and keeps libbpf from the rest of the agent.
+// The loaded BPF object at work, for any number of trees. It speaks in the records of
+// bpf_records.h.
 class Tracker {
  public:
   using EventHandler = std::function<void(const tm_event& event, std::size_t bytes)>;
 
-  static Result<std::unique_ptr<Tracker>> load(const SourceOptions& options);
+  static Result<std::shared_ptr<Tracker>> load(const SourceOptions& options);
+  // One that was inherited can only read the trees that are open, and gets no events.
+  static Result<std::shared_ptr<Tracker>> inherit(const Loan& loan);
+  [[nodiscard]] Loan lend() const;
+
+  explicit Tracker(LoadedObject object) : object_(std::move(object)) {}
 
   // These are the kernel's own copies, and change under the reader.
   [[nodiscard]] tm_tree& tree(__u32 handle) const { return trees_[handle & TM_INDEX_MASK]; }
   [[nodiscard]] std::span<tm_peaks> peaks(__u32 handle) const {
-    return peaks_.subspan((handle & TM_INDEX_MASK) * cpus_, cpus_);
+    const std::size_t cpus = peaks_.size() / trees_.size();
+    return peaks_.subspan((handle & TM_INDEX_MASK) * cpus, cpus);
   }
 
-  // Gives the handle of a fresh tree, whose events go to `handler`.
-  Result<__u32> open_tree(__s64 memory_limit, EventHandler handler);
+  // Gives the handle of a fresh tree, and attaches the hooks if they are not.
+  Result<__u32> open_tree(__s64 memory_limit, uid_t owner);
+  void on_events(__u32 handle, EventHandler handler) {
+    handlers_[handle & TM_INDEX_MASK] = std::move(handler);
+  }
   void close_tree(__u32 handle);
+  // Only while no tree is open.
+  void detach();
 
   // While armed, a thread's next child process becomes the tree's root.
   Status arm(pid_t tid, __u32 handle);
-  void disarm(pid_t tid);
+  void disarm(pid_t tid, __u32 handle);
   // Takes a thread's folder in /proc, and its process's share of the anonymous pages that it maps.
   // Says whether the thread is new to the tree.
   Result<bool> adopt(const Fd& thread, __u32 handle, Bytes held_pages);
 
-  Result<std::vector<tm_live_task>> live_tasks(__u32 handle) const;
+  [[nodiscard]] Result<std::vector<tm_live_task>> live_tasks(__u32 handle) const;
 
-  // Readable when events pile up, a tree empties or a limit is crossed. -1 if events are lost.
+  // Readable when events pile up, a tree empties or a limit is crossed. -1 if there are none.
   int events_fd();
   void deliver_events();
 
   // How often the kernel has skipped a hook because another run of it was preempted.
   [[nodiscard]] Count skipped_runs() const;
   [[nodiscard]] bool memcg_hook_fires() const;
-  [[nodiscard]] const KernelTypes& kernel() const { return kernel_; }
+  [[nodiscard]] KernelCounters counters() const { return object_.counters; }
 
  private:
+  struct Globals;
   struct Closer {
-    void operator()(tracker_bpf* object) const;
     void operator()(ring_buffer* ring) const;
   };
   struct Unmapper {
@@ -62,25 +69,22 @@ class Tracker {
     void operator()(void* address) const;
   };
 
-  Tracker() = default;
-  Status open(const SourceOptions& options);
-  void choose_hooks(const SourceOptions& options);
-  void size_maps(unsigned trees);
-  Status attach();
+  [[nodiscard]] const Fd& part(const std::string& name) const { return object_.parts.at(name); }
   template <typename Record>
-  Result<std::span<Record>> map_array(int fd, std::size_t count);
+  Result<std::span<Record>> map_array(const char* name);
+  Status map_totals();
+  Status attach();
   void deliver(const tm_event& event, std::size_t bytes) const;
 
-  KernelTypes kernel_;
-  std::size_t cpus_ = 0;
-  std::unique_ptr<tracker_bpf, Closer> object_;
+  LoadedObject object_;
   std::unique_ptr<ring_buffer, Closer> ring_;
-  LoadedPrograms programs_;
   std::vector<Fd> links_;
   std::vector<std::unique_ptr<void, Unmapper>> mappings_;
   std::span<tm_tree> trees_;
   std::span<tm_peaks> peaks_;
+  Globals* globals_ = nullptr;
   std::vector<EventHandler> handlers_;  // By a tree's index.
+  std::size_t next_index_ = 0;
   __u32 generation_ = 0;
 };
 

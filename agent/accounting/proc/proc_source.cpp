@@ -36,6 +36,7 @@ class ProcTree final : public Tree {
 
   void spawned(pid_t root) override {
     spawned_ = true;
+    strangers_.erase(root);
     census_.add(root, {}, false);
     next_sample_ = now() + kFirstPause;
   }
@@ -235,7 +236,7 @@ class ProcSource final : public Source {
   explicit ProcSource(std::string reason) : reason_(std::move(reason)) {}
 
   Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options) override {
-    return std::make_unique<ProcTree>(options, reason_);
+    return open_proc_tree(options, reason_);
   }
 
  private:
@@ -243,6 +244,10 @@ class ProcSource final : public Source {
 };
 
 }  // namespace
+
+std::unique_ptr<Tree> open_proc_tree(const TreeOptions& options, std::string reason) {
+  return std::make_unique<ProcTree>(options, std::move(reason));
+}
 
 Result<std::unique_ptr<Source>> open_proc_source(std::string reason) {
   if (const auto obstacle = Procfs().obstacle()) return fail("{}", *obstacle);

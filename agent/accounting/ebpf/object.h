@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "accounting/ebpf/kernel_types.h"
+#include "accounting/source.h"
+
+namespace tidemark {
+
+// The embedded BPF object, fitted to this kernel and loaded, but attached to nothing.
+struct LoadedObject {
+  std::map<std::string, Fd> parts;  // Maps and programs, by their names in bpf/.
+  std::vector<std::string> hooks;   // The programs that are meant to be attached.
+  KernelCounters counters;
+
+  // The map that holds the programs' global variables.
+  static constexpr const char* kGlobals = "globals";
+
+  static Result<LoadedObject> load(const SourceOptions& options);
+};
+
+}  // namespace tidemark

@@ -1,0 +1,132 @@
+#include "client/channel.h"
+
+#include <array>
+
+#include "base/units.h"
+
+namespace tidemark {
+namespace {
+
+constexpr std::size_t kMostUntrustedBytes = kMiB;
+constexpr int kMostUntrustedDepth = 16;
+constexpr int kMostUntrustedKeys = 8192;
+
+struct DescriptorBuffer {
+  static constexpr std::size_t kCapacity = 32;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(kCapacity * sizeof(int))> bytes{};
+};
+
+// Deep nesting would overflow the stack of whatever walks it, and each key costs a search.
+bool is_modest(std::string_view json) {
+  int depth = 0;
+  int keys = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < json.size() && depth <= kMostUntrustedDepth; ++i) {
+    const char letter = json[i];
+    if (letter == '\\') ++i;
+    if (letter == '"') quoted = !quoted;
+    if (quoted) continue;
+    if (letter == '{' || letter == '[') ++depth;
+    if (letter == '}' || letter == ']') --depth;
+    if (letter == ':') ++keys;
+  }
+  return depth <= kMostUntrustedDepth && keys <= kMostUntrustedKeys;
+}
+
+}  // namespace
+
+void Channel::queue(Json head, std::string_view body) {
+  if (!body.empty()) head["bytes"] = body.size();
+  unsent_.append(dump(head)).append("\n").append(body);
+}
+
+Status Channel::flush(const std::vector<int>& descriptors) {
+  if (unsent_.empty()) return {};
+  iovec rest{unsent_.data() + sent_, unsent_.size() - sent_};
+  msghdr message{.msg_iov = &rest, .msg_iovlen = 1};
+  DescriptorBuffer control;
+  if (const std::size_t bytes = descriptors.size() * sizeof(int); bytes > 0) {
+    if (descriptors.size() > DescriptorBuffer::kCapacity)
+      return fail("too many descriptors to send");
+    message.msg_control = control.bytes.data();
+    message.msg_controllen = CMSG_SPACE(bytes);
+    *CMSG_FIRSTHDR(&message) = {
+        .cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), descriptors.data(), bytes);
+  }
+  const ssize_t sent = sendmsg(fd(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (sent < 0) return errno == EAGAIN ? Status() : fail_errno("the connection broke");
+  sent_ += sent;
+  if (sent_ == unsent_.size()) {
+    std::string().swap(unsent_);
+    sent_ = 0;
+  }
+  return {};
+}
+
+Status Channel::fill() {
+  std::array<char, 64 * kKiB> chunk;
+  iovec into{chunk.data(), chunk.size()};
+  DescriptorBuffer control;
+  msghdr message{.msg_iov = &into,
+                 .msg_iovlen = 1,
+                 .msg_control = control.bytes.data(),
+                 .msg_controllen = trust_ == Trust::full ? control.bytes.size() : 0};
+  const ssize_t count = recvmsg(fd(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (count < 0) return errno == EAGAIN ? Status() : fail_errno("the connection broke");
+  if (count == 0) return fail("the connection was closed");
+  unread_.append(chunk.data(), count);
+  if (cmsghdr* header = CMSG_FIRSTHDR(&message)) {
+    const auto* passed = reinterpret_cast<const int*>(CMSG_DATA(header));
+    for (std::size_t i = 0; i < (header->cmsg_len - CMSG_LEN(0)) / sizeof(int); ++i)
+      descriptors_.emplace_back(passed[i]);
+  }
+  if (trust_ == Trust::none && unread_.size() > kMostUntrustedBytes)
+    return fail("a message is over {}", format_size(kMostUntrustedBytes));
+  return {};
+}
+
+Result<std::optional<Message>> Channel::take() {
+  if (!head_) {
+    const auto end = unread_.find('\n');
+    if (end == std::string::npos) return std::nullopt;
+    const std::string_view line(unread_.data(), end);
+    if (trust_ == Trust::none && !is_modest(line)) return fail("a message is too complex");
+    head_ = Json::parse(line, nullptr, false);
+    unread_.erase(0, end + 1);
+  }
+  if (!head_->is_object() || !head_->value("bytes", Json(0U)).is_number_unsigned())
+    return fail("a message is not a JSON object");
+  const auto bytes = head_->value<std::size_t>("bytes", 0);
+  if (unread_.size() < bytes) return std::nullopt;
+  Message message{*std::exchange(head_, std::nullopt), unread_.substr(0, bytes)};
+  unread_.erase(0, bytes);
+  if (unread_.empty()) unread_.shrink_to_fit();
+  return message;
+}
+
+Result<sockaddr_un> socket_address(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.size() >= sizeof address.sun_path)
+    return fail("the socket's path is over {} bytes: {}", sizeof address.sun_path - 1, path);
+  path.copy(address.sun_path, path.size());
+  return address;
+}
+
+Result<Fd> connect_to(const std::string& path) {
+  const sockaddr_un address = TRY(socket_address(path));
+  Fd connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  if (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
+    return fail_errno("no daemon answers at {}", path);
+  return connection;
+}
+
+Result<ucred> peer_of(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+    return fail_errno("cannot tell who is connected");
+  return peer;
+}
+
+}  // namespace tidemark

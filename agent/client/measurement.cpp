@@ -1,0 +1,27 @@
+#include "client/measurement.h"
+
+#include "base/text.h"
+#include "client/remote_tree.h"
+
+namespace tidemark {
+
+std::string daemon_socket() {
+  const std::string chosen = environment("TIDEMARK_SOCKET");
+  return chosen.empty() ? "/run/tidemark/agent.sock" : chosen;
+}
+
+Result<Measurement> Measurement::open(const MeasureOptions& options) {
+  SourceOptions own{.choice = options.source, .adopting = options.adopting};
+  if (options.source != SourceChoice::proc && !options.adopting && !options.socket.empty()) {
+    if (auto link = DaemonLink::open(options.socket)) {
+      auto tree = open_remote_tree(*std::move(link), options.tree);
+      if (tree) return Measurement{nullptr, Meter(*std::move(tree), options.series)};
+      own.daemon_refusal = tree.error().message;
+    }
+  }
+  auto source = TRY(open_source(own));
+  auto tree = TRY(source->open_tree(options.tree));
+  return Measurement{std::move(source), Meter(std::move(tree), options.series)};
+}
+
+}  // namespace tidemark

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "accounting/meter.h"
+
+namespace tidemark {
+
+// $TIDEMARK_SOCKET, or the default.
+std::string daemon_socket();
+
+struct MeasureOptions {
+  SourceChoice source = SourceChoice::automatic;
+  SeriesOptions series;
+  TreeOptions tree;
+  bool adopting = false;
+  std::string socket = daemon_socket();  // Empty to ask no daemon.
+};
+
+// One measured tree: the daemon's if it will, or else of a source of our own. The next child of
+// this process may become its root from the moment that it is open.
+struct Measurement {
+  std::unique_ptr<Source> source;
+  Meter meter;
+
+  static Result<Measurement> open(const MeasureOptions& options);
+};
+
+}  // namespace tidemark

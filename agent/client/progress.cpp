@@ -1,0 +1,111 @@
+#include "client/progress.h"
+
+#include "client/wire.h"
+
+namespace tidemark {
+namespace {
+
+constexpr Seconds kPause{0.25};  // Between tellings, and between tries to connect.
+constexpr Seconds kPatience{5};
+
+}  // namespace
+
+std::string new_run_id() {
+  const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
+  return fmt::format("{:011x}{:08x}",
+                     std::chrono::floor<std::chrono::milliseconds>(since_epoch).count(),
+                     arc4random());
+}
+
+Progress::Progress(std::string socket, Json introduction, const Meter* meter,
+                   std::vector<OutputCapture> output)
+    : socket_(std::move(socket)),
+      introduction_(std::move(introduction)),
+      meter_(meter),
+      output_(std::move(output)) {}
+
+std::vector<int> Progress::wake_fds() const {
+  std::vector<int> fds{link_ ? link_->fd() : -1};
+  for (const OutputCapture& stream : output_) fds.push_back(stream.reader());
+  return fds;
+}
+
+Status Progress::connect() {
+  if (link_ && !link_->lost()) return {};
+  link_.reset();
+  link_ = TRY(DaemonLink::open(socket_));
+  link_->tell(introduction_);
+  told_until_ = {};
+  told_bytes_ = 0;
+  return {};
+}
+
+Json Progress::output() const {
+  if (output_.empty()) return nullptr;
+  const BoundedText& out = output_[0].kept();
+  const BoundedText& err = output_[1].kept();
+  return {{"stdout", out.text()},
+          {"stderr", err.text()},
+          {"dropped_bytes", out.dropped() + err.dropped()}};
+}
+
+// The series so far, as readings: all of it for a new daemon, and usually just the last.
+void Progress::tell_readings() {
+  Json readings = Json::array();
+  Reading reading;
+  for (const SeriesPoint& point : meter_->series().points()) {
+    reading = {point.until,
+               reading.cpu + (point.until - reading.at) * point.cpu_percent / 100,
+               {point.max_rss, point.max_memory}};
+    if (reading.at > told_until_ && reading.at < meter_->latest().at)
+      readings.push_back(encode(reading));
+  }
+  readings.push_back(encode(meter_->latest()));
+  if (link_->tell({{"tell", "readings"}, {"readings", std::move(readings)}}))
+    told_until_ = meter_->latest().at;
+}
+
+void Progress::update() {
+  Bytes seen = 0;
+  for (OutputCapture& stream : output_) {
+    stream.close_writer();
+    stream.read_available();
+    seen += stream.kept().seen();
+  }
+  if (link_) link_->was_woken();
+  const auto has_readings = [&] { return meter_ != nullptr && meter_->latest().at > told_until_; };
+  const bool has_news = has_readings() || seen > told_bytes_ || (link_ && link_->lost());
+  next_telling_ = has_news ? last_telling_ + kPause : Instant::max();
+  if (now() < next_telling_) return;
+
+  last_telling_ = now();
+  next_telling_ = last_telling_ + kPause;
+  if (!connect()) return;
+  if (has_readings()) tell_readings();
+  if (seen > told_bytes_ && link_->tell({{"tell", "output"}, {"output", output()}}))
+    told_bytes_ = seen;
+}
+
+Json Progress::result(const RunRecord& record) const {
+  return {{"record", to_json(record)}, {"output", output()}};
+}
+
+Status Progress::hand_over(const Json& result) {
+  if (link_) link_->was_woken();
+  introduction_["ended"] = true;
+  TRY(connect());
+  TRY(link_->ask({{"ask", "end"}, {"result", result}}, kPatience));
+  return {};
+}
+
+void Progress::outlast_writers() {
+  link_.reset();
+  for (OutputCapture& stream : output_) stream.close_writer();
+  while (std::ranges::any_of(output_,
+                             [](const OutputCapture& stream) { return stream.reader() >= 0; })) {
+    wait_readable(wake_fds(), Instant::max());
+    for (OutputCapture& stream : output_) stream.read_available();
+  }
+}
+
+}  // namespace tidemark

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "client/daemon_link.h"
+#include "client/output_capture.h"
+#include "process/wrapper.h"
+
+namespace tidemark {
+
+// Unique, and in order of time.
+std::string new_run_id();
+
+// Keeps the daemon told of a job's run while it lasts, and hands over its record at the end.
+// A daemon that was not there, or has been replaced, is told everything again.
+class Progress final : public Companion {
+ public:
+  // `introduction` opens each connection. `meter` may be null. `output` is stdout and stderr, or
+  // empty.
+  Progress(std::string socket, Json introduction, const Meter* meter,
+           std::vector<OutputCapture> output);
+
+  [[nodiscard]] Instant next_update() const override { return next_telling_; }
+  [[nodiscard]] std::vector<int> wake_fds() const override;
+  void update() override;
+
+  // Connects now. Otherwise that waits until there is something to tell.
+  Status connect();
+
+  // The record and the output, as the daemon takes them.
+  [[nodiscard]] Json result(const RunRecord& record) const;
+  // Returns once the daemon has it.
+  Status hand_over(const Json& result);
+
+  // Reads on until no survivor holds the output, so that none of them dies of SIGPIPE.
+  void outlast_writers();
+
+ private:
+  [[nodiscard]] Json output() const;
+  void tell_readings();
+
+  std::string socket_;
+  Json introduction_;
+  const Meter* meter_;
+  std::vector<OutputCapture> output_;
+  std::optional<DaemonLink> link_;
+  Instant next_telling_ = Instant::max();
+  Instant last_telling_ = now();
+  Seconds told_until_{};
+  Bytes told_bytes_ = 0;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,138 @@
+#include "client/shim.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <map>
+#include <thread>
+
+#include "base/text.h"
+#include "client/measurement.h"
+#include "client/progress.h"
+#include "client/wire.h"
+#include "config/env_file.h"
+
+namespace tidemark {
+namespace {
+
+using Variables = std::map<std::string, std::string>;
+
+constexpr const char* kPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+Result<std::optional<User>> find_identity(const ShimOrders& orders) {
+  if (orders.user.empty() && orders.group.empty()) return std::nullopt;
+  User user = TRY(find_user(orders.user.empty() ? std::to_string(geteuid()) : orders.user));
+  if (!orders.group.empty()) user.gid = TRY(find_group(orders.group));
+  if (geteuid() == 0) return user;
+  if (user.uid == geteuid() && user.gid == getegid()) return std::nullopt;
+  return fail("only a daemon of root's can run a job as another user or group");
+}
+
+Result<Variables> read_env_file(const std::string& path, const std::optional<User>& user) {
+  if (path.empty()) return Variables();
+  const ActingAs acting = TRY(ActingAs::begin(user));
+  const std::string text = TRY(read_file(path));
+  return parse_env_file(text, path);
+}
+
+Result<Command> prepare(const ShimOrders& orders) {
+  const auto user = TRY(find_identity(orders));
+  const std::string home = user ? user->home : environment("HOME");
+  const std::string login = user ? user->name : environment("USER");
+  Variables variables = orders.variables;
+  variables.merge(TRY(read_env_file(orders.env_file, user)));
+  variables.insert(
+      {{"PATH", kPath}, {"SHELL", "/bin/sh"}, {"HOME", home}, {"USER", login}, {"LOGNAME", login}});
+  setenv("PATH", variables["PATH"].c_str(), 1);  // It is in ours that exec looks.
+
+  Command command{.arguments = orders.command,
+                  .user = user,
+                  .signal_mask = sigset_t{},
+                  .environment = std::vector<std::string>(),
+                  .directory = orders.directory};
+  if (command.directory.empty()) command.directory = access(home.c_str(), F_OK) == 0 ? home : "/";
+  for (const auto& [name, value] : variables)
+    command.environment->push_back(fmt::format("{}={}", name, value));
+  return command;
+}
+
+// A job that is not monitored is followed all the same, or a limit could not end its whole tree.
+Result<Measurement> measure(const ShimOrders& orders) {
+  return Measurement::open(
+      {.series = orders.monitored ? orders.series : SeriesOptions{Seconds(3600), 0},
+       .tree = {.memory_limit = orders.max_memory},
+       .socket = orders.socket});
+}
+
+RunRecord run(const ShimOrders& orders, Result<Command> command, Result<Measurement>& measurement,
+              std::vector<int> output, Companion* companion) {
+  const auto wrapped = command.and_then([&](Command& prepared) -> Result<WrappedRun> {
+    const Fd input =
+        TRY(orders.input.empty() ? open_file("/dev/null", O_RDONLY) : file_holding(orders.input));
+    prepared.descriptors = {input.get(), output[0], output[1]};
+    return wrap({.command = prepared,
+                 .limits = orders.limits,
+                 .meter = measurement ? &measurement->meter : nullptr,
+                 .companion = companion});
+  });
+  if (!wrapped)
+    return {.command = orders.command,
+            .outcome = Outcome::failure,
+            .exit_code = kOwnErrorStatus,
+            .error = wrapped.error().message,
+            .started_at = std::chrono::system_clock::now()};
+  RunRecord record = wrapped->record;
+  if (!orders.monitored) record.resources.reset();
+  if (orders.monitored && !measurement && !record.error) record.error = measurement.error().message;
+  return record;
+}
+
+Result<int> run_reporter(const ShimOrders& orders) {
+  auto command = prepare(orders);
+  auto measurement = measure(orders);
+  const RunRecord record = run(orders, std::move(command), measurement, {-1, -1}, nullptr);
+  if (record.error) return fail("{}", *record.error);
+  return exit_status(record);
+}
+
+Result<int> run_job(const ShimOrders& orders) {
+  Fd spool(kSpoolFd);
+  fcntl(spool.get(), F_SETFD, FD_CLOEXEC);
+  const auto note = [&](const Json& line) { return write_all(spool.get(), dump(line) + '\n'); };
+  std::ignore = note({{"pid", getpid()}});
+
+  std::vector<OutputCapture> output;
+  for (int stream = 0; stream < 2; ++stream)
+    output.push_back(TRY(OutputCapture::open(orders.max_output)));
+  const std::vector writers{output[0].writer(), output[1].writer()};
+  // The lookup of a user forks, which must be over before the tree waits for its root.
+  auto command = prepare(orders);
+  auto measurement = measure(orders);
+  Progress progress(orders.socket, {{"tell", "shim"}, {"run", orders.run}},
+                    orders.monitored && measurement ? &measurement->meter : nullptr,
+                    std::move(output));
+  const Json result =
+      progress.result(run(orders, std::move(command), measurement, writers, &progress));
+
+  // With the disk full and no daemon, this process is the only place where the result is.
+  const bool spooled = note({{"result", result}}).has_value() && orders.spooled;
+  while (!progress.hand_over(result) && !spooled)
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+  spool = {};
+  {
+    const auto finished = std::move(measurement);
+  }
+  progress.outlast_writers();
+  return 0;
+}
+
+}  // namespace
+
+Result<int> shim_main() {
+  const std::string text = TRY(read_all(STDIN_FILENO));
+  const auto orders = decode_orders(text);
+  if (!orders) return fail("only the daemon starts a shim");
+  return orders->run.empty() ? run_reporter(*orders) : run_job(*orders);
+}
+
+}  // namespace tidemark

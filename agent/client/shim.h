@@ -1,0 +1,41 @@
+// The small process that the daemon starts for each run. It holds the run's output, exit status and
+// accounting, so that the run does not depend on the daemon staying alive.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "accounting/meter.h"
+#include "process/limits.h"
+
+namespace tidemark {
+
+// What `agent shim` reads from its stdin.
+struct ShimOrders {
+  std::string socket;
+  // The run's header, in JSON. Empty for a reporter's command, which writes to the daemon's log.
+  std::string run;
+  bool spooled = false;  // Whether kSpoolFd is on the disk.
+  std::vector<std::string> command;
+  std::string input;
+  std::map<std::string, std::string> variables;
+  std::string env_file;
+  std::string user;
+  std::string group;
+  std::string directory;
+  Limits limits;
+  std::optional<Bytes> max_memory;
+  Bytes max_output = 0;
+  bool monitored = false;
+  SeriesOptions series;
+};
+
+// The run's file in the daemon's spool, locked. The shim adds its pid, and later the result.
+inline constexpr int kSpoolFd = 3;
+
+// SIGTERM cancels the run.
+Result<int> shim_main();
+
+}  // namespace tidemark

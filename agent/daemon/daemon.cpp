@@ -1,0 +1,188 @@
+#include "daemon/daemon.h"
+
+#include <malloc.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <future>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "daemon/reporting.h"
+#include "daemon/server.h"
+#include "daemon/state_folder.h"
+#include "process/signals.h"
+
+namespace tidemark {
+namespace {
+
+constexpr const char* kDefaultConfig = "/etc/tidemark/config.yaml";
+
+Result<Config> read_config(const std::optional<std::string>& path) {
+  if (!path && access(kDefaultConfig, F_OK) != 0) return Config();
+  return load_config(path.value_or(kDefaultConfig));
+}
+
+std::map<std::string, JobState> remembered_states(const Ledger& ledger) {
+  std::map<std::string, JobState> states;
+  for (const auto& [key, history] : ledger.jobs())
+    if (key.origin == Origin::config) states[key.name] = history.state;
+  return states;
+}
+
+// All that can keep the daemon from starting, got before anything runs.
+struct Premises {
+  std::optional<std::string> config_path;
+  Config config;
+  SignalInbox signals;
+  StateFolder state;
+  Ledger ledger;
+  std::string agent;
+  Gateway::Setup gateway;
+  Fd listener;
+
+  static Result<Premises> get(std::optional<std::string> config_path) {
+    Config config = TRY(read_config(config_path));
+    config.socket = std::filesystem::absolute(config.socket);
+    SignalInbox signals = TRY(SignalInbox::open());
+    if (!open_pidfd(getpid())) return fail("the daemon needs pidfds, so Linux 5.3 or later");
+    StateFolder state = TRY(StateFolder::claim(config.state_path));
+    Ledger ledger = TRY(Ledger::open(state.ledger()));
+    std::string agent = TRY(find_program("agent"));
+    const std::string token = config.web.auth_token ? *config.web.auth_token : TRY(state.token());
+    Gateway::Setup gateway = TRY(Gateway::Setup::prepare(config.web, token));
+    Fd listener = TRY(Server::listen_at(config.socket));
+    return Premises{std::move(config_path), std::move(config),  std::move(signals),
+                    std::move(state),       std::move(ledger),  std::move(agent),
+                    std::move(gateway),     std::move(listener)};
+  }
+};
+
+// Wires the parts together.
+class Daemon {
+ public:
+  explicit Daemon(Premises& premises)
+      : premises_(premises),
+        archive_(loop_, std::move(premises.ledger)),
+        runs_(loop_, archive_, Spool(premises.state.spool()), premises.agent,
+              premises.config.socket, std::bind_front(&Daemon::run_ended, this)),
+        jobs_(loop_, archive_, runs_,
+              [this](const JobConfig& job) { reporting_.run_started(job); }),
+        queries_(archive_, jobs_, runs_, std::bind_front(&Daemon::health, this)),
+        server_(loop_, std::move(premises.listener), measuring_, runs_, queries_),
+        gateway_(loop_, std::move(premises.gateway), std::bind_front(&Daemon::hear_gateway, this)) {
+  }
+
+  void run(const std::map<std::string, JobState>& remembered, bool after_boot) {
+    const auto signals =
+        loop_.when(premises_.signals.fd(), EventLoop::Ready::to_read, [this] { take_signals(); });
+    apply(premises_.config, remembered);
+    runs_.recover();
+    if (after_boot) jobs_.start_reboot_jobs();
+    log_info(fmt::format("running {}, at {}", counted(jobs_.all().size(), "job", "jobs"),
+                         premises_.config.socket));
+    loop_.run();
+    archive_.close();
+    unlink(premises_.config.socket.c_str());
+  }
+
+ private:
+  void apply(const Config& config, const std::map<std::string, JobState>& remembered) {
+    archive_.set_retention(
+        {config.max_runs_per_job, config.quota.jobs, config.quota.ledger, geteuid()});
+    server_.set_quota(config.quota);
+    queries_.set_export_user_jobs(config.web.export_user_jobs);
+    jobs_.configure(config.jobs, remembered);
+    malloc_trim(0);  // Parsing takes many times what is kept.
+  }
+
+  // The file is read on another thread, so that a large one delays no job.
+  void reload() {
+    reload_again_ = reloading_.valid();
+    if (reload_again_) return;
+    reloading_ = std::async(std::launch::async, [this] {
+      loop_.post([this, config = read_config(premises_.config_path)] { finish_reload(config); });
+    });
+  }
+
+  void finish_reload(const Result<Config>& config) {
+    reloading_.get();
+    health_.last_reload_succeeded = config.has_value();
+    if (config) {
+      apply(*config, {});
+      log_info("reloaded, with " + counted(config->jobs.size(), "job", "jobs"));
+    } else {
+      ++health_.failed_reloads;
+      log_error("the old configuration stays: " + config.error().message);
+    }
+    if (reload_again_) reload();
+  }
+
+  void take_signals() {
+    while (const auto signal = premises_.signals.take()) {
+      if (signal->number == SIGHUP) reload();
+      if (signal->number == SIGTERM || signal->number == SIGINT) loop_.stop();
+    }
+    int status = 0;
+    for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;)
+      reporting_.child_ended(child, status);
+  }
+
+  void run_ended(const RunHeader& header, const Json& record, const Json& output) {
+    const bool failed = has_failed(record);
+    if (failed)
+      log_error(fmt::format("{}: run {} ended in {}", header.job.name, header.run_id,
+                            record["outcome"].get<std::string>()));
+    const bool retrying = jobs_.run_ended(header, failed);
+    if (const auto* job = jobs_.find(header.job.name))
+      reporting_.run_ended(*job->config, record, output, retrying);
+  }
+
+  void hear_gateway(const Json& message, const Respond& respond) {
+    if (message.contains("ask"))
+      queries_.answer(geteuid(), message, respond);
+    else
+      reporting_.note_failure(message.value("kind", ""));
+  }
+
+  [[nodiscard]] Health health() const {
+    Health health = health_;
+    health.has_ebpf = measuring_.has_ebpf();
+    health.live_trees = measuring_.live_trees();
+    health.inexact_runs = measuring_.inexact_runs();
+    health.lost_events = measuring_.lost_events();
+    health.ledger_write_errors = archive_.write_errors();
+    health.unwritten_runs = archive_.unwritten_runs();
+    health.failed_reports = reporting_.failures();
+    return health;
+  }
+
+  Premises& premises_;
+  Health health_{.started_at = unix_time(std::chrono::system_clock::now())};
+  EventLoop loop_;
+  Archive archive_;
+  Measuring measuring_{loop_};
+  Runs runs_;
+  Jobs jobs_;
+  Queries queries_;
+  Server server_;
+  Gateway gateway_;
+  Reporting reporting_{runs_, gateway_};
+  std::future<void> reloading_;
+  bool reload_again_ = false;
+};
+
+}  // namespace
+
+Status run_daemon(const std::optional<std::string>& config_path) {
+  Premises premises = TRY(Premises::get(config_path));
+  const auto remembered = remembered_states(premises.ledger);
+  const auto boot_id = read_file("/proc/sys/kernel/random/boot_id").value_or("");
+  const bool after_boot = premises.ledger.note_boot(boot_id).value_or(true);
+  Daemon daemon(premises);
+  daemon.run(remembered, after_boot);
+  _exit(0);  // A destructor would close the trees that shims go on measuring.
+}
+
+}  // namespace tidemark

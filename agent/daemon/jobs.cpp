@@ -1,0 +1,226 @@
+#include "daemon/jobs.h"
+
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <cmath>
+
+#include "base/text.h"
+#include "client/progress.h"
+#include "tidemark/timetable.h"
+
+namespace tidemark {
+namespace {
+
+using std::chrono::system_clock;
+
+WallTime wall_now() { return std::chrono::floor<std::chrono::seconds>(system_clock::now()); }
+JobKey key_of(const Jobs::Job& job) { return {geteuid(), Origin::config, job.config->name}; }
+bool is_scheduled(const Jobs::Job& job) {
+  return job.config->enabled && job.config->schedule && !job.state.paused;
+}
+
+}  // namespace
+
+Jobs::Jobs(EventLoop& loop, Archive& archive, Runs& runs, Started on_started)
+    : loop_(loop),
+      archive_(archive),
+      runs_(runs),
+      on_started_(std::move(on_started)),
+      clock_(timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK)),
+      clock_wait_(loop.when(clock_.get(), EventLoop::Ready::to_read, [this] { on_clock(); })) {}
+
+const Jobs::Job* Jobs::find(const std::string& name) const {
+  const auto found = jobs_.find(name);
+  return found == jobs_.end() ? nullptr : &found->second;
+}
+
+// The old jobs run up to an instant and the new ones from it, so no slot is lost or doubled.
+void Jobs::configure(const std::vector<std::shared_ptr<const JobConfig>>& configs,
+                     const std::map<std::string, JobState>& remembered) {
+  const WallTime time = wall_now();
+  tick(time);
+  timetable_.clear();
+  auto before = std::exchange(jobs_, {});
+  for (const auto& config : configs) {
+    auto kept = before.extract(config->name);
+    const bool is_new = kept.empty();
+    Job& job = is_new ? jobs_[config->name] : jobs_.insert(std::move(kept)).position->second;
+    job.config = config;
+    WallTime from = time;
+    if (const auto known = remembered.find(config->name); is_new && known != remembered.end()) {
+      job.state = known->second;
+      await_retry(job);
+      if (job.state.next_due > 0 && config->on_missed != OnMissed::skip)
+        from = std::min(time, WallTime(std::chrono::seconds(std::llround(job.state.next_due) - 1)));
+    }
+    set_due(job, is_scheduled(job) ? config->schedule->next_after(from) : std::nullopt);
+  }
+  set_clock();
+}
+
+void Jobs::start_reboot_jobs() {
+  for (auto& [name, job] : jobs_)
+    if (is_scheduled(job) && job.config->schedule->at_reboot())
+      launch(job, header_for(job, "reboot"));
+}
+
+RunHeader Jobs::header_for(const Job& job, const char* trigger, std::optional<WallTime> slot) {
+  return {new_run_id(), key_of(job), trigger, 1, slot, system_clock::now()};
+}
+
+// The job must not be in the timetable.
+void Jobs::set_due(Job& job, std::optional<WallTime> due) {
+  job.next_due = due;
+  if (due) timetable_.emplace(*due, &job);
+  const double noted = due && job.config->on_missed != OnMissed::skip ? unix_time(*due) : 0;
+  if (std::exchange(job.state.next_due, noted) != noted)
+    archive_.save_state(key_of(job), job.state);
+}
+
+void Jobs::set_clock() {
+  itimerspec alarm{};
+  if (!timetable_.empty())
+    alarm.it_value.tv_sec = timetable_.begin()->first.time_since_epoch().count();
+  timerfd_settime(clock_.get(), TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &alarm, nullptr);
+}
+
+void Jobs::on_clock() {
+  std::uint64_t expirations = 0;
+  const bool stepped =
+      read(clock_.get(), &expirations, sizeof expirations) < 0 && errno == ECANCELED;
+  const WallTime time = wall_now();
+  if (stepped)
+    for (const auto& [due, job] : std::exchange(timetable_, {}))
+      set_due(*job, next_after_step_back(*job->config->schedule, due, time));
+  tick(time);
+  set_clock();
+}
+
+void Jobs::tick(WallTime time) {
+  while (!timetable_.empty() && timetable_.begin()->first <= time)
+    take_slots(*timetable_.extract(timetable_.begin()).mapped(), time);
+}
+
+void Jobs::take_slots(Job& job, WallTime time) {
+  const JobConfig& config = *job.config;
+  const DueSlots slots = due_slots(*config.schedule, job.next_due.value_or(time), time);
+  set_due(job, slots.next);
+
+  std::size_t made_up = config.on_missed == OnMissed::run_all ? slots.missed.size() : 0;
+  if (config.on_missed == OnMissed::run_once && !slots.on_time)
+    made_up = std::min<std::size_t>(slots.missed.size(), 1);
+  made_up = std::min(made_up, kMostMissed - std::min(job.waiting.size(), kMostMissed));
+  if (const std::size_t passed = slots.missed.size() - made_up; passed > 0)
+    runs_.skip(config, header_for(job, "missed", slots.missed.front()),
+               fmt::format("{}{} missed", slots.missed.size() == kMostMissed ? "at least " : "",
+                           counted(passed, "slot was", "slots were")));
+  for (const WallTime slot : std::span(slots.missed).last(made_up))
+    job.waiting.push_back(header_for(job, "missed", slot));
+
+  if (slots.on_time) {
+    RunHeader header = header_for(job, "schedule", slots.on_time);
+    if (config.jitter == Seconds::zero()) {
+      launch(job, std::move(header));
+    } else {
+      job.jittered[header.run_id] =
+          loop_.after(config.jitter * (arc4random() / 0x1p32), [this, &job, header] {
+            job.jittered.erase(header.run_id);
+            launch(job, header);
+          });
+    }
+  }
+  start_waiting(job);
+}
+
+void Jobs::launch(Job& job, RunHeader header) {
+  const Concurrency policy = job.config->concurrency;
+  if (policy == Concurrency::allow || runs_.of(header.job).empty())
+    return run_now(job, std::move(header));
+  if (policy == Concurrency::forbid)
+    return runs_.skip(*job.config, header, "the previous run was still going");
+  runs_.cancel(header.job);
+  for (const RunHeader& replaced : std::exchange(job.waiting, {std::move(header)}))
+    runs_.skip(*job.config, replaced, "a later run replaced it before it could start");
+}
+
+void Jobs::run_now(Job& job, RunHeader header) {
+  set_retry(job, 0, 0);  // This run stands in for it.
+  header.started_at = system_clock::now();
+  runs_.start(*job.config, header);
+  on_started_(*job.config);
+}
+
+void Jobs::start_waiting(Job& job) {
+  if (job.waiting.empty() || !runs_.of(key_of(job)).empty()) return;
+  RunHeader next = std::move(job.waiting.front());
+  job.waiting.pop_front();
+  run_now(job, std::move(next));
+}
+
+Result<std::string> Jobs::start(const std::string& name) {
+  Job& job = jobs_.at(name);
+  const RunHeader header = header_for(job, "manual");
+  if (job.config->concurrency == Concurrency::forbid && !runs_.of(header.job).empty())
+    return fail("{} is running, and its concurrencyPolicy is Forbid", name);
+  launch(job, header);
+  return header.run_id;
+}
+
+std::size_t Jobs::cancel(const std::string& name) {
+  Job& job = jobs_.at(name);
+  job.waiting.clear();
+  job.jittered.clear();
+  set_retry(job, 0, 0);
+  return runs_.cancel(key_of(job));
+}
+
+void Jobs::pause(const std::string& name, bool paused) {
+  Job& job = jobs_.at(name);
+  if (std::exchange(job.state.paused, paused) == paused) return;
+  job.jittered.clear();
+  job.waiting.clear();
+  set_retry(job, 0, 0);
+  std::erase_if(timetable_, [&](const auto& entry) { return entry.second == &job; });
+  set_due(job, is_scheduled(job) ? job.config->schedule->next_after(wall_now()) : std::nullopt);
+  archive_.save_state(key_of(job), job.state);
+  set_clock();
+}
+
+bool Jobs::run_ended(const RunHeader& header, bool failed) {
+  const auto found = jobs_.find(header.job.name);
+  if (found == jobs_.end()) return false;
+  Job& job = found->second;
+  const RetryPolicy& policy = job.config->retry;
+  const bool retrying = failed && !job.state.paused &&
+                        (policy.maximum_retries < 0 || header.attempt <= policy.maximum_retries);
+  if (retrying) {
+    const Seconds delay = policy.initial_delay *
+                          std::min(std::pow(policy.backoff_multiplier, header.attempt - 1), 1e12);
+    set_retry(job, unix_time(system_clock::now()) + std::min(delay, policy.maximum_delay).count(),
+              header.attempt + 1);
+  }
+  start_waiting(job);
+  return retrying;
+}
+
+void Jobs::set_retry(Job& job, double at, int attempt) {
+  if (std::exchange(job.state.retry_at, at) == at) return;
+  job.state.retry_attempt = attempt;
+  archive_.save_state(key_of(job), job.state);
+  await_retry(job);
+}
+
+void Jobs::await_retry(Job& job) {
+  job.retry.reset();
+  if (job.state.retry_at == 0) return;
+  const Seconds left(job.state.retry_at - unix_time(system_clock::now()));
+  job.retry = loop_.after(std::min(left, job.config->retry.maximum_delay), [this, &job] {
+    RunHeader header = header_for(job, "retry");
+    header.attempt = job.state.retry_attempt;
+    set_retry(job, 0, 0);
+    launch(job, std::move(header));
+  });
+}
+
+}  // namespace tidemark

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "config/config.h"
+#include "daemon/runs.h"
+
+namespace tidemark {
+
+// Decides when each job of the configuration runs: by schedule, by retry and on request.
+class Jobs {
+ public:
+  struct Job {
+    std::shared_ptr<const JobConfig> config;
+    JobState state;
+    std::optional<WallTime> next_due;
+    std::deque<RunHeader> waiting;  // For the job's runs to end.
+    std::map<std::string, EventLoop::Wait> jittered;
+    EventLoop::Wait retry;
+  };
+  using Started = std::function<void(const JobConfig&)>;
+
+  Jobs(EventLoop& loop, Archive& archive, Runs& runs, Started on_started);
+
+  // A job keeps its runs, its pause and its retry for as long as it keeps its name.
+  // `remembered` is for the jobs that are new to this daemon.
+  void configure(const std::vector<std::shared_ptr<const JobConfig>>& configs,
+                 const std::map<std::string, JobState>& remembered);
+  void start_reboot_jobs();
+
+  [[nodiscard]] const std::map<std::string, Job>& all() const { return jobs_; }
+  [[nodiscard]] const Job* find(const std::string& name) const;
+
+  // Gives the id of the run. A pause or `enabled: false` does not stop this.
+  Result<std::string> start(const std::string& name);
+  // Gives how many runs were under way. Those that were waiting or to be retried are dropped.
+  std::size_t cancel(const std::string& name);
+  void pause(const std::string& name, bool paused);
+
+  // Says whether the run will be retried.
+  bool run_ended(const RunHeader& header, bool failed);
+
+ private:
+  [[nodiscard]] static RunHeader header_for(const Job& job, const char* trigger,
+                                            std::optional<WallTime> slot = {});
+  void tick(WallTime time);
+  void on_clock();
+  void set_clock();
+  void set_due(Job& job, std::optional<WallTime> due);
+  void take_slots(Job& job, WallTime time);
+  void launch(Job& job, RunHeader header);
+  void run_now(Job& job, RunHeader header);
+  void start_waiting(Job& job);
+  void set_retry(Job& job, double at, int attempt);
+  void await_retry(Job& job);
+
+  EventLoop& loop_;
+  Archive& archive_;
+  Runs& runs_;
+  Started on_started_;
+  std::map<std::string, Job> jobs_;
+  std::multimap<WallTime, Job*> timetable_;
+  Fd clock_;
+  EventLoop::Wait clock_wait_;
+};
+
+}  // namespace tidemark

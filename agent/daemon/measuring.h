@@ -1,0 +1,51 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <map>
+#include <memory>
+
+#include "accounting/source.h"
+#include "daemon/peer.h"
+
+namespace tidemark {
+
+// Measures clients' trees with the one BPF object. A connection has one tree at most, rooted by
+// the client's own next child. The daemon spawns nothing and signals nothing for it.
+class Measuring {
+ public:
+  static constexpr unsigned kMostTrees = 2048;
+
+  explicit Measuring(EventLoop& loop);
+
+  // Says whether the question was one of ours.
+  bool answer(Peer& peer, const ucred& caller, const Json& question, const Respond& respond);
+  void forget(const Peer& peer);
+
+  [[nodiscard]] bool has_ebpf() const { return source_.has_value(); }
+  [[nodiscard]] std::size_t live_trees() const { return trees_.size(); }
+  [[nodiscard]] Count lost_events() const { return lost_events_; }
+  [[nodiscard]] Count inexact_runs() const { return inexact_runs_; }
+
+ private:
+  struct Measured {
+    Peer* peer;
+    std::unique_ptr<Tree> tree;
+    bool awaits_empty = false;
+    bool told_of_limit = false;
+  };
+
+  Reply open(Peer& peer, const ucred& caller, const Json& question);
+  Reply finish(Measured& measured, pid_t root);
+  void take_events();
+
+  EventLoop& loop_;
+  Result<std::unique_ptr<Source>> source_;
+  std::map<const Peer*, Measured> trees_;
+  EventLoop::Wait events_;
+  EventLoop::Wait rest_;
+  Count lost_events_ = 0;
+  Count inexact_runs_ = 0;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,190 @@
+#include <prometheus/metric_family.h>
+#include <prometheus/text_serializer.h>
+
+#include <limits>
+
+#include "daemon/overview.h"
+#include "report/json.h"
+
+namespace tidemark {
+namespace {
+
+using prometheus::ClientMetric;
+using prometheus::MetricType;
+using Labels = std::vector<ClientMetric::Label>;
+
+// One family is built and written at a time, so that a scrape of many jobs holds little memory.
+class Exposition {
+ public:
+  explicit Exposition(const JobViews& jobs) : jobs_(jobs) {}
+
+  void family(const char* name, MetricType type, const char* help) {
+    flush();
+    family_ = {{.name = std::string("tidemark_") + name, .help = help, .type = type}};
+  }
+
+  ClientMetric& add(double value, Labels labels = {}) {
+    return family_[0].metric.emplace_back(
+        ClientMetric{.label = std::move(labels), .counter = {value}, .gauge = {value}});
+  }
+
+  void single(const char* name, MetricType type, const char* help, double value) {
+    family(name, type, help);
+    add(value);
+  }
+
+  // `visit` is given each job, and a function that adds a sample with one more label or none.
+  template <typename Visit>
+  void of_jobs(const char* name, MetricType type, const char* help, Visit visit) {
+    family(name, type, help);
+    for (const auto& entry : jobs_)
+      visit(entry.second,
+            [&](double value, const char* label = nullptr,
+                const char* labelled = "") -> ClientMetric& {
+              const JobKey& key = entry.first;
+              Labels labels{{"job_name", key.name}};
+              if (key.origin == Origin::cli) labels.push_back({"owner", std::to_string(key.owner)});
+              if (label != nullptr) labels.push_back({label, labelled});
+              return add(value, std::move(labels));
+            });
+  }
+
+  // A gauge for each job that has a measured run.
+  template <typename Figure>
+  void of_measured(const char* name, const char* help, Figure figure) {
+    of_jobs(name, MetricType::Gauge, help, [&](const JobView& job, auto sample) {
+      if (job.totals != nullptr && job.totals->last_measured.measured) sample(figure(*job.totals));
+    });
+  }
+
+  template <typename Figure>
+  void of_live(const char* name, const char* help, Figure figure) {
+    of_jobs(name, MetricType::Gauge, help, [&](const JobView& job, auto sample) {
+      if (job.live) sample(static_cast<double>(figure(*job.live)));
+    });
+  }
+
+  std::string finish() {
+    flush();
+    return std::move(text_);
+  }
+
+ private:
+  void flush() {
+    if (!family_.empty() && !family_[0].metric.empty()) text_ += serializer_.Serialize(family_);
+  }
+
+  const JobViews& jobs_;
+  prometheus::TextSerializer serializer_;
+  std::vector<prometheus::MetricFamily> family_;
+  std::string text_;
+};
+
+void add_resources(Exposition& out) {
+  out.of_jobs("job_cpu_seconds_total", MetricType::Counter, "CPU time of the job's finished runs.",
+              [](const JobView& job, auto sample) {
+                if (job.totals == nullptr || !job.totals->last_measured.measured) return;
+                sample(job.totals->cpu_user, "mode", "user");
+                sample(job.totals->cpu_system, "mode", "system");
+              });
+  out.of_measured("job_peak_rss_bytes", "The highest summed RSS of any run.",
+                  [](const JobTotals& all) { return all.peak_rss; });
+  out.of_measured("job_peak_memory_bytes", "The highest peak memory of any run.",
+                  [](const JobTotals& all) { return all.peak_memory; });
+  out.of_measured("job_last_run_cpu_seconds", "CPU time of the last measured run.",
+                  [](const JobTotals& all) {
+                    return all.last_measured.cpu_user + all.last_measured.cpu_system;
+                  });
+  out.of_measured("job_last_run_max_rss_bytes", "Peak summed RSS of the last measured run.",
+                  [](const JobTotals& all) { return all.last_measured.max_rss; });
+  out.of_measured("job_last_run_max_memory_bytes", "Peak memory of the last measured run.",
+                  [](const JobTotals& all) { return all.last_measured.max_memory; });
+  out.of_live("job_live_cpu_seconds", "CPU time so far of the runs under way.",
+              [](const LiveUse& use) { return use.cpu_seconds; });
+  out.of_live("job_live_cpu_cores", "CPUs that those runs used in their last interval.",
+              [](const LiveUse& use) { return use.cpu_percent / 100; });
+  out.of_live("job_live_rss_bytes", "Their summed RSS, at its highest in that interval.",
+              [](const LiveUse& use) { return use.rss; });
+  out.of_live("job_live_memory_bytes", "Their memory, at its highest in that interval.",
+              [](const LiveUse& use) { return use.memory; });
+}
+
+void fill_histogram(const JobTotals& totals, ClientMetric::Histogram& histogram) {
+  histogram.sample_sum = totals.duration_sum;
+  for (std::size_t i = 0; i < totals.durations.size(); ++i) {
+    histogram.sample_count += totals.durations.at(i);
+    histogram.bucket.push_back(
+        {histogram.sample_count, i < kDurationBounds.size()
+                                     ? kDurationBounds.at(i)
+                                     : std::numeric_limits<double>::infinity()});
+  }
+}
+
+void add_runs(Exposition& out) {
+  // Success and failure stand at 0 from the start, so that the first of each shows as an increase.
+  out.of_jobs("job_runs_total", MetricType::Counter, "Finished runs, by outcome.",
+              [](const JobView& job, auto sample) {
+                for (std::size_t i = 0; i < kOutcomeNames.size(); ++i)
+                  if (const Count runs = job.totals != nullptr ? job.totals->runs.at(i) : 0;
+                      runs > 0 || i < 2)
+                    sample(static_cast<double>(runs), "outcome", kOutcomeNames.at(i));
+              });
+  out.of_jobs("job_duration_seconds", MetricType::Histogram, "Wall time of finished runs.",
+              [](const JobView& job, auto sample) {
+                if (job.totals != nullptr && job.totals->duration_sum > 0)
+                  fill_histogram(*job.totals, sample(0).histogram);
+              });
+  out.of_jobs("job_last_success_timestamp_seconds", MetricType::Gauge,
+              "When the last success ended.", [](const JobView& job, auto sample) {
+                if (job.totals != nullptr && job.totals->last_success_at > 0)
+                  sample(job.totals->last_success_at);
+              });
+  out.of_jobs("job_next_run_timestamp_seconds", MetricType::Gauge, "When the job is next due.",
+              [](const JobView& job, auto sample) {
+                if (job.next_due) sample(unix_time(*job.next_due));
+              });
+  out.of_jobs("job_running", MetricType::Gauge, "Runs under way.",
+              [](const JobView& job, auto sample) { sample(static_cast<double>(job.running)); });
+  out.of_jobs("job_paused", MetricType::Gauge, "Present while the job is paused.",
+              [](const JobView& job, auto sample) {
+                if (job.paused) sample(1);
+              });
+}
+
+void add_health(Exposition& out, const Health& health) {
+  const auto count = [](Count number) { return static_cast<double>(number); };
+  out.family("agent_info", MetricType::Gauge, "The version, and the source that measures runs.");
+  out.add(1, {{"version", TIDEMARK_VERSION}, {"source", health.has_ebpf ? "ebpf" : "proc"}});
+  out.single("agent_start_time_seconds", MetricType::Gauge, "When the daemon started.",
+             health.started_at);
+  out.single("agent_live_trees", MetricType::Gauge, "Trees that eBPF is following.",
+             count(health.live_trees));
+  out.single("agent_inexact_runs_total", MetricType::Counter,
+             "Trees of eBPF whose totals were not exact.", count(health.inexact_runs));
+  out.single("agent_lost_events_total", MetricType::Counter,
+             "Events that did not fit in the ring buffer.", count(health.lost_events));
+  out.single("ledger_write_errors_total", MetricType::Counter, "Failed writes to the ledger.",
+             count(health.ledger_write_errors));
+  out.single("ledger_unwritten_runs", MetricType::Gauge, "Finished runs that wait to be written.",
+             count(health.unwritten_runs));
+  out.single("config_last_reload_successful", MetricType::Gauge,
+             "0 while a bad reload has left the old configuration in force.",
+             health.last_reload_succeeded ? 1 : 0);
+  out.single("config_reload_failures_total", MetricType::Counter, "Reloads that were refused.",
+             count(health.failed_reloads));
+  out.family("report_failures_total", MetricType::Counter, "Reports that could not be delivered.");
+  for (const auto& [kind, failures] : health.failed_reports)
+    out.add(count(failures), {{"reporter", kind}});
+}
+
+}  // namespace
+
+std::string format_metrics(const JobViews& jobs, const Health& health) {
+  Exposition out(jobs);
+  add_resources(out);
+  add_runs(out);
+  add_health(out, health);
+  return out.finish();
+}
+
+}  // namespace tidemark

@@ -1,0 +1,67 @@
+#include "daemon/peer.h"
+
+namespace tidemark {
+
+Peer::Peer(EventLoop& loop, Channel channel, std::size_t most_open, Handlers handlers)
+    : loop_(loop),
+      channel_(std::move(channel)),
+      most_open_(most_open),
+      handlers_(std::move(handlers)) {}
+
+void Peer::send(Json message, std::string_view body) {
+  channel_.queue(std::move(message), body);
+  std::ignore = channel_.flush(std::exchange(enclosed_, {}));  // If it failed, it will again.
+  if (!serving_) watch();
+}
+
+void Peer::watch() {
+  Waiting needed = open_ < most_open_ ? Waiting::to_read : Waiting::for_nothing;
+  // Being writable also is the cue to take the next message that has arrived already.
+  if (channel_.has_unsent() || (needed == Waiting::to_read && channel_.may_hold_message()))
+    needed = Waiting::to_write;
+  if (std::exchange(waiting_, needed) == needed) return;
+  wait_.reset();
+  if (needed == Waiting::for_nothing) return;
+  const bool reading = needed == Waiting::to_read;
+  wait_ =
+      loop_.when(channel_.fd(), reading ? EventLoop::Ready::to_read : EventLoop::Ready::to_write,
+                 [this, reading] { serve(reading); });
+}
+
+void Peer::serve(bool readable) {
+  const auto alive = shared_from_this();
+  serving_ = true;
+  const Status sound =
+      (readable ? channel_.fill() : channel_.flush()).and_then([this] { return take_message(); });
+  serving_ = !sound;
+  if (sound) return watch();
+  wait_.reset();
+  handlers_.on_closed();
+}
+
+// One at each turn of the loop, so that no peer can keep the others waiting.
+Status Peer::take_message() {
+  if (channel_.has_unsent() || open_ >= most_open_) return {};
+  if (const auto message = TRY(channel_.take())) handle(message->head);
+  return {};
+}
+
+void Peer::handle(const Json& message) {
+  Respond respond = [](const Reply&) {};
+  if (message.contains("ask")) {
+    ++open_;
+    respond = [weak = weak_from_this(), id = message.value("id", Json())](const Reply& reply) {
+      const auto self = weak.lock();
+      if (!self) return;
+      --self->open_;
+      self->send({{"id", id}, {"status", reply.status}}, reply.body);
+    };
+  }
+  try {
+    handlers_.on_message(message, respond);
+  } catch (const Json::exception& error) {
+    respond(Reply::refusal(Reply::bad_request, error.what()));
+  }
+}
+
+}  // namespace tidemark

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "client/channel.h"
+#include "daemon/event_loop.h"
+
+namespace tidemark {
+
+// The statuses are HTTP's, since the gateway passes them on.
+struct Reply {
+  enum Code : std::uint16_t {
+    ok = 200,
+    accepted = 202,
+    bad_request = 400,
+    not_found = 404,
+    conflict = 409,
+    unavailable = 503
+  };
+
+  Code status = ok;
+  std::string body;
+
+  static Reply of(const Json& body, Code status = ok) { return {status, dump(body)}; }
+  static Reply refusal(Code status, const std::string& why) { return of({{"error", why}}, status); }
+};
+
+// To be called once, on the loop. It does nothing if whoever asked has gone.
+using Respond = std::function<void(Reply)>;
+
+// The daemon's end of a connection. It never blocks, and a peer that does not read its replies is
+// not heard until it does.
+class Peer : public std::enable_shared_from_this<Peer> {
+ public:
+  struct Handlers {
+    // It may throw Json::exception, which the peer hears as a bad request.
+    std::function<void(const Json& message, const Respond& respond)> on_message;
+    std::function<void()> on_closed;  // May drop the peer.
+  };
+
+  // No more than `most_open` of its questions are worked on at once.
+  Peer(EventLoop& loop, Channel channel, std::size_t most_open, Handlers handlers);
+  void start() { watch(); }
+
+  void send(Json message, std::string_view body = {});
+  // They go with the next message.
+  void enclose(std::vector<int> descriptors) { enclosed_ = std::move(descriptors); }
+  [[nodiscard]] Bytes unsent() const { return channel_.unsent(); }
+
+ private:
+  enum class Waiting : std::uint8_t { for_nothing, to_read, to_write };
+
+  void watch();
+  void serve(bool readable);
+  Status take_message();
+  void handle(const Json& message);
+
+  EventLoop& loop_;
+  Channel channel_;
+  std::size_t most_open_;
+  Handlers handlers_;
+  std::size_t open_ = 0;
+  std::vector<int> enclosed_;
+  Waiting waiting_ = Waiting::for_nothing;
+  bool serving_ = false;
+  EventLoop::Wait wait_;
+};
+
+}  // namespace tidemark

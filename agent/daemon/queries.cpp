@@ -1,0 +1,248 @@
+#include "daemon/queries.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+namespace tidemark {
+namespace {
+
+constexpr std::size_t kMostRuns = 1000;
+constexpr std::size_t kMostSeries = 100;
+
+Reply no_such(const std::string& what, const std::string& name) {
+  return Reply::refusal(Reply::not_found, fmt::format("there is no {} '{}'", what, name));
+}
+
+Json describe_last(const JobTotals* totals) {
+  if (totals == nullptr || totals->last.run_id.empty()) return nullptr;
+  const RunFigures& last = totals->last;
+  const auto started_at = std::chrono::round<std::chrono::microseconds>(Seconds(last.started_at));
+  return {{"run_id", last.run_id},
+          {"outcome", kOutcomeNames.at(last.outcome)},
+          {"started_at", iso_8601(std::chrono::system_clock::time_point(started_at))},
+          {"duration", last.duration < 0 ? Json() : Json(last.duration)}};
+}
+
+bool is_monitored(const JobView& job) { return !job.config || job.config->monitoring.enabled; }
+
+Json describe(const JobKey& key, const JobView& job) {
+  const JobConfig* config = job.config.get();
+  const bool scheduled = config != nullptr && config->schedule;
+  const auto& use = job.live;
+  return {{"name", key.name},
+          {"owner", key.owner},
+          {"origin", name_of(key.origin)},
+          {"command", config != nullptr ? Json(config->command) : Json()},
+          {"schedule", scheduled ? Json(config->schedule->text()) : Json()},
+          {"enabled", config == nullptr || config->enabled},
+          {"paused", job.paused},
+          {"monitored", is_monitored(job)},
+          {"next_run",
+           scheduled && job.next_due ? Json(config->schedule->format(*job.next_due)) : Json()},
+          {"running", job.running},
+          {"running_resources", use ? Json{{"cpu_seconds", use->cpu_seconds},
+                                           {"cpu_percent", use->cpu_percent},
+                                           {"rss_bytes", use->rss},
+                                           {"memory_bytes", use->memory}}
+                                    : Json()},
+          {"last_run", describe_last(job.totals)}};
+}
+
+Json mean_and_max(const Json& runs, const char* pointer) {
+  const Json::json_pointer figure(pointer);
+  Json most;
+  double sum = 0;
+  double count = 0;
+  for (const Json& run : runs) {
+    if (!run.contains(figure) || !run[figure].is_number()) continue;
+    most = std::max(most, run[figure]);
+    sum += run[figure].get<double>();
+    ++count;
+  }
+  return count > 0 ? Json{{"mean", sum / count}, {"max", most}} : Json();
+}
+
+Json statistics(const Json& runs) {
+  const auto with = [&](const char* outcome) {
+    return std::count_if(runs.begin(), runs.end(),
+                         [&](const Json& run) { return run["outcome"] == outcome; });
+  };
+  return {{"runs", runs.size()},
+          {"success", with("success")},
+          {"failure", with("failure") + with("timeout")},
+          {"duration_seconds", mean_and_max(runs, "/duration")},
+          {"cpu_seconds", mean_and_max(runs, "/resources/cpu_total_seconds")},
+          {"max_memory_bytes", mean_and_max(runs, "/resources/max_memory_bytes")},
+          {"max_rss_bytes", mean_and_max(runs, "/resources/max_rss_bytes")}};
+}
+
+// One question about one job, with what was live when it was asked.
+struct Lookup {
+  std::string verb;
+  JobKey key;
+  std::optional<std::string> run_id;
+  std::optional<std::size_t> limit;
+  JobView view;
+  Json live_series;
+  Json live_output;
+
+  Result<Reply> answer(Ledger& ledger) {
+    // A job that has left the configuration keeps its history.
+    if (const JobKey former{key.owner, Origin::config, key.name};
+        !view.running && !ledger.jobs().contains(key) && ledger.jobs().contains(former))
+      key = former;
+    const auto known = ledger.jobs().find(key);
+    if (known != ledger.jobs().end()) view.totals = &known->second.totals;
+    if (view.totals == nullptr && !view.config && view.running == 0)
+      return no_such("job", key.name);
+
+    if (verb == "job") return Reply::of(describe(key, view));
+    if (verb == "logs") return logs(ledger);
+    if (verb == "resources") return resources(ledger);
+    if (verb == "run") {
+      const Json found = TRY(ledger.runs(key, Ledger::Parts::whole, 1, run_id.value_or("")));
+      return found.empty() ? no_such("finished run", run_id.value_or("")) : Reply::of(found[0]);
+    }
+    const Json runs =
+        TRY(ledger.runs(key, Ledger::Parts::summary, std::min(limit.value_or(100), kMostRuns)));
+    return Reply::of({{"name", key.name}, {"runs", runs}, {"stats", statistics(runs)}});
+  }
+
+  Result<Reply> logs(Ledger& ledger) const {
+    if (key.origin == Origin::cli)
+      return Reply::refusal(Reply::not_found,
+                            "a named run's output goes to its caller, and is not kept");
+    const Json output = live_output.is_null() ? TRY(ledger.output(key, run_id)) : live_output;
+    if (output.is_null()) return no_such("output of", run_id.value_or(key.name));
+    Json reply{{"name", key.name},
+               {"running", !live_output.is_null()},
+               {"stdout", ""},
+               {"stderr", ""},
+               {"dropped_bytes", 0}};
+    reply.update(output);
+    return Reply::of(reply);
+  }
+
+  Result<Reply> resources(Ledger& ledger) const {
+    Json runs = Json::array();
+    for (Json& run : TRY(ledger.runs(key, Ledger::Parts::with_series,
+                                     std::min(limit.value_or(20), kMostSeries))))
+      if (run["resources"].is_object())
+        runs.push_back({{"run_id", run["run_id"]},
+                        {"started_at", run["started_at"]},
+                        {"outcome", run["outcome"]},
+                        {"resources", run["resources"]}});
+    return Reply::of({{"name", key.name},
+                      {"monitored", is_monitored(view)},
+                      {"live", live_series},
+                      {"runs", runs}});
+  }
+};
+
+}  // namespace
+
+Queries::Queries(Archive& archive, Jobs& jobs, const Runs& runs, std::function<Health()> health)
+    : archive_(archive), jobs_(jobs), runs_(runs), health_(std::move(health)) {}
+
+JobView Queries::view_of(const JobKey& key) const {
+  JobView view;
+  if (const auto* job = key.origin == Origin::config ? jobs_.find(key.name) : nullptr)
+    view = {job->config, job->state.paused, job->next_due};
+  for (const LiveRun* run : runs_.of(key)) {
+    ++view.running;
+    if (!run->latest) continue;
+    const LiveUse sum = view.live.value_or(LiveUse{});
+    view.live = {sum.cpu_seconds + run->latest->cpu.count(), sum.cpu_percent + run->cpu_percent,
+                 sum.rss + run->latest->peaks.rss, sum.memory + run->latest->peaks.memory};
+  }
+  return view;
+}
+
+JobViews Queries::snapshot() const {
+  JobViews views;
+  const uid_t self = geteuid();
+  for (const auto& [name, job] : jobs_.all())
+    views.emplace_hint(views.end(), JobKey{self, Origin::config, name},
+                       JobView{job.config, job.state.paused, job.next_due});
+  for (const LiveRun* run : runs_.all())
+    if (JobView& view = views[run->header.job]; view.running == 0) view = view_of(run->header.job);
+  return views;
+}
+
+void Queries::list(std::optional<uid_t> only, bool as_metrics, const Respond& respond) {
+  auto render = [only, as_metrics, views = snapshot(), health = health_()](Ledger& ledger) mutable {
+    for (const auto& [key, history] : ledger.jobs())
+      if (key.origin == Origin::cli || views.contains(key)) views[key].totals = &history.totals;
+    std::erase_if(views, [&](const auto& entry) { return only && entry.first.owner != *only; });
+    if (as_metrics) return Reply{.body = format_metrics(views, health)};
+    std::string body;
+    for (const auto& [key, view] : views)
+      body += (body.empty() ? "" : ",") + dump(describe(key, view));
+    return Reply{.body = '[' + body + ']'};
+  };
+  archive_.ask(std::move(render), respond);
+}
+
+void Queries::read(const JobKey& key, const Json& question, const Respond& respond) {
+  Lookup lookup{
+      .verb = question["ask"], .key = key, .view = view_of(key), .live_series = Json::array()};
+  if (question.contains("run")) lookup.run_id = question["run"].get<std::string>();
+  if (question.contains("limit")) lookup.limit = question["limit"].get<std::size_t>();
+  for (const LiveRun* run : runs_.of(key)) {
+    const RunHeader& header = run->header;
+    if (lookup.verb == "resources" && is_monitored(lookup.view))
+      lookup.live_series.push_back({{"run_id", header.run_id},
+                                    {"started_at", iso_8601(header.started_at)},
+                                    {"series", to_json(run->series.points(), header.started_at)}});
+    if (lookup.verb == "logs" && lookup.run_id.value_or(header.run_id) == header.run_id) {
+      lookup.live_output = run->output;
+      lookup.live_output["run_id"] = header.run_id;
+    }
+  }
+  archive_.ask(
+      [lookup = std::move(lookup)](Ledger& ledger) mutable {
+        auto reply = lookup.answer(ledger);
+        return reply ? *std::move(reply)
+                     : Reply::refusal(Reply::unavailable, reply.error().message);
+      },
+      respond);
+}
+
+Reply Queries::control(const std::string& verb, const JobKey& key) {
+  if (key.origin != Origin::config)
+    return Reply::refusal(Reply::not_found,
+                          fmt::format("the daemon runs no job '{}' of yours", key.name));
+  if (verb == "cancel")
+    return Reply::of({{"name", key.name}, {"cancelled", jobs_.cancel(key.name)}}, Reply::accepted);
+  if (verb == "start") {
+    const auto run_id = jobs_.start(key.name);
+    if (!run_id) return Reply::refusal(Reply::conflict, run_id.error().message);
+    return Reply::of({{"name", key.name}, {"run_id", *run_id}}, Reply::accepted);
+  }
+  jobs_.pause(key.name, verb == "pause");
+  return Reply::of({{"name", key.name}, {"paused", verb == "pause"}});
+}
+
+void Queries::answer(uid_t caller, const Json& question, const Respond& respond) {
+  static const std::set<std::string> kReading{"job", "runs", "run", "resources", "logs"};
+  static const std::set<std::string> kControlling{"start", "cancel", "pause", "resume"};
+  const std::string verb = question.at("ask");
+  const uid_t self = geteuid();
+  const bool sees_all = caller == 0 || caller == self;
+  if (verb == "health") return respond(Reply::of({{"status", "ok"}}));
+  if (verb == "jobs") return list(sees_all ? std::nullopt : std::optional(caller), false, respond);
+  if (verb == "metrics" && sees_all)
+    return list(export_user_jobs_ ? std::nullopt : std::optional(self), true, respond);
+  if (!kReading.contains(verb) && !kControlling.contains(verb))
+    return respond(Reply::refusal(Reply::bad_request, "the daemon does not know that question"));
+
+  JobKey key{question.value("owner", sees_all ? self : caller), Origin::cli, question.at("job")};
+  if (!sees_all && key.owner != caller) return respond(no_such("job", key.name));
+  if (key.owner == self && jobs_.find(key.name) != nullptr) key.origin = Origin::config;
+  if (kReading.contains(verb)) return read(key, question, respond);
+  respond(control(verb, key));
+}
+
+}  // namespace tidemark

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "daemon/archive.h"
+#include "daemon/jobs.h"
+#include "daemon/overview.h"
+
+namespace tidemark {
+
+// Answers the questions of the HTTP API and of the command line. The loop only takes a snapshot of
+// what is live; the ledger's thread does the rest.
+class Queries {
+ public:
+  Queries(Archive& archive, Jobs& jobs, const Runs& runs, std::function<Health()> health);
+
+  // Root and the daemon's own user may ask about anyone's jobs. Others see only their own.
+  void answer(uid_t caller, const Json& question, const Respond& respond);
+  void set_export_user_jobs(bool exported) { export_user_jobs_ = exported; }
+
+ private:
+  [[nodiscard]] JobViews snapshot() const;
+  [[nodiscard]] JobView view_of(const JobKey& key) const;
+  void list(std::optional<uid_t> only, bool as_metrics, const Respond& respond);
+  void read(const JobKey& key, const Json& question, const Respond& respond);
+  Reply control(const std::string& verb, const JobKey& key);
+
+  Archive& archive_;
+  Jobs& jobs_;
+  const Runs& runs_;
+  std::function<Health()> health_;
+  bool export_user_jobs_ = false;
+};
+
+}  // namespace tidemark

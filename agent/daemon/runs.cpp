@@ -1,0 +1,226 @@
+#include "daemon/runs.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "client/wire.h"
+#include "process/spawn.h"
+
+namespace tidemark {
+namespace {
+
+using std::chrono::system_clock;
+
+constexpr SeriesOptions kLiveSeries{SeriesOptions::kShortestInterval, 240};
+
+// The fields that a run has besides those of its record.
+Json run_fields(const RunHeader& header) {
+  return {{"run_id", header.run_id},
+          {"trigger", header.trigger},
+          {"attempt", header.attempt},
+          {"scheduled_at", header.scheduled_at ? Json(iso_8601(*header.scheduled_at)) : Json()}};
+}
+
+Json to_json(const RunHeader& header) {
+  Json json = run_fields(header);
+  json.update({{"job", header.job.name}, {"started_at", iso_8601(header.started_at)}});
+  return json;
+}
+
+// All that a shim inherits. It is our own user's unless the job names another.
+const std::vector<std::string>& shim_environment() {
+  static const std::vector<std::string> variables = [] {
+    const passwd* self = getpwuid(geteuid());
+    return std::vector{fmt::format("HOME={}", self != nullptr ? self->pw_dir : "/"),
+                       "USER=" + (self != nullptr ? self->pw_name : std::to_string(geteuid()))};
+  }();
+  return variables;
+}
+
+}  // namespace
+
+RunHeader Runs::parse_header(const Json& json) {
+  const auto time = [&](const char* key) {
+    return json.at(key).is_null() ? std::nullopt : parse_iso_8601(json.at(key));
+  };
+  RunHeader header{json.at("run_id"),
+                   {geteuid(), Origin::config, json.at("job")},
+                   json.at("trigger"),
+                   json.at("attempt")};
+  if (const auto scheduled_at = time("scheduled_at"))
+    header.scheduled_at = std::chrono::floor<std::chrono::seconds>(*scheduled_at);
+  header.started_at = time("started_at").value_or(system_clock::now());
+  return header;
+}
+
+void LiveRun::take(const Reading& reading) {
+  const Reading before = latest.value_or(Reading{});
+  if (reading.at <= before.at || reading.at > std::chrono::years(100)) return;
+  if (!latest) series = Series(std::max(reading.at, kLiveSeries.interval), kLiveSeries.history);
+  series.extend(reading.at, reading.cpu - before.cpu, reading.peaks);
+  cpu_percent = 100 * (reading.cpu - before.cpu) / (reading.at - before.at);
+  latest = reading;
+}
+
+Runs::Runs(EventLoop& loop, Archive& archive, Spool spool, std::string agent, std::string socket,
+           Ended on_ended)
+    : loop_(loop),
+      archive_(archive),
+      spool_(std::move(spool)),
+      agent_(std::move(agent)),
+      socket_(std::move(socket)),
+      on_ended_(std::move(on_ended)) {}
+
+void Runs::recover() {
+  std::vector<RunHeader> over;
+  for (const std::string& run_id : spool_.run_ids()) {
+    auto spooled = spool_.read(run_id);
+    if (!spooled)
+      spool_.remove(run_id);
+    else if (spooled->shim)
+      follow(parse_header(spooled->header), std::move(spooled->shim));
+    else
+      over.push_back(parse_header(spooled->header));
+  }
+  for (const RunHeader& header : over) close_from_spool(header);
+}
+
+Result<pid_t> Runs::spawn_shim(const JobConfig& job, ShimOrders orders, int spool) const {
+  orders.socket = socket_;
+  orders.user = job.user;
+  orders.group = job.group;
+  orders.env_file = job.env_file;
+  orders.directory = job.working_directory;
+  orders.variables.insert(job.environment.begin(), job.environment.end());
+  orders.variables["TIDEMARK_JOB_NAME"] = job.name;
+  const Fd input = TRY(file_holding(encode_orders(orders)));
+  // A job's shim outlives us, and must not keep our log open.
+  const Fd nowhere = TRY(open_file("/dev/null", O_RDWR));
+  const int log = orders.run.empty() ? STDERR_FILENO : nowhere.get();
+  // It inherits our blocked signals, so a SIGTERM that comes early waits for it.
+  const Child shim =
+      TRY(spawn({.arguments = {agent_, "shim", job.name},
+                 .descriptors = {input.get(), log, log,
+                                 orders.run.empty() || spool >= 0 ? spool : nowhere.get()},
+                 .environment = shim_environment(),
+                 .directory = "/",
+                 .own_session = true}));
+  if (shim.exec_error) return tl::unexpected(*shim.exec_error);
+  return shim.pid;
+}
+
+Result<pid_t> Runs::start_helper(const JobConfig& job, ShimOrders orders) const {
+  return spawn_shim(job, std::move(orders), -1);
+}
+
+void Runs::start(const JobConfig& job, const RunHeader& header) {
+  const Json introduction = to_json(header);
+  const auto file = spool_.create(header.run_id, introduction);
+  const auto shim =
+      spawn_shim(job,
+                 {.run = dump(introduction),
+                  .spooled = file.has_value(),
+                  .command = job.command,
+                  .input = job.input,
+                  .limits = {.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
+                  .max_memory = job.max_memory,
+                  .max_output = job.max_output,
+                  .monitored = job.monitoring.enabled,
+                  .series = {job.monitoring.interval, job.monitoring.history}},
+                 file ? file->get() : -1);
+  if (shim) return follow(header, open_pidfd(*shim));
+  end_unrun(header,
+            {.command = job.command, .outcome = Outcome::failure, .error = shim.error().message});
+}
+
+void Runs::skip(const JobConfig& job, const RunHeader& header, const std::string& why) {
+  end_unrun(header, {.command = job.command, .outcome = Outcome::skipped, .error = why});
+}
+
+void Runs::follow(const RunHeader& header, Fd shim) {
+  LiveRun& run = live_[{header.job, header.run_id}];
+  run.header = header;
+  if (run.shim || !shim) return;
+  run.shim = std::move(shim);
+  run.shim_exit = loop_.when(run.shim.get(), EventLoop::Ready::to_read,
+                             [this, header] { close_from_spool(header); });
+}
+
+void Runs::close_from_spool(const RunHeader& header) {
+  const auto spooled = spool_.read(header.run_id);
+  if (spooled && spooled->result) return end(header, *spooled->result, [](const Status&) {});
+  end_unrun(header, {.outcome = Outcome::interrupted,
+                     .error = "its shim ended before it did, as at a reboot"});
+}
+
+void Runs::end_unrun(const RunHeader& header, const RunRecord& record) {
+  Json json = to_json(record);
+  json.update({{"started_at", iso_8601(header.started_at)},
+               {"finished_at", nullptr},
+               {"duration", nullptr}});
+  end(header, {{"record", std::move(json)}, {"output", nullptr}}, [](const Status&) {});
+}
+
+void Runs::end(const RunHeader& header, const Json& result,
+               std::function<void(const Status&)> on_tried) {
+  Json record = run_fields(header);
+  record.update(result.at("record"));
+  record.update(run_fields(header));
+  const bool ours = header.job.origin == Origin::config;
+  const Json output = ours ? result.at("output") : Json();
+  auto stored = StoredRun::from(header.job, record, output);
+  if (!stored) return on_tried(tl::unexpected(stored.error()));
+
+  // Its end is announced once: at once if we saw it run, else only if the ledger did not have it.
+  const bool was_live = live_.erase({header.job, header.run_id}) > 0;
+  const auto announce = [this, header, record, output] { on_ended_(header, record, output); };
+  Archive::Filing filing{*std::move(stored), std::move(on_tried)};
+  if (ours)
+    filing.on_stored = [this, id = header.run_id,
+                        late = was_live ? nullptr : std::function(announce)](bool fresh) {
+      spool_.remove(id);
+      if (fresh && late) late();
+    };
+  archive_.file(std::move(filing));
+  if (ours && was_live) announce();
+}
+
+std::size_t Runs::cancel(const JobKey& job) {
+  const auto runs = of(job);
+  for (const LiveRun* run : runs) signal_pidfd(run->shim, SIGTERM);
+  return runs.size();
+}
+
+void Runs::join(const RunHeader& header, pid_t shim) {
+  follow(header,
+         header.job.origin == Origin::config && find(header) == nullptr ? open_pidfd(shim) : Fd());
+}
+
+LiveRun* Runs::find(const RunHeader& header) {
+  const auto found = live_.find({header.job, header.run_id});
+  return found == live_.end() ? nullptr : &found->second;
+}
+
+void Runs::leave(const RunHeader& header) {
+  if (find(header) != nullptr)
+    end_unrun(header, {.outcome = Outcome::interrupted, .error = "its agent ended before it did"});
+}
+
+std::vector<const LiveRun*> Runs::of(const JobKey& job) const {
+  std::vector<const LiveRun*> runs;
+  for (auto run = live_.lower_bound({job, ""}); run != live_.end() && run->first.first == job;
+       ++run)
+    runs.push_back(&run->second);
+  return runs;
+}
+
+std::vector<const LiveRun*> Runs::all() const {
+  std::vector<const LiveRun*> runs;
+  runs.reserve(live_.size());
+  for (const auto& [key, run] : live_) runs.push_back(&run);
+  return runs;
+}
+
+}  // namespace tidemark

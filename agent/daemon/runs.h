@@ -1,0 +1,89 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "accounting/meter.h"
+#include "client/shim.h"
+#include "config/config.h"
+#include "daemon/archive.h"
+#include "daemon/spool.h"
+
+namespace tidemark {
+
+// What is known of a run before it starts.
+struct RunHeader {
+  std::string run_id;
+  JobKey job;
+  std::string trigger;
+  int attempt = 1;
+  std::optional<WallTime> scheduled_at;
+  std::chrono::system_clock::time_point started_at;
+};
+
+struct LiveRun {
+  RunHeader header;
+  std::optional<Reading> latest;
+  double cpu_percent = 0;
+  Series series{Seconds(1), 0};
+  Json output;
+  Fd shim;  // A pidfd. A run of `agent run --name` has none.
+  EventLoop::Wait shim_exit;
+
+  void take(const Reading& reading);
+};
+
+// The runs that are under way, from the start of a shim to the filing of the result.
+class Runs {
+ public:
+  // `record` has the header's fields too. `output` may be null.
+  using Ended =
+      std::function<void(const RunHeader& header, const Json& record, const Json& output)>;
+
+  Runs(EventLoop& loop, Archive& archive, Spool spool, std::string agent, std::string socket,
+       Ended on_ended);
+
+  // Picks up what an earlier daemon left: runs that go on, that ended unseen, and that were cut
+  // off.
+  void recover();
+
+  void start(const JobConfig& job, const RunHeader& header);
+  // Files a slot that did not run.
+  void skip(const JobConfig& job, const RunHeader& header, const std::string& why);
+  // Starts a reporter's command with the job's rights. Gives the shim's pid.
+  [[nodiscard]] Result<pid_t> start_helper(const JobConfig& job, ShimOrders orders) const;
+  std::size_t cancel(const JobKey& job);
+
+  // A shim or a named run has connected. On a full disk that is the first we hear of an older shim.
+  void join(const RunHeader& header, pid_t shim);
+  LiveRun* find(const RunHeader& header);
+  void end(const RunHeader& header, const Json& result,
+           std::function<void(const Status&)> on_tried);
+  // A named run has disconnected before its end.
+  void leave(const RunHeader& header);
+
+  // Oldest first.
+  [[nodiscard]] std::vector<const LiveRun*> of(const JobKey& job) const;
+  [[nodiscard]] std::vector<const LiveRun*> all() const;
+
+  static RunHeader parse_header(const Json& json);
+
+ private:
+  using Key = std::pair<JobKey, std::string>;
+
+  [[nodiscard]] Result<pid_t> spawn_shim(const JobConfig& job, ShimOrders orders, int spool) const;
+  void follow(const RunHeader& header, Fd shim);
+  void close_from_spool(const RunHeader& header);
+  void end_unrun(const RunHeader& header, const RunRecord& record);
+
+  EventLoop& loop_;
+  Archive& archive_;
+  Spool spool_;
+  std::string agent_;
+  std::string socket_;
+  Ended on_ended_;
+  std::map<Key, LiveRun> live_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,55 @@
+#include "daemon/state_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace tidemark {
+
+bool soon(const std::function<bool()>& succeeds) {
+  for (const Instant deadline = now() + Seconds(1); now() < deadline;) {
+    if (succeeds()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return succeeds();
+}
+
+Result<StateFolder> StateFolder::claim(const std::string& path) {
+  std::error_code ignored;  // Opening it says what is wrong.
+  std::filesystem::create_directories(
+      std::filesystem::path(path + "/.").lexically_normal().parent_path().parent_path(), ignored);
+  if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) return fail_errno("cannot make {}", path);
+  const Fd folder = TRY(open_file(path, O_DIRECTORY));
+  struct stat status{};
+  if (fstat(folder.get(), &status) != 0 || status.st_uid != geteuid() ||
+      (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    return fail("others can write to {}; give the state a folder of its own", path);
+
+  Fd lock = TRY(open_file(path + "/lock", O_RDWR | O_CREAT, 0600));
+  if (!soon([&] { return flock(lock.get(), LOCK_EX | LOCK_NB) == 0; }))
+    return fail("another daemon is using {}", path);
+  StateFolder state(std::filesystem::absolute(path), std::move(lock));
+  mkdir(state.spool().c_str(), 0700);
+  TRY(open_file(state.ledger(), O_RDWR | O_CREAT, 0600));  // SQLite gives its log the same mode.
+  return state;
+}
+
+Result<std::string> StateFolder::token() const {
+  const std::string path = path_ + "/token";
+  std::string token(trim(read_file(path).value_or("")));
+  if (!token.empty()) return token;
+  for (int word = 0; word < 8; ++word) token += fmt::format("{:08x}", arc4random());
+  const Fd file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  TRY(write_all(file.get(), token + '\n'));
+  log_info("the HTTP API's token is in " + path);
+  return token;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,76 @@
+#include "ledger/database.h"
+
+#include <sqlite3.h>
+
+namespace tidemark {
+namespace {
+
+void bind(sqlite3_stmt* statement, int place, const Database::Value& value) {
+  if (const auto* integer = std::get_if<std::int64_t>(&value))
+    sqlite3_bind_int64(statement, place, *integer);
+  else if (const auto* real = std::get_if<double>(&value))
+    sqlite3_bind_double(statement, place, *real);
+  else if (const auto* text = std::get_if<std::string>(&value))
+    sqlite3_bind_text64(statement, place, text->data(), text->size(), SQLITE_STATIC, SQLITE_UTF8);
+}
+
+Database::Value column(sqlite3_stmt* statement, int place) {
+  switch (sqlite3_column_type(statement, place)) {
+    case SQLITE_NULL:
+      return {};
+    case SQLITE_INTEGER:
+      return sqlite3_column_int64(statement, place);
+    case SQLITE_FLOAT:
+      return sqlite3_column_double(statement, place);
+    default:
+      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, place));
+      return std::string(text, sqlite3_column_bytes(statement, place));
+  }
+}
+
+}  // namespace
+
+void Database::Closer::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
+void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
+
+tl::unexpected<Error> Database::last_error() const {
+  return fail("the ledger: {}", sqlite3_errmsg(connection_.get()));
+}
+
+Result<Database> Database::open(const std::string& path) {
+  sqlite3* connection = nullptr;
+  const int outcome = sqlite3_open(path.c_str(), &connection);
+  Database database;
+  database.connection_.reset(connection);
+  if (outcome != SQLITE_OK) return database.last_error();
+  return database;
+}
+
+Result<std::vector<Database::Row>> Database::run(const char* statement, const Row& parameters) {
+  sqlite3_stmt* prepared = prepared_[statement].get();
+  if (prepared == nullptr) {
+    if (sqlite3_prepare_v2(connection_.get(), statement, -1, &prepared, nullptr) != SQLITE_OK)
+      return last_error();
+    prepared_[statement].reset(prepared);
+  }
+  for (std::size_t i = 0; i < parameters.size(); ++i)
+    bind(prepared, static_cast<int>(i) + 1, parameters[i]);
+  Result<std::vector<Row>> rows;
+  int outcome = 0;
+  while ((outcome = sqlite3_step(prepared)) == SQLITE_ROW) {
+    Row& row = rows->emplace_back();
+    for (int i = 0; i < sqlite3_column_count(prepared); ++i) row.push_back(column(prepared, i));
+  }
+  if (outcome != SQLITE_DONE) rows = last_error();
+  sqlite3_reset(prepared);
+  sqlite3_clear_bindings(prepared);
+  return rows;
+}
+
+Status Database::run_script(const char* statements) {
+  if (sqlite3_exec(connection_.get(), statements, nullptr, nullptr, nullptr) != SQLITE_OK)
+    return last_error();
+  return {};
+}
+
+}  // namespace tidemark

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/result.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace tidemark {
+
+// An SQLite connection, for one thread.
+class Database {
+ public:
+  using Value = std::variant<std::monostate, std::int64_t, double, std::string>;
+  using Row = std::vector<Value>;
+
+  static Result<Database> open(const std::string& path);
+
+  // One statement, which is prepared once and so must be a literal. Gives its rows.
+  Result<std::vector<Row>> run(const char* statement, const Row& parameters = {});
+  Status run_script(const char* statements);
+
+ private:
+  struct Closer {
+    void operator()(sqlite3* connection) const;
+    void operator()(sqlite3_stmt* statement) const;
+  };
+
+  [[nodiscard]] tl::unexpected<Error> last_error() const;
+
+  std::unique_ptr<sqlite3, Closer> connection_;
+  std::map<const char*, std::unique_ptr<sqlite3_stmt, Closer>> prepared_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,74 @@
+// What the ledger knows of a job besides its runs.
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <compare>
+#include <optional>
+#include <string>
+
+#include "tidemark/run_record.h"
+
+namespace tidemark {
+
+enum class Origin : std::uint8_t { config, cli };
+inline const char* name_of(Origin origin) { return origin == Origin::config ? "config" : "cli"; }
+
+// One user's "nightly" is never another's, nor the configuration's.
+struct JobKey {
+  uid_t owner = 0;
+  Origin origin = Origin::config;
+  std::string name;
+
+  auto operator<=>(const JobKey&) const = default;
+};
+
+inline constexpr std::array kOutcomeNames{"success",   "failure", "timeout",
+                                          "cancelled", "skipped", "interrupted"};
+// The upper bounds of the histogram of durations, in seconds.
+inline constexpr std::array kDurationBounds{1.0, 10.0, 60.0, 300.0, 1800.0, 3600.0, 21600.0};
+
+// Times are Unix time.
+struct RunFigures {
+  std::string run_id;
+  std::size_t outcome = 0;  // Its place in kOutcomeNames.
+  double started_at = 0;
+  double duration = -1;  // Negative for a run that never started, or whose end is unknown.
+  bool measured = false;
+  double cpu_user = 0;
+  double cpu_system = 0;
+  double max_rss = 0;
+  double max_memory = 0;
+};
+
+// Over every run that there ever was, pruned or not.
+struct JobTotals {
+  std::array<Count, kOutcomeNames.size()> runs{};
+  std::array<Count, kDurationBounds.size() + 1> durations{};
+  double duration_sum = 0;
+  double cpu_user = 0;
+  double cpu_system = 0;
+  double peak_rss = 0;
+  double peak_memory = 0;
+  double last_success_at = 0;
+  RunFigures last;  // Its run_id is empty until there is one.
+  RunFigures last_measured;
+
+  void add(const RunFigures& run);
+};
+
+// What the scheduler needs to go on after a restart. Times are Unix time, and 0 for none.
+struct JobState {
+  bool paused = false;
+  double next_due = 0;  // Kept only for a job that makes up missed slots.
+  double retry_at = 0;
+  int retry_attempt = 0;
+};
+
+struct JobHistory {
+  JobTotals totals;
+  JobState state;
+};
+
+}  // namespace tidemark

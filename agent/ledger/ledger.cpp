@@ -1,0 +1,253 @@
+#include "ledger/ledger.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tidemark {
+
+// These names are part of the stored format.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunFigures, run_id, outcome, started_at, duration, measured,
+                                   cpu_user, cpu_system, max_rss, max_memory)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobTotals, runs, durations, duration_sum, cpu_user, cpu_system,
+                                   peak_rss, peak_memory, last_success_at, last, last_measured)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, paused, next_due, retry_at, retry_attempt)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobHistory, totals, state)
+
+namespace {
+
+using std::int64_t;
+
+// Exclusive locking needs no file of shared memory, so a ledger opens even on a full disk.
+constexpr const char* kSettings = R"(
+  PRAGMA locking_mode = EXCLUSIVE;
+  PRAGMA journal_mode = WAL;
+  PRAGMA synchronous = FULL;
+  PRAGMA cache_size = -1024;
+  PRAGMA temp_store = MEMORY;
+)";
+
+constexpr const char* kSchema = R"(
+  BEGIN;
+  CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY, owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,
+    history TEXT NOT NULL, bytes INTEGER NOT NULL DEFAULT 0, UNIQUE (owner, origin, name));
+  CREATE TABLE runs (
+    job INTEGER NOT NULL REFERENCES jobs, number INTEGER NOT NULL, run_id TEXT NOT NULL,
+    started_at REAL NOT NULL, bytes INTEGER NOT NULL,
+    summary TEXT NOT NULL, series TEXT NOT NULL, lists TEXT NOT NULL, output TEXT NOT NULL,
+    UNIQUE (job, number), UNIQUE (job, run_id));
+  CREATE TRIGGER run_added AFTER INSERT ON runs
+    BEGIN UPDATE jobs SET bytes = bytes + new.bytes WHERE id = new.job; END;
+  CREATE TRIGGER run_pruned AFTER DELETE ON runs
+    BEGIN UPDATE jobs SET bytes = bytes - old.bytes WHERE id = old.job; END;
+  CREATE TABLE boot (id TEXT PRIMARY KEY);
+  PRAGMA user_version = 1;
+  COMMIT;
+)";
+
+Database::Row parameters(const JobKey& job, const Database::Row& more = {}) {
+  Database::Row row{int64_t{job.owner}, name_of(job.origin), job.name};
+  row.insert(row.end(), more.begin(), more.end());
+  return row;
+}
+
+Database::Value or_null(const std::optional<std::string>& text) {
+  return text ? *text : Database::Value();
+}
+const std::string& text(const Database::Value& value) { return std::get<std::string>(value); }
+
+Json cut(Json& object, const char* key) {
+  Json value = std::move(object[key]);
+  object.erase(key);
+  return value;
+}
+
+// Negative if it is not a figure that a run could have.
+double figure(const Json& object, const char* key) {
+  const Json value = object.value(key, Json());
+  return value.is_number() && value.get<double>() < 1e18 ? value.get<double>() : -1;
+}
+
+}  // namespace
+
+void JobTotals::add(const RunFigures& run) {
+  ++runs.at(run.outcome);
+  last = run;
+  if (run.duration < 0) return;
+  ++durations.at(std::ranges::lower_bound(kDurationBounds, run.duration) - kDurationBounds.begin());
+  duration_sum += run.duration;
+  if (run.outcome == 0) last_success_at = run.started_at + run.duration;
+  if (!run.measured) return;
+  cpu_user += run.cpu_user;
+  cpu_system += run.cpu_system;
+  peak_rss = std::max(peak_rss, run.max_rss);
+  peak_memory = std::max(peak_memory, run.max_memory);
+  last_measured = run;
+}
+
+Result<StoredRun> StoredRun::from(JobKey job, Json record, const Json& output) {
+  if (!record.is_object()) return fail("that is not a run record");
+  const auto* outcome = std::ranges::find_if(
+      kOutcomeNames, [&](const char* name) { return record["outcome"] == name; });
+  const auto started_at =
+      record["started_at"].is_string() ? parse_iso_8601(record["started_at"]) : std::nullopt;
+  if (outcome == kOutcomeNames.end() || !started_at || !record["run_id"].is_string())
+    return fail("that is not a run record");
+
+  StoredRun run{.job = std::move(job), .series = "null", .lists = "null", .output = dump(output)};
+  RunFigures& figures = run.figures;
+  figures = {record["run_id"], static_cast<std::size_t>(outcome - kOutcomeNames.begin()),
+             unix_time(*started_at), figure(record, "duration")};
+  if (Json& used = record["resources"]; used.is_object()) {
+    figures.cpu_user = figure(used, "cpu_user_seconds");
+    figures.cpu_system = figure(used, "cpu_system_seconds");
+    figures.max_rss = figure(used, "max_rss_bytes");
+    figures.max_memory = figure(used, "max_memory_bytes");
+    figures.measured =
+        std::min({figures.cpu_user, figures.cpu_system, figures.max_rss, figures.max_memory}) >= 0;
+    run.series = dump(cut(used, "series"));
+    run.lists =
+        dump({{"programs", cut(used, "programs")}, {"top_processes", cut(used, "top_processes")}});
+  }
+  run.summary = dump(record);
+  return run;
+}
+
+Result<Ledger> Ledger::open(const std::string& path) {
+  Database database = TRY(Database::open(path));
+  TRY(database.run_script(kSettings));
+  const auto version = std::get<int64_t>(TRY(database.run("PRAGMA user_version")).at(0).at(0));
+  if (version > kSchemaVersion)
+    return fail("{} is of format {}, from a later Tidemark; this one reads up to {}", path, version,
+                kSchemaVersion);
+  if (version == 0) TRY(database.run_script(kSchema));
+  Ledger ledger(std::move(database));
+  TRY(ledger.load());
+  return ledger;
+}
+
+Status Ledger::load() {
+  for (const auto& row : TRY(database_.run("SELECT owner, origin, name, history FROM jobs"))) {
+    const JobKey job{static_cast<uid_t>(std::get<int64_t>(row[0])),
+                     text(row[1]) == "cli" ? Origin::cli : Origin::config, text(row[2])};
+    jobs_[job] = nlohmann::json::parse(text(row[3])).get<JobHistory>();
+  }
+  return {};
+}
+
+bool Ledger::has_room_for(const JobKey& job, const Retention& retention) const {
+  if (job.owner == retention.exempt || jobs_.contains(job)) return true;
+  std::size_t owned = 0;
+  for (auto other = jobs_.lower_bound({job.owner});
+       other != jobs_.end() && other->first.owner == job.owner; ++other)
+    ++owned;
+  return owned < retention.jobs_a_user;
+}
+
+Result<int64_t> Ledger::save_job(const JobKey& job, const JobHistory& history) {
+  const auto rows =
+      TRY(database_.run("INSERT INTO jobs (owner, origin, name, history) VALUES (?, ?, ?, ?) "
+                        "ON CONFLICT DO UPDATE SET history = excluded.history RETURNING id",
+                        parameters(job, {nlohmann::json(history).dump()})));
+  return std::get<int64_t>(rows.at(0).at(0));
+}
+
+Result<bool> Ledger::insert(const StoredRun& run, JobHistory& history, const Retention& retention) {
+  const auto twins = TRY(database_.run(
+      "SELECT 1 FROM runs JOIN jobs ON id = job WHERE (owner, origin, name, run_id) = (?, ?, ?, ?)",
+      parameters(run.job, {run.figures.run_id})));
+  // One that was pruned at once is still the job's last.
+  if (!twins.empty() || history.totals.last.run_id == run.figures.run_id) return false;
+  history.totals.add(run.figures);
+  const int64_t job = TRY(save_job(run.job, history));
+  const auto number =
+      std::accumulate(history.totals.runs.begin(), history.totals.runs.end(), int64_t{0});
+  const auto bytes = static_cast<int64_t>(run.summary.size() + run.series.size() +
+                                          run.lists.size() + run.output.size());
+  TRY(database_.run("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    {job, number, run.figures.run_id, run.figures.started_at, bytes, run.summary,
+                     run.series, run.lists, run.output}));
+  TRY(database_.run("DELETE FROM runs WHERE job = ? AND number <= ?",
+                    {job, number - static_cast<int64_t>(retention.runs_a_job)}));
+  if (run.job.owner != retention.exempt) TRY(prune_user(run.job.owner, retention.bytes_a_user));
+  return true;
+}
+
+// From the user's largest job, so that one noisy job does not cost the others their history.
+Status Ledger::prune_user(uid_t owner, Bytes most) {
+  while (true) {
+    const auto rows = TRY(database_.run(
+        "SELECT sum(bytes), id, max(bytes) FROM jobs WHERE owner = ?", {int64_t{owner}}));
+    if (static_cast<Bytes>(std::get<int64_t>(rows[0][0])) <= most) return {};
+    TRY(
+        database_.run("DELETE FROM runs WHERE job = ?1 AND number = (SELECT min(number) FROM runs "
+                      "WHERE job = ?1)",
+                      {rows[0][1]}));
+  }
+}
+
+Result<std::vector<bool>> Ledger::store(const std::vector<StoredRun>& runs,
+                                        const std::map<JobKey, JobState>& states,
+                                        const Retention& retention) {
+  std::map<JobKey, JobHistory> changed;
+  const auto history_of = [&](const JobKey& job) -> JobHistory& {
+    const auto known = jobs_.find(job);
+    return changed.try_emplace(job, known != jobs_.end() ? known->second : JobHistory())
+        .first->second;
+  };
+  std::vector<bool> fresh;
+  const auto transact = [&]() -> Status {
+    TRY(database_.run("BEGIN"));
+    for (const auto& [job, state] : states) {
+      history_of(job).state = state;
+      TRY(save_job(job, history_of(job)));
+    }
+    for (const StoredRun& run : runs)
+      fresh.push_back(TRY(insert(run, history_of(run.job), retention)));
+    TRY(database_.run("COMMIT"));
+    return {};
+  };
+  if (const Status stored = transact(); !stored) {
+    std::ignore = database_.run("ROLLBACK");
+    return tl::unexpected(stored.error());
+  }
+  for (auto& [job, history] : changed) jobs_[job] = std::move(history);
+  return fresh;
+}
+
+Result<Json> Ledger::runs(const JobKey& job, Parts parts, std::size_t limit,
+                          const std::optional<std::string>& run_id) {
+  const auto rows = TRY(database_.run(
+      "SELECT * FROM (SELECT summary, iif(?4 > 0, series, ''), iif(?4 > 1, lists, ''), started_at "
+      "FROM runs WHERE job = (SELECT id FROM jobs WHERE (owner, origin, name) = (?1, ?2, ?3)) "
+      "AND (?5 IS NULL OR run_id = ?5) ORDER BY number DESC LIMIT ?6) ORDER BY started_at",
+      parameters(job,
+                 {static_cast<int64_t>(parts), or_null(run_id), static_cast<int64_t>(limit)})));
+  Json runs = Json::array();
+  for (const auto& row : rows) {
+    runs.push_back(Json::parse(text(row[0])));
+    Json& used = runs.back()["resources"];
+    if (used.is_object() && parts != Parts::summary) used["series"] = Json::parse(text(row[1]));
+    if (used.is_object() && parts == Parts::whole) used.update(Json::parse(text(row[2])));
+  }
+  return runs;
+}
+
+Result<Json> Ledger::output(const JobKey& job, const std::optional<std::string>& run_id) {
+  const auto rows = TRY(database_.run(
+      "SELECT run_id, output FROM runs WHERE job = (SELECT id FROM jobs WHERE (owner, origin, "
+      "name) = (?1, ?2, ?3)) "
+      "AND iif(?4 IS NULL, output != 'null', run_id = ?4) ORDER BY number DESC LIMIT 1",
+      parameters(job, {or_null(run_id)})));
+  Json output = rows.empty() ? Json() : Json::parse(text(rows[0][1]));
+  if (output.is_object()) output["run_id"] = text(rows[0][0]);
+  return output;
+}
+
+Result<bool> Ledger::note_boot(const std::string& boot_id) {
+  if (!TRY(database_.run("SELECT 1 FROM boot WHERE id = ?", {boot_id})).empty()) return false;
+  TRY(database_.run("REPLACE INTO boot (rowid, id) VALUES (1, ?)", {boot_id}));
+  return true;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ledger/database.h"
+#include "ledger/job_history.h"
+#include "report/json.h"
+
+namespace tidemark {
+
+// A run as it is stored. Its parts are JSON text, and apart so that a list of runs reads little.
+struct StoredRun {
+  JobKey job;
+  RunFigures figures;
+  std::string summary;  // The record, less the following.
+  std::string series;
+  std::string lists;   // Of programs and processes.
+  std::string output;  // Null where none was captured.
+
+  // `record` may come from any user, so each figure is checked.
+  static Result<StoredRun> from(JobKey job, Json record, const Json& output);
+};
+
+struct Retention {
+  std::size_t runs_a_job = 1000;
+  // These two bind everyone but `exempt`.
+  std::size_t jobs_a_user = 100;
+  Bytes bytes_a_user = ~Bytes();
+  uid_t exempt = 0;
+};
+
+// The durable history of all jobs, for one thread.
+class Ledger {
+ public:
+  static constexpr int kSchemaVersion = 1;
+
+  static Result<Ledger> open(const std::string& path);
+
+  [[nodiscard]] const std::map<JobKey, JobHistory>& jobs() const { return jobs_; }
+  [[nodiscard]] bool has_room_for(const JobKey& job, const Retention& retention) const;
+
+  // All or nothing, and durable on return. A run that is stored already changes nothing.
+  // Gives, for each run, whether it was new.
+  Result<std::vector<bool>> store(const std::vector<StoredRun>& runs,
+                                  const std::map<JobKey, JobState>& states,
+                                  const Retention& retention);
+
+  enum class Parts : std::uint8_t { summary, with_series, whole };
+  // The newest `limit`, oldest first; or only the run of that id.
+  Result<Json> runs(const JobKey& job, Parts parts, std::size_t limit,
+                    const std::optional<std::string>& run_id = {});
+  // Of that run, or of the newest that started. Null if there is none.
+  Result<Json> output(const JobKey& job, const std::optional<std::string>& run_id);
+
+  // Says whether this is the first call since the host booted.
+  Result<bool> note_boot(const std::string& boot_id);
+
+ private:
+  explicit Ledger(Database database) : database_(std::move(database)) {}
+  Status load();
+  Result<std::int64_t> save_job(const JobKey& job, const JobHistory& history);
+  Result<bool> insert(const StoredRun& run, JobHistory& history, const Retention& retention);
+  Status prune_user(uid_t owner, Bytes most);
+
+  Database database_;
+  std::map<JobKey, JobHistory> jobs_;
+};
+
+}  // namespace tidemark
