@@ -1,60 +1,16 @@
 #include "base/units.h"
 
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
-#include <span>
 
-#include "base/text.h"
+#include "tidemark/quantity.h"
 
 namespace tidemark {
 namespace {
 
-struct Unit {
-  std::string_view spellings;
-  double factor;
-};
-
 constexpr std::array kSizeUnits{Unit{"b byte bytes", 1},     Unit{"k kb ki kib", 0x1p10},
                                 Unit{"m mb mi mib", 0x1p20}, Unit{"g gb gi gib", 0x1p30},
                                 Unit{"t tb ti tib", 0x1p40}, Unit{"p pb pi pib", 0x1p50}};
-
-constexpr std::array kTimeUnits{Unit{"ms msec millisecond milliseconds", 1e-3},
-                                Unit{"s sec secs second seconds", 1},
-                                Unit{"m min mins minute minutes", 60},
-                                Unit{"h hr hrs hour hours", 3600},
-                                Unit{"d day days", 86400},
-                                Unit{"w week weeks", 7 * 86400}};
-
-std::string_view take(std::string_view& text, std::string_view characters) {
-  const auto taken = text.substr(0, text.find_first_not_of(characters));
-  text = trim(text.substr(taken.size()));
-  return taken;
-}
-
-// Sums up to `most_terms` pairs of a number and a unit. A lone number needs no unit.
-std::optional<double> sum_terms(std::string_view typed, std::span<const Unit> units,
-                                std::size_t most_terms) {
-  std::string lower(trim(typed));
-  for (char& letter : lower)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  std::string_view rest = lower;
-  double sum = 0;
-  for (std::size_t term = 0; term < most_terms; ++term) {
-    const auto number = to_number<double>(take(rest, "0123456789."));
-    if (!number) break;
-    if (term == 0 && rest.empty()) return number;
-    const auto name = take(rest, "abcdefghijklmnopqrstuvwxyz");
-    const auto unit = std::ranges::find_if(units, [&](const Unit& known) {
-      return std::ranges::count(split(known.spellings), name) > 0;
-    });
-    if (unit == units.end()) break;
-    sum += *number * unit->factor;
-    if (rest.empty()) return sum;
-  }
-  return std::nullopt;
-}
 
 std::string three_figures(double value, std::string_view unit) {
   const int decimals = static_cast<int>(value < 9.995) + static_cast<int>(value < 99.95);
