@@ -26,6 +26,7 @@ find_package(tl-expected REQUIRED)
 
 include(GNUInstallDirs)
 add_subdirectory(bpf)
+add_subdirectory(scheduler)
 add_subdirectory(agent)
 if(TIDEMARK_TESTS)
   enable_testing()

@@ -25,6 +25,8 @@ class Schedule {
   [[nodiscard]] const std::string& text() const;
   // In ISO 8601, with the offset that the schedule's zone has at that time.
   [[nodiscard]] std::string format(WallTime time) const;
+  // From ISO 8601. A time without an offset is in the schedule's zone.
+  [[nodiscard]] std::optional<WallTime> parse_time(const std::string& text) const;
 
  private:
   struct Rule;
