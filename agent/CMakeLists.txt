@@ -1,4 +1,5 @@
 add_subdirectory(base)
+add_subdirectory(config)
 add_subdirectory(accounting)
 add_subdirectory(process)
 add_subdirectory(report)

@@ -137,7 +137,11 @@ struct Config {
   std::vector<std::shared_ptr<const JobConfig>> jobs;
 };
 
-// Reads YAML or a crontab, with all that it includes. An error is "FILE:LINE: what; the likely fix".
-Result<Config> load_config(const std::string& path);
+// Whether root refuses files that others can write or replace. Only looking at them is safe.
+enum class Permissions : std::uint8_t { enforce, ignore };
+
+// Reads YAML or a crontab, with all that it includes. An error is "FILE:LINE: what; the likely
+// fix".
+Result<Config> load_config(const std::string& path, Permissions permissions = Permissions::enforce);
 
 }  // namespace tidemark

@@ -1,0 +1,189 @@
+#include "config/config.h"
+
+#include <glob.h>
+#include <sys/un.h>
+
+#include <filesystem>
+#include <set>
+#include <unordered_map>
+
+#include "config/crontab.h"
+#include "config/job_section.h"
+#include "config/web_section.h"
+
+namespace tidemark {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t kMostJobs = 100'000;
+constexpr int kDeepestInclude = 16;
+
+Result<std::string> read_socket(const Node& node) {
+  constexpr std::size_t kLongest = sizeof(sockaddr_un::sun_path) - 1;
+  std::string path = TRY(read_path(node));
+  if (path.size() > kLongest)
+    return node.error("is too long for a socket; the most is {} bytes", kLongest);
+  return path;
+}
+
+Status read_state(const Node& node, Config& config) {
+  return read_fields(node, {{"path", config.state_path, read_path},
+                            {"maxRunsPerJob", config.max_runs_per_job, integer(1, 10'000'000)}});
+}
+
+Status read_quota(const Node& node, UserQuota& quota) {
+  return read_fields(node, {{"liveRuns", quota.live_runs, integer(0, 100'000)},
+                            {"jobs", quota.jobs, integer(0, 100'000)},
+                            {"ledgerSize", quota.ledger, size_between(0)}});
+}
+
+// A pattern may match nothing, and passes over what editors and dpkg leave behind.
+Result<std::vector<std::string>> expand(const Node& node) {
+  const std::string path = TRY(read_path(node));
+  if (node.text.find_first_of("*?[") == std::string::npos) return std::vector{path};
+  glob_t found{};
+  const auto stop_unless_absent = [](const char* /*path*/, int error) {
+    return error == ENOENT || error == ENOTDIR ? 0 : 1;
+  };
+  const int outcome = glob(path.c_str(), 0, stop_unless_absent, &found);
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  if (outcome != 0 && outcome != GLOB_NOMATCH)
+    return node.error("cannot list {}; check the folder's permissions", path);
+  std::erase_if(paths, [](const std::string& match) {
+    return match.ends_with('~') || fs::path(match).extension().string().starts_with(".dpkg-");
+  });
+  return paths;
+}
+
+// The keys of one file that lead to jobs.
+struct JobKeys {
+  const Node* defaults = nullptr;
+  const Node* jobs = nullptr;
+  const Node* include = nullptr;
+  const Node* crontabs = nullptr;
+};
+
+class Loader {
+ public:
+  explicit Loader(Permissions permissions) : sources_(permissions) {}
+
+  Result<Config> load(const std::string& path) && {
+    const Source source = TRY(sources_.read_of_any_owner(path));
+    TRY(note_first_use(path));
+    TRY(is_crontab(source) ? add_crontab(source, {}, {}) : add_main_file(source));
+    return std::move(config_);
+  }
+
+ private:
+  Status add_main_file(const Source& source) {
+    TRY(sources_.check_owner(source));
+    const Node root = TRY(parse_yaml(source.text, source.path));
+    JobKeys keys;
+    TRY(read_fields(root, {{"jobs", keys.jobs},
+                           {"defaults", keys.defaults},
+                           {"include", keys.include},
+                           {"crontabs", keys.crontabs},
+                           {"socket", config_.socket, read_socket},
+                           {"state", config_, read_state},
+                           {"web", config_.web, with(sources_, read_web)},
+                           {"userQuota", config_.quota, read_quota}}));
+    return add_jobs(keys, {}, 0);
+  }
+
+  // NOLINTBEGIN(misc-no-recursion): includes nest, to a limit.
+  Status add_jobs(const JobKeys& keys, JobDraft defaults, int depth) {
+    if (keys.defaults != nullptr) TRY(read_defaults(*keys.defaults, defaults, sources_));
+    if (keys.jobs != nullptr && !keys.jobs->is(Node::Kind::list))
+      return keys.jobs->error("expected a list; start each job with '- name: ...'");
+    for (const Node& node : items(keys.jobs)) {
+      JobConfig job = TRY(read_job(node, defaults, sources_));
+      TRY(add_job(std::move(job), node.place));
+    }
+    for (const Node& node : items(keys.crontabs)) TRY(add_crontabs(node, defaults.job));
+    for (const Node& node : items(keys.include)) {
+      const auto paths = TRY(expand(node));
+      for (const std::string& path : paths) TRY(include(node, path, defaults, depth + 1));
+    }
+    return {};
+  }
+
+  Status include(const Node& node, const std::string& path, const JobDraft& defaults, int depth) {
+    if (depth > kDeepestInclude)
+      return node.error("goes over {} files deep; include them from the main file",
+                        kDeepestInclude);
+    const Source source = TRY(node.locate(sources_.read(path)));
+    TRY(node.locate(note_first_use(path)));
+    if (is_crontab(source)) return node.error("{} is a crontab; list it under crontabs", path);
+    const Node root = TRY(parse_yaml(source.text, source.path));
+    JobKeys keys;
+    TRY(read_fields(root, {{"jobs", keys.jobs},
+                           {"defaults", keys.defaults},
+                           {"include", keys.include},
+                           {"crontabs", keys.crontabs}}));
+    return add_jobs(keys, defaults, depth);
+  }
+  // NOLINTEND(misc-no-recursion)
+
+  Status add_crontabs(const Node& node, const JobConfig& defaults) {
+    const Node* pattern = node.is(Node::Kind::scalar) ? &node : nullptr;
+    CrontabForm form;
+    if (pattern == nullptr)
+      TRY(read_fields(node, {{"path", pattern},
+                             {"user", form.user, read_account},
+                             {"userColumn", form.user_column, read_bool}}));
+    if (pattern == nullptr) return node.error("an entry has no path; add 'path: ...'");
+    if (!form.user.empty() && form.user_column.value_or(false))
+      return node.error("has both user and userColumn; keep one");
+    const auto paths = TRY(expand(*pattern));
+    for (const std::string& path : paths) {
+      const Source source = TRY(node.locate(sources_.read_of_any_owner(path)));
+      if (form.user.empty()) TRY(node.locate(note_first_use(path)));
+      TRY(add_crontab(source, form, defaults));
+    }
+    return {};
+  }
+
+  Status add_crontab(const Source& source, const CrontabForm& form, const JobConfig& defaults) {
+    auto jobs = TRY(read_crontab(source, form, defaults, sources_));
+    for (auto& [job, line] : jobs) {
+      const Place place{source.path, line};
+      if (const auto complete = complete_reporting(job); !complete)
+        return place.error(complete.error().message);
+      TRY(add_job(std::move(job), place));
+    }
+    return {};
+  }
+
+  Status add_job(JobConfig job, const Place& place) {
+    if (config_.jobs.size() == kMostJobs)
+      return place.error(fmt::format("too many jobs; the most is {}", kMostJobs));
+    const auto [first, fresh] =
+        job_places_.emplace(job.name, fmt::format("{}:{}", place.file, place.line));
+    if (!fresh)
+      return place.error(
+          fmt::format("duplicate job name '{}', first at {}; rename one", job.name, first->second));
+    config_.jobs.push_back(std::make_shared<const JobConfig>(std::move(job)));
+    return {};
+  }
+
+  Status note_first_use(const std::string& path) {
+    std::error_code ignored;
+    if (files_.insert(fs::canonical(path, ignored)).second) return {};
+    return fail("{} is read twice, or in a cycle; name it once", path);
+  }
+
+  Sources sources_;
+  Config config_;
+  std::set<std::string> files_;
+  std::unordered_map<std::string, std::string> job_places_;
+};
+
+}  // namespace
+
+Result<Config> load_config(const std::string& path, Permissions permissions) {
+  return Loader(permissions).load(path);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,182 @@
+#include "config/crontab.h"
+
+#include <pwd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "config/crontab_syntax.h"
+
+namespace tidemark {
+namespace {
+
+namespace fs = std::filesystem;
+using Variables = std::map<std::string, std::string>;
+
+std::optional<uid_t> uid_of(const std::string& user) {
+  if (const passwd* entry = getpwnam(user.c_str())) return entry->pw_uid;
+  return to_number<uid_t>(user);
+}
+
+std::string name_of(uid_t uid) {
+  const passwd* entry = getpwuid(uid);
+  return entry != nullptr ? entry->pw_name : std::to_string(uid);
+}
+
+// "backup /srv" may be a user and a command, or a command and its argument. Only a file in which
+// every line starts with a user, and root among them, surely has the column.
+Result<bool> detect_user_column(const std::vector<CrontabLine>& lines) {
+  std::map<std::string, Place> first_words;
+  for (const CrontabLine& line : lines) {
+    auto rest = line.rest;
+    const auto word = take_word(rest);
+    if (line.variable.empty())
+      first_words.emplace(!rest.empty() && is_word(word, "_-.") ? word : "", line.place);
+  }
+  const auto is_user = [](const auto& word) {
+    return !word.first.empty() && getpwnam(word.first.c_str()) != nullptr;
+  };
+  const auto user = std::ranges::find_if(first_words, is_user);
+  if (user == first_words.end()) return false;
+  if (first_words.contains("root") && std::ranges::all_of(first_words, is_user)) return true;
+  return user->second.error(
+      fmt::format("'{}' may be a user or a command; list this file under crontabs with userColumn: "
+                  "true or false",
+                  user->first));
+}
+
+// Who runs all the jobs; empty when each line says.
+Result<std::string> whose_crontab(const Source& source, const CrontabForm& form,
+                                  const std::vector<CrontabLine>& lines) {
+  if (!form.user.empty()) return form.user;
+  std::error_code ignored;
+  const auto path = fs::absolute(source.path, ignored).lexically_normal();
+  if (form.user_column.value_or(path == "/etc/crontab" ||
+                                path.parent_path().filename() == "cron.d"))
+    return "";
+  if (path.parent_path().string().ends_with("/spool/cron/crontabs"))
+    return path.filename().string();
+  if (!form.user_column && TRY(detect_user_column(lines))) return "";
+  return name_of(source.owner);
+}
+
+std::string slug(std::string text) {
+  text.resize(std::min<std::size_t>(text.size(), 40));
+  std::ranges::replace_if(text, [](char letter) { return !is_word({&letter, 1}, "_"); }, ' ');
+  std::string joined;
+  for (const auto word : split(text)) joined.append(word) += '-';
+  return joined;
+}
+
+// The first program that is more than a preamble such as "cd /srv &&" or "test -x ... ||".
+std::string main_program(std::string_view command) {
+  static const auto preambles = split("cd test [ command . source sleep export set if");
+  static const auto wrappers = split("nice env exec nohup time then sh bash python python3");
+  for (const auto step : split(command, ";&|(){}"))
+    for (const auto word : split(step)) {
+      std::string program = fs::path(word).filename();
+      if (std::ranges::count(preambles, program) > 0) break;
+      const bool is_setting =
+          word.starts_with('-') || word.find('=') != std::string_view::npos || to_number(word);
+      if (!is_setting && std::ranges::count(wrappers, program) == 0) return program;
+    }
+  return "";
+}
+
+// FNV-1a. Names are kept in the ledger, so this must never change, as std::hash may.
+std::uint32_t stable_hash(std::string_view text) {
+  std::uint32_t hash = 2166136261;
+  for (const unsigned char byte : text) hash = (hash ^ byte) * 16777619;
+  return hash;
+}
+
+std::string job_name(const std::string& path, const JobConfig& job) {
+  const std::string& command = job.command.back();
+  const auto identity =
+      fmt::format("{}\n{}\n{}\n{}", job.schedule->text(), job.user, command, job.input);
+  return fmt::format("{}{}{:08x}", slug(fs::path(path).stem()), slug(main_program(command)),
+                     stable_hash(identity));
+}
+
+Status set_variable(Variables& variables, const CrontabLine& line) {
+  const std::string name(line.variable);
+  if (name == "CRON_TZ")
+    if (const auto probe = Schedule::parse("@reboot", line.rest); !probe)
+      return line.place.error("CRON_TZ: " + probe.error());
+  if (name == "MAILTO" && (line.rest.starts_with('-') || has_control_characters(line.rest)))
+    return line.place.error(
+        "MAILTO is not an address; write it like ops@example.com, or \"\" for no mail");
+  if (name == "SHELL" && line.rest.empty())
+    return line.place.error("SHELL is empty; name a shell, or remove the line");
+  if (name != "LOGNAME") variables[name] = line.rest;  // cron lets nobody change that one.
+  return {};
+}
+
+std::string value_or(const Variables& variables, const std::string& name,
+                     const std::string& otherwise) {
+  const auto found = variables.find(name);
+  return found != variables.end() ? found->second : otherwise;
+}
+
+Result<JobConfig> read_job(const CrontabLine& line, const std::string& owner,
+                           const Variables& variables, JobConfig job) {
+  const auto schedule = Schedule::parse(line.schedule, value_or(variables, "CRON_TZ", ""));
+  if (!schedule) return line.place.error(schedule.error());
+  auto rest = line.rest;
+  job.user = owner.empty() ? take_word(rest) : owner;
+  auto [command, input] = split_at_percent(rest);
+  if (command.empty())
+    return line.place.error(
+        fmt::format("there is no command; write the schedule, {}then the command",
+                    owner.empty() ? "the user, " : ""));
+  if (line.rest.starts_with('*') || line.rest.starts_with('?'))
+    return line.place.error("a crontab has five time fields; remove one, or use YAML for seconds");
+  if (owner.empty() && (!is_word(job.user, "_-.@$") || job.user.starts_with('-')))
+    return line.place.error(
+        fmt::format("'{}' is not a user; this crontab needs one before the command", job.user));
+  job.schedule = *schedule;
+  job.command = {variables.at("SHELL"), "-c", std::move(command)};
+  job.input = std::move(input);
+  job.environment = variables;
+  job.env_file.clear();
+  job.group.clear();
+  job.working_directory = value_or(variables, "HOME", "");
+  if (!job.working_directory.empty() && !job.working_directory.starts_with('/'))
+    return line.place.error("HOME is not an absolute path; write it out, as cron expands nothing");
+  job.mail_output_to = value_or(variables, "MAILTO", job.user);
+  return job;
+}
+
+}  // namespace
+
+bool is_crontab(const Source& source) {
+  const auto extension = fs::path(source.path).extension();
+  if (extension == ".yaml" || extension == ".yml" || extension == ".json") return false;
+  const auto lines = split_crontab(source.text, source.path);
+  return !lines.empty() && (!lines.front().variable.empty() ||
+                            lines.front().schedule.find_first_of("0123456789*@") == 0);
+}
+
+Result<std::vector<CrontabJob>> read_crontab(const Source& source, const CrontabForm& form,
+                                             const JobConfig& defaults, const Sources& sources) {
+  const auto lines = split_crontab(source.text, source.path);
+  const std::string owner = TRY(whose_crontab(source, form, lines));
+  TRY(sources.check_owner(source, owner.empty() ? 0 : uid_of(owner).value_or(0)));
+  Variables variables{{"PATH", "/usr/bin:/bin"}, {"SHELL", "/bin/sh"}};
+  std::map<std::string, int> uses;
+  std::vector<CrontabJob> jobs;
+  for (const CrontabLine& line : lines) {
+    if (!line.variable.empty()) {
+      TRY(set_variable(variables, line));
+      continue;
+    }
+    JobConfig job = TRY(read_job(line, owner, variables, defaults));
+    job.name = job_name(source.path, job);
+    if (const int use = ++uses[job.name]; use > 1) job.name += fmt::format("-{}", use);
+    jobs.push_back({std::move(job), line.place.line});
+  }
+  return jobs;
+}
+
+}  // namespace tidemark

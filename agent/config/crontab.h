@@ -1,0 +1,29 @@
+// Crontabs, as Debian's cron reads them.
+#pragma once
+
+#include "config/config.h"
+#include "config/lines.h"
+#include "config/sources.h"
+
+namespace tidemark {
+
+// What the configuration says of a crontab. The rest follows from its path, owner and lines.
+struct CrontabForm {
+  std::string user;
+  std::optional<bool> user_column;
+};
+
+struct CrontabJob {
+  JobConfig job;
+  int line = 0;
+};
+
+// By its extension, or else by its first line that is no comment.
+bool is_crontab(const Source& source);
+
+// Each job starts as a copy of `defaults`, but the crontab alone says who runs it, where and with
+// what environment. This checks the source's owner.
+Result<std::vector<CrontabJob>> read_crontab(const Source& source, const CrontabForm& form,
+                                             const JobConfig& defaults, const Sources& sources);
+
+}  // namespace tidemark

@@ -1,0 +1,65 @@
+#include "config/fields.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.h"
+#include "tidemark/quantity.h"
+
+namespace tidemark {
+namespace {
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+std::string likely_fix(std::string_view key, std::initializer_list<Field> fields) {
+  const std::string typed = lower_case(key);
+  const auto distance = [&](const Field& field) {
+    return edit_distance(typed, lower_case(field.key));
+  };
+  const Field* nearest = std::ranges::min_element(fields, {}, distance);
+  if (distance(*nearest) <= std::max<std::size_t>(2, typed.size() / 4))
+    return fmt::format("did you mean '{}'?", nearest->key);
+  std::vector<std::string> known;
+  std::vector<std::string> longer;
+  for (const Field& field : fields) {
+    known.emplace_back(field.key);
+    if (lower_case(field.key).find(typed) != std::string::npos) longer.emplace_back(field.key);
+  }
+  if (!longer.empty()) return fmt::format("did you mean '{}'?", join(longer, "' or '"));
+  return "the keys here are " + join(known, ", ");
+}
+
+}  // namespace
+
+Status read_fields(const Node& map, std::initializer_list<Field> fields) {
+  if (!map.is(Node::Kind::map) && !map.is(Node::Kind::null))
+    return map.error("expected a map; write 'key: value' pairs, such as '{}: ...'",
+                     fields.begin()->key);
+  for (const Node& entry : map.children) {
+    const Field* field = std::ranges::find(fields, entry.key, &Field::key);
+    if (field == fields.end())
+      return entry.place.error(
+          fmt::format("unknown key '{}'; {}", entry.key, likely_fix(entry.key, fields)));
+    TRY(field->read(entry));
+  }
+  return {};
+}
+
+std::span<const Node> items(const Node* node) {
+  if (node == nullptr || node->is(Node::Kind::null)) return {};
+  if (node->is(Node::Kind::list)) return node->children;
+  return {node, 1};
+}
+
+}  // namespace tidemark

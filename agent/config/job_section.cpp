@@ -1,0 +1,204 @@
+#include "config/job_section.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "config/job_name.h"
+#include "config/report_section.h"
+#include "tidemark/quantity.h"
+
+namespace tidemark {
+namespace {
+
+using Environment = std::map<std::string, std::string>;
+
+Result<std::string> read_name(const Node& node) {
+  std::string name = TRY(read_line(node));
+  TRY(node.locate(check_job_name(name)));
+  return name;
+}
+
+Result<std::string> read_zone(const Node& node) {
+  std::string zone = TRY(read_line(node));
+  if (const auto probe = Schedule::parse("@reboot", zone); !probe)
+    return node.error("{}", probe.error());
+  return zone;
+}
+
+Result<Concurrency> read_concurrency(const Node& node) {
+  const std::string word = lower_case(TRY(read_line(node)));
+  if (word == "allow") return Concurrency::allow;
+  if (word == "forbid") return Concurrency::forbid;
+  if (word == "replace") return Concurrency::replace;
+  return node.error("unknown policy '{}'; use Allow, Forbid or Replace", node.text);
+}
+
+Result<OnMissed> read_on_missed(const Node& node) {
+  const std::string word = lower_case(TRY(read_line(node)));
+  if (word == "skip") return OnMissed::skip;
+  if (word == "run-once") return OnMissed::run_once;
+  if (word == "run-all") return OnMissed::run_all;
+  return node.error("unknown policy '{}'; use skip, run-once or run-all", node.text);
+}
+
+Status set_variable(Environment& environment, const std::string& name, const Node& value) {
+  if (!is_variable_name(name))
+    return value.error("'{}' is not a variable name; use letters, digits and '_'", name);
+  return read_into(value, environment[name], read_text);
+}
+
+Status read_environment(const Node& node, Environment& environment) {
+  if (node.is(Node::Kind::map)) {
+    for (const Node& entry : node.children) TRY(set_variable(environment, entry.key, entry));
+    return {};
+  }
+  for (const Node& item : items(&node)) {
+    std::string name;
+    const Node* value = nullptr;
+    TRY(read_fields(item, {{"key", name, read_line}, {"value", value}}));
+    if (name.empty() || value == nullptr)
+      return item.error("is incomplete; give both key and value");
+    TRY(set_variable(environment, name, *value));
+  }
+  return {};
+}
+
+Status read_monitoring(const Node& node, Monitoring& monitoring) {
+  if (!node.is(Node::Kind::map)) return read_into(node, monitoring.enabled, read_bool);
+  monitoring.enabled = true;
+  return read_fields(node, {{"enabled", monitoring.enabled, read_bool},
+                            {"interval", monitoring.interval, duration_from(0.1)},
+                            {"history", monitoring.history, integer(0, 2000)}});
+}
+
+Result<std::string> read_statsd_prefix(const Node& node) {
+  std::string prefix = TRY(read_line(node));
+  if (!is_word(prefix, "_-."))
+    return node.error("'{}' is not a metric name; use letters, digits, '_', '-' and '.'", prefix);
+  return prefix;
+}
+
+Status read_statsd(const Node& node, StatsdSink& statsd) {
+  return read_fields(node, {{"host", statsd.host, read_host},
+                            {"port", statsd.port, integer(1, 65535)},
+                            {"prefix", statsd.prefix, read_statsd_prefix}});
+}
+
+Result<double> read_multiplier(const Node& node) {
+  const auto number = to_number<double>(TRY(read_line(node)));
+  if (number && *number >= 1 && *number <= 1000) return *number;
+  return node.error("'{}' is not allowed; give a number from 1 to 1000", node.text);
+}
+
+Status read_retry(const Node& node, RetryPolicy& retry) {
+  if (node.is(Node::Kind::null)) retry = {};
+  return read_fields(node, {{"maximumRetries", retry.maximum_retries, integer(-1, 1'000'000)},
+                            {"initialDelay", retry.initial_delay, duration_from(0)},
+                            {"maximumDelay", retry.maximum_delay, duration_from(0)},
+                            {"backoffMultiplier", retry.backoff_multiplier, read_multiplier}});
+}
+
+Status read_event(const Node& node, Reporters& reporters, const Sources& sources) {
+  if (node.is(Node::Kind::null)) reporters = {};
+  return read_fields(node, {{"report", reporters, with(sources, read_reporters)}});
+}
+
+Status read_on_failure(const Node& node, JobConfig& job, const Sources& sources) {
+  if (node.is(Node::Kind::null)) {
+    job.retry = {};
+    job.on_failure = {};
+  }
+  return read_fields(node, {{"retry", job.retry, read_retry},
+                            {"report", job.on_failure, with(sources, read_reporters)}});
+}
+
+// For a string that is empty when it is not given.
+auto or_null(Result<std::string> (*reader)(const Node&)) {
+  return [reader](const Node& node) {
+    return node.is(Node::Kind::null) ? std::string() : reader(node);
+  };
+}
+
+Status apply_utc(const Node& node, bool utc, std::string& zone) {
+  if (node.find("timezone") == nullptr)
+    zone = utc ? "UTC" : "";
+  else if (utc && lower_case(zone) != "utc")
+    return node.find("utc")->error("contradicts timezone; keep one of them");
+  return {};
+}
+
+Status read_keys(const Node& node, JobDraft& draft, const Sources& sources) {
+  JobConfig& job = draft.job;
+  std::optional<bool> utc;
+  TRY(read_fields(node,
+                  {{"name", job.name, read_name},
+                   {"command", draft.command},
+                   {"schedule", draft.schedule},
+                   {"timezone", draft.zone, or_null(read_zone)},
+                   {"utc", utc, read_bool},
+                   {"enabled", job.enabled, read_bool},
+                   {"shell", draft.shell, read_line},
+                   {"environment", job.environment, read_environment},
+                   {"env_file", job.env_file, or_null(read_path)},
+                   {"user", job.user, or_null(read_account)},
+                   {"group", job.group, or_null(read_account)},
+                   {"workingDirectory", job.working_directory, or_null(read_path)},
+                   {"jitter", job.jitter, duration_from(0)},
+                   {"concurrencyPolicy", job.concurrency, read_concurrency},
+                   {"executionTimeout", job.execution_timeout, duration_from(0.001)},
+                   {"killTimeout", job.kill_timeout, duration_from(0)},
+                   {"maxMemory", job.max_memory, size_between(kMiB)},
+                   {"maxOutput", job.max_output, size_between(0, 16 * kMiB)},
+                   {"onMissed", job.on_missed, read_on_missed},
+                   {"monitorResources", job.monitoring, read_monitoring},
+                   {"statsd", job.statsd, read_statsd},
+                   {"onFailure", job, with(sources, read_on_failure)},
+                   {"onPermanentFailure", job.on_permanent_failure, with(sources, read_event)},
+                   {"onSuccess", job.on_success, with(sources, read_event)}}));
+  return utc ? apply_utc(node, *utc, draft.zone) : Status();
+}
+
+Result<Schedule> read_schedule(const Node& node, const std::string& zone) {
+  const std::string text = TRY(read_text(node));
+  const auto schedule = Schedule::parse(trim(text), zone);
+  if (!schedule) return node.error("{}", schedule.error());
+  return *schedule;
+}
+
+// Whoever can set a variable of root's job can run anything as root.
+Status check_env_file(const JobConfig& job, const Sources& sources) {
+  const bool as_root = job.user.empty() || job.user == "root" || job.user == "0";
+  return as_root && !job.env_file.empty() ? sources.check_path(job.env_file) : Status();
+}
+
+}  // namespace
+
+Status read_defaults(const Node& node, JobDraft& defaults, const Sources& sources) {
+  if (const Node* name = node.find("name"))
+    return name->error("cannot have a default; give each job its own");
+  return read_keys(node, defaults, sources);
+}
+
+Result<JobConfig> read_job(const Node& node, JobDraft defaults, const Sources& sources) {
+  JobDraft draft = std::move(defaults);
+  TRY(read_keys(node, draft, sources));
+  JobConfig& job = draft.job;
+  if (job.name.empty()) return node.error("a job has no name; add 'name: ...'");
+  if (draft.command == nullptr)
+    return node.error("'{}' has no command; add 'command: ...'", job.name);
+  job.command = TRY(read_command(*draft.command, draft.shell));
+  if (draft.schedule != nullptr) job.schedule = TRY(read_schedule(*draft.schedule, draft.zone));
+  TRY(node.locate(complete_reporting(job)));
+  TRY(node.locate(check_env_file(job, sources)));
+  return std::move(job);
+}
+
+Status complete_reporting(JobConfig& job) {
+  if (job.statsd && job.statsd->host.empty())
+    return fail("statsd.host is missing; add it to the job or to defaults");
+  if (job.statsd && job.statsd->prefix.empty()) job.statsd->prefix = "tidemark." + job.name;
+  TRY(check_complete(job.on_failure, "onFailure"));
+  TRY(check_complete(job.on_permanent_failure, "onPermanentFailure"));
+  return check_complete(job.on_success, "onSuccess");
+}
+
+}  // namespace tidemark

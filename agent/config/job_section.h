@@ -1,0 +1,23 @@
+#pragma once
+
+#include "config/values.h"
+
+namespace tidemark {
+
+// A job as far as it has been read. Defaults are one too, and each job starts as a copy of them.
+// It refers to the nodes that it was read from.
+struct JobDraft {
+  JobConfig job;
+  std::string shell = "/bin/sh";
+  std::string zone;
+  const Node* command = nullptr;
+  const Node* schedule = nullptr;
+};
+
+Status read_defaults(const Node& node, JobDraft& defaults, const Sources& sources);
+Result<JobConfig> read_job(const Node& node, JobDraft defaults, const Sources& sources);
+
+// Fills in what depends on the job's name, and checks that nothing is missing.
+Status complete_reporting(JobConfig& job);
+
+}  // namespace tidemark

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "config/values.h"
+
+namespace tidemark {
+
+Status read_reporters(const Node& node, Reporters& reporters, const Sources& sources);
+
+// Defaults may give part of a reporter, so only a finished job's can be checked for what they lack.
+Status check_complete(const Reporters& reporters, std::string_view event);
+
+}  // namespace tidemark

@@ -1,0 +1,35 @@
+// Reading the files that decide what the daemon runs.
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+
+#include "config/config.h"
+
+namespace tidemark {
+
+struct Source {
+  std::string path;
+  std::string text;  // Normalized.
+  uid_t owner = 0;
+};
+
+class Sources {
+ public:
+  explicit Sources(Permissions permissions);
+
+  // Where permissions count, nobody but root may be able to write or replace the file.
+  [[nodiscard]] Result<Source> read(const std::string& path) const;
+  // Its owner may too. The caller must pass it to check_owner() before it trusts the text.
+  [[nodiscard]] Result<Source> read_of_any_owner(const std::string& path) const;
+  // Where permissions count, the owner must be root or `user`.
+  [[nodiscard]] Status check_owner(const Source& source, uid_t user = 0) const;
+  // For a file that is read later, and need not exist yet.
+  [[nodiscard]] Status check_path(const std::string& path) const;
+
+ private:
+  bool enforce_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,126 @@
+#include "config/values.h"
+
+#include <filesystem>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "tidemark/quantity.h"
+
+namespace tidemark {
+namespace {
+
+namespace fs = std::filesystem;
+
+Result<std::string> resolve_secret(const Node& node, const Sources& sources) {
+  if (!node.is(Node::Kind::map)) return read_text(node);
+  std::string value;
+  std::string file;
+  std::string variable;
+  TRY(read_fields(node, {{"value", value, read_text},
+                         {"fromFile", file, read_path},
+                         {"fromEnvVar", variable, read_line}}));
+  if (node.children.size() != 1) return node.error("give one of value, fromFile and fromEnvVar");
+  if (!file.empty()) return TRY(node.locate(sources.read(file))).text;
+  if (variable.empty()) return value;
+  value = environment(variable.c_str());
+  if (value.empty())
+    return node.error("${} is not set; set it for the daemon, or use fromFile", variable);
+  return value;
+}
+
+}  // namespace
+
+Result<std::string> read_text(const Node& node) {
+  if (node.is(Node::Kind::null))
+    return node.error("has no value; give one, in quotes if it is empty or starts with #");
+  if (!node.is(Node::Kind::scalar))
+    return node.error("expected a single value; put it in quotes if it has [, {{ or ': '");
+  return node.text;
+}
+
+Result<std::string> read_line(const Node& node) {
+  const std::string text = TRY(read_text(node));
+  const auto line = trim(text);
+  if (line.empty()) return node.error("is empty; give a value, or remove the key");
+  if (has_control_characters(line))
+    return node.error("has a line break or a control character; write it on one line");
+  return std::string(line);
+}
+
+Result<std::string> read_path(const Node& node) {
+  const std::string path = TRY(read_line(node));
+  if (path.starts_with('~')) return node.error("~ is not expanded; write the whole path");
+  std::error_code error;
+  const auto whole = fs::absolute(fs::path(node.place.file).parent_path() / path, error);
+  if (error) return node.error("cannot find the working folder; write the whole path");
+  // ".." stays, because where it leads depends on links.
+  fs::path tidy;
+  for (const fs::path& part : whole)
+    if (part != ".") tidy /= part;
+  return tidy.string();
+}
+
+Result<std::string> read_host(const Node& node) {
+  std::string host = TRY(read_line(node));
+  const bool ipv6 = std::ranges::count(host, ':') >= 2 && is_word(host, ":.");
+  if (!ipv6 && !is_word(host, ".-_"))
+    return node.error("'{}' is not a host; give a name or an IP address, with no scheme or port",
+                      host);
+  return host;
+}
+
+Result<std::string> read_account(const Node& node) {
+  std::string name = TRY(read_line(node));
+  if (name.starts_with('-') || name.find_first_of(":/") != std::string::npos)
+    return node.error("'{}' is not an account; give one name or number", name);
+  return name;
+}
+
+Result<bool> read_bool(const Node& node) {
+  const std::string word = lower_case(TRY(read_line(node)));
+  if (word == "true" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "no" || word == "off") return false;
+  return node.error("'{}' is neither true nor false; write one of them", node.text);
+}
+
+Result<int> read_integer(const Node& node, int lowest, int highest) {
+  const auto number = to_number<int>(TRY(read_line(node)));
+  if (!number || *number < lowest || *number > highest)
+    return node.error("'{}' is not allowed; give a whole number from {} to {}", node.text, lowest,
+                      highest);
+  return *number;
+}
+
+Result<Bytes> read_size(const Node& node, Bytes lowest, Bytes highest) {
+  const std::string text = TRY(read_line(node));
+  const Bytes size = TRY(node.locate(parse_size(text)));
+  if (size < lowest)
+    return node.error("{} is too small; the least is {}, and a bare number is bytes", text,
+                      format_size(lowest));
+  if (size > highest)
+    return node.error("{} is too large; the most is {}", text, format_size(highest));
+  return size;
+}
+
+Result<Seconds> read_duration(const Node& node, Seconds shortest) {
+  const std::string text = TRY(read_line(node));
+  const Seconds duration = TRY(node.locate(parse_duration(text)));
+  if (duration < shortest)
+    return node.error("{} is too short; the least is {}s", text, shortest.count());
+  return duration;
+}
+
+Result<Arguments> read_command(const Node& node, const std::string& shell) {
+  Arguments words = TRY(list_of(read_text)(node));
+  if (words.empty() || trim(words.front()).empty())
+    return node.error("is empty; give a command line, or a list of arguments");
+  if (node.is(Node::Kind::list)) return words;
+  return Arguments{shell, "-c", std::move(words.front())};
+}
+
+Result<std::string> read_secret(const Node& node, const Sources& sources) {
+  std::string text = TRY(resolve_secret(node, sources));
+  return read_line({Node::Kind::scalar, node.place, node.key, std::move(text)});
+}
+
+}  // namespace tidemark

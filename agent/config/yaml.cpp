@@ -1,0 +1,207 @@
+#include "config/yaml.h"
+
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <sstream>
+
+#include "base/units.h"
+
+namespace tidemark {
+namespace {
+
+using enum Node::Kind;
+using YAML::anchor_t;
+using YAML::Mark;
+
+constexpr std::size_t kDeepest = 32;
+constexpr Bytes kMostCopied = 32 * kMiB;
+
+std::string too_deep() {
+  return fmt::format("nested more than {} deep; no setting needs that", kDeepest);
+}
+
+Bytes weight(const Node& node) {  // NOLINT(misc-no-recursion)
+  Bytes sum = sizeof(Node) + node.key.size() + node.text.size();
+  for (const Node& child : node.children) sum += weight(child);
+  return sum;
+}
+
+// An exception is the only way to stop yaml-cpp's parser.
+[[noreturn]] void refuse(const Place& place, const std::string& message) {
+  Mark mark;
+  mark.line = place.line - 1;
+  throw YAML::Exception(mark, message);
+}
+
+// Refuses duplicate keys, and replaces "<<" by those of its entries that the map lacks.
+void resolve_keys(Node& node) {
+  std::map<std::string, int> lines;
+  for (const Node& child : node.children)
+    if (const auto [first, fresh] = lines.emplace(child.key, child.place.line); !fresh)
+      refuse(child.place, fmt::format("duplicate key '{}', first on line {}; keep one", child.key,
+                                      first->second));
+  const auto merge = std::ranges::find(node.children, "<<", &Node::key);
+  if (merge == node.children.end()) return;
+  auto bases = merge->is(list) ? std::move(merge->children) : std::vector{*merge};
+  node.children.erase(merge);
+  for (Node& base : bases) {
+    if (!base.is(map)) refuse(base.place, "'<<' merges maps; write <<: *anchor");
+    for (Node& entry : base.children)
+      if (lines.emplace(entry.key, entry.place.line).second)
+        node.children.push_back(std::move(entry));
+  }
+}
+
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  explicit TreeBuilder(std::string_view path) : path_(path) {}
+
+  Node take_root() { return std::move(root_).value_or(Node{null, {path_}}); }
+
+  void OnDocumentStart(const Mark& mark) override {
+    if (root_)
+      refuse(at(mark),
+             "text after the end of the document; remove the '---' or stray text, or use include");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const Mark& mark, anchor_t anchor) override { add({null, at(mark)}, anchor); }
+  void OnScalar(const Mark& mark, const std::string& tag, anchor_t anchor,
+                const std::string& value) override {
+    check_tag(mark, tag);
+    if (value.find('\0') != std::string::npos) refuse(at(mark), "a NUL byte in a value; remove it");
+    add({.kind = scalar, .place = at(mark), .text = value}, anchor);
+  }
+  void OnAlias(const Mark& mark, anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) refuse(at(mark), "an alias inside its own anchor; remove it");
+    add(copy(found->second, at(mark)), YAML::NullAnchor);
+  }
+  void OnSequenceStart(const Mark& mark, const std::string& tag, anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(list, mark, tag, anchor);
+  }
+  void OnMapStart(const Mark& mark, const std::string& tag, anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(map, mark, tag, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Open {
+    Node node;
+    anchor_t anchor;
+    std::optional<Node> key;  // Of a map, while its value is still to come.
+  };
+
+  [[nodiscard]] Place at(const Mark& mark) const { return {path_, mark.line + 1}; }
+
+  // A command such as `!foo bar` would lose its first word in silence.
+  void check_tag(const Mark& mark, const std::string& tag) const {
+    if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:"))
+      refuse(at(mark), fmt::format("unknown tag '{}'; put the value in quotes", tag));
+  }
+
+  Node copy(const Node& node, const Place& place) {
+    copied_ += weight(node);
+    if (copied_ > kMostCopied)
+      refuse(place, fmt::format("aliases expand to over {} MiB; share settings through defaults",
+                                kMostCopied / kMiB));
+    return node;
+  }
+
+  void open(Node::Kind kind, const Mark& mark, const std::string& tag, anchor_t anchor) {
+    check_tag(mark, tag);
+    if (open_.size() == kDeepest) refuse(at(mark), too_deep());
+    open_.push_back({{kind, at(mark)}, anchor});
+  }
+
+  void close() {
+    Open closed = std::move(open_.back());
+    open_.pop_back();
+    if (closed.node.is(map)) resolve_keys(closed.node);
+    add(std::move(closed.node), closed.anchor);
+  }
+
+  void add(Node node, anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = copy(node, node.place);
+    if (open_.empty())
+      root_ = std::move(node);
+    else if (open_.back().node.is(list))
+      open_.back().node.children.push_back(std::move(node));
+    else
+      add_to_map(open_.back(), std::move(node));
+  }
+
+  static void add_to_map(Open& parent, Node node) {
+    if (!parent.key) {
+      if (!node.is(scalar) || node.text.size() > 256)
+        refuse(node.place, "a key must be a name; put a value that starts with { in quotes");
+      parent.key = std::move(node);
+      return;
+    }
+    node.key = std::move(parent.key->text);
+    node.place = parent.key->place;
+    parent.key.reset();
+    if (node.is(list))
+      for (Node& item : node.children) item.key = node.key;
+    parent.node.children.push_back(std::move(node));
+  }
+
+  std::string_view path_;
+  std::vector<Open> open_;
+  std::map<anchor_t, Node> anchors_;
+  std::optional<Node> root_;
+  Bytes copied_ = 0;
+};
+
+// yaml-cpp holds all the tokens of "[[[[..." before it reports the first, at great cost.
+Status check_bracket_runs(std::string_view text, std::string_view path) {
+  Place place{path};
+  std::size_t run = 0;
+  for (const char letter : text) {
+    if (letter == '\n')
+      ++place.line;
+    else if (letter == '[' || letter == '{')
+      ++run;
+    else if (letter != ' ')
+      run = 0;
+    if (run > kDeepest) return place.error(too_deep());
+  }
+  return {};
+}
+
+}  // namespace
+
+const Node* Node::find(std::string_view child_key) const {
+  const auto found = std::ranges::find(children, child_key, &Node::key);
+  return is(map) && found != children.end() ? &*found : nullptr;
+}
+
+Result<Node> parse_yaml(const std::string& text, std::string_view path) {
+  TRY(check_bracket_runs(text, path));
+  // Without the comment, yaml-cpp lets the last newline end a quote that is never closed.
+  std::istringstream stream(text + "#");
+  TreeBuilder builder(path);
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::ParserException& error) {
+    const auto last_line = static_cast<int>(std::ranges::count(text, '\n'));
+    return Place{path, std::min(error.mark.line + 1, last_line)}.error(
+        error.msg +
+        "; indent with spaces, close quotes and brackets, and quote a value that starts with * or "
+        "@ or holds ': '");
+  } catch (const YAML::Exception& refusal) {
+    return Place{path, refusal.mark.line + 1}.error(refusal.msg);
+  }
+  return builder.take_root();
+}
+
+}  // namespace tidemark
