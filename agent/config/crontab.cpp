@@ -31,8 +31,8 @@ Result<bool> detect_user_column(const std::vector<CrontabLine>& lines) {
   for (const CrontabLine& line : lines) {
     auto rest = line.rest;
     const auto word = take_word(rest);
-    if (line.variable.empty())
-      first_words.emplace(!rest.empty() && is_word(word, "_-.") ? word : "", line.place);
+    const bool could_be_user = is_word(word, "_-.") && !rest.empty() && !rest.starts_with('-');
+    if (line.variable.empty()) first_words.emplace(could_be_user ? word : "", line.place);
   }
   const auto is_user = [](const auto& word) {
     return !word.first.empty() && getpwnam(word.first.c_str()) != nullptr;

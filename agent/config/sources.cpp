@@ -79,8 +79,9 @@ Result<Source> Sources::read_of_any_owner(const std::string& path) const {
   if (std::cmp_greater(file.st_size, kLargestFile))
     return fail("{} is over {} MiB; split it, and use include", path, kLargestFile / kMiB);
   if (enforce_) {
-    TRY(refusing(path, check_entry(path, file, file.st_uid)));
     TRY(refusing(path, check_entries(path, file.st_uid)));
+    // The path may have led elsewhere when it was opened.
+    TRY(refusing(path, check_entry(path, file, file.st_uid)));
   }
   const std::string bytes = TRY(read_all(fd.get()));
   std::string text = TRY(normalize_text(bytes, path));

@@ -162,6 +162,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
 // yaml-cpp holds all the tokens of "[[[[..." before it reports the first, at great cost.
 Status check_bracket_runs(std::string_view text, std::string_view path) {
+  constexpr std::size_t kLongestRun = 1000;  // A shorter one may be in a comment or a string.
   Place place{path};
   std::size_t run = 0;
   for (const char letter : text) {
@@ -171,7 +172,7 @@ Status check_bracket_runs(std::string_view text, std::string_view path) {
       ++run;
     else if (letter != ' ')
       run = 0;
-    if (run > kDeepest) return place.error(too_deep());
+    if (run > kLongestRun) return place.error(too_deep());
   }
   return {};
 }
