@@ -19,7 +19,7 @@ function(add_test_program name)
                        TEST_FILTER -Guest* PROPERTIES TIMEOUT 180)
 endfunction()
 
-add_test_program(unit tidemark_process tidemark_report ${RAPIDCHECK})
+add_test_program(unit tidemark_config tidemark_process tidemark_report ${RAPIDCHECK})
 add_test_program(system tidemark_process)
 add_dependencies(system_tests agent workload)
 

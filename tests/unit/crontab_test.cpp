@@ -1,0 +1,88 @@
+#include "config/crontab.h"
+
+#include <gmock/gmock.h>
+
+namespace tidemark {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+
+Result<std::vector<CrontabJob>> read(std::string_view text, const std::string& path = "/home/tab",
+                                     const CrontabForm& form = {}) {
+  return read_crontab({path, normalize_text(text, path).value(), 0}, form, {},
+                      Sources(Permissions::ignore));
+}
+
+JobConfig first(std::string_view text, const std::string& path = "/home/tab",
+                const CrontabForm& form = {}) {
+  return read(text, path, form).value().at(0).job;
+}
+
+TEST(Crontab, HasCronsDefaults) {
+  const auto job = first("\xEF\xBB\xBF# m h\r\n\r\n 0\t4  * * *\tA=1 ./run  it # too");
+  EXPECT_EQ(job.schedule->text(), "0 4 * * *");
+  EXPECT_THAT(job.command, ElementsAre("/bin/sh", "-c", "A=1 ./run  it # too"));
+  EXPECT_THAT(job.environment,
+              ElementsAre(Pair("PATH", "/usr/bin:/bin"), Pair("SHELL", "/bin/sh")));
+  EXPECT_EQ(job.user, "root");
+  EXPECT_EQ(job.mail_output_to, "root");
+}
+
+TEST(Crontab, VariablesApplyToTheLinesBelow) {
+  const auto jobs = read(
+                        "@reboot a\nSHELL=/bin/bash\nMAILTO=\"\"\nX = ' $y "
+                        "'\nHOME=/srv\nCRON_TZ=Asia/Tokyo\n@daily b")
+                        .value();
+  EXPECT_FALSE(jobs[0].job.environment.contains("X"));
+  const JobConfig& job = jobs[1].job;
+  EXPECT_EQ(job.command.front(), "/bin/bash");
+  EXPECT_EQ(job.mail_output_to, "");
+  EXPECT_EQ(job.environment.at("X"), " $y ");
+  EXPECT_EQ(job.working_directory, "/srv");
+  EXPECT_EQ(job.schedule->format({}), "1970-01-01T09:00:00+09:00");
+}
+
+TEST(Crontab, PercentStartsTheInput) {
+  const auto job = first(R"(@daily date +\%F \; cat%one%100\%)");
+  EXPECT_EQ(job.command.back(), R"(date +%F \; cat)");
+  EXPECT_EQ(job.input, "one\n100%\n");
+}
+
+TEST(Crontab, KnowsWhoRunsEachLine) {
+  EXPECT_EQ(first("@daily ann work", "/etc/cron.d/x").user, "ann");
+  EXPECT_EQ(first("@daily ann work", "/etc/crontab").command.back(), "work");
+  EXPECT_EQ(first("@daily root work", "/var/spool/cron/crontabs/bob").user, "bob");
+  EXPECT_EQ(first("@daily root work", "/x", {.user = "eve"}).command.back(), "root work");
+  EXPECT_EQ(first("@daily ann work", "/x", {.user_column = true}).user, "ann");
+  EXPECT_EQ(first("@daily nobody work\n@daily root work").user, "nobody");
+}
+
+TEST(Crontab, DoesNotGuessAtAUserColumn) {
+  EXPECT_THAT(read("@daily ./a\n@daily root b").error().message,
+              HasSubstr(":2: 'root' may be a user or a command"));
+  EXPECT_FALSE(read("@daily nobody b"));
+  EXPECT_EQ(first("@daily nobody --option").user, "root");
+  EXPECT_EQ(first("@daily nobody b", "/x", {.user_column = false}).command.back(), "nobody b");
+}
+
+TEST(Crontab, NamesSurviveEditsElsewhere) {
+  const std::string line = "0 4 * * * cd /srv && nice ./backup.sh --all\n";
+  const std::string name = first(line).name;
+  EXPECT_THAT(name, testing::MatchesRegex("tab-backup-sh-[0-9a-f]{8}"));
+  const auto jobs = read("A=1\n@daily ./backup.sh\n" + line + line).value();
+  EXPECT_EQ(jobs[1].job.name, name);
+  EXPECT_EQ(jobs[2].job.name, name + "-2");
+}
+
+TEST(Crontab, ErrorsNameTheLine) {
+  for (const char* line : {"61 * * * * root a", "* * * * *", "@daily root", "* * * * * * root a",
+                           "@daily /bin/a b", "CRON_TZ=Nowhere", "MAILTO=-oQ", "words"})
+    EXPECT_THAT(read(std::string("#\n") + line, "/etc/crontab").error().message,
+                HasSubstr("/etc/crontab:2: "))
+        << line;
+}
+
+}  // namespace
+}  // namespace tidemark
