@@ -1,0 +1,149 @@
+#include "alerts/transport.h"
+
+#include <curl/curl.h>
+#include <netdb.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "base/files.h"
+
+namespace tidemark {
+namespace {
+
+constexpr Seconds kMailTimeout{60};
+
+using Transfer = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
+using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+tl::unexpected<Error> failure(std::string message, bool may_pass) {
+  return tl::unexpected(Error{std::move(message), may_pass ? EAGAIN : 0});
+}
+
+tl::unexpected<Error> failure(CURLcode code) {
+  constexpr std::array kPassing{CURLE_COULDNT_RESOLVE_PROXY,
+                                CURLE_COULDNT_RESOLVE_HOST,
+                                CURLE_COULDNT_CONNECT,
+                                CURLE_OPERATION_TIMEDOUT,
+                                CURLE_SSL_CONNECT_ERROR,
+                                CURLE_GOT_NOTHING,
+                                CURLE_SEND_ERROR,
+                                CURLE_RECV_ERROR};
+  return failure(curl_easy_strerror(code), std::ranges::count(kPassing, code) > 0);
+}
+
+List make_list(const std::vector<std::string>& items) {
+  curl_slist* head = nullptr;
+  for (const std::string& item : items) head = curl_slist_append(head, item.c_str());
+  return {head, curl_slist_free_all};
+}
+
+std::size_t discard(char* /*bytes*/, std::size_t size, std::size_t count, void* /*unused*/) {
+  return size * count;
+}
+
+std::size_t take_from(char* buffer, std::size_t size, std::size_t count, std::string_view* rest) {
+  const std::size_t taken = rest->copy(buffer, size * count);
+  rest->remove_prefix(taken);
+  return taken;
+}
+
+// By default libcurl verifies certificates and follows no redirect.
+Result<Transfer> open_transfer(const std::string& url, const char* protocols, Seconds timeout) {
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  Transfer transfer(started == CURLE_OK ? curl_easy_init() : nullptr, curl_easy_cleanup);
+  if (!transfer) return fail("cannot start libcurl");
+  CURL* curl = transfer.get();
+  curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, protocols);
+  curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, std::max(1L, std::lround(timeout.count() * 1000)));
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
+  return transfer;
+}
+
+long last_status(CURL* curl) {
+  long status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  return status;
+}
+
+std::string smtp_url(const MailReport& settings) {
+  const std::string& host = settings.smtp_host;
+  const bool bare_ipv6 = host.find(':') != std::string::npos && !host.starts_with('[');
+  return fmt::format("{}://{}:{}", settings.tls ? "smtps" : "smtp",
+                     bare_ipv6 ? '[' + host + ']' : host, settings.smtp_port);
+}
+
+// The address in "Name <address>".
+std::string envelope_address(const std::string& mailbox) {
+  const auto start = mailbox.rfind('<');
+  return start == std::string::npos ? mailbox : mailbox.substr(start);
+}
+
+}  // namespace
+
+Status send_webhook(const WebhookReport& settings, const WebhookRequest& request) {
+  const List headers = make_list(request.headers);
+  const Transfer transfer = TRY(open_transfer(settings.url, "http,https", settings.timeout));
+  CURL* curl = transfer.get();
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "tidemark");
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  if (settings.method == "HEAD") {
+    curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+  } else if (settings.method != "GET") {
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, settings.method.c_str());
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body.size()));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
+  }
+  if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) return failure(code);
+  const long status = last_status(curl);
+  if (status / 100 == 2) return {};
+  return failure(fmt::format("the server answered {}", status),
+                 status >= 500 || status == 408 || status == 429);
+}
+
+Status send_mail(const MailReport& settings, std::string_view message) {
+  std::vector<std::string> addresses(settings.to.size());
+  std::ranges::transform(settings.to, addresses.begin(), envelope_address);
+  const List recipients = make_list(addresses);
+  const Transfer transfer = TRY(open_transfer(smtp_url(settings), "smtp,smtps", kMailTimeout));
+  CURL* curl = transfer.get();
+  curl_easy_setopt(curl, CURLOPT_MAIL_FROM, envelope_address(settings.from).c_str());
+  curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, recipients.get());
+  curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
+  curl_easy_setopt(curl, CURLOPT_READFUNCTION, take_from);
+  curl_easy_setopt(curl, CURLOPT_READDATA, &message);
+  if (settings.starttls) curl_easy_setopt(curl, CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
+  if (!settings.username.empty()) {
+    curl_easy_setopt(curl, CURLOPT_USERNAME, settings.username.c_str());
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, settings.password.c_str());
+  }
+  const CURLcode code = curl_easy_perform(curl);
+  if (code == CURLE_OK) return {};
+  const long status = last_status(curl);
+  if (status < 400) return failure(code);
+  return failure(fmt::format("the server answered {}", status), status < 500);
+}
+
+Status send_datagram(const StatsdSink& sink, std::string_view datagram) {
+  const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  if (const int code =
+          getaddrinfo(sink.host.c_str(), std::to_string(sink.port).c_str(), &wanted, &found))
+    return fail("cannot resolve {}: {}", sink.host, gai_strerror(code));
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owned(found, freeaddrinfo);
+  // Nothing tells us which address listens, and statsd servers default to IPv4.
+  const addrinfo* address = found;
+  while (address != nullptr && address->ai_family != AF_INET) address = address->ai_next;
+  if (address == nullptr) address = owned.get();
+  const Fd sender(socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (!sender || sendto(sender.get(), datagram.data(), datagram.size(), 0, address->ai_addr,
+                        address->ai_addrlen) < 0)
+    return fail_errno("cannot send to {}", sink.host);
+  return {};
+}
+
+}  // namespace tidemark

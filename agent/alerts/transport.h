@@ -1,0 +1,15 @@
+// One attempt to send a report. Each blocks, and may run on any thread.
+//
+// An error's code is EAGAIN when another attempt might succeed. Its message names no URL, header
+// or password, since those are secrets.
+#pragma once
+
+#include "alerts/compose.h"
+
+namespace tidemark {
+
+Status send_webhook(const WebhookReport& settings, const WebhookRequest& request);
+Status send_mail(const MailReport& settings, std::string_view message);
+Status send_datagram(const StatsdSink& sink, std::string_view datagram);
+
+}  // namespace tidemark
