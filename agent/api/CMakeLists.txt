@@ -1,0 +1,15 @@
+find_package(Boost 1.81 REQUIRED)
+find_package(OpenSSL REQUIRED)
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)
+file(READ openapi.json openapi)
+configure_file(openapi.cpp.in openapi.cpp @ONLY)
+
+add_library(tidemark_api STATIC
+  access.cpp http.cpp mcp.cpp node.cpp node_counters.cpp routes.cpp
+  ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp)
+target_link_libraries(tidemark_api
+  PUBLIC tidemark_report nlohmann_json::nlohmann_json PRIVATE tidemark_accounting OpenSSL::Crypto)
+
+add_library(tidemark_http_server STATIC connections.cpp server.cpp)
+target_link_libraries(tidemark_http_server PUBLIC tidemark_api Boost::headers PRIVATE OpenSSL::SSL)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "api/http.h"
+#include "report/json.h"
+
+namespace tidemark {
+
+// Gets the answer to {"ask": METHOD, ...arguments}. HTTP routes and MCP tools both come to this.
+using Ask = std::function<void(Json question, Reply)>;
+
+}  // namespace tidemark

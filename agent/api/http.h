@@ -1,0 +1,43 @@
+// Requests and responses, apart from how they travel.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace tidemark {
+
+// A header that was not sent is empty.
+struct Request {
+  std::string method;
+  std::string target;
+  std::string host;
+  std::string origin;
+  std::string authorization;
+  std::string mcp_protocol_version;
+  std::string body;
+};
+
+struct Response {
+  unsigned status = 200;
+  // Shared, since one large answer may go to many scrapers.
+  std::shared_ptr<const std::string> body = std::make_shared<const std::string>();
+  std::string content_type = "application/json";
+  std::vector<std::pair<std::string, std::string>> headers;
+};
+
+// Called once, at once or later.
+using Reply = std::function<void(Response)>;
+using Handler = std::function<void(const Request&, Reply)>;
+
+Response json_response(std::string text, unsigned status = 200);
+Response error_response(unsigned status, std::string_view message);
+
+// Nothing for a broken escape.
+std::optional<std::string> percent_decoded(std::string_view text);
+
+}  // namespace tidemark

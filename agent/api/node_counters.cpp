@@ -1,0 +1,104 @@
+#include "api/node_counters.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "accounting/proc/procfs.h"
+#include "base/files.h"
+#include "base/text.h"
+
+namespace tidemark {
+namespace {
+
+std::string contents(const std::string& path) { return read_file(path).value_or(""); }
+
+// The value of a "key 123" line.
+std::optional<Count> keyed_number(std::string_view text, std::string_view key) {
+  const auto words = split(text);
+  const auto found = std::ranges::find(words, key);
+  return words.end() - found >= 2 ? to_number<Count>(found[1]) : std::nullopt;
+}
+
+CpuCounters host_cpu(std::string_view stat) {
+  const auto words = split(stat.substr(0, stat.find('\n')));
+  if (words.size() < 8) return {};
+  double ticks = 0;
+  for (const int column : {1, 2, 3, 6, 7})  // User, nice, system, irq and softirq.
+    ticks += to_number<double>(words[column]).value_or(0);
+  const auto is_cpu = [](std::string_view line) { return line.starts_with("cpu"); };
+  return {.count = static_cast<double>(std::ranges::count_if(split(stat, "\n"), is_cpu) - 1),
+          .busy = Seconds(ticks / static_cast<double>(sysconf(_SC_CLK_TCK)))};
+}
+
+MemoryCounters host_memory(const std::string& meminfo) {
+  const auto total = size_field('\n' + meminfo, "MemTotal");
+  const auto available = size_field(meminfo, "MemAvailable");
+  if (!total || !available) return {.total = total};
+  return {.total = total, .used = *total - std::min(*total, *available)};
+}
+
+// The folders of our cgroup and of all above it, the outermost first.
+std::vector<std::string> own_cgroups(const std::string& root) {
+  std::vector<std::string> folders{root + "/sys/fs/cgroup"};
+  const std::string membership = contents(root + "/proc/self/cgroup");
+  for (const std::string_view line : split(membership, "\n")) {
+    if (!line.starts_with("0::")) continue;
+    for (const std::string_view name : split(line.substr(3), "/"))
+      folders.push_back(fmt::format("{}/{}", folders.back(), name));
+  }
+  return folders;
+}
+
+// "150000 100000" is one and a half.
+std::optional<double> cpus_in_quota(std::string_view cpu_max) {
+  const auto words = split(cpu_max);
+  if (words.size() != 2) return std::nullopt;
+  const auto quota = to_number<double>(words[0]);
+  const auto period = to_number<double>(words[1]);
+  return quota && period > 0 ? std::optional(*quota / *period) : std::nullopt;
+}
+
+// "0-2,8" is four.
+std::optional<double> cpus_in_set(std::string_view list) {
+  double count = 0;
+  for (const std::string_view range : split(list, ",\n")) {
+    const auto first = to_number<double>(range.substr(0, range.find('-')));
+    const auto last = to_number<double>(range.substr(range.find('-') + 1));
+    if (first && last) count += *last - *first + 1;
+  }
+  return count > 0 ? std::optional(count) : std::nullopt;
+}
+
+void narrow(CpuCounters& cpu, const std::string& cgroup) {
+  for (const auto limit : {cpus_in_quota(contents(cgroup + "/cpu.max")),
+                           cpus_in_set(contents(cgroup + "/cpuset.cpus.effective"))}) {
+    if (!limit || (cpu.count && *limit >= *cpu.count)) continue;
+    cpu = {.cgroup = cgroup, .count = limit};
+    if (const auto used = keyed_number(contents(cgroup + "/cpu.stat"), "usage_usec"))
+      cpu.busy = std::chrono::microseconds(*used);
+  }
+}
+
+void narrow(MemoryCounters& memory, const std::string& cgroup) {
+  const auto limit = to_number<Bytes>(trim(contents(cgroup + "/memory.max")));
+  if (!limit || (memory.total && *limit >= *memory.total)) return;
+  memory = {.cgroup = cgroup, .total = limit};
+  const auto charged = to_number<Bytes>(trim(contents(cgroup + "/memory.current")));
+  const auto cache = keyed_number(contents(cgroup + "/memory.stat"), "inactive_file");
+  if (charged) memory.used = *charged - std::min<Bytes>(*charged, cache.value_or(0));
+}
+
+}  // namespace
+
+NodeCounters read_node_counters(const std::string& root) {
+  NodeCounters node{host_cpu(contents(root + "/proc/stat")),
+                    host_memory(contents(root + "/proc/meminfo"))};
+  for (const std::string& cgroup : own_cgroups(root)) {
+    narrow(node.cpu, cgroup);
+    narrow(node.memory, cgroup);
+  }
+  return node;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,31 @@
+// What the node has and uses: the host's figures, or those of the cgroup that limits this process.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tidemark/run_record.h"
+
+namespace tidemark {
+
+struct CpuCounters {
+  std::string cgroup;  // The folder of the one that sets the limit. Empty for the host.
+  std::optional<double> count;
+  std::optional<Seconds> busy;
+};
+
+struct MemoryCounters {
+  std::string cgroup;
+  std::optional<Bytes> total;
+  std::optional<Bytes> used;  // Without the cache that the kernel would readily drop.
+};
+
+struct NodeCounters {
+  CpuCounters cpu;
+  MemoryCounters memory;
+};
+
+// `root` is the folder that holds proc and sys.
+NodeCounters read_node_counters(const std::string& root);
+
+}  // namespace tidemark

@@ -1,0 +1,191 @@
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "api/routes.h"
+#include "base/text.h"
+
+namespace tidemark {
+namespace {
+
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+class Api : public testing::Test {
+ protected:
+  Response send(const Request& request) {
+    Response got{.status = 0};
+    api(request, [&](Response response) { got = std::move(response); });
+    return got;
+  }
+  unsigned status(const std::string& method, const std::string& target,
+                  const std::string& authorization = "Bearer full") {
+    return send({.method = method, .target = target, .authorization = authorization}).status;
+  }
+  unsigned status_from(const std::string& host, const std::string& origin = "") {
+    return send({.method = "GET", .target = "/metrics", .host = host, .origin = origin}).status;
+  }
+  Response post_mcp(const std::string& body, const std::string& revision = "") {
+    return send({.method = "POST",
+                 .target = "/mcp",
+                 .authorization = "Bearer reader",
+                 .mcp_protocol_version = revision,
+                 .body = body});
+  }
+  Json rpc(const std::string& method, const std::string& params = "{}") {
+    const Json call{
+        {"jsonrpc", "2.0"}, {"id", 1}, {"method", method}, {"params", Json::parse(params)}};
+    return Json::parse(*post_mcp(dump(call)).body);
+  }
+
+  std::vector<std::string> asked;
+  Handler api = make_api(
+      {"full", {"other", "reader", ""}, {"cron.example.org"}, "box.lan"},
+      [this](const Json& question, const Reply& reply) {
+        asked.push_back(dump(question));
+        reply(json_response("{}"));
+      },
+      "1.2.3");
+};
+
+TEST_F(Api, OnlyHealthAndMetricsAreOpen) {
+  for (const Route& route : routes()) {
+    const bool open = route.path == "/healthz" || route.path == "/metrics";
+    EXPECT_EQ(status(std::string(route.method), std::string(route.path), ""), open ? 200 : 401)
+        << route.path;
+  }
+}
+
+TEST_F(Api, TakesOnlyTheWholeToken) {
+  for (const char* wrong : {"Bearer", "Bearer ", "Bearer ful", "Bearer fullx", "Bearer FULL",
+                            "full", "Basic full", "Bearer full full"})
+    EXPECT_EQ(status("GET", "/jobs", wrong), 401) << wrong;
+  EXPECT_THAT(asked, IsEmpty());
+  EXPECT_EQ(status("GET", "/jobs", "bearer  full"), 200);
+}
+
+TEST_F(Api, AReadOnlyTokenChangesNothing) {
+  for (const Route& route : routes()) {
+    const bool changes = route.method == "POST" && route.path != "/mcp";
+    EXPECT_EQ(status(std::string(route.method), std::string(route.path), "Bearer reader") == 403,
+              changes)
+        << route.path;
+  }
+}
+
+TEST_F(Api, KnowsItsOwnHosts) {
+  for (const char* host : {"127.0.0.1:9745", "[::1]:9745", "192.0.2.1", "LocalHost:1", "box",
+                           "box.lan.:80", "cron.example.org"})
+    EXPECT_EQ(status_from(host), 200) << host;
+  for (const char* host : {"example.com", "localhost.example.com", "127.0.0.1.example.com:9745",
+                           "box.example.com", ":80", "["})
+    EXPECT_EQ(status_from(host), 403) << host;
+}
+
+TEST_F(Api, RefusesOtherOrigins) {
+  for (const char* origin : {"http://localhost:9745", "https://cron.example.org"})
+    EXPECT_EQ(status_from("localhost:9745", origin), 200) << origin;
+  for (const char* origin : {"http://localhost:3000", "http://192.0.2.1:9745", "null",
+                             "http://example.com/localhost:9745", "ftp://localhost:9745"})
+    EXPECT_EQ(status_from("localhost:9745", origin), 403) << origin;
+}
+
+TEST_F(Api, TurnsPathAndQueryIntoAQuestion) {
+  status("GET", "/jobs/a%2Fb%20c%0A/runs?limit=5&owner=1000");
+  status("GET", "/jobs/x/runs/17");
+  status("GET", "/jobs/%ff/logs?run=3");
+  EXPECT_THAT(asked,
+              testing::ElementsAre(R"({"ask":"runs","job":"a/b c\n","limit":5,"owner":1000})",
+                                   R"({"ask":"run","job":"x","run":"17"})",
+                                   R"({"ask":"logs","job":"\ufffd","run":"3"})"));
+}
+
+TEST_F(Api, BadRequestsNeverReachTheCore) {
+  for (const char* target : {"/jobs/%", "/jobs/%4", "/jobs/%zz", "/jobs/x?owner=root",
+                             "/jobs/x?owner", "/jobs/x?owner=-1", "/jobs/x?owner=4294967296",
+                             "/jobs/x/runs?limit=0", "/jobs/x?ask=start", "/jobs/x?onwer=5"})
+    EXPECT_EQ(status("GET", target), 400) << target;
+  EXPECT_EQ(status("GET", "/jobs/x/start"), 405);
+  EXPECT_EQ(status("GET", "/mcp"), 405);
+  EXPECT_EQ(status("GET", "/jobs/x/y"), 404);
+  EXPECT_THAT(asked, IsEmpty());
+}
+
+std::set<std::string> parameters_of(const Route& route) {
+  std::set<std::string> names;
+  for (const auto name : split(route.query)) names.insert("query " + std::string(name));
+  for (const auto segment : split(route.path, "/"))
+    if (segment.starts_with('{')) names.insert("path " + std::string(split(segment, "{}")[0]));
+  return names;
+}
+
+const Json& referred(const Json& document, const Json& reference) {
+  return document.at(Json::json_pointer(reference.get<std::string>().substr(1)));
+}
+
+std::set<std::string> parameters_of(const Json& document, const Json& operation) {
+  std::set<std::string> names;
+  for (const Json& reference : operation.value("parameters", Json::array())) {
+    const Json& parameter = referred(document, reference.at("$ref"));
+    names.insert(parameter.value("in", "") + ' ' + parameter.value("name", ""));
+  }
+  return names;
+}
+
+TEST(OpenApi, DescribesTheRoutesAndNoOthers) {
+  const Json document = Json::parse(kOpenApi);
+  EXPECT_EQ(document.at("paths").size(), routes().size());
+  for (const Route& route : routes()) {
+    SCOPED_TRACE(route.path);
+    const Json& methods = document.at("paths").at(std::string(route.path));
+    const Json& operation = methods.at(route.method == "GET" ? "get" : "post");
+    EXPECT_EQ(methods.size(), 1);
+    EXPECT_EQ(operation.value("operationId", ""), route.ask);
+    EXPECT_EQ(operation.contains("security"), route.needs == Right::none);
+    EXPECT_EQ(parameters_of(document, operation), parameters_of(route));
+  }
+}
+
+TEST(OpenApi, EveryReferenceLeadsSomewhere) {
+  const Json document = Json::parse(kOpenApi);
+  const Json leaves = document.flatten();
+  for (const auto& [pointer, value] : leaves.items())
+    if (pointer.ends_with("/$ref")) EXPECT_TRUE(referred(document, value).is_object()) << pointer;
+}
+
+TEST_F(Api, McpAgreesOnARevision) {
+  EXPECT_EQ(rpc("initialize", R"({"protocolVersion":"2025-06-18"})")["result"]["protocolVersion"],
+            "2025-06-18");
+  EXPECT_EQ(rpc("initialize", R"({"protocolVersion":7})")["result"]["protocolVersion"],
+            "2025-11-25");
+  EXPECT_EQ(post_mcp(R"({"jsonrpc":"2.0","id":1,"method":"ping"})", "1999-01-01").status, 400);
+}
+
+TEST_F(Api, McpTakesNotificationsInSilence) {
+  const Response response = post_mcp(R"({"jsonrpc":"2.0","method":"notifications/initialized"})");
+  EXPECT_EQ(response.status, 202);
+  EXPECT_EQ(*response.body, "");
+}
+
+TEST_F(Api, McpNamesWhatIsWrongWithAMessage) {
+  EXPECT_THAT(*post_mcp("{").body, HasSubstr("-32700"));
+  for (const char* body : {"[]", "7", R"({"id":1,"method":"ping"})", R"({"jsonrpc":"2.0","id":1})",
+                           R"({"jsonrpc":"2.0","id":{},"method":"ping"})"})
+    EXPECT_THAT(*post_mcp(body).body, HasSubstr("-32600")) << body;
+  EXPECT_EQ(post_mcp(std::string(8000, '[') + std::string(8000, ']')).status, 400);
+  EXPECT_EQ(rpc("resources/list")["error"]["code"], -32601);
+  EXPECT_EQ(rpc("tools/call", R"({"name":"start"})")["error"]["code"], -32602);
+}
+
+TEST_F(Api, McpToolsCheckTheirArguments) {
+  for (const std::string arguments :
+       {"null", "[]", R"({"name":5})", R"({"name":"x","limit":0})", R"({"name":"x","owner":-1})",
+        R"({"name":"x","owner":4294967296})", R"({"name":"x","ask":"start"})"}) {
+    const std::string params = R"({"name":"cron_get_job_runs","arguments":)" + arguments + '}';
+    EXPECT_EQ(rpc("tools/call", params)["result"]["isError"], true) << arguments;
+  }
+  EXPECT_THAT(asked, IsEmpty());
+}
+
+}  // namespace
+}  // namespace tidemark

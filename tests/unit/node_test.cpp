@@ -1,0 +1,100 @@
+#include "api/node.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "support/scratch.h"
+
+namespace tidemark {
+namespace {
+
+Instant at(double seconds) { return Instant(Seconds(seconds)); }
+
+class FakeNode : public testing::Test {
+ protected:
+  void host(int busy_ticks) {
+    scratch.write("proc/stat", fmt::format("cpu  {} 0 0 9000 500 0 0 0 0 0\n"
+                                           "cpu0 0\ncpu1 0\ncpu2 0\ncpu3 0\nintr 5\n",
+                                           busy_ticks));
+    scratch.write("proc/meminfo", "MemTotal: 1000 kB\nMemFree: 1 kB\nMemAvailable: 750 kB\n");
+    scratch.write("proc/self/cgroup", "1:cpu:/old\n0::/slice/daemon\n");
+  }
+  void cgroup(const std::string& file, const std::string& text) {
+    scratch.write("sys/fs/cgroup/" + file, text + '\n');
+  }
+  Node node() { return {{"box", {1}, Seconds(5), 2, scratch.path()}, at(0)}; }
+
+  test::Scratch scratch;
+};
+
+TEST_F(FakeNode, DescribesTheHostWhenNothingLimitsIt) {
+  host(100);
+  cgroup("slice/memory.max", "max");
+  cgroup("slice/daemon/memory.max", "99999999");
+  cgroup("slice/cpu.max", "max 100000");
+  cgroup("slice/cpuset.cpus.effective", "0-3");
+  Node watched = node();
+  host(300);
+  const Json seen = watched.snapshot(at(2));
+  EXPECT_EQ(dump(seen["cpu"]), R"({"scope":"host","count":4.0,"percent":25.0})");
+  EXPECT_EQ(dump(seen["memory"]),
+            R"({"scope":"host","total_bytes":1024000,"used_bytes":256000,"percent":25.0})");
+}
+
+TEST_F(FakeNode, DescribesTheCgroupWithTheTightestLimit) {
+  host(100);
+  cgroup("slice/memory.max", "1000");
+  cgroup("slice/memory.current", "700");
+  cgroup("slice/memory.stat", "active_file 50\ninactive_file 200");
+  cgroup("slice/daemon/memory.max", "2000");
+  cgroup("slice/cpu.max", "200000 100000");
+  cgroup("slice/daemon/cpu.max", "50000 100000");
+  cgroup("slice/daemon/cpu.stat", "usage_usec 1000000");
+  Node watched = node();
+  cgroup("slice/daemon/cpu.stat", "usage_usec 1400000");
+  const Json seen = watched.snapshot(at(1));
+  EXPECT_EQ(dump(seen["cpu"]), R"({"scope":"cgroup","count":0.5,"percent":80.0})");
+  EXPECT_EQ(dump(seen["memory"]),
+            R"({"scope":"cgroup","total_bytes":1000,"used_bytes":500,"percent":50.0})");
+}
+
+TEST_F(FakeNode, ACpusetIsALimitToo) {
+  host(100);
+  cgroup("cpuset.cpus.effective", "0-1,3");
+  EXPECT_EQ(node().snapshot(at(1))["cpu"]["count"], 3);
+}
+
+TEST_F(FakeNode, ANewLimitStartsANewRate) {
+  host(100);
+  Node watched = node();
+  cgroup("cpu.max", "100000 100000");
+  cgroup("cpu.stat", "usage_usec 9000000");
+  EXPECT_EQ(watched.snapshot(at(1))["cpu"]["percent"], nullptr);
+}
+
+TEST_F(FakeNode, WhatCannotBeReadIsNull) {
+  const Json figures = node().snapshot(at(1)).flatten();
+  for (const auto& [name, value] : figures.items())
+    EXPECT_TRUE(value.is_null() || value.is_string()) << name;
+}
+
+TEST_F(FakeNode, HistoryKeepsTheNewestPoints) {
+  host(0);
+  Node watched = node();
+  for (int second = 1; second <= 3; ++second) {
+    host(40 * second * second);
+    watched.record(at(second), std::chrono::system_clock::from_time_t(100 + second));
+  }
+  EXPECT_EQ(dump(watched.history()["points"]), "[[102.0,30.0,256000],[103.0,50.0,256000]]");
+}
+
+TEST(CpuRate, NeedsTwoReadingsFarEnoughApart) {
+  CpuRate rate;
+  EXPECT_EQ(rate.update(Seconds(1), at(0)), std::nullopt);
+  EXPECT_EQ(rate.update(Seconds(2), at(2)), 50);
+  EXPECT_EQ(rate.update(Seconds(2.01), at(2.001)), 50);
+  EXPECT_EQ(rate.update(Seconds(0), at(4)), std::nullopt);
+}
+
+}  // namespace
+}  // namespace tidemark
