@@ -19,9 +19,15 @@ function(add_test_program name)
                        TEST_FILTER -Guest* PROPERTIES TIMEOUT 180)
 endfunction()
 
-add_test_program(unit tidemark_process tidemark_report ${RAPIDCHECK})
+add_test_program(unit tidemark_alerts tidemark_api tidemark_process tidemark_report ${RAPIDCHECK})
 add_test_program(system tidemark_process)
 add_dependencies(system_tests agent workload)
+
+add_test_program(gateway)
+add_dependencies(gateway_tests tidemark-gateway)
+target_compile_definitions(gateway_tests PRIVATE
+  TIDEMARK_GATEWAY="$<TARGET_FILE:tidemark-gateway>" TIDEMARK_BUILD="${PROJECT_BINARY_DIR}"
+  TIDEMARK_MCP_CLIENT="${CMAKE_CURRENT_SOURCE_DIR}/mcp/run")
 
 if(NOT TIDEMARK_SANITIZE)
   target_link_options(system_tests PRIVATE -static) # It also runs in the guests.

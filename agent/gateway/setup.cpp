@@ -1,0 +1,74 @@
+#include "gateway/setup.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <array>
+
+namespace tidemark {
+namespace {
+
+std::string host_name() {
+  utsname names{};
+  uname(&names);
+  return names.nodename;
+}
+
+Status become(uid_t uid, gid_t gid) {
+  if (setgroups(0, nullptr) != 0 || setresgid(gid, gid, gid) != 0 || setresuid(uid, uid, uid) != 0)
+    return fail_errno("cannot become user {}", uid);
+  return {};
+}
+
+// A daemon that is not root may hold capabilities, and we inherit the ambient ones.
+Status drop_capabilities() {
+  __user_cap_header_struct self{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  if (syscall(SYS_capset, &self, none.data()) != 0) return fail_errno("cannot drop capabilities");
+  return {};
+}
+
+}  // namespace
+
+Setup parse_setup(const Json& message) {
+  const Json& given = message.at("setup");
+  Setup setup;
+  if (!given.at("uid").is_null()) {
+    setup.uid = given.at("uid").get<uid_t>();
+    setup.gid = given.at("gid").get<gid_t>();
+  }
+  for (int i = 1; i <= given.at("listeners").get<int>(); ++i)
+    setup.listeners.push_back(kCoreFd + i);
+  given.at("token").get_to(setup.access.token);
+  given.at("read_only_tokens").get_to(setup.access.read_only_tokens);
+  given.at("allowed_hosts").get_to(setup.access.allowed_hosts);
+  given.at("version").get_to(setup.version);
+  setup.access.host_name = setup.node.host_name = host_name();
+  setup.node.daemon = {given.at("core_pid").get<pid_t>(), getpid()};
+  if (const Json& tls = given.at("tls"); !tls.is_null())
+    setup.tls = {tls.at("certificate").get<std::string>(), tls.at("key").get<std::string>()};
+  // Without a listener nobody could read the history.
+  if (const Json& history = given.at("node_history");
+      !history.is_null() && !setup.listeners.empty()) {
+    setup.node.history_interval = Seconds(history.at("interval").get<double>());
+    history.at("points").get_to(setup.node.history_points);
+  }
+  return setup;
+}
+
+Status confine(const Setup& setup) {
+  if (setup.uid) TRY(become(*setup.uid, *setup.gid));
+  TRY(drop_capabilities());
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0)
+    return fail_errno("cannot give up privileges");
+  for (int fd = kCoreFd; fd <= kCoreFd + std::ssize(setup.listeners); ++fd)
+    if (fcntl(fd, F_SETFD, FD_CLOEXEC) != 0) return fail_errno("cannot use descriptor {}", fd);
+  return {};
+}
+
+}  // namespace tidemark

@@ -1,0 +1,35 @@
+// Calls each of Tidemark's tools through the official SDK, and prints what it saw as JSON.
+// usage: node client.js URL TOKEN
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
+
+const [url, token] = process.argv.slice(2);
+const client = new Client({ name: "tidemark-test", version: "1" });
+
+/**
+ * @param {string} name
+ * @param {Record<string, unknown>} [input]
+ * @returns {Promise<{failed: boolean, value: unknown}>}
+ */
+async function call(name, input) {
+  const result = CallToolResultSchema.parse(await client.callTool({ name, arguments: input }));
+  const [content] = result.content;
+  if (content.type !== "text") throw new Error(`${name} gave ${content.type}, not text`);
+  return { failed: result.isError === true, value: JSON.parse(content.text) };
+}
+
+const requestInit = { headers: { Authorization: `Bearer ${token}` } };
+await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
+await client.ping();
+const { tools } = await client.listTools();
+const seen = {
+  server: client.getServerVersion(),
+  read_only_tools: tools.filter((tool) => tool.annotations?.readOnlyHint).map((tool) => tool.name),
+  jobs: await call("cron_list_jobs"),
+  runs: await call("cron_get_job_runs", { name: "nightly", limit: 2 }),
+  resources: await call("cron_get_job_resources", { name: "absent" }),
+  node: await call("cron_get_node"),
+};
+await client.close();
+console.log(JSON.stringify(seen));
