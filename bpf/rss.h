@@ -94,7 +94,8 @@ static __always_inline void rss_changed(struct space *space, struct cpu_state *c
   if (rss_has_thread_caches()) {
     __s64 taken_back = take_back_thread_cache(mm, counter, pages);
     /* Most unmappings flush the cache first, but a huge page's does not. */
-    if (pages < 0 && pages != rss_thread_cache(bpf_get_current_task(), counter)) credit_thread_cache(bpf_get_current_task());
+    if (pages < 0 && pages != rss_thread_cache(bpf_get_current_task(), counter))
+      credit_thread_cache(bpf_get_current_task());
     pages -= taken_back;
   }
   if (flushed || pages < 0) poll_silent_gauges(mm);

@@ -16,7 +16,7 @@ function(add_test_program name)
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
   target_precompile_headers(${name}_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp>)
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
-                       TEST_FILTER -Guest* PROPERTIES TIMEOUT 180)
+                       TEST_FILTER -Guest* PROPERTIES TIMEOUT 300 RUN_SERIAL ON)
 endfunction()
 
 add_test_program(unit tidemark_alerts tidemark_api tidemark_client tidemark_config tidemark_ledger ${RAPIDCHECK})
@@ -29,11 +29,16 @@ target_compile_definitions(gateway_tests PRIVATE
   TIDEMARK_GATEWAY="$<TARGET_FILE:tidemark-gateway>" TIDEMARK_BUILD="${PROJECT_BINARY_DIR}"
   TIDEMARK_MCP_CLIENT="${CMAKE_CURRENT_SOURCE_DIR}/mcp/run")
 
+add_test_program(daemon tidemark_client)
+add_dependencies(daemon_tests programs workload)
+target_compile_definitions(daemon_tests PRIVATE TIDEMARK_SOURCE="${PROJECT_SOURCE_DIR}")
+
 if(NOT TIDEMARK_SANITIZE)
   target_link_options(system_tests PRIVATE -static) # It also runs in the guests.
+  # Each guest takes one CPU. All other tests have the host to themselves.
   foreach(kernel 5.10 6.1 6.12)
     add_test(NAME vm.${kernel} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vm/run ${PROJECT_BINARY_DIR} ${kernel})
-    set_tests_properties(vm.${kernel} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77)
+    set_tests_properties(vm.${kernel} PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
   endforeach()
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/package ${PROJECT_BINARY_DIR})
 endif()

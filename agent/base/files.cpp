@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -74,6 +75,14 @@ Result<std::string> find_program(std::string_view name) {
         access(path.c_str(), X_OK) == 0)
       return path;
   return fail("{} is not installed with this program; install the whole of Tidemark", name);
+}
+
+Count limit_open_files(Count most) {
+  rlimit before{};
+  getrlimit(RLIMIT_NOFILE, &before);
+  const rlimit after{std::min<rlim_t>(most, before.rlim_max), before.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &after);
+  return before.rlim_cur;
 }
 
 std::vector<std::string> list_folder(const std::string& path) {

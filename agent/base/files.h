@@ -55,6 +55,9 @@ Status write_all(int fd, std::string_view bytes);
 // Another of our programs: beside this one in a build, or where it is installed.
 Result<std::string> find_program(std::string_view name);
 
+// Sets the soft limit, as far as the hard one allows. Gives what it was.
+Count limit_open_files(Count most);
+
 // The names in a folder. One that cannot be read has none.
 std::vector<std::string> list_folder(const std::string& path);
 

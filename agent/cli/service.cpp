@@ -12,11 +12,16 @@ Result<int> serve(std::span<char*> arguments) {
   app.require_subcommand(1);
 
   std::optional<std::string> config;
-  auto* daemon = app.add_subcommand("daemon", "Run scheduled jobs, and measure for users without root");
-  daemon->add_option("-c,--config", config, "YAML or a crontab (/etc/tidemark/config.yaml, if there is one)")->type_name("FILE");
+  auto* daemon =
+      app.add_subcommand("daemon", "Run scheduled jobs, and measure for users without root");
+  daemon
+      ->add_option("-c,--config", config,
+                   "YAML or a crontab (/etc/tidemark/config.yaml, if there is one)")
+      ->type_name("FILE");
 
   std::string file;
-  auto* check = app.add_subcommand("config", "Check a configuration or a crontab")->require_subcommand(1)
+  auto* check = app.add_subcommand("config", "Check a configuration or a crontab")
+                    ->require_subcommand(1)
                     ->add_subcommand("check", "List its jobs, or say what is wrong");
   check->add_option("file", file, "YAML or a crontab")->type_name("")->required();
 
@@ -24,10 +29,14 @@ Result<int> serve(std::span<char*> arguments) {
   std::string zone;
   std::optional<std::string> after;
   std::size_t count = 5;
-  auto* next = app.add_subcommand("cron", "Preview a schedule")->require_subcommand(1)
+  auto* next = app.add_subcommand("cron", "Preview a schedule")
+                   ->require_subcommand(1)
                    ->add_subcommand("next", "Print the next times that it is due");
-  next->add_option("expression", expression, "As in a crontab, in quotes")->type_name("")->required();
-  next->add_option("--zone", zone, "A time zone, such as Europe/Riga (the host's)")->type_name("ZONE");
+  next->add_option("expression", expression, "As in a crontab, in quotes")
+      ->type_name("")
+      ->required();
+  next->add_option("--zone", zone, "A time zone, such as Europe/Riga (the host's)")
+      ->type_name("ZONE");
   next->add_option("--after", after, "A time in ISO 8601 (now)")->type_name("TIME");
   add_parsed(*next, "--count", "N", count, number_within(1, 100'000), "How many (5)");
 
@@ -40,4 +49,6 @@ Result<int> serve(std::span<char*> arguments) {
 }  // namespace
 }  // namespace tidemark
 
-int main(int count, char** arguments) { return tidemark::run_program(tidemark::serve, count, arguments); }
+int main(int count, char** arguments) {
+  return tidemark::run_program(tidemark::serve, count, arguments);
+}

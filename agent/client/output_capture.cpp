@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace tidemark {
@@ -24,6 +25,7 @@ std::string BoundedText::text() const {
 Result<OutputCapture> OutputCapture::open(Bytes capacity) {
   Pipe pipe = TRY(open_pipe());
   fcntl(pipe.reader.get(), F_SETFL, O_NONBLOCK);
+  fchmod(pipe.writer.get(), 0622);  // Or a job of another user could not open /dev/stderr.
   return OutputCapture(std::move(pipe), capacity);
 }
 

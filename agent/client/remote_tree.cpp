@@ -38,7 +38,7 @@ class RemoteTree final : public Tree {
     if (local_) local_->update();
   }
 
-  int wake_fd() override { return link_.fd(); }
+  int wake_fd() override { return local_ ? -1 : link_.fd(); }
 
   [[nodiscard]] Instant next_update() const override {
     // An inherited tree has no events to tell of a limit crossed.

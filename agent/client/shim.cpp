@@ -36,6 +36,7 @@ Result<Variables> read_env_file(const std::string& path, const std::optional<Use
 }
 
 Result<Command> prepare(const ShimOrders& orders) {
+  limit_open_files(orders.open_files);
   const auto user = TRY(find_identity(orders));
   const std::string home = user ? user->home : environment("HOME");
   const std::string login = user ? user->name : environment("USER");
@@ -49,7 +50,8 @@ Result<Command> prepare(const ShimOrders& orders) {
                   .user = user,
                   .signal_mask = sigset_t{},
                   .environment = std::vector<std::string>(),
-                  .directory = orders.directory};
+                  .directory = orders.directory,
+                  .own_session = true};
   if (command.directory.empty()) command.directory = access(home.c_str(), F_OK) == 0 ? home : "/";
   for (const auto& [name, value] : variables)
     command.environment->push_back(fmt::format("{}={}", name, value));

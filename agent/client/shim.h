@@ -28,6 +28,7 @@ struct ShimOrders {
   Limits limits;
   std::optional<Bytes> max_memory;
   Bytes max_output = 0;
+  Count open_files = 0;  // The soft limit that the daemon was started with.
   bool monitored = false;
   SeriesOptions series;
 };

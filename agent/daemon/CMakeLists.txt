@@ -7,3 +7,7 @@ target_compile_definitions(tidemark_daemon PRIVATE TIDEMARK_VERSION="${PROJECT_V
 target_precompile_headers(tidemark_daemon PRIVATE <fmt/format.h> <functional> <nlohmann/json.hpp> <tl/expected.hpp>)
 target_link_libraries(tidemark_daemon PUBLIC tidemark_config
                       PRIVATE tidemark_client tidemark_ledger Boost::headers prometheus-cpp::core)
+
+install(FILES share/tidemark.service DESTINATION lib/systemd/system)
+install(FILES ../config/example.yaml share/alerts.yaml share/dashboard.json
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/tidemark)

@@ -89,6 +89,7 @@ void Runs::recover() {
 
 Result<pid_t> Runs::spawn_shim(const JobConfig& job, ShimOrders orders, int spool) const {
   orders.socket = socket_;
+  orders.open_files = open_files_;
   orders.user = job.user;
   orders.group = job.group;
   orders.env_file = job.env_file;
@@ -124,6 +125,7 @@ void Runs::start(const JobConfig& job, const RunHeader& header) {
                   .spooled = file.has_value(),
                   .command = job.command,
                   .input = job.input,
+                  .variables = {{"TIDEMARK_RUN_ID", header.run_id}},
                   .limits = {.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
                   .max_memory = job.max_memory,
                   .max_output = job.max_output,

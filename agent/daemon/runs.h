@@ -83,6 +83,8 @@ class Runs {
   std::string agent_;
   std::string socket_;
   Ended on_ended_;
+  // Each run takes a few of our descriptors, but jobs get the limit that we were given.
+  Count open_files_ = limit_open_files(~Count());
   std::map<Key, LiveRun> live_;
 };
 

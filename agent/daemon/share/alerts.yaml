@@ -1,0 +1,42 @@
+# Alerting rules for Prometheus. Name this file under rule_files.
+groups:
+  - name: tidemark
+    rules:
+      - alert: TidemarkJobFailed
+        expr: sum without (outcome) (increase(tidemark_job_runs_total{outcome=~"failure|timeout|interrupted"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job_name }} has failed in the last 15 minutes"
+      - alert: TidemarkJobOverdue
+        expr: time() - tidemark_job_next_run_timestamp_seconds > 120
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.job_name }} is due, and the daemon has not started it"
+      - alert: TidemarkJobMemoryDoubled
+        expr: >
+          tidemark_job_last_run_max_memory_bytes > 2 * max_over_time(tidemark_job_last_run_max_memory_bytes[7d] offset 1h)
+          and tidemark_job_last_run_max_memory_bytes > 256 * 1024 * 1024
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job_name }} took {{ $value | humanize1024 }}B, twice its most of the week"
+      - alert: TidemarkLedgerUnwritable
+        expr: tidemark_ledger_unwritten_runs > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Finished runs are not being stored; the disk may be full"
+      - alert: TidemarkReloadFailed
+        expr: tidemark_config_last_reload_successful == 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The daemon refused its new configuration, and runs on the old one"
+      - alert: TidemarkReportsFailing
+        expr: increase(tidemark_report_failures_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "The {{ $labels.reporter }} reporter could not deliver"
+      - alert: TidemarkNotExact
+        expr: tidemark_agent_info{source="proc"}
+        labels: {severity: info}
+        annotations:
+          summary: "The daemon has no eBPF; agent doctor says why"

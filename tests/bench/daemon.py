@@ -1,0 +1,109 @@
+"""The daemon's footprint and speed, beside cron and process-exporter where they do the same."""
+import contextlib
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from common import print_table, ratio, wall_time
+from running import ask, daemon, fetch, free_port, in_scratch, proportional_mib, started, until
+
+STAMP = "date +%s.%N >>{}/starts"
+CPU_COUNTER = r"^(?:tidemark_job|namedprocess_namegroup)_cpu_seconds_total\S* (\S+)"
+
+
+def jobs(count: int, settings: str) -> str:
+    return "".join(f"\n  - {{name: job{i}, {settings}}}" for i in range(count))
+
+
+def lateness(period: int) -> str:
+    """By the jobs' own clocks, so that both schedulers are judged alike."""
+    late = sorted(1000 * (float(at) % period) for at in Path("starts").read_text().split())
+    return f"{statistics.median(late):.0f} ms, {late[len(late) * 99 // 100]:.0f} ms"
+
+
+def scrape_time(port: int) -> str:
+    def once() -> float:
+        began = time.perf_counter()
+        fetch(port, "/metrics")
+        return time.perf_counter() - began
+    return f"{1000 * statistics.median(once() for _ in range(9)):.1f} ms"
+
+
+def cpu_found(port: int, truth: float) -> str:
+    found = sum(map(float, re.findall(CPU_COUNTER, fetch(port, "/metrics"), re.M)))
+    return f"{100 * found / truth:.1f}%"
+
+
+def tidemark() -> dict[str, str]:
+    figures = {}
+    with in_scratch(), daemon("[{name: job, command: workload brief-children}]") as (pid, port):
+        figures["idle"] = f"{proportional_mib(pid):.1f} MiB"
+        ours, theirs = ["agent", "run", "--json"], ["/usr/bin/time"]
+        figures["start"] = "{:.2f}x".format(ratio(lambda: wall_time([*ours, "-o", "out", "true"]),
+                                                  lambda: wall_time([*theirs, "-o", "out", "true"]), 301))
+        ask("start", job="job")
+        until(lambda: ask("runs", job="job")["runs"])
+        figures["cpu"] = cpu_found(port, float(ask("logs", job="job")["stdout"]))
+        figures["scrape"] = scrape_time(port)
+    with in_scratch() as folder:
+        with daemon(jobs(100, f"command: '{STAMP.format(folder)}', schedule: '* * * * * *'")):
+            time.sleep(20.5 - time.time() % 1)
+        figures["late"] = lateness(1)
+    with in_scratch():
+        began = time.perf_counter()
+        with daemon(jobs(10_000, "command: ['true'], schedule: '7 3 1 1 *'")) as (pid, port):
+            figures["load"] = f"{time.perf_counter() - began:.2f} s"
+            figures["fresh"] = scrape_time(port)
+            for i in range(10_000):
+                ask("start", job=f"job{i}")
+            until(lambda: not any(Path("state/running").iterdir()))
+            figures["used"] = scrape_time(port)
+    return figures
+
+
+@contextlib.contextmanager
+def private_cron(crontab: str) -> Iterator[int]:
+    """Debian's cron, with no crontab but this one."""
+    Path("cron.d").mkdir()
+    Path("cron.d/bench").write_text(crontab.replace("%", r"\%"))
+    with started(["unshare", "-m", "sh", "-ec",
+                  "mount --bind cron.d /etc/cron.d; mount --bind /dev/null /etc/crontab;"
+                  "mount -t tmpfs none /var/spool/cron; mount -t tmpfs none /run; exec cron -f"]) as pid:
+        yield pid
+
+
+def cron() -> dict[str, str]:
+    with in_scratch() as folder, private_cron(f"* * * * * root {STAMP.format(folder)}\n" * 100) as pid:
+        until(lambda: Path("starts").exists() and len(Path("starts").read_text().split()) >= 100)
+        time.sleep(1)
+        return {"late": lateness(60), "idle": f"{proportional_mib(pid):.1f} MiB"}
+
+
+def exporter() -> dict[str, str]:
+    port = free_port()
+    with started(["prometheus-process-exporter", "-procnames", "workload",
+                  "-web.listen-address", f"127.0.0.1:{port}"]) as pid:
+        until(lambda: fetch(port, "/metrics"))
+        with subprocess.Popen(["workload", "brief-children"], stdout=subprocess.PIPE) as job:
+            while job.poll() is None:  # Far more often than any Prometheus would.
+                fetch(port, "/metrics")
+                time.sleep(0.1)
+            truth = float(job.communicate()[0])
+        return {"cpu": cpu_found(port, truth), "scrape": scrape_time(port),
+                "idle": f"{proportional_mib(pid):.1f} MiB"}
+
+
+ROWS = {"idle": "Idle memory (PSS)",
+        "start": "`agent run -- true`, against GNU time",
+        "late": "100 jobs due at once: start delay, median and p99",
+        "cpu": "CPU found for 300 children of 2 ms",
+        "scrape": "Scrape, one job",
+        "load": "10,000 jobs: from start to first answer",
+        "fresh": "10,000 jobs: scrape, before any run",
+        "used": "10,000 jobs: scrape, all having run"}
+COLUMNS = {"Tidemark": tidemark(), "cron": cron(), "process-exporter": exporter()}
+print_table(["Daemon", *COLUMNS],
+            ([about, *(column.get(key, "") for column in COLUMNS.values())] for key, about in ROWS.items()))

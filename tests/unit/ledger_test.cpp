@@ -1,0 +1,105 @@
+#include "ledger/ledger.h"
+
+#include <gmock/gmock.h>
+
+#include "client/output_capture.h"
+#include "support/scratch.h"
+
+namespace tidemark {
+namespace {
+
+using testing::ElementsAre;
+
+JobKey nightly(uid_t owner = 0) {
+  return {owner, owner == 0 ? Origin::config : Origin::cli, "nightly"};
+}
+
+StoredRun run(const JobKey& job, int number, const std::string& output = "") {
+  Resources used{.cpu_user = Seconds(2),
+                 .max_memory = static_cast<Bytes>(100 - number),
+                 .series = {{Seconds(1), 50, 3, 4}}};
+  Json record = to_json(RunRecord{.started_at = std::chrono::system_clock::from_time_t(number),
+                                  .duration = Seconds(30),
+                                  .resources = used});
+  record["run_id"] = std::to_string(number);
+  return StoredRun::from(job, record, {{"stdout", output}}).value();
+}
+
+class LedgerTest : public testing::Test {
+ protected:
+  [[nodiscard]] std::string path() const { return scratch_.path() / "ledger.db"; }
+  [[nodiscard]] Ledger open() const { return Ledger::open(path()).value(); }
+
+  static std::vector<std::string> ids(Ledger& ledger, const JobKey& job) {
+    std::vector<std::string> found;
+    const Json runs = ledger.runs(job, Ledger::Parts::summary, 100).value();
+    for (const Json& stored : runs) found.push_back(stored["run_id"]);
+    return found;
+  }
+
+ private:
+  test::Scratch scratch_;
+};
+
+TEST_F(LedgerTest, TotalsSurvivePruningAndReopening) {
+  EXPECT_TRUE(open().store({run(nightly(), 1), run(nightly(), 2), run(nightly(), 3)},
+                           {{nightly(), {.paused = true}}}, {.runs_a_job = 2}));
+  Ledger ledger = open();
+  EXPECT_THAT(ids(ledger, nightly()), ElementsAre("2", "3"));
+  const JobHistory& history = ledger.jobs().at(nightly());
+  EXPECT_EQ(history.totals.cpu_user, 6);
+  EXPECT_EQ(history.totals.peak_memory, 99);
+  EXPECT_EQ(history.totals.durations[2], 3);
+  EXPECT_EQ(history.totals.last_success_at, 33);
+  EXPECT_TRUE(history.state.paused);
+}
+
+TEST_F(LedgerTest, StoringARunAgainChangesNothing) {
+  Ledger ledger = open();
+  EXPECT_THAT(
+      ledger.store({run(nightly(), 1), run(nightly(), 2), run(nightly(), 1)}, {}, {}).value(),
+      ElementsAre(true, true, false));
+  EXPECT_EQ(ledger.jobs().at(nightly()).totals.runs[0], 2);
+}
+
+TEST_F(LedgerTest, PartsOfARunComeOnlyWhenAskedFor) {
+  Ledger ledger = open();
+  EXPECT_TRUE(ledger.store({run(nightly(), 1, std::string("a\0b", 3))}, {}, {}));
+  const auto used = [&](Ledger::Parts parts) {
+    return ledger.runs(nightly(), parts, 1).value()[0]["resources"];
+  };
+  EXPECT_FALSE(used(Ledger::Parts::summary).contains("series"));
+  EXPECT_EQ(used(Ledger::Parts::with_series)["series"], Json::parse("[[2, 50, 3, 4]]"));
+  EXPECT_TRUE(used(Ledger::Parts::whole).contains("top_processes"));
+  EXPECT_EQ(ledger.output(nightly(), {}).value()["stdout"], std::string("a\0b", 3));
+}
+
+TEST_F(LedgerTest, AUsersQuotaPrunesThatUserAlone) {
+  Ledger ledger = open();
+  const Retention retention{.jobs_a_user = 1, .bytes_a_user = 250'000};
+  const std::string large(100'000, 'x');
+  for (int number = 1; number <= 3; ++number)
+    EXPECT_TRUE(ledger.store({run(nightly(), number, large), run(nightly(1000), number, large)}, {},
+                             retention));
+  EXPECT_THAT(ids(ledger, nightly()), ElementsAre("1", "2", "3"));
+  EXPECT_THAT(ids(ledger, nightly(1000)), ElementsAre("2", "3"));
+  EXPECT_FALSE(ledger.has_room_for({1000, Origin::cli, "another"}, retention));
+  EXPECT_TRUE(ledger.has_room_for(nightly(1001), retention));
+}
+
+TEST_F(LedgerTest, RefusesALaterFormatAndWhatIsNoRecord) {
+  EXPECT_TRUE(Database::open(path()).value().run_script("PRAGMA user_version = 2"));
+  EXPECT_THAT(Ledger::open(path()).error().message, testing::HasSubstr("from a later Tidemark"));
+  EXPECT_FALSE(StoredRun::from(nightly(), {{"run_id", "1"}, {"outcome", "glorious"}}, {}));
+}
+
+TEST(BoundedText, KeepsBothEnds) {
+  BoundedText text(4);
+  text.append("abc");
+  EXPECT_EQ(text.text(), "abc");
+  for (const char* more : {"defghijklm", "n"}) text.append(more);
+  EXPECT_EQ(text.text(), "ab\n[10 bytes dropped]\nmn");
+}
+
+}  // namespace
+}  // namespace tidemark
