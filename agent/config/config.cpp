@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 constexpr std::size_t kMostJobs = 100'000;
 constexpr int kDeepestInclude = 16;
 
-Result<std::string> read_socket(const Node& node) {
+Result<std::string> read_socket(const YamlNode& node) {
   constexpr std::size_t kLongest = sizeof(sockaddr_un::sun_path) - 1;
   std::string path = TRY(read_path(node));
   if (path.size() > kLongest)
@@ -27,19 +27,19 @@ Result<std::string> read_socket(const Node& node) {
   return path;
 }
 
-Status read_state(const Node& node, Config& config) {
+Status read_state(const YamlNode& node, Config& config) {
   return read_fields(node, {{"path", config.state_path, read_path},
                             {"maxRunsPerJob", config.max_runs_per_job, integer(1, 10'000'000)}});
 }
 
-Status read_quota(const Node& node, UserQuota& quota) {
+Status read_quota(const YamlNode& node, UserQuota& quota) {
   return read_fields(node, {{"liveRuns", quota.live_runs, integer(0, 100'000)},
                             {"jobs", quota.jobs, integer(0, 100'000)},
                             {"ledgerSize", quota.ledger, size_between(0)}});
 }
 
 // A pattern may match nothing, and passes over what editors and dpkg leave behind.
-Result<std::vector<std::string>> expand(const Node& node) {
+Result<std::vector<std::string>> expand(const YamlNode& node) {
   const std::string path = TRY(read_path(node));
   if (node.text.find_first_of("*?[") == std::string::npos) return std::vector{path};
   glob_t found{};
@@ -59,10 +59,10 @@ Result<std::vector<std::string>> expand(const Node& node) {
 
 // The keys of one file that lead to jobs.
 struct JobKeys {
-  const Node* defaults = nullptr;
-  const Node* jobs = nullptr;
-  const Node* include = nullptr;
-  const Node* crontabs = nullptr;
+  const YamlNode* defaults = nullptr;
+  const YamlNode* jobs = nullptr;
+  const YamlNode* include = nullptr;
+  const YamlNode* crontabs = nullptr;
 };
 
 class Loader {
@@ -70,16 +70,16 @@ class Loader {
   explicit Loader(Permissions permissions) : sources_(permissions) {}
 
   Result<Config> load(const std::string& path) && {
-    const Source source = TRY(sources_.read_of_any_owner(path));
+    const SourceFile source = TRY(sources_.read_of_any_owner(path));
     TRY(note_first_use(path));
     TRY(is_crontab(source) ? add_crontab(source, {}, {}) : add_main_file(source));
     return std::move(config_);
   }
 
  private:
-  Status add_main_file(const Source& source) {
+  Status add_main_file(const SourceFile& source) {
     TRY(sources_.check_owner(source));
-    const Node root = TRY(parse_yaml(source.text, source.path));
+    const YamlNode root = TRY(parse_yaml(source.text, source.path));
     JobKeys keys;
     TRY(read_fields(root, {{"jobs", keys.jobs},
                            {"defaults", keys.defaults},
@@ -95,28 +95,29 @@ class Loader {
   // NOLINTBEGIN(misc-no-recursion): includes nest, to a limit.
   Status add_jobs(const JobKeys& keys, JobDraft defaults, int depth) {
     if (keys.defaults != nullptr) TRY(read_defaults(*keys.defaults, defaults, sources_));
-    if (keys.jobs != nullptr && !keys.jobs->is(Node::Kind::list))
+    if (keys.jobs != nullptr && !keys.jobs->is(YamlNode::Kind::list))
       return keys.jobs->error("expected a list; start each job with '- name: ...'");
-    for (const Node& node : items(keys.jobs)) {
+    for (const YamlNode& node : items(keys.jobs)) {
       JobConfig job = TRY(read_job(node, defaults, sources_));
       TRY(add_job(std::move(job), node.place));
     }
-    for (const Node& node : items(keys.crontabs)) TRY(add_crontabs(node, defaults.job));
-    for (const Node& node : items(keys.include)) {
+    for (const YamlNode& node : items(keys.crontabs)) TRY(add_crontabs(node, defaults.job));
+    for (const YamlNode& node : items(keys.include)) {
       const auto paths = TRY(expand(node));
       for (const std::string& path : paths) TRY(include(node, path, defaults, depth + 1));
     }
     return {};
   }
 
-  Status include(const Node& node, const std::string& path, const JobDraft& defaults, int depth) {
+  Status include(const YamlNode& node, const std::string& path, const JobDraft& defaults,
+                 int depth) {
     if (depth > kDeepestInclude)
       return node.error("goes over {} files deep; include them from the main file",
                         kDeepestInclude);
-    const Source source = TRY(node.locate(sources_.read(path)));
+    const SourceFile source = TRY(node.locate(sources_.read(path)));
     TRY(node.locate(note_first_use(path)));
     if (is_crontab(source)) return node.error("{} is a crontab; list it under crontabs", path);
-    const Node root = TRY(parse_yaml(source.text, source.path));
+    const YamlNode root = TRY(parse_yaml(source.text, source.path));
     JobKeys keys;
     TRY(read_fields(root, {{"jobs", keys.jobs},
                            {"defaults", keys.defaults},
@@ -126,8 +127,8 @@ class Loader {
   }
   // NOLINTEND(misc-no-recursion)
 
-  Status add_crontabs(const Node& node, const JobConfig& defaults) {
-    const Node* pattern = node.is(Node::Kind::scalar) ? &node : nullptr;
+  Status add_crontabs(const YamlNode& node, const JobConfig& defaults) {
+    const YamlNode* pattern = node.is(YamlNode::Kind::scalar) ? &node : nullptr;
     CrontabForm form;
     if (pattern == nullptr)
       TRY(read_fields(node, {{"path", pattern},
@@ -138,14 +139,14 @@ class Loader {
       return node.error("has both user and userColumn; keep one");
     const auto paths = TRY(expand(*pattern));
     for (const std::string& path : paths) {
-      const Source source = TRY(node.locate(sources_.read_of_any_owner(path)));
+      const SourceFile source = TRY(node.locate(sources_.read_of_any_owner(path)));
       if (form.user.empty()) TRY(node.locate(note_first_use(path)));
       TRY(add_crontab(source, form, defaults));
     }
     return {};
   }
 
-  Status add_crontab(const Source& source, const CrontabForm& form, const JobConfig& defaults) {
+  Status add_crontab(const SourceFile& source, const CrontabForm& form, const JobConfig& defaults) {
     auto jobs = TRY(read_crontab(source, form, defaults, sources_));
     for (auto& [job, line] : jobs) {
       const Place place{source.path, line};

@@ -47,7 +47,7 @@ Result<bool> detect_user_column(const std::vector<CrontabLine>& lines) {
 }
 
 // Who runs all the jobs; empty when each line says.
-Result<std::string> whose_crontab(const Source& source, const CrontabForm& form,
+Result<std::string> whose_crontab(const SourceFile& source, const CrontabForm& form,
                                   const std::vector<CrontabLine>& lines) {
   if (!form.user.empty()) return form.user;
   std::error_code ignored;
@@ -150,7 +150,7 @@ Result<JobConfig> read_job(const CrontabLine& line, const std::string& owner,
 
 }  // namespace
 
-bool is_crontab(const Source& source) {
+bool is_crontab(const SourceFile& source) {
   const auto extension = fs::path(source.path).extension();
   if (extension == ".yaml" || extension == ".yml" || extension == ".json") return false;
   const auto lines = split_crontab(source.text, source.path);
@@ -158,7 +158,7 @@ bool is_crontab(const Source& source) {
                             lines.front().schedule.find_first_of("0123456789*@") == 0);
 }
 
-Result<std::vector<CrontabJob>> read_crontab(const Source& source, const CrontabForm& form,
+Result<std::vector<CrontabJob>> read_crontab(const SourceFile& source, const CrontabForm& form,
                                              const JobConfig& defaults, const Sources& sources) {
   const auto lines = split_crontab(source.text, source.path);
   const std::string owner = TRY(whose_crontab(source, form, lines));

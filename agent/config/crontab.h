@@ -19,11 +19,11 @@ struct CrontabJob {
 };
 
 // By its extension, or else by its first line that is no comment.
-bool is_crontab(const Source& source);
+bool is_crontab(const SourceFile& source);
 
 // Each job starts as a copy of `defaults`, but the crontab alone says who runs it, where and with
 // what environment. This checks the source's owner.
-Result<std::vector<CrontabJob>> read_crontab(const Source& source, const CrontabForm& form,
+Result<std::vector<CrontabJob>> read_crontab(const SourceFile& source, const CrontabForm& form,
                                              const JobConfig& defaults, const Sources& sources);
 
 }  // namespace tidemark

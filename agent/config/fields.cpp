@@ -22,17 +22,17 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-std::string likely_fix(std::string_view key, std::initializer_list<Field> fields) {
+std::string likely_fix(std::string_view key, std::initializer_list<YamlField> fields) {
   const std::string typed = lower_case(key);
-  const auto distance = [&](const Field& field) {
+  const auto distance = [&](const YamlField& field) {
     return edit_distance(typed, lower_case(field.key));
   };
-  const Field* nearest = std::ranges::min_element(fields, {}, distance);
+  const YamlField* nearest = std::ranges::min_element(fields, {}, distance);
   if (distance(*nearest) <= std::max<std::size_t>(2, typed.size() / 4))
     return fmt::format("did you mean '{}'?", nearest->key);
   std::vector<std::string> known;
   std::vector<std::string> longer;
-  for (const Field& field : fields) {
+  for (const YamlField& field : fields) {
     known.emplace_back(field.key);
     if (lower_case(field.key).find(typed) != std::string::npos) longer.emplace_back(field.key);
   }
@@ -42,12 +42,12 @@ std::string likely_fix(std::string_view key, std::initializer_list<Field> fields
 
 }  // namespace
 
-Status read_fields(const Node& map, std::initializer_list<Field> fields) {
-  if (!map.is(Node::Kind::map) && !map.is(Node::Kind::null))
+Status read_fields(const YamlNode& map, std::initializer_list<YamlField> fields) {
+  if (!map.is(YamlNode::Kind::map) && !map.is(YamlNode::Kind::null))
     return map.error("expected a map; write 'key: value' pairs, such as '{}: ...'",
                      fields.begin()->key);
-  for (const Node& entry : map.children) {
-    const Field* field = std::ranges::find(fields, entry.key, &Field::key);
+  for (const YamlNode& entry : map.children) {
+    const YamlField* field = std::ranges::find(fields, entry.key, &YamlField::key);
     if (field == fields.end())
       return entry.place.error(
           fmt::format("unknown key '{}'; {}", entry.key, likely_fix(entry.key, fields)));
@@ -56,9 +56,9 @@ Status read_fields(const Node& map, std::initializer_list<Field> fields) {
   return {};
 }
 
-std::span<const Node> items(const Node* node) {
-  if (node == nullptr || node->is(Node::Kind::null)) return {};
-  if (node->is(Node::Kind::list)) return node->children;
+std::span<const YamlNode> items(const YamlNode* node) {
+  if (node == nullptr || node->is(YamlNode::Kind::null)) return {};
+  if (node->is(YamlNode::Kind::list)) return node->children;
   return {node, 1};
 }
 

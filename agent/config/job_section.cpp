@@ -11,20 +11,20 @@ namespace {
 
 using Environment = std::map<std::string, std::string>;
 
-Result<std::string> read_name(const Node& node) {
+Result<std::string> read_name(const YamlNode& node) {
   std::string name = TRY(read_line(node));
   TRY(node.locate(check_job_name(name)));
   return name;
 }
 
-Result<std::string> read_zone(const Node& node) {
+Result<std::string> read_zone(const YamlNode& node) {
   std::string zone = TRY(read_line(node));
   if (const auto probe = Schedule::parse("@reboot", zone); !probe)
     return node.error("{}", probe.error());
   return zone;
 }
 
-Result<Concurrency> read_concurrency(const Node& node) {
+Result<Concurrency> read_concurrency(const YamlNode& node) {
   const std::string word = lower_case(TRY(read_line(node)));
   if (word == "allow") return Concurrency::allow;
   if (word == "forbid") return Concurrency::forbid;
@@ -32,7 +32,7 @@ Result<Concurrency> read_concurrency(const Node& node) {
   return node.error("unknown policy '{}'; use Allow, Forbid or Replace", node.text);
 }
 
-Result<OnMissed> read_on_missed(const Node& node) {
+Result<OnMissed> read_on_missed(const YamlNode& node) {
   const std::string word = lower_case(TRY(read_line(node)));
   if (word == "skip") return OnMissed::skip;
   if (word == "run-once") return OnMissed::run_once;
@@ -40,20 +40,20 @@ Result<OnMissed> read_on_missed(const Node& node) {
   return node.error("unknown policy '{}'; use skip, run-once or run-all", node.text);
 }
 
-Status set_variable(Environment& environment, const std::string& name, const Node& value) {
+Status set_variable(Environment& environment, const std::string& name, const YamlNode& value) {
   if (!is_variable_name(name))
     return value.error("'{}' is not a variable name; use letters, digits and '_'", name);
   return read_into(value, environment[name], read_text);
 }
 
-Status read_environment(const Node& node, Environment& environment) {
-  if (node.is(Node::Kind::map)) {
-    for (const Node& entry : node.children) TRY(set_variable(environment, entry.key, entry));
+Status read_environment(const YamlNode& node, Environment& environment) {
+  if (node.is(YamlNode::Kind::map)) {
+    for (const YamlNode& entry : node.children) TRY(set_variable(environment, entry.key, entry));
     return {};
   }
-  for (const Node& item : items(&node)) {
+  for (const YamlNode& item : items(&node)) {
     std::string name;
-    const Node* value = nullptr;
+    const YamlNode* value = nullptr;
     TRY(read_fields(item, {{"key", name, read_line}, {"value", value}}));
     if (name.empty() || value == nullptr)
       return item.error("is incomplete; give both key and value");
@@ -62,48 +62,48 @@ Status read_environment(const Node& node, Environment& environment) {
   return {};
 }
 
-Status read_monitoring(const Node& node, Monitoring& monitoring) {
-  if (!node.is(Node::Kind::map)) return read_into(node, monitoring.enabled, read_bool);
+Status read_monitoring(const YamlNode& node, Monitoring& monitoring) {
+  if (!node.is(YamlNode::Kind::map)) return read_into(node, monitoring.enabled, read_bool);
   monitoring.enabled = true;
   return read_fields(node, {{"enabled", monitoring.enabled, read_bool},
                             {"interval", monitoring.interval, duration_from(0.1)},
                             {"history", monitoring.history, integer(0, 2000)}});
 }
 
-Result<std::string> read_statsd_prefix(const Node& node) {
+Result<std::string> read_statsd_prefix(const YamlNode& node) {
   std::string prefix = TRY(read_line(node));
   if (!is_word(prefix, "_-."))
     return node.error("'{}' is not a metric name; use letters, digits, '_', '-' and '.'", prefix);
   return prefix;
 }
 
-Status read_statsd(const Node& node, StatsdSink& statsd) {
+Status read_statsd(const YamlNode& node, StatsdSink& statsd) {
   return read_fields(node, {{"host", statsd.host, read_host},
                             {"port", statsd.port, integer(1, 65535)},
                             {"prefix", statsd.prefix, read_statsd_prefix}});
 }
 
-Result<double> read_multiplier(const Node& node) {
+Result<double> read_multiplier(const YamlNode& node) {
   const auto number = to_number<double>(TRY(read_line(node)));
   if (number && *number >= 1 && *number <= 1000) return *number;
   return node.error("'{}' is not allowed; give a number from 1 to 1000", node.text);
 }
 
-Status read_retry(const Node& node, RetryPolicy& retry) {
-  if (node.is(Node::Kind::null)) retry = {};
+Status read_retry(const YamlNode& node, RetryPolicy& retry) {
+  if (node.is(YamlNode::Kind::null)) retry = {};
   return read_fields(node, {{"maximumRetries", retry.maximum_retries, integer(-1, 1'000'000)},
                             {"initialDelay", retry.initial_delay, duration_from(0)},
                             {"maximumDelay", retry.maximum_delay, duration_from(0)},
                             {"backoffMultiplier", retry.backoff_multiplier, read_multiplier}});
 }
 
-Status read_event(const Node& node, Reporters& reporters, const Sources& sources) {
-  if (node.is(Node::Kind::null)) reporters = {};
+Status read_event(const YamlNode& node, Reporters& reporters, const Sources& sources) {
+  if (node.is(YamlNode::Kind::null)) reporters = {};
   return read_fields(node, {{"report", reporters, with(sources, read_reporters)}});
 }
 
-Status read_on_failure(const Node& node, JobConfig& job, const Sources& sources) {
-  if (node.is(Node::Kind::null)) {
+Status read_on_failure(const YamlNode& node, JobConfig& job, const Sources& sources) {
+  if (node.is(YamlNode::Kind::null)) {
     job.retry = {};
     job.on_failure = {};
   }
@@ -112,13 +112,13 @@ Status read_on_failure(const Node& node, JobConfig& job, const Sources& sources)
 }
 
 // For a string that is empty when it is not given.
-auto or_null(Result<std::string> (*reader)(const Node&)) {
-  return [reader](const Node& node) {
-    return node.is(Node::Kind::null) ? std::string() : reader(node);
+auto or_null(Result<std::string> (*reader)(const YamlNode&)) {
+  return [reader](const YamlNode& node) {
+    return node.is(YamlNode::Kind::null) ? std::string() : reader(node);
   };
 }
 
-Status apply_utc(const Node& node, bool utc, std::string& zone) {
+Status apply_utc(const YamlNode& node, bool utc, std::string& zone) {
   if (node.find("timezone") == nullptr)
     zone = utc ? "UTC" : "";
   else if (utc && lower_case(zone) != "utc")
@@ -126,7 +126,7 @@ Status apply_utc(const Node& node, bool utc, std::string& zone) {
   return {};
 }
 
-Status read_keys(const Node& node, JobDraft& draft, const Sources& sources) {
+Status read_keys(const YamlNode& node, JobDraft& draft, const Sources& sources) {
   JobConfig& job = draft.job;
   std::optional<bool> utc;
   TRY(read_fields(node,
@@ -157,7 +157,7 @@ Status read_keys(const Node& node, JobDraft& draft, const Sources& sources) {
   return utc ? apply_utc(node, *utc, draft.zone) : Status();
 }
 
-Result<Schedule> read_schedule(const Node& node, const std::string& zone) {
+Result<Schedule> read_schedule(const YamlNode& node, const std::string& zone) {
   const std::string text = TRY(read_text(node));
   const auto schedule = Schedule::parse(trim(text), zone);
   if (!schedule) return node.error("{}", schedule.error());
@@ -172,13 +172,13 @@ Status check_env_file(const JobConfig& job, const Sources& sources) {
 
 }  // namespace
 
-Status read_defaults(const Node& node, JobDraft& defaults, const Sources& sources) {
-  if (const Node* name = node.find("name"))
+Status read_defaults(const YamlNode& node, JobDraft& defaults, const Sources& sources) {
+  if (const YamlNode* name = node.find("name"))
     return name->error("cannot have a default; give each job its own");
   return read_keys(node, defaults, sources);
 }
 
-Result<JobConfig> read_job(const Node& node, JobDraft defaults, const Sources& sources) {
+Result<JobConfig> read_job(const YamlNode& node, JobDraft defaults, const Sources& sources) {
   JobDraft draft = std::move(defaults);
   TRY(read_keys(node, draft, sources));
   JobConfig& job = draft.job;

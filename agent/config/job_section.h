@@ -10,12 +10,12 @@ struct JobDraft {
   JobConfig job;
   std::string shell = "/bin/sh";
   std::string zone;
-  const Node* command = nullptr;
-  const Node* schedule = nullptr;
+  const YamlNode* command = nullptr;
+  const YamlNode* schedule = nullptr;
 };
 
-Status read_defaults(const Node& node, JobDraft& defaults, const Sources& sources);
-Result<JobConfig> read_job(const Node& node, JobDraft defaults, const Sources& sources);
+Status read_defaults(const YamlNode& node, JobDraft& defaults, const Sources& sources);
+Result<JobConfig> read_job(const YamlNode& node, JobDraft defaults, const Sources& sources);
 
 // Fills in what depends on the job's name, and checks that nothing is missing.
 Status complete_reporting(JobConfig& job);

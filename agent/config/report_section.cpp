@@ -8,13 +8,13 @@
 namespace tidemark {
 namespace {
 
-Status read_shell(const Node& node, ShellReport& shell) {
-  const auto command = [](const Node& value) { return read_command(value, "/bin/sh"); };
+Status read_shell(const YamlNode& node, ShellReport& shell) {
+  const auto command = [](const YamlNode& value) { return read_command(value, "/bin/sh"); };
   return read_fields(node, {{"command", shell.command, command},
                             {"timeout", shell.timeout, duration_from(0.001)}});
 }
 
-Result<std::string> read_url(const Node& node, const Sources& sources) {
+Result<std::string> read_url(const YamlNode& node, const Sources& sources) {
   std::string url = TRY(read_secret(node, sources));
   std::string_view rest = url;
   const std::string scheme = lower_case(take_until(rest, ":"));
@@ -25,28 +25,28 @@ Result<std::string> read_url(const Node& node, const Sources& sources) {
   return url;
 }
 
-Result<std::string> read_method(const Node& node) {
+Result<std::string> read_method(const YamlNode& node) {
   const std::string method = lower_case(TRY(read_line(node)));
   for (const char* known : {"POST", "PUT", "PATCH", "GET", "DELETE"})
     if (method == lower_case(known)) return known;
   return node.error("unknown method '{}'; use POST, PUT, PATCH, GET or DELETE", node.text);
 }
 
-Status read_headers(const Node& node, std::map<std::string, std::string>& headers,
+Status read_headers(const YamlNode& node, std::map<std::string, std::string>& headers,
                     const Sources& sources) {
-  if (!node.is(Node::Kind::map)) return node.error("expected a map; write 'Name: value' pairs");
-  for (const Node& header : node.children) {
+  if (!node.is(YamlNode::Kind::map)) return node.error("expected a map; write 'Name: value' pairs");
+  for (const YamlNode& header : node.children) {
     if (!is_word(header.key, "!#$%&'*+-.^_`|~"))
       return header.error("is not a header name; use letters, digits and '-'");
     std::erase_if(headers, [&](const auto& given) {
       return lower_case(given.first) == lower_case(header.key);
     });
-    if (!header.is(Node::Kind::null)) headers[header.key] = TRY(read_secret(header, sources));
+    if (!header.is(YamlNode::Kind::null)) headers[header.key] = TRY(read_secret(header, sources));
   }
   return {};
 }
 
-Status read_webhook(const Node& node, WebhookReport& webhook, const Sources& sources) {
+Status read_webhook(const YamlNode& node, WebhookReport& webhook, const Sources& sources) {
   return read_fields(node, {{"url", webhook.url, with(sources, read_url)},
                             {"method", webhook.method, read_method},
                             {"headers", webhook.headers, with(sources, read_headers)},
@@ -55,7 +55,7 @@ Status read_webhook(const Node& node, WebhookReport& webhook, const Sources& sou
 }
 
 // Each item may hold several, with commas between.
-Result<std::vector<std::string>> read_recipients(const Node& node) {
+Result<std::vector<std::string>> read_recipients(const YamlNode& node) {
   const auto lines = TRY(list_of(read_line)(node));
   std::vector<std::string> recipients;
   for (const std::string& line : lines)
@@ -64,7 +64,7 @@ Result<std::vector<std::string>> read_recipients(const Node& node) {
   return recipients;
 }
 
-Status read_mail(const Node& node, MailReport& mail, const Sources& sources) {
+Status read_mail(const YamlNode& node, MailReport& mail, const Sources& sources) {
   TRY(read_fields(node, {{"from", mail.from, read_line},
                          {"to", mail.to, read_recipients},
                          {"smtpHost", mail.smtp_host, read_host},
@@ -93,8 +93,8 @@ const char* missing_key(const Reporters& reporters) {
 
 }  // namespace
 
-Status read_reporters(const Node& node, Reporters& reporters, const Sources& sources) {
-  if (node.is(Node::Kind::null)) reporters = {};
+Status read_reporters(const YamlNode& node, Reporters& reporters, const Sources& sources) {
+  if (node.is(YamlNode::Kind::null)) reporters = {};
   return read_fields(node, {{"shell", reporters.shell, read_shell},
                             {"webhook", reporters.webhook, with(sources, read_webhook)},
                             {"mail", reporters.mail, with(sources, read_mail)}});

@@ -4,7 +4,7 @@
 
 namespace tidemark {
 
-Status read_reporters(const Node& node, Reporters& reporters, const Sources& sources);
+Status read_reporters(const YamlNode& node, Reporters& reporters, const Sources& sources);
 
 // Defaults may give part of a reporter, so only a finished job's can be checked for what they lack.
 Status check_complete(const Reporters& reporters, std::string_view event);

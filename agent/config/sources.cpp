@@ -63,13 +63,13 @@ Status refusing(const std::string& path, const Status& status) {
 Sources::Sources(Permissions permissions)
     : enforce_(permissions == Permissions::enforce && geteuid() == 0) {}
 
-Result<Source> Sources::read(const std::string& path) const {
-  Source source = TRY(read_of_any_owner(path));
+Result<SourceFile> Sources::read(const std::string& path) const {
+  SourceFile source = TRY(read_of_any_owner(path));
   TRY(check_owner(source));
   return source;
 }
 
-Result<Source> Sources::read_of_any_owner(const std::string& path) const {
+Result<SourceFile> Sources::read_of_any_owner(const std::string& path) const {
   const Fd fd = TRY(open_file(path, O_RDONLY | O_NONBLOCK));  // Opening a FIFO would wait.
   struct stat file{};
   if (fstat(fd.get(), &file) != 0) return fail_errno("cannot examine {}", path);
@@ -85,10 +85,10 @@ Result<Source> Sources::read_of_any_owner(const std::string& path) const {
   }
   const std::string bytes = TRY(read_all(fd.get()));
   std::string text = TRY(normalize_text(bytes, path));
-  return Source{path, std::move(text), file.st_uid};
+  return SourceFile{path, std::move(text), file.st_uid};
 }
 
-Status Sources::check_owner(const Source& source, uid_t user) const {
+Status Sources::check_owner(const SourceFile& source, uid_t user) const {
   if (!enforce_ || source.owner == 0 || source.owner == user) return {};
   return refusing(source.path,
                   fail("it belongs to user {}; run chown root {}", source.owner, source.path));

@@ -9,7 +9,7 @@
 
 namespace tidemark {
 
-struct Source {
+struct SourceFile {
   std::string path;
   std::string text;  // Normalized.
   uid_t owner = 0;
@@ -20,11 +20,11 @@ class Sources {
   explicit Sources(Permissions permissions);
 
   // Where permissions count, nobody but root may be able to write or replace the file.
-  [[nodiscard]] Result<Source> read(const std::string& path) const;
+  [[nodiscard]] Result<SourceFile> read(const std::string& path) const;
   // Its owner may too. The caller must pass it to check_owner() before it trusts the text.
-  [[nodiscard]] Result<Source> read_of_any_owner(const std::string& path) const;
+  [[nodiscard]] Result<SourceFile> read_of_any_owner(const std::string& path) const;
   // Where permissions count, the owner must be root or `user`.
-  [[nodiscard]] Status check_owner(const Source& source, uid_t user = 0) const;
+  [[nodiscard]] Status check_owner(const SourceFile& source, uid_t user = 0) const;
   // For a file that is read later, and need not exist yet.
   [[nodiscard]] Status check_path(const std::string& path) const;
 

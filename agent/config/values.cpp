@@ -11,8 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Result<std::string> resolve_secret(const Node& node, const Sources& sources) {
-  if (!node.is(Node::Kind::map)) return read_text(node);
+Result<std::string> resolve_secret(const YamlNode& node, const Sources& sources) {
+  if (!node.is(YamlNode::Kind::map)) return read_text(node);
   std::string value;
   std::string file;
   std::string variable;
@@ -30,15 +30,15 @@ Result<std::string> resolve_secret(const Node& node, const Sources& sources) {
 
 }  // namespace
 
-Result<std::string> read_text(const Node& node) {
-  if (node.is(Node::Kind::null))
+Result<std::string> read_text(const YamlNode& node) {
+  if (node.is(YamlNode::Kind::null))
     return node.error("has no value; give one, in quotes if it is empty or starts with #");
-  if (!node.is(Node::Kind::scalar))
+  if (!node.is(YamlNode::Kind::scalar))
     return node.error("expected a single value; put it in quotes if it has [, {{ or ': '");
   return node.text;
 }
 
-Result<std::string> read_line(const Node& node) {
+Result<std::string> read_line(const YamlNode& node) {
   const std::string text = TRY(read_text(node));
   const auto line = trim(text);
   if (line.empty()) return node.error("is empty; give a value, or remove the key");
@@ -47,7 +47,7 @@ Result<std::string> read_line(const Node& node) {
   return std::string(line);
 }
 
-Result<std::string> read_path(const Node& node) {
+Result<std::string> read_path(const YamlNode& node) {
   const std::string path = TRY(read_line(node));
   if (path.starts_with('~')) return node.error("~ is not expanded; write the whole path");
   std::error_code error;
@@ -60,7 +60,7 @@ Result<std::string> read_path(const Node& node) {
   return tidy.string();
 }
 
-Result<std::string> read_host(const Node& node) {
+Result<std::string> read_host(const YamlNode& node) {
   std::string host = TRY(read_line(node));
   const bool ipv6 = std::ranges::count(host, ':') >= 2 && is_word(host, ":.");
   if (!ipv6 && !is_word(host, ".-_"))
@@ -69,21 +69,21 @@ Result<std::string> read_host(const Node& node) {
   return host;
 }
 
-Result<std::string> read_account(const Node& node) {
+Result<std::string> read_account(const YamlNode& node) {
   std::string name = TRY(read_line(node));
   if (name.starts_with('-') || name.find_first_of(":/") != std::string::npos)
     return node.error("'{}' is not an account; give one name or number", name);
   return name;
 }
 
-Result<bool> read_bool(const Node& node) {
+Result<bool> read_bool(const YamlNode& node) {
   const std::string word = lower_case(TRY(read_line(node)));
   if (word == "true" || word == "yes" || word == "on") return true;
   if (word == "false" || word == "no" || word == "off") return false;
   return node.error("'{}' is neither true nor false; write one of them", node.text);
 }
 
-Result<int> read_integer(const Node& node, int lowest, int highest) {
+Result<int> read_integer(const YamlNode& node, int lowest, int highest) {
   const auto number = to_number<int>(TRY(read_line(node)));
   if (!number || *number < lowest || *number > highest)
     return node.error("'{}' is not allowed; give a whole number from {} to {}", node.text, lowest,
@@ -91,7 +91,7 @@ Result<int> read_integer(const Node& node, int lowest, int highest) {
   return *number;
 }
 
-Result<Bytes> read_size(const Node& node, Bytes lowest, Bytes highest) {
+Result<Bytes> read_size(const YamlNode& node, Bytes lowest, Bytes highest) {
   const std::string text = TRY(read_line(node));
   const Bytes size = TRY(node.locate(parse_size(text)));
   if (size < lowest)
@@ -102,7 +102,7 @@ Result<Bytes> read_size(const Node& node, Bytes lowest, Bytes highest) {
   return size;
 }
 
-Result<Seconds> read_duration(const Node& node, Seconds shortest) {
+Result<Seconds> read_duration(const YamlNode& node, Seconds shortest) {
   const std::string text = TRY(read_line(node));
   const Seconds duration = TRY(node.locate(parse_duration(text)));
   if (duration < shortest)
@@ -110,17 +110,17 @@ Result<Seconds> read_duration(const Node& node, Seconds shortest) {
   return duration;
 }
 
-Result<Arguments> read_command(const Node& node, const std::string& shell) {
+Result<Arguments> read_command(const YamlNode& node, const std::string& shell) {
   Arguments words = TRY(list_of(read_text)(node));
   if (words.empty() || trim(words.front()).empty())
     return node.error("is empty; give a command line, or a list of arguments");
-  if (node.is(Node::Kind::list)) return words;
+  if (node.is(YamlNode::Kind::list)) return words;
   return Arguments{shell, "-c", std::move(words.front())};
 }
 
-Result<std::string> read_secret(const Node& node, const Sources& sources) {
+Result<std::string> read_secret(const YamlNode& node, const Sources& sources) {
   std::string text = TRY(resolve_secret(node, sources));
-  return read_line({Node::Kind::scalar, node.place, node.key, std::move(text)});
+  return read_line({YamlNode::Kind::scalar, node.place, node.key, std::move(text)});
 }
 
 }  // namespace tidemark

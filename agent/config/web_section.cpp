@@ -14,7 +14,7 @@ bool is_listen_host(const std::string& host) {
   return host == "localhost" || inet_pton(AF_INET, host.c_str(), &address) == 1;
 }
 
-Result<std::string> read_listen_address(const Node& node) {
+Result<std::string> read_listen_address(const YamlNode& node) {
   std::string address = TRY(read_line(node));
   const auto colon = address.rfind(':');
   if (colon == std::string::npos || !is_listen_host(address.substr(0, colon)) ||
@@ -25,7 +25,7 @@ Result<std::string> read_listen_address(const Node& node) {
   return address;
 }
 
-Status read_tls(const Node& node, TlsFiles& tls, const Sources& sources) {
+Status read_tls(const YamlNode& node, TlsFiles& tls, const Sources& sources) {
   TRY(read_fields(node,
                   {{"certificate", tls.certificate, read_path}, {"key", tls.key, read_path}}));
   if (tls.certificate.empty() || tls.key.empty())
@@ -34,8 +34,8 @@ Status read_tls(const Node& node, TlsFiles& tls, const Sources& sources) {
   return node.locate(sources.check_path(tls.key));
 }
 
-Status read_node_history(const Node& node, WebConfig& web) {
-  if (node.is(Node::Kind::scalar)) return read_into(node, web.node_history, read_bool);
+Status read_node_history(const YamlNode& node, WebConfig& web) {
+  if (node.is(YamlNode::Kind::scalar)) return read_into(node, web.node_history, read_bool);
   return read_fields(node, {{"enabled", web.node_history, read_bool},
                             {"interval", web.node_history_interval, duration_from(1)},
                             {"points", web.node_history_points, integer(1, 100'000)}});
@@ -43,7 +43,7 @@ Status read_node_history(const Node& node, WebConfig& web) {
 
 }  // namespace
 
-Status read_web(const Node& node, WebConfig& web, const Sources& sources) {
+Status read_web(const YamlNode& node, WebConfig& web, const Sources& sources) {
   const auto secret = with(sources, read_secret);
   return read_fields(node, {{"listen", web.listen, list_of(read_listen_address)},
                             {"authToken", web.auth_token, secret},

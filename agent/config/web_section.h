@@ -4,6 +4,6 @@
 
 namespace tidemark {
 
-Status read_web(const Node& node, WebConfig& web, const Sources& sources);
+Status read_web(const YamlNode& node, WebConfig& web, const Sources& sources);
 
 }  // namespace tidemark

@@ -14,7 +14,7 @@
 namespace tidemark {
 namespace {
 
-using enum Node::Kind;
+using enum YamlNode::Kind;
 using YAML::anchor_t;
 using YAML::Mark;
 
@@ -25,9 +25,9 @@ std::string too_deep() {
   return fmt::format("nested more than {} deep; no setting needs that", kDeepest);
 }
 
-Bytes weight(const Node& node) {  // NOLINT(misc-no-recursion)
-  Bytes sum = sizeof(Node) + node.key.size() + node.text.size();
-  for (const Node& child : node.children) sum += weight(child);
+Bytes weight(const YamlNode& node) {  // NOLINT(misc-no-recursion)
+  Bytes sum = sizeof(YamlNode) + node.key.size() + node.text.size();
+  for (const YamlNode& child : node.children) sum += weight(child);
   return sum;
 }
 
@@ -39,19 +39,19 @@ Bytes weight(const Node& node) {  // NOLINT(misc-no-recursion)
 }
 
 // Refuses duplicate keys, and replaces "<<" by those of its entries that the map lacks.
-void resolve_keys(Node& node) {
+void resolve_keys(YamlNode& node) {
   std::map<std::string, int> lines;
-  for (const Node& child : node.children)
+  for (const YamlNode& child : node.children)
     if (const auto [first, fresh] = lines.emplace(child.key, child.place.line); !fresh)
       refuse(child.place, fmt::format("duplicate key '{}', first on line {}; keep one", child.key,
                                       first->second));
-  const auto merge = std::ranges::find(node.children, "<<", &Node::key);
+  const auto merge = std::ranges::find(node.children, "<<", &YamlNode::key);
   if (merge == node.children.end()) return;
   auto bases = merge->is(list) ? std::move(merge->children) : std::vector{*merge};
   node.children.erase(merge);
-  for (Node& base : bases) {
+  for (YamlNode& base : bases) {
     if (!base.is(map)) refuse(base.place, "'<<' merges maps; write <<: *anchor");
-    for (Node& entry : base.children)
+    for (YamlNode& entry : base.children)
       if (lines.emplace(entry.key, entry.place.line).second)
         node.children.push_back(std::move(entry));
   }
@@ -61,7 +61,7 @@ class TreeBuilder final : public YAML::EventHandler {
  public:
   explicit TreeBuilder(std::string_view path) : path_(path) {}
 
-  Node take_root() { return std::move(root_).value_or(Node{null, {path_}}); }
+  YamlNode take_root() { return std::move(root_).value_or(YamlNode{null, {path_}}); }
 
   void OnDocumentStart(const Mark& mark) override {
     if (root_)
@@ -94,9 +94,9 @@ class TreeBuilder final : public YAML::EventHandler {
 
  private:
   struct Open {
-    Node node;
+    YamlNode node;
     anchor_t anchor;
-    std::optional<Node> key;  // Of a map, while its value is still to come.
+    std::optional<YamlNode> key;  // Of a map, while its value is still to come.
   };
 
   [[nodiscard]] Place at(const Mark& mark) const { return {path_, mark.line + 1}; }
@@ -107,7 +107,7 @@ class TreeBuilder final : public YAML::EventHandler {
       refuse(at(mark), fmt::format("unknown tag '{}'; put the value in quotes", tag));
   }
 
-  Node copy(const Node& node, const Place& place) {
+  YamlNode copy(const YamlNode& node, const Place& place) {
     copied_ += weight(node);
     if (copied_ > kMostCopied)
       refuse(place, fmt::format("aliases expand to over {} MiB; share settings through defaults",
@@ -115,7 +115,7 @@ class TreeBuilder final : public YAML::EventHandler {
     return node;
   }
 
-  void open(Node::Kind kind, const Mark& mark, const std::string& tag, anchor_t anchor) {
+  void open(YamlNode::Kind kind, const Mark& mark, const std::string& tag, anchor_t anchor) {
     check_tag(mark, tag);
     if (open_.size() == kDeepest) refuse(at(mark), too_deep());
     open_.push_back({{kind, at(mark)}, anchor});
@@ -128,7 +128,7 @@ class TreeBuilder final : public YAML::EventHandler {
     add(std::move(closed.node), closed.anchor);
   }
 
-  void add(Node node, anchor_t anchor) {
+  void add(YamlNode node, anchor_t anchor) {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = copy(node, node.place);
     if (open_.empty())
       root_ = std::move(node);
@@ -138,7 +138,7 @@ class TreeBuilder final : public YAML::EventHandler {
       add_to_map(open_.back(), std::move(node));
   }
 
-  static void add_to_map(Open& parent, Node node) {
+  static void add_to_map(Open& parent, YamlNode node) {
     if (!parent.key) {
       if (!node.is(scalar) || node.text.size() > 256)
         refuse(node.place, "a key must be a name; put a value that starts with { in quotes");
@@ -149,14 +149,14 @@ class TreeBuilder final : public YAML::EventHandler {
     node.place = parent.key->place;
     parent.key.reset();
     if (node.is(list))
-      for (Node& item : node.children) item.key = node.key;
+      for (YamlNode& item : node.children) item.key = node.key;
     parent.node.children.push_back(std::move(node));
   }
 
   std::string_view path_;
   std::vector<Open> open_;
-  std::map<anchor_t, Node> anchors_;
-  std::optional<Node> root_;
+  std::map<anchor_t, YamlNode> anchors_;
+  std::optional<YamlNode> root_;
   Bytes copied_ = 0;
 };
 
@@ -179,12 +179,12 @@ Status check_bracket_runs(std::string_view text, std::string_view path) {
 
 }  // namespace
 
-const Node* Node::find(std::string_view child_key) const {
-  const auto found = std::ranges::find(children, child_key, &Node::key);
+const YamlNode* YamlNode::find(std::string_view child_key) const {
+  const auto found = std::ranges::find(children, child_key, &YamlNode::key);
   return is(map) && found != children.end() ? &*found : nullptr;
 }
 
-Result<Node> parse_yaml(const std::string& text, std::string_view path) {
+Result<YamlNode> parse_yaml(const std::string& text, std::string_view path) {
   TRY(check_bracket_runs(text, path));
   // Without the comment, yaml-cpp lets the last newline end a quote that is never closed.
   std::istringstream stream(text + "#");

@@ -9,17 +9,17 @@
 
 namespace tidemark {
 
-struct Node {  // NOLINT(misc-no-recursion): copying one copies its children.
+struct YamlNode {  // NOLINT(misc-no-recursion): copying one copies its children.
   enum class Kind : std::uint8_t { null, scalar, list, map };
 
   Kind kind = Kind::null;
   Place place;      // In a map, that of the key.
   std::string key;  // In a list, that of the list.
   std::string text;
-  std::vector<Node> children;
+  std::vector<YamlNode> children;
 
   [[nodiscard]] bool is(Kind wanted) const { return kind == wanted; }
-  [[nodiscard]] const Node* find(std::string_view child_key) const;
+  [[nodiscard]] const YamlNode* find(std::string_view child_key) const;
 
   // "FILE:LINE: key: message".
   template <typename... Args>
@@ -38,6 +38,6 @@ struct Node {  // NOLINT(misc-no-recursion): copying one copies its children.
 };
 
 // `text` is normalized. The nodes refer to `path`, which must outlive them.
-Result<Node> parse_yaml(const std::string& text, std::string_view path);
+Result<YamlNode> parse_yaml(const std::string& text, std::string_view path);
 
 }  // namespace tidemark
