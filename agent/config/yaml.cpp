@@ -19,10 +19,15 @@ using YAML::anchor_t;
 using YAML::Mark;
 
 constexpr std::size_t kDeepest = 32;
+constexpr std::ptrdiff_t kMostValues = 400'000;
 constexpr Bytes kMostCopied = 32 * kMiB;
 
 std::string too_deep() {
   return fmt::format("nested more than {} deep; no setting needs that", kDeepest);
+}
+
+std::string too_many() {
+  return fmt::format("over {} values; split the file with include", kMostValues);
 }
 
 Bytes weight(const YamlNode& node) {  // NOLINT(misc-no-recursion)
@@ -129,6 +134,8 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void add(YamlNode node, anchor_t anchor) {
+    const bool is_key = !open_.empty() && open_.back().node.is(map) && !open_.back().key;
+    if (!is_key && ++values_ > kMostValues) refuse(node.place, too_many());
     if (anchor != YAML::NullAnchor) anchors_[anchor] = copy(node, node.place);
     if (open_.empty())
       root_ = std::move(node);
@@ -157,6 +164,7 @@ class TreeBuilder final : public YAML::EventHandler {
   std::vector<Open> open_;
   std::map<anchor_t, YamlNode> anchors_;
   std::optional<YamlNode> root_;
+  std::ptrdiff_t values_ = 0;
   Bytes copied_ = 0;
 };
 
@@ -190,6 +198,11 @@ Result<YamlNode> parse_yaml(const std::string& text, std::string_view path) {
   std::istringstream stream(text + "#");
   TreeBuilder builder(path);
   try {
+    // yaml-cpp scans all that is within brackets before it reports any of it.
+    const auto starts_value = [](char letter) {
+      return letter == ',' || letter == '[' || letter == '{';
+    };
+    if (std::ranges::count_if(text, starts_value) > kMostValues) refuse({path, 1}, too_many());
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
