@@ -76,7 +76,6 @@ std::string with_success_spelled(std::string source, const Json& success) {
 // The library would take {{>stdout}} to mean that the output is a template.
 class WithoutPartials : public mustache::context<std::string> {
  public:
-  using context::context;
   [[nodiscard]] const mustache::data* get_partial(const std::string& /*name*/) const override {
     return nullptr;
   }
@@ -129,7 +128,8 @@ Result<std::string> render(std::string_view source, const Json& variables, Escap
   mustache::data values;
   for (const auto& [name, value] : variables.items())
     values.set(name, template_value(value, escaping));
-  WithoutPartials context(&values);
+  WithoutPartials context;
+  context.push(&values);
   return parsed.render(context);
 }
 
