@@ -126,6 +126,7 @@ struct task_struct {
   struct sched_info sched_info;
   struct mm_struct *mm;
   int exit_code;
+  int exit_signal;
   unsigned int in_execve : 1;
   int pid;
   int tgid;

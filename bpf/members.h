@@ -84,7 +84,8 @@ static __always_inline void task_born(struct task_struct *task) {
     child.account = parent->account;
     child.guarded = parent->guarded;
   }
-  if (spawner_count && is_process(true, task)) claim_root(&child, task->cred->euid.val);
+  /* Neither a thread nor the agent's own witness signals its parent when it ends. */
+  if (spawner_count && task->exit_signal > 0) claim_root(&child, task->cred->euid.val);
   if (!child.trees.handles[0]) return;
 
   __u64 address = address_of(task);

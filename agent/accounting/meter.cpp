@@ -28,7 +28,8 @@ Instant Meter::next_update() const {
 }
 
 Resources Meter::finish(Instant time) {
-  const Peaks last = tree_->close_bucket();
+  // An only bucket is raised to the peaks below, which saves asking the daemon twice.
+  const Peaks last = samples_ > 0 ? tree_->close_bucket() : Peaks();
   Resources resources = tree_->finish();
   const Seconds end = time - started_;
   series_.extend(end, std::max(resources.cpu_total() - latest_.cpu, Seconds::zero()), last);

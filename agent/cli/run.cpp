@@ -35,11 +35,24 @@ std::unique_ptr<Progress> introduce(const RunOptions& options, const Meter* mete
   return progress;
 }
 
+// The daemon stores only so much of anyone's.
+void cut_command(std::vector<std::string>& command) {
+  constexpr std::size_t kMostBytes = 1000;
+  std::size_t room = kMostBytes;
+  for (auto word = command.begin(); word != command.end(); room -= word++->size() + 1) {
+    if (word->size() < room) continue;
+    *word = word->substr(0, room) + "…";
+    command.erase(word + 1, command.end());
+    return;
+  }
+}
+
 // The command's status stands, whether or not this works.
 void record_with_daemon(Progress& progress, RunRecord& record, const Outputs& outputs) {
   RunRecord kept = record;
   if (kept.resources && kept.resources->top_processes.size() > TreeOptions().kept_processes)
     kept.resources->top_processes.resize(TreeOptions().kept_processes);
+  cut_command(kept.command);
   const auto handed = progress.hand_over(progress.result(kept));
   if (handed) return;
   const std::string trouble = "the run was not recorded: " + handed.error().message;
@@ -57,8 +70,8 @@ Result<int> run_command(const RunOptions& options) {
   const auto user = TRY(user_for(options, caller));
   const Command command{.arguments = options.command, .user = user};
   Outputs outputs = TRY(Outputs::open(options.output, STDERR_FILENO, caller));
-  std::optional<GroupWitness> witness(std::in_place);
-  auto measurement = Measurement::open(options);
+  std::optional<GroupWitness> witness;
+  auto measurement = Measurement::open(options, &witness);
   if (!measurement && must_be_measured(options)) return tl::unexpected(measurement.error());
   TRY(outputs.clear());
 
@@ -67,13 +80,14 @@ Result<int> run_command(const RunOptions& options) {
   RunRecord record =
       TRY(wrap({command, options.limits, options.wait_tree, meter, &*witness, progress.get()}))
           .record;
-  witness.reset();
+  witness->dismiss();
   const bool started = !record.error;
   if (record.error && !outputs.json_on_stderr()) complain(*record.error);
   if (started && !measurement) record.error = measurement.error().message;
   if (progress) record_with_daemon(*progress, record, outputs);
   if (started || options.output.format != Format::summary) TRY(outputs.write(record));
   // A shell leaves a loop only if its child died of the Ctrl-C.
+  witness.reset();
   if (record.signal == SIGINT) succumb_to(SIGINT);
   return exit_status(record);
 }

@@ -26,9 +26,11 @@ Result<Message> DaemonLink::await_reply(Instant deadline) {
   }
 }
 
-Result<std::string> DaemonLink::ask(Json request, Seconds patience) {
+Result<std::string> DaemonLink::ask(Json request, Seconds patience,
+                                    const std::function<void()>& meanwhile) {
   if (lost_) return tl::unexpected(*lost_);
   channel_.queue(std::move(request));
+  if (meanwhile && channel_.flush()) meanwhile();
   auto reply = await_reply(now() + patience);
   if (!reply) return tl::unexpected(lost_.emplace(Error{reply.error().message}));
   const int status = reply->head.value("status", 0);
@@ -36,8 +38,9 @@ Result<std::string> DaemonLink::ask(Json request, Seconds patience) {
   return tl::unexpected(Error{Json::parse(reply->body).value("error", ""), status});
 }
 
-Result<Json> DaemonLink::ask_json(Json request, Seconds patience) {
-  return Json::parse(TRY(ask(std::move(request), patience)));
+Result<Json> DaemonLink::ask_json(Json request, Seconds patience,
+                                  const std::function<void()>& meanwhile) {
+  return Json::parse(TRY(ask(std::move(request), patience, meanwhile)));
 }
 
 bool DaemonLink::tell(Json message) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -15,12 +16,16 @@ class DaemonLink {
   static Result<DaemonLink> open(const std::string& socket);
 
   // Gives the body of the reply. A refusal is an error whose code is the reply's HTTP status.
-  Result<std::string> ask(Json request, Seconds patience);
-  Result<Json> ask_json(Json request, Seconds patience);
+  // `meanwhile` is called while the daemon works on it.
+  Result<std::string> ask(Json request, Seconds patience,
+                          const std::function<void()>& meanwhile = {});
+  Result<Json> ask_json(Json request, Seconds patience,
+                        const std::function<void()>& meanwhile = {});
   std::vector<Fd> take_descriptors() { return channel_.take_descriptors(); }
 
   // Needs no reply, and never waits. While the daemon is not reading, it is dropped.
   bool tell(Json message);
+  [[nodiscard]] bool is_sending() const { return !lost_ && channel_.has_unsent(); }
 
   // Takes in what the daemon sent unasked, which is only ever meant to wake us.
   bool was_woken();

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "accounting/meter.h"
+#include "process/group_witness.h"
 
 namespace tidemark {
 
@@ -24,7 +25,10 @@ struct Measurement {
   std::unique_ptr<Source> source;
   Meter meter;
 
-  static Result<Measurement> open(const MeasureOptions& options);
+  // The witness is a fork. It is started here, where that costs least: while the daemon is being
+  // asked, or before a source of our own has grown this process.
+  static Result<Measurement> open(const MeasureOptions& options,
+                                  std::optional<GroupWitness>* witness = nullptr);
 };
 
 }  // namespace tidemark

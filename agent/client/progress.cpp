@@ -76,6 +76,7 @@ void Progress::update() {
   const auto has_readings = [&] { return meter_ != nullptr && meter_->latest().at > told_until_; };
   const bool has_news = has_readings() || seen > told_bytes_ || (link_ && link_->lost());
   next_telling_ = has_news ? last_telling_ + kPause : Instant::max();
+  if (link_ && link_->is_sending()) next_telling_ = now() + kPause / 10;
   if (now() < next_telling_) return;
 
   last_telling_ = now();
@@ -90,11 +91,11 @@ Json Progress::result(const RunRecord& record) const {
   return {{"record", to_json(record)}, {"output", output()}};
 }
 
-Status Progress::hand_over(const Json& result) {
+Status Progress::hand_over(const Json& result, bool spooled) {
   if (link_) link_->was_woken();
   introduction_["ended"] = true;
   TRY(connect());
-  TRY(link_->ask({{"ask", "end"}, {"result", result}}, kPatience));
+  TRY(link_->ask({{"ask", "end"}, {"result", result}, {"spooled", spooled}}, kPatience));
   return {};
 }
 

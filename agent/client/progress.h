@@ -30,8 +30,8 @@ class Progress final : public Companion {
 
   // The record and the output, as the daemon takes them.
   [[nodiscard]] Json result(const RunRecord& record) const;
-  // Returns once the daemon has it.
-  Status hand_over(const Json& result);
+  // Returns once the ledger has it or, if it is `spooled`, once the daemon has.
+  Status hand_over(const Json& result, bool spooled = false);
 
   // Reads on until no survivor holds the output, so that none of them dies of SIGPIPE.
   void outlast_writers();

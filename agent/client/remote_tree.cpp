@@ -137,10 +137,11 @@ Resources RemoteTree::finish() {
 
 }  // namespace
 
-Result<std::unique_ptr<Tree>> open_remote_tree(DaemonLink link, const TreeOptions& options) {
+Result<std::unique_ptr<Tree>> open_remote_tree(DaemonLink link, const TreeOptions& options,
+                                               const std::function<void()>& meanwhile) {
   Json request{{"ask", "measure"}, {"kept", options.kept_processes}};
   if (options.memory_limit) request["memory_limit"] = *options.memory_limit;
-  const Json granted = TRY(link.ask_json(std::move(request), kPatienceToStart));
+  const Json granted = TRY(link.ask_json(std::move(request), kPatienceToStart, meanwhile));
   return std::make_unique<RemoteTree>(std::move(link), options, granted);
 }
 

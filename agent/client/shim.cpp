@@ -113,13 +113,15 @@ Result<int> run_job(const ShimOrders& orders) {
   Progress progress(orders.socket, {{"tell", "shim"}, {"run", orders.run}},
                     orders.monitored && measurement ? &measurement->meter : nullptr,
                     std::move(output));
+  char go = 0;
+  if (read(Fd(kGoFd).get(), &go, 1) != 1) return 0;
   const Json result =
       progress.result(run(orders, std::move(command), measurement, writers, &progress));
 
-  // With the disk full and no daemon, this process is the only place where the result is.
-  const bool spooled = note({{"result", result}}).has_value() && orders.spooled;
-  while (!progress.hand_over(result) && !spooled)
-    std::this_thread::sleep_for(std::chrono::seconds(1));
+  // With the disk full, this process is the only safe place for the result.
+  const bool spooled = note({{"result", result}}).has_value() && go == kSpooled;
+  while (!progress.hand_over(result, spooled) && !spooled)
+    std::this_thread::sleep_for(std::chrono::seconds(2));
   spool = {};
   {
     const auto finished = std::move(measurement);

@@ -17,7 +17,6 @@ struct ShimOrders {
   std::string socket;
   // The run's header, in JSON. Empty for a reporter's command, which writes to the daemon's log.
   std::string run;
-  bool spooled = false;  // Whether kSpoolFd is on the disk.
   std::vector<std::string> command;
   std::string input;
   std::map<std::string, std::string> variables;
@@ -35,6 +34,11 @@ struct ShimOrders {
 
 // The run's file in the daemon's spool, locked. The shim adds its pid, and later the result.
 inline constexpr int kSpoolFd = 3;
+
+// A shim may be started early. It gets ready, and starts the command when it can read a byte here:
+// kSpooled if its file is in the spool. At the end of the stream it gives up.
+inline constexpr int kGoFd = 4;
+inline constexpr char kSpooled = 's';
 
 // SIGTERM cancels the run.
 Result<int> shim_main();

@@ -40,8 +40,8 @@ ON_THE_WIRE(Resources, source, inexact_reasons, notes, cpu_user, cpu_system, run
             storage_read, storage_written, oom_kills, programs, top_processes, detail_complete)
 ON_THE_WIRE(SeriesOptions, interval, history)
 ON_THE_WIRE(Limits, timeout, cpu_time, kill_after)
-ON_THE_WIRE(ShimOrders, socket, run, spooled, command, input, variables, env_file, user, group,
-            directory, limits, max_memory, max_output, open_files, monitored, series)
+ON_THE_WIRE(ShimOrders, socket, run, command, input, variables, env_file, user, group, directory,
+            limits, max_memory, max_output, open_files, monitored, series)
 
 std::string encode_orders(const ShimOrders& orders) {
   std::string bytes;

@@ -1,5 +1,7 @@
 #include "daemon/archive.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 
 namespace tidemark {
@@ -74,18 +76,22 @@ void Archive::write(Work& work) {
   for (auto& [job, state] : work.states) states_[job] = state;
   std::vector<std::function<void(const Status&)>> on_tried;
   for (Filing& filing : work.filings) {
+    const auto is_the_same = [&](const StoredRun& run) {
+      return run.figures.run_id == filing.run.figures.run_id && run.job == filing.run.job;
+    };
     Status refusal;
     if (!ledger_.has_room_for(filing.run.job, work.retention))
       refusal = fail("you have {} jobs, which is userQuota.jobs; use one of their names",
                      work.retention.jobs_a_user);
-    else if (failing_ && runs_.size() >= kMostUnwritten)
+    else if (failing_ && runs_.size() >= kMostUnwritten && std::ranges::none_of(runs_, is_the_same))
       refusal = fail("the ledger cannot be written");
     if (!refusal) {
       loop_.post([refusal, tell = std::move(filing.on_tried)] { tell(refusal); });
       continue;
     }
-    runs_.push_back(std::move(filing.run));
     on_tried.push_back(std::move(filing.on_tried));
+    if (std::ranges::any_of(runs_, is_the_same)) continue;
+    runs_.push_back(std::move(filing.run));
     on_stored_.push_back(std::move(filing.on_stored));
   }
   if (runs_.empty() && states_.empty()) return;
@@ -106,7 +112,8 @@ void Archive::write(Work& work) {
   }
   failing_ = !fresh;
   unwritten_runs_ = runs_.size();
-  loop_.post([tried = fresh.map([](const auto&) {}), on_tried = std::move(on_tried)] {
+  const Status tried = fresh ? Status() : tl::unexpected(Error{fresh.error().message, EAGAIN});
+  loop_.post([tried, on_tried = std::move(on_tried)] {
     for (const auto& tell : on_tried) tell(tried);
   });
 }

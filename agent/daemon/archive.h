@@ -20,7 +20,7 @@ class Archive {
  public:
   struct Filing {
     StoredRun run;
-    // After the first try. An error here is either a refusal, or a write that will be tried again.
+    // After the first try. An error is a refusal, unless its code is EAGAIN.
     std::function<void(const Status&)> on_tried = [](const Status&) {};
     // Once it is in the ledger. It was there already if it is not `fresh`.
     std::function<void(bool fresh)> on_stored = [](bool) {};

@@ -1,6 +1,9 @@
 #include "daemon/daemon.h"
 
+#include <fcntl.h>
 #include <malloc.h>
+#include <sched.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,6 +34,25 @@ std::map<std::string, JobState> remembered_states(const Ledger& ledger) {
   return states;
 }
 
+bool needs_restart(const Config& old, const Config& fresh) {
+  const auto fixed = [](const Config& config) {
+    const WebConfig& web = config.web;
+    return std::tuple(std::filesystem::absolute(config.socket), config.state_path, web.listen,
+                      web.auth_token, web.read_only_tokens, web.allowed_hosts, web.tls.has_value(),
+                      web.node_history);
+  };
+  return fixed(old) != fixed(fresh);
+}
+
+// Or the jobs that it has just started would keep it from starting the rest. They do not inherit
+// this.
+void hurry_this_thread() {
+  const sched_param unused{};
+  if (getpriority(PRIO_PROCESS, 0) == 0 && sched_getscheduler(0) == SCHED_OTHER &&
+      sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &unused) == 0)
+    setpriority(PRIO_PROCESS, 0, -10);
+}
+
 // All that can keep the daemon from starting, got before anything runs.
 struct Premises {
   std::optional<std::string> config_path;
@@ -38,6 +60,7 @@ struct Premises {
   SignalInbox signals;
   StateFolder state;
   Ledger ledger;
+  Jobs::Memory memory;
   std::string agent;
   Gateway::Setup gateway;
   Fd listener;
@@ -49,13 +72,15 @@ struct Premises {
     if (!open_pidfd(getpid())) return fail("the daemon needs pidfds, so Linux 5.3 or later");
     StateFolder state = TRY(StateFolder::claim(config.state_path));
     Ledger ledger = TRY(Ledger::open(state.ledger()));
+    Fd clock = TRY(open_file(state.clock(), O_RDWR | O_CREAT, 0600));
+    Jobs::Memory memory{remembered_states(ledger), std::move(clock)};
     std::string agent = TRY(find_program("agent"));
     const std::string token = config.web.auth_token ? *config.web.auth_token : TRY(state.token());
     Gateway::Setup gateway = TRY(Gateway::Setup::prepare(config.web, token));
     Fd listener = TRY(Server::listen_at(config.socket));
     return Premises{std::move(config_path), std::move(config),  std::move(signals),
-                    std::move(state),       std::move(ledger),  std::move(agent),
-                    std::move(gateway),     std::move(listener)};
+                    std::move(state),       std::move(ledger),  std::move(memory),
+                    std::move(agent),       std::move(gateway), std::move(listener)};
   }
 };
 
@@ -67,33 +92,35 @@ class Daemon {
         archive_(loop_, std::move(premises.ledger)),
         runs_(loop_, archive_, Spool(premises.state.spool()), premises.agent,
               premises.config.socket, std::bind_front(&Daemon::run_ended, this)),
-        jobs_(loop_, archive_, runs_,
+        jobs_(loop_, archive_, runs_, std::move(premises.memory),
               [this](const JobConfig& job) { reporting_.run_started(job); }),
         queries_(archive_, jobs_, runs_, std::bind_front(&Daemon::health, this)),
         server_(loop_, std::move(premises.listener), measuring_, runs_, queries_),
         gateway_(loop_, std::move(premises.gateway), std::bind_front(&Daemon::hear_gateway, this)) {
   }
 
-  void run(const std::map<std::string, JobState>& remembered, bool after_boot) {
+  void run(bool after_boot) {
     const auto signals =
         loop_.when(premises_.signals.fd(), EventLoop::Ready::to_read, [this] { take_signals(); });
-    apply(premises_.config, remembered);
+    apply(premises_.config);
     runs_.recover();
     if (after_boot) jobs_.start_reboot_jobs();
     log_info(fmt::format("running {}, at {}", counted(jobs_.all().size(), "job", "jobs"),
                          premises_.config.socket));
+    hurry_this_thread();
     loop_.run();
+    jobs_.stop();
     archive_.close();
     unlink(premises_.config.socket.c_str());
   }
 
  private:
-  void apply(const Config& config, const std::map<std::string, JobState>& remembered) {
+  void apply(const Config& config) {
     archive_.set_retention(
         {config.max_runs_per_job, config.quota.jobs, config.quota.ledger, geteuid()});
     server_.set_quota(config.quota);
     queries_.set_export_user_jobs(config.web.export_user_jobs);
-    jobs_.configure(config.jobs, remembered);
+    jobs_.configure(config.jobs);
     malloc_trim(0);  // Parsing takes many times what is kept.
   }
 
@@ -110,7 +137,10 @@ class Daemon {
     reloading_.get();
     health_.last_reload_succeeded = config.has_value();
     if (config) {
-      apply(*config, {});
+      apply(*config);
+      if (needs_restart(premises_.config, *config))
+        log_error(
+            "changes to socket, state.path and web, tokens too, take effect only at a restart");
       log_info("reloaded, with " + counted(config->jobs.size(), "job", "jobs"));
     } else {
       ++health_.failed_reloads;
@@ -176,12 +206,12 @@ class Daemon {
 }  // namespace
 
 Status run_daemon(const std::optional<std::string>& config_path) {
+  closefrom(STDERR_FILENO + 1);  // Jobs would inherit them.
   Premises premises = TRY(Premises::get(config_path));
-  const auto remembered = remembered_states(premises.ledger);
   const auto boot_id = read_file("/proc/sys/kernel/random/boot_id").value_or("");
   const bool after_boot = premises.ledger.note_boot(boot_id).value_or(true);
   Daemon daemon(premises);
-  daemon.run(remembered, after_boot);
+  daemon.run(after_boot);
   _exit(0);  // A destructor would close the trees that shims go on measuring.
 }
 

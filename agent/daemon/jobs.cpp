@@ -14,6 +14,10 @@ namespace {
 
 using std::chrono::system_clock;
 
+// Shims are started this long before their slot, and no more than this many.
+constexpr Seconds kHeadStart{0.6};
+constexpr std::size_t kMostReady = 256;
+
 WallTime wall_now() { return std::chrono::floor<std::chrono::seconds>(system_clock::now()); }
 JobKey key_of(const Jobs::Job& job) { return {geteuid(), Origin::config, job.config->name}; }
 bool is_scheduled(const Jobs::Job& job) {
@@ -22,13 +26,17 @@ bool is_scheduled(const Jobs::Job& job) {
 
 }  // namespace
 
-Jobs::Jobs(EventLoop& loop, Archive& archive, Runs& runs, Started on_started)
+Jobs::Jobs(EventLoop& loop, Archive& archive, Runs& runs, Memory memory, Started on_started)
     : loop_(loop),
       archive_(archive),
       runs_(runs),
+      memory_(std::move(memory)),
       on_started_(std::move(on_started)),
       clock_(timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK)),
-      clock_wait_(loop.when(clock_.get(), EventLoop::Ready::to_read, [this] { on_clock(); })) {}
+      clock_wait_(loop.when(clock_.get(), EventLoop::Ready::to_read, [this] { on_clock(); })) {
+  if (const auto noted = to_number(trim(read_all(memory_.clock.get()).value_or(""))))
+    resume_from_ = WallTime(std::chrono::seconds(*noted));
+}
 
 const Jobs::Job* Jobs::find(const std::string& name) const {
   const auto found = jobs_.find(name);
@@ -36,10 +44,11 @@ const Jobs::Job* Jobs::find(const std::string& name) const {
 }
 
 // The old jobs run up to an instant and the new ones from it, so no slot is lost or doubled.
-void Jobs::configure(const std::vector<std::shared_ptr<const JobConfig>>& configs,
-                     const std::map<std::string, JobState>& remembered) {
+void Jobs::configure(const std::vector<std::shared_ptr<const JobConfig>>& configs) {
   const WallTime time = wall_now();
-  tick(time);
+  const WallTime left_off =
+      std::min(std::exchange(resume_from_, std::nullopt).value_or(time), time);
+  if (left_off == time) tick(time);
   timetable_.clear();
   auto before = std::exchange(jobs_, {});
   for (const auto& config : configs) {
@@ -47,16 +56,45 @@ void Jobs::configure(const std::vector<std::shared_ptr<const JobConfig>>& config
     const bool is_new = kept.empty();
     Job& job = is_new ? jobs_[config->name] : jobs_.insert(std::move(kept)).position->second;
     job.config = config;
-    WallTime from = time;
-    if (const auto known = remembered.find(config->name); is_new && known != remembered.end()) {
-      job.state = known->second;
+    const auto remembered = memory_.states.extract(config->name);
+    if (remembered) {
+      job.state = remembered.mapped();
       await_retry(job);
-      if (job.state.next_due > 0 && config->on_missed != OnMissed::skip)
-        from = std::min(time, WallTime(std::chrono::seconds(std::llround(job.state.next_due) - 1)));
+    } else if (is_new && config->on_missed != OnMissed::skip) {
+      archive_.save_state(key_of(job), job.state);
     }
+    if (!config->enabled) drop_pending(job, "the job was disabled");
+    // One that the ledger does not know may not have existed while we were down.
+    const WallTime from = remembered ? left_off : std::max(left_off, time - kLatestStart);
     set_due(job, is_scheduled(job) ? config->schedule->next_after(from) : std::nullopt);
   }
+  for (auto& [name, job] : before) {
+    drop_pending(job, "the job was removed");
+    set_due(job, std::nullopt);
+    memory_.states[name] = job.state;
+  }
   set_clock();
+}
+
+void Jobs::stop() {
+  const WallTime time = wall_now();
+  if (timetable_.empty() || timetable_.begin()->first > time) note_clock(time);
+  for (auto& [name, job] : jobs_) {
+    set_due(job, std::nullopt);
+    skip_waiting(job, "the daemon stopped before it could start");
+  }
+}
+
+void Jobs::skip_waiting(Job& job, const char* why) {
+  for (const auto& [run_id, delayed] : std::exchange(job.jittered, {}))
+    runs_.skip(*job.config, delayed.first, why);
+  for (const RunHeader& header : std::exchange(job.waiting, {}))
+    runs_.skip(*job.config, header, why);
+}
+
+void Jobs::drop_pending(Job& job, const char* why) {
+  set_retry(job, 0, 0);
+  skip_waiting(job, why);
 }
 
 void Jobs::start_reboot_jobs() {
@@ -71,18 +109,40 @@ RunHeader Jobs::header_for(const Job& job, const char* trigger, std::optional<Wa
 
 // The job must not be in the timetable.
 void Jobs::set_due(Job& job, std::optional<WallTime> due) {
+  if (job.ready) runs_.call_off(std::exchange(job.ready, std::nullopt)->run_id);
   job.next_due = due;
   if (due) timetable_.emplace(*due, &job);
-  const double noted = due && job.config->on_missed != OnMissed::skip ? unix_time(*due) : 0;
-  if (std::exchange(job.state.next_due, noted) != noted)
-    archive_.save_state(key_of(job), job.state);
+}
+
+// In place, so that it works on a full disk too.
+void Jobs::note_clock(WallTime time) const {
+  const std::string text = fmt::format("{:20}\n", time.time_since_epoch().count());
+  std::ignore = pwrite(memory_.clock.get(), text.data(), text.size(), 0);
 }
 
 void Jobs::set_clock() {
   itimerspec alarm{};
-  if (!timetable_.empty())
-    alarm.it_value.tv_sec = timetable_.begin()->first.time_since_epoch().count();
+  get_ready_.reset();
+  if (!timetable_.empty()) {
+    const WallTime due = timetable_.begin()->first;
+    alarm.it_value.tv_sec = due.time_since_epoch().count();
+    const Seconds left(unix_time(due) - unix_time(system_clock::now()));
+    if (left > Seconds::zero())
+      get_ready_ = loop_.after(left - kHeadStart, [this] { get_ready(); });
+  }
   timerfd_settime(clock_.get(), TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &alarm, nullptr);
+}
+
+void Jobs::get_ready() {
+  const WallTime slot = timetable_.begin()->first;
+  std::size_t ready = 0;
+  for (const auto& [due, job] : timetable_) {
+    if (due != slot || ++ready > kMostReady || system_clock::now() >= slot) break;
+    if (job->ready || job->config->jitter > Seconds::zero()) continue;
+    job->ready = header_for(*job, "schedule", slot);
+    job->ready->started_at = slot;
+    runs_.prepare(*job->config, *job->ready);
+  }
 }
 
 void Jobs::on_clock() {
@@ -98,6 +158,7 @@ void Jobs::on_clock() {
 }
 
 void Jobs::tick(WallTime time) {
+  note_clock(time);
   while (!timetable_.empty() && timetable_.begin()->first <= time)
     take_slots(*timetable_.extract(timetable_.begin()).mapped(), time);
 }
@@ -105,6 +166,8 @@ void Jobs::tick(WallTime time) {
 void Jobs::take_slots(Job& job, WallTime time) {
   const JobConfig& config = *job.config;
   const DueSlots slots = due_slots(*config.schedule, job.next_due.value_or(time), time);
+  const auto ready =
+      slots.on_time == job.next_due ? std::exchange(job.ready, std::nullopt) : std::nullopt;
   set_due(job, slots.next);
 
   std::size_t made_up = config.on_missed == OnMissed::run_all ? slots.missed.size() : 0;
@@ -119,15 +182,16 @@ void Jobs::take_slots(Job& job, WallTime time) {
     job.waiting.push_back(header_for(job, "missed", slot));
 
   if (slots.on_time) {
-    RunHeader header = header_for(job, "schedule", slots.on_time);
+    RunHeader header = ready ? *ready : header_for(job, "schedule", slots.on_time);
     if (config.jitter == Seconds::zero()) {
       launch(job, std::move(header));
     } else {
-      job.jittered[header.run_id] =
-          loop_.after(config.jitter * (arc4random() / 0x1p32), [this, &job, header] {
-            job.jittered.erase(header.run_id);
-            launch(job, header);
-          });
+      const auto start_late = [this, &job, header] {
+        job.jittered.erase(header.run_id);
+        launch(job, header);
+      };
+      job.jittered[header.run_id] = {
+          header, loop_.after(config.jitter * (arc4random() / 0x1p32), start_late)};
     }
   }
   start_waiting(job);
@@ -140,12 +204,15 @@ void Jobs::launch(Job& job, RunHeader header) {
   if (policy == Concurrency::forbid)
     return runs_.skip(*job.config, header, "the previous run was still going");
   runs_.cancel(header.job);
+  runs_.call_off(header.run_id);
   for (const RunHeader& replaced : std::exchange(job.waiting, {std::move(header)}))
     runs_.skip(*job.config, replaced, "a later run replaced it before it could start");
 }
 
 void Jobs::run_now(Job& job, RunHeader header) {
-  set_retry(job, 0, 0);  // This run stands in for it.
+  // This run stands in for a pending retry, so that a job which always fails runs out of them.
+  if (job.state.retry_at != 0) header.attempt = job.state.retry_attempt;
+  set_retry(job, 0, 0);
   header.started_at = system_clock::now();
   runs_.start(*job.config, header);
   on_started_(*job.config);
@@ -168,21 +235,19 @@ Result<std::string> Jobs::start(const std::string& name) {
 }
 
 std::size_t Jobs::cancel(const std::string& name) {
-  Job& job = jobs_.at(name);
-  job.waiting.clear();
-  job.jittered.clear();
-  set_retry(job, 0, 0);
-  return runs_.cancel(key_of(job));
+  if (const auto job = jobs_.find(name); job != jobs_.end())
+    drop_pending(job->second, "it was cancelled");
+  return runs_.cancel({geteuid(), Origin::config, name});
 }
 
 void Jobs::pause(const std::string& name, bool paused) {
   Job& job = jobs_.at(name);
   if (std::exchange(job.state.paused, paused) == paused) return;
-  job.jittered.clear();
-  job.waiting.clear();
-  set_retry(job, 0, 0);
+  const WallTime time = wall_now();
+  drop_pending(job, "the job was paused");
   std::erase_if(timetable_, [&](const auto& entry) { return entry.second == &job; });
-  set_due(job, is_scheduled(job) ? job.config->schedule->next_after(wall_now()) : std::nullopt);
+  set_due(job, is_scheduled(job) ? job.config->schedule->next_after(time) : std::nullopt);
+  tick(time);
   archive_.save_state(key_of(job), job.state);
   set_clock();
 }
@@ -192,7 +257,7 @@ bool Jobs::run_ended(const RunHeader& header, bool failed) {
   if (found == jobs_.end()) return false;
   Job& job = found->second;
   const RetryPolicy& policy = job.config->retry;
-  const bool retrying = failed && !job.state.paused &&
+  const bool retrying = failed && !job.state.paused && job.config->enabled &&
                         (policy.maximum_retries < 0 || header.attempt <= policy.maximum_retries);
   if (retrying) {
     const Seconds delay = policy.initial_delay *

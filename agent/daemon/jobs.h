@@ -16,19 +16,26 @@ class Jobs {
     std::shared_ptr<const JobConfig> config;
     JobState state;
     std::optional<WallTime> next_due;
-    std::deque<RunHeader> waiting;  // For the job's runs to end.
-    std::map<std::string, EventLoop::Wait> jittered;
+    std::optional<RunHeader> ready;  // For the next slot.
+    std::deque<RunHeader> waiting;   // For the job's runs to end.
+    std::map<std::string, std::pair<RunHeader, EventLoop::Wait>> jittered;
     EventLoop::Wait retry;
   };
   using Started = std::function<void(const JobConfig&)>;
 
-  Jobs(EventLoop& loop, Archive& archive, Runs& runs, Started on_started);
+  // What the last daemon left.
+  struct Memory {
+    std::map<std::string, JobState> states;
+    Fd clock;  // A file with the time up to which slots have been taken.
+  };
+
+  Jobs(EventLoop& loop, Archive& archive, Runs& runs, Memory memory, Started on_started);
 
   // A job keeps its runs, its pause and its retry for as long as it keeps its name.
-  // `remembered` is for the jobs that are new to this daemon.
-  void configure(const std::vector<std::shared_ptr<const JobConfig>>& configs,
-                 const std::map<std::string, JobState>& remembered);
+  void configure(const std::vector<std::shared_ptr<const JobConfig>>& configs);
   void start_reboot_jobs();
+  // Files the runs that were waiting as skipped.
+  void stop();
 
   [[nodiscard]] const std::map<std::string, Job>& all() const { return jobs_; }
   [[nodiscard]] const Job* find(const std::string& name) const;
@@ -46,6 +53,10 @@ class Jobs {
   [[nodiscard]] static RunHeader header_for(const Job& job, const char* trigger,
                                             std::optional<WallTime> slot = {});
   void tick(WallTime time);
+  void note_clock(WallTime time) const;
+  void get_ready();
+  void skip_waiting(Job& job, const char* why);
+  void drop_pending(Job& job, const char* why);
   void on_clock();
   void set_clock();
   void set_due(Job& job, std::optional<WallTime> due);
@@ -59,11 +70,14 @@ class Jobs {
   EventLoop& loop_;
   Archive& archive_;
   Runs& runs_;
+  Memory memory_;
+  std::optional<WallTime> resume_from_;
   Started on_started_;
   std::map<std::string, Job> jobs_;
   std::multimap<WallTime, Job*> timetable_;
   Fd clock_;
   EventLoop::Wait clock_wait_;
+  EventLoop::Wait get_ready_;
 };
 
 }  // namespace tidemark

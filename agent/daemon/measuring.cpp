@@ -42,7 +42,7 @@ Reply Measuring::open(Peer& peer, const ucred& caller, const Json& question) {
     return Reply::refusal(Reply::conflict,
                           "the daemon is in another pid namespace; run one in this one");
 
-  const bool trusted = caller.uid == 0 || caller.uid == geteuid();
+  const bool trusted = is_trusted(caller.uid);
   TreeOptions options{
       .kept_processes = question.at("kept"), .spawner = caller.pid, .owner = caller.uid};
   if (!trusted) options.kept_processes = std::min(options.kept_processes, kMostKeptForUsers);

@@ -1,6 +1,7 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
+#include <future>
 #include <limits>
 
 #include "daemon/overview.h"
@@ -13,7 +14,7 @@ using prometheus::ClientMetric;
 using prometheus::MetricType;
 using Labels = std::vector<ClientMetric::Label>;
 
-// One family is built and written at a time, so that a scrape of many jobs holds little memory.
+// Writing a large family takes longer than building it, so that is done on other threads.
 class Exposition {
  public:
   explicit Exposition(const JobViews& jobs) : jobs_(jobs) {}
@@ -66,18 +67,26 @@ class Exposition {
 
   std::string finish() {
     flush();
-    return std::move(text_);
+    std::string text;
+    for (auto& part : parts_) text += part.get();
+    return text;
   }
 
  private:
   void flush() {
-    if (!family_.empty() && !family_[0].metric.empty()) text_ += serializer_.Serialize(family_);
+    constexpr std::size_t kLarge = 1000;
+    if (family_.empty() || family_[0].metric.empty()) return;
+    const auto policy = family_[0].metric.size() > kLarge
+                            ? std::launch::async | std::launch::deferred
+                            : std::launch::deferred;
+    parts_.push_back(std::async(policy, [family = std::move(family_)]() mutable {
+      return prometheus::TextSerializer().Serialize(std::exchange(family, {}));
+    }));
   }
 
   const JobViews& jobs_;
-  prometheus::TextSerializer serializer_;
   std::vector<prometheus::MetricFamily> family_;
-  std::string text_;
+  std::vector<std::future<std::string>> parts_;
 };
 
 void add_resources(Exposition& out) {
@@ -181,8 +190,8 @@ void add_health(Exposition& out, const Health& health) {
 
 std::string format_metrics(const JobViews& jobs, const Health& health) {
   Exposition out(jobs);
-  add_resources(out);
   add_runs(out);
+  add_resources(out);
   add_health(out, health);
   return out.finish();
 }

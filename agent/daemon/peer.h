@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <functional>
 #include <memory>
 
@@ -25,6 +27,9 @@ struct Reply {
   static Reply of(const Json& body, Code status = ok) { return {status, dump(body)}; }
   static Reply refusal(Code status, const std::string& why) { return of({{"error", why}}, status); }
 };
+
+// Root and the daemon's own user see everything, and no quota binds them.
+inline bool is_trusted(uid_t uid) { return uid == 0 || uid == geteuid(); }
 
 // To be called once, on the loop. It does nothing if whoever asked has gone.
 using Respond = std::function<void(Reply)>;

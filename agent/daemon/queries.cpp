@@ -10,6 +10,8 @@ namespace {
 
 constexpr std::size_t kMostRuns = 1000;
 constexpr std::size_t kMostSeries = 100;
+constexpr std::size_t kMostRunsForUsers = 100;
+constexpr std::size_t kMostSeriesForUsers = 3;
 
 Reply no_such(const std::string& what, const std::string& name) {
   return Reply::refusal(Reply::not_found, fmt::format("there is no {} '{}'", what, name));
@@ -185,11 +187,14 @@ void Queries::list(std::optional<uid_t> only, bool as_metrics, const Respond& re
   archive_.ask(std::move(render), respond);
 }
 
-void Queries::read(const JobKey& key, const Json& question, const Respond& respond) {
+void Queries::read(const JobKey& key, const Json& question, bool trusted, const Respond& respond) {
   Lookup lookup{
       .verb = question["ask"], .key = key, .view = view_of(key), .live_series = Json::array()};
   if (question.contains("run")) lookup.run_id = question["run"].get<std::string>();
   if (question.contains("limit")) lookup.limit = question["limit"].get<std::size_t>();
+  // A reply is built in the daemon's memory.
+  const std::size_t most = lookup.verb == "resources" ? kMostSeriesForUsers : kMostRunsForUsers;
+  if (!trusted) lookup.limit = std::min(lookup.limit.value_or(most), most);
   for (const LiveRun* run : runs_.of(key)) {
     const RunHeader& header = run->header;
     if (lookup.verb == "resources" && is_monitored(lookup.view))
@@ -211,7 +216,7 @@ void Queries::read(const JobKey& key, const Json& question, const Respond& respo
 }
 
 Reply Queries::control(const std::string& verb, const JobKey& key) {
-  if (key.origin != Origin::config)
+  if (key.origin != Origin::config || (verb != "cancel" && jobs_.find(key.name) == nullptr))
     return Reply::refusal(Reply::not_found,
                           fmt::format("the daemon runs no job '{}' of yours", key.name));
   if (verb == "cancel")
@@ -230,7 +235,7 @@ void Queries::answer(uid_t caller, const Json& question, const Respond& respond)
   static const std::set<std::string> kControlling{"start", "cancel", "pause", "resume"};
   const std::string verb = question.at("ask");
   const uid_t self = geteuid();
-  const bool sees_all = caller == 0 || caller == self;
+  const bool sees_all = is_trusted(caller);
   if (verb == "health") return respond(Reply::of({{"status", "ok"}}));
   if (verb == "jobs") return list(sees_all ? std::nullopt : std::optional(caller), false, respond);
   if (verb == "metrics" && sees_all)
@@ -241,7 +246,9 @@ void Queries::answer(uid_t caller, const Json& question, const Respond& respond)
   JobKey key{question.value("owner", sees_all ? self : caller), Origin::cli, question.at("job")};
   if (!sees_all && key.owner != caller) return respond(no_such("job", key.name));
   if (key.owner == self && jobs_.find(key.name) != nullptr) key.origin = Origin::config;
-  if (kReading.contains(verb)) return read(key, question, respond);
+  if (key.owner == self && !runs_.of({self, Origin::config, key.name}).empty())
+    key.origin = Origin::config;
+  if (kReading.contains(verb)) return read(key, question, sees_all, respond);
   respond(control(verb, key));
 }
 

@@ -22,7 +22,7 @@ class Queries {
   [[nodiscard]] JobViews snapshot() const;
   [[nodiscard]] JobView view_of(const JobKey& key) const;
   void list(std::optional<uid_t> only, bool as_metrics, const Respond& respond);
-  void read(const JobKey& key, const Json& question, const Respond& respond);
+  void read(const JobKey& key, const Json& question, bool trusted, const Respond& respond);
   Reply control(const std::string& verb, const JobKey& key);
 
   Archive& archive_;

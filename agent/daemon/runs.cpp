@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/units.h"
 #include "client/wire.h"
 #include "process/spawn.h"
 
@@ -14,6 +15,11 @@ namespace {
 using std::chrono::system_clock;
 
 constexpr SeriesOptions kLiveSeries{SeriesOptions::kShortestInterval, 240};
+
+constexpr std::size_t kMostRemembered = 4096;
+// Of a named run, whose record anyone can write.
+constexpr Bytes kLargestSummary = 16 * kKiB;
+constexpr Bytes kLargestDetail = 512 * kKiB;
 
 // The fields that a run has besides those of its record.
 Json run_fields(const RunHeader& header) {
@@ -87,7 +93,8 @@ void Runs::recover() {
   for (const RunHeader& header : over) close_from_spool(header);
 }
 
-Result<pid_t> Runs::spawn_shim(const JobConfig& job, ShimOrders orders, int spool) const {
+Result<pid_t> Runs::spawn_shim(const JobConfig& job, ShimOrders orders,
+                               const std::vector<int>& more_descriptors) const {
   orders.socket = socket_;
   orders.open_files = open_files_;
   orders.user = job.user;
@@ -101,43 +108,58 @@ Result<pid_t> Runs::spawn_shim(const JobConfig& job, ShimOrders orders, int spoo
   const Fd nowhere = TRY(open_file("/dev/null", O_RDWR));
   const int log = orders.run.empty() ? STDERR_FILENO : nowhere.get();
   // It inherits our blocked signals, so a SIGTERM that comes early waits for it.
-  const Child shim =
-      TRY(spawn({.arguments = {agent_, "shim", job.name},
-                 .descriptors = {input.get(), log, log,
-                                 orders.run.empty() || spool >= 0 ? spool : nowhere.get()},
-                 .environment = shim_environment(),
-                 .directory = "/",
-                 .own_session = true}));
+  Command command{.arguments = {agent_, "shim", job.name},
+                  .descriptors = {input.get(), log, log},
+                  .environment = shim_environment(),
+                  .directory = "/",
+                  .own_session = true};
+  for (const int fd : more_descriptors) command.descriptors.push_back(fd >= 0 ? fd : nowhere.get());
+  const Child shim = TRY(spawn(command));
   if (shim.exec_error) return tl::unexpected(*shim.exec_error);
   return shim.pid;
 }
 
 Result<pid_t> Runs::start_helper(const JobConfig& job, ShimOrders orders) const {
-  return spawn_shim(job, std::move(orders), -1);
+  return spawn_shim(job, std::move(orders), {});
+}
+
+void Runs::prepare(const JobConfig& job, const RunHeader& header) {
+  ReadyRun& ready = ready_[header.run_id];
+  if (auto file = spool_.create(header.run_id)) ready.spool = *std::move(file);
+  const ShimOrders orders{
+      .run = dump(to_json(header)),
+      .command = job.command,
+      .input = job.input,
+      .variables = {{"TIDEMARK_RUN_ID", header.run_id}},
+      .limits = {.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
+      .max_memory = job.max_memory,
+      .max_output = job.max_output,
+      .monitored = job.monitoring.enabled,
+      .series = {job.monitoring.interval, job.monitoring.history}};
+  ready.shim = open_pipe().and_then([&](Pipe go) {
+    ready.go = std::move(go.writer);
+    return spawn_shim(job, orders, {ready.spool.get(), go.reader.get()}).map(open_pidfd);
+  });
+}
+
+void Runs::call_off(const std::string& run_id) {
+  if (ready_.erase(run_id) > 0) spool_.remove(run_id);
 }
 
 void Runs::start(const JobConfig& job, const RunHeader& header) {
-  const Json introduction = to_json(header);
-  const auto file = spool_.create(header.run_id, introduction);
-  const auto shim =
-      spawn_shim(job,
-                 {.run = dump(introduction),
-                  .spooled = file.has_value(),
-                  .command = job.command,
-                  .input = job.input,
-                  .variables = {{"TIDEMARK_RUN_ID", header.run_id}},
-                  .limits = {.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
-                  .max_memory = job.max_memory,
-                  .max_output = job.max_output,
-                  .monitored = job.monitoring.enabled,
-                  .series = {job.monitoring.interval, job.monitoring.history}},
-                 file ? file->get() : -1);
-  if (shim) return follow(header, open_pidfd(*shim));
-  end_unrun(header,
-            {.command = job.command, .outcome = Outcome::failure, .error = shim.error().message});
+  if (!ready_.contains(header.run_id)) prepare(job, header);
+  ReadyRun ready = std::move(ready_.extract(header.run_id).mapped());
+  if (!ready.shim)
+    return end_unrun(
+        header,
+        {.command = job.command, .outcome = Outcome::failure, .error = ready.shim.error().message});
+  const char go = Spool::begin(ready.spool, to_json(header)) ? kSpooled : '-';
+  std::ignore = write_all(ready.go.get(), {&go, 1});  // If the shim has died, its pidfd says so.
+  follow(header, *std::move(ready.shim));
 }
 
 void Runs::skip(const JobConfig& job, const RunHeader& header, const std::string& why) {
+  call_off(header.run_id);
   end_unrun(header, {.command = job.command, .outcome = Outcome::skipped, .error = why});
 }
 
@@ -173,7 +195,13 @@ void Runs::end(const RunHeader& header, const Json& result,
   const bool ours = header.job.origin == Origin::config;
   const Json output = ours ? result.at("output") : Json();
   auto stored = StoredRun::from(header.job, record, output);
+  if (stored && !ours &&
+      (stored->summary.size() > kLargestSummary ||
+       stored->series.size() + stored->lists.size() > kLargestDetail))
+    stored = fail("its record is too large");
   if (!stored) return on_tried(tl::unexpected(stored.error()));
+  if (ours) ended_.insert(header.run_id);
+  if (ended_.size() > kMostRemembered) ended_.erase(ended_.begin());
 
   // Its end is announced once: at once if we saw it run, else only if the ledger did not have it.
   const bool was_live = live_.erase({header.job, header.run_id}) > 0;
@@ -196,8 +224,9 @@ std::size_t Runs::cancel(const JobKey& job) {
 }
 
 void Runs::join(const RunHeader& header, pid_t shim) {
-  follow(header,
-         header.job.origin == Origin::config && find(header) == nullptr ? open_pidfd(shim) : Fd());
+  if (header.job.origin == Origin::cli) return follow(header, {});
+  if (find(header) != nullptr || ended_.contains(header.run_id)) return;
+  if (Fd process = open_pidfd(shim)) follow(header, std::move(process));
 }
 
 LiveRun* Runs::find(const RunHeader& header) {

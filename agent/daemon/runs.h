@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "accounting/meter.h"
 #include "client/shim.h"
@@ -34,6 +35,13 @@ struct LiveRun {
   void take(const Reading& reading);
 };
 
+// A shim that is ready, and has not been told to go.
+struct ReadyRun {
+  Fd spool;
+  Fd go;
+  Result<Fd> shim;
+};
+
 // The runs that are under way, from the start of a shim to the filing of the result.
 class Runs {
  public:
@@ -48,6 +56,10 @@ class Runs {
   // off.
   void recover();
 
+  // Does ahead of time all that comes before the command, so that many can start at once.
+  void prepare(const JobConfig& job, const RunHeader& header);
+  // For a run that was prepared, and will not start now.
+  void call_off(const std::string& run_id);
   void start(const JobConfig& job, const RunHeader& header);
   // Files a slot that did not run.
   void skip(const JobConfig& job, const RunHeader& header, const std::string& why);
@@ -72,7 +84,8 @@ class Runs {
  private:
   using Key = std::pair<JobKey, std::string>;
 
-  [[nodiscard]] Result<pid_t> spawn_shim(const JobConfig& job, ShimOrders orders, int spool) const;
+  [[nodiscard]] Result<pid_t> spawn_shim(const JobConfig& job, ShimOrders orders,
+                                         const std::vector<int>& more_descriptors) const;
   void follow(const RunHeader& header, Fd shim);
   void close_from_spool(const RunHeader& header);
   void end_unrun(const RunHeader& header, const RunRecord& record);
@@ -85,7 +98,9 @@ class Runs {
   Ended on_ended_;
   // Each run takes a few of our descriptors, but jobs get the limit that we were given.
   Count open_files_ = limit_open_files(~Count());
+  std::map<std::string, ReadyRun> ready_;
   std::map<Key, LiveRun> live_;
+  std::set<std::string> ended_;  // The latest. A shim's messages can come after its exit is seen.
 };
 
 }  // namespace tidemark

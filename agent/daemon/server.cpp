@@ -15,8 +15,6 @@ namespace {
 // A named run has one to be measured, and one to be recorded.
 constexpr std::size_t kConnectionsARun = 2;
 
-bool is_trusted(uid_t uid) { return uid == 0 || uid == geteuid(); }
-
 std::optional<RunHeader> named_run(uid_t owner, const Json& message) {
   const std::string run_id = message.at("run_id");
   const std::string job = message.at("job");
@@ -97,13 +95,15 @@ void Server::hear(Client& client, const Json& message, const Respond& respond) {
   if (message["ask"] != "end" || !client.run)
     return queries_.answer(client.caller.uid, message, respond);
 
-  // A shim need not wait for the ledger: its result is in the spool, or else safe with us.
-  const bool ours = client.run->job.origin == Origin::config;
-  runs_.end(*client.run, message.at("result"), [respond, ours](const Status& stored) {
-    if (!ours)
-      respond(stored ? Reply::of({}) : Reply::refusal(Reply::unavailable, stored.error().message));
+  // A shim holds on to a result that is not in the spool, for as long as the ledger may take it.
+  const bool is_shim = client.run->job.origin == Origin::config;
+  const bool spooled = is_shim && message.value("spooled", false);
+  runs_.end(*client.run, message.at("result"), [respond, is_shim, spooled](const Status& stored) {
+    if (spooled) return;
+    const bool settled = stored || (is_shim && stored.error().code != EAGAIN);
+    respond(settled ? Reply::of({}) : Reply::refusal(Reply::unavailable, stored.error().message));
   });
-  if (ours) respond(Reply::of({}));
+  if (spooled) respond(Reply::of({}));
 }
 
 void Server::hear_of_run(Client& client, const std::string& told, const Json& message) {

@@ -30,11 +30,14 @@ bool is_locked(const std::string& path) {
 
 }  // namespace
 
-Result<Fd> Spool::create(const std::string& run_id, const Json& header) const {
+Result<Fd> Spool::create(const std::string& run_id) const {
   Fd file = TRY(open_file(folder_ + '/' + run_id, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, 0600));
   flock(file.get(), LOCK_EX);
-  TRY(write_all(file.get(), dump({{"header", header}}) + '\n'));
   return file;
+}
+
+Status Spool::begin(const Fd& file, const Json& header) {
+  return write_all(file.get(), '\n' + dump({{"header", header}}) + '\n');
 }
 
 std::optional<SpooledRun> Spool::read(const std::string& run_id) const {

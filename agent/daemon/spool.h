@@ -24,8 +24,10 @@ class Spool {
   explicit Spool(std::string folder) : folder_(std::move(folder)) {}
 
   // Locked, for the shim to inherit.
-  [[nodiscard]] Result<Fd> create(const std::string& run_id, const Json& header) const;
-  // Nothing if the daemon did not get as far as its header.
+  [[nodiscard]] Result<Fd> create(const std::string& run_id) const;
+  // Makes it a run that has begun.
+  static Status begin(const Fd& file, const Json& header);
+  // Nothing if the run never began.
   [[nodiscard]] std::optional<SpooledRun> read(const std::string& run_id) const;
   void remove(const std::string& run_id) const;
   [[nodiscard]] std::vector<std::string> run_ids() const;

@@ -61,7 +61,6 @@ struct JobTotals {
 // What the scheduler needs to go on after a restart. Times are Unix time, and 0 for none.
 struct JobState {
   bool paused = false;
-  double next_due = 0;  // Kept only for a job that makes up missed slots.
   double retry_at = 0;
   int retry_attempt = 0;
 };

@@ -10,7 +10,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunFigures, run_id, outcome, started_at, dura
                                    cpu_user, cpu_system, max_rss, max_memory)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobTotals, runs, durations, duration_sum, cpu_user, cpu_system,
                                    peak_rss, peak_memory, last_success_at, last, last_measured)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, paused, next_due, retry_at, retry_attempt)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, paused, retry_at, retry_attempt)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobHistory, totals, state)
 
 namespace {

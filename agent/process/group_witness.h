@@ -20,6 +20,8 @@ class GroupWitness {
 
   // Each signal is answered for once.
   bool also_got(int signal);
+  // Lets it end while we do other things.
+  void dismiss() { channel_ = {}; }
 
  private:
   pid_t pid_ = -1;

@@ -23,7 +23,7 @@ struct WrapOptions {
   bool wait_tree = false;  // For survivors too.
   Meter* meter = nullptr;  // Without one nothing is measured, and no limit is kept.
   // With a witness, signals are passed on to the command. Without, one that asks us to end cancels
-  // the whole tree. It is a fork, which is cheapest and holds least before a source is open.
+  // the whole tree.
   GroupWitness* witness = nullptr;
   Companion* companion = nullptr;
 };

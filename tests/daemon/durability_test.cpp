@@ -134,6 +134,26 @@ TEST_F(Durability, SlotsMissedWhileDownAreMadeUpOnlyIfAsked) {
   EXPECT_EQ(made_up("skip"), 0);
 }
 
+TEST_F(Durability, ASlotThatFallsInARestartStillRuns) {
+  const auto slot = std::time(nullptr) + 3;
+  run_daemon(
+      fmt::format("[{{name: nightly, command: 'true', schedule: '{} * * * * *'}}]", slot % 60));
+  stop_daemon(SIGKILL);
+  ASSERT_TRUE(eventually([&] { return std::time(nullptr) > slot; }));
+  start_daemon();
+  EXPECT_EQ(await_runs("nightly", 1)[0]["outcome"], "success");
+}
+
+TEST_F(Durability, ARunThatWasWaitingAtAStopIsRecorded) {
+  run_daemon(
+      "[{name: late, command: 'true', schedule: every 1s, jitter: 52w}, {name: tick, command: "
+      "'true', schedule: every 1s}]");
+  await_runs("tick", 1);
+  stop_daemon(SIGTERM);
+  start_daemon();
+  EXPECT_EQ(runs("late")[0]["error"], "the daemon stopped before it could start");
+}
+
 TEST_F(Durability, AFullDiskIsReportedAndStopsNoJob) {
   NEEDS_ROOT();
   configure("[{name: note, command: 'echo x >>ran'}]");

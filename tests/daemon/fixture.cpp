@@ -31,8 +31,10 @@ void DaemonTest::configure(const std::string& jobs, const std::string& more) {
 void DaemonTest::start_daemon(const std::string& prefix) {
   daemon_.emplace("exec " + prefix + " agent daemon -c config.yaml 2>>daemon.log", scratch.path(),
                   Terminal::no);
-  ASSERT_TRUE(
-      eventually([&] { return !is_running(daemon_pid()) || shell("agent jobs").status == 0; }));
+  ASSERT_TRUE(eventually([&] {
+    return !is_running(daemon_pid()) ||
+           shell("agent jobs").err.find("no daemon answers") == std::string::npos;
+  }));
   ASSERT_TRUE(is_running(daemon_pid())) << scratch.read("daemon.log");
 }
 

@@ -160,6 +160,24 @@ TEST_F(Jobs, AFailureIsRetriedAndReported) {
   EXPECT_THAT(scratch.read("final"), testing::MatchesRegex("[0-9]+ \\$\\(touch pwned\\)\n\n"));
 }
 
+TEST_F(Jobs, RetriesRunOutThoughTheScheduleOvertakesThem) {
+  run_daemon(
+      "[{name: broken, command: 'false', schedule: every 1s, onFailure: {retry: {maximumRetries: "
+      "1, initialDelay: 1m}},"
+      " onPermanentFailure: {report: {shell: {command: echo x >>final}}}}]");
+  EXPECT_TRUE(has_lines("final", 1));
+}
+
+TEST_F(Jobs, ARemovedJobsRunCanStillBeCancelled) {
+  run_daemon(fmt::format("[{{name: gone, command: '{}'}}]", kHeld));
+  agent("start gone");
+  configure("[]");
+  signal_daemon(SIGHUP);
+  ASSERT_TRUE(eventually([&] { return job("gone")["command"].is_null(); }));
+  EXPECT_EQ(agent("cancel gone")["cancelled"], 1);
+  EXPECT_EQ(await_runs("gone", 1)[0]["outcome"], "cancelled");
+}
+
 TEST_F(Jobs, ASlowReporterDelaysNoJobAndAFailedOneIsCounted) {
   run_daemon(
       fmt::format("[{{name: quick, command: 'true', concurrencyPolicy: Forbid, onSuccess: "

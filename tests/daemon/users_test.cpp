@@ -103,7 +103,7 @@ TEST_F(Users, DetailStopsAtAnExecThatGainsCredentials) {
 
 TEST_F(Users, QuotasBindThemButTheirCommandsStillRun) {
   run_daemon("[]", "userQuota: {liveRuns: 1, jobs: 1}");
-  EXPECT_THAT(as_nobody("agent run --name first -- true").err,
+  EXPECT_THAT(as_nobody("agent run --name first -- true $(seq 100000)").err,
               testing::Not(HasSubstr("not recorded")));
   EXPECT_THAT(as_nobody("agent run --name second -- true").err,
               HasSubstr("not recorded: you have 1 jobs"));

@@ -62,6 +62,7 @@ Running::Running(const std::string& script, const std::filesystem::path& folder,
 
 Running::~Running() {
   if (pid_ <= 0) return;
+  kill(pid_, SIGKILL);  // It may not have made its group yet.
   kill(-pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
 }

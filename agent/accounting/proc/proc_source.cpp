@@ -213,6 +213,7 @@ void ProcTree::reaped(pid_t pid, int wait_status, const rusage& usage) {
 }
 
 Resources ProcTree::finish() {
+  if (!fresh_) sample();
   resources_.survivors = members().size();
   const Usage usage = census_.total();
   resources_.cpu_user = usage.user;
