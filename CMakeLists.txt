@@ -9,10 +9,14 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
+# Libraries' headers are most of the work of compiling and linting, so each target reads them once.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
-                    -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+                    -Wno-missing-field-initializers -Wno-subobject-linkage
+                    -ffunction-sections -fdata-sections
                     -fstack-protector-strong)
 add_link_options(LINKER:--gc-sections)
 if(TIDEMARK_SANITIZE)

@@ -14,7 +14,6 @@ function(add_test_program name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
-  target_precompile_headers(${name}_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp>)
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
                        TEST_FILTER -Guest* PROPERTIES TIMEOUT 300 RUN_SERIAL ON)
 endfunction()

@@ -132,7 +132,6 @@ Result<int> hand_to_service(std::span<char*> arguments) {
 // Cuts the command off the arguments of `agent run`: what follows "--", or else the first word that
 // is neither an option nor an option's value.
 std::vector<std::string> take_command(std::span<char*>& arguments, const CLI::App& run) {
-  if (arguments.size() < 2 || arguments[1] != run.get_name()) return {};
   std::size_t end = 2;
   for (; end < arguments.size() && arguments[end][0] == '-'; ++end) {
     if (std::string_view(arguments[end]) == "--") break;
@@ -159,25 +158,25 @@ Result<int> dispatch(std::span<char*> arguments) {
   app.option_defaults()->take_last();
   app.require_subcommand(0, 1);
   RunOptions run_options;
-  AttachOptions attach_options;
   const auto* run = add_run(app, run_options);
+  if (first == "run") {  // Declaring the other subcommands would slow its start.
+    // CLI11 would read a command's arguments as options or lists, so it never sees them.
+    run_options.command = take_command(arguments, *run);
+    if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
+    return run_command(run_options);
+  }
+
+  AttachOptions attach_options;
+  JobQuery query;
   app.add_subcommand("time", "Stand in for GNU time");
   const auto* attach = add_attach(app, attach_options);
   const auto* doctor =
       app.add_subcommand("doctor", "Show what this host supports, and why not the rest");
-
-  JobQuery query;
-  if (first != "run") {  // Its start is timed in microseconds.
-    add_job_commands(app, query);
-    app.add_subcommand("daemon", "Run scheduled jobs, and measure for users without root");
-    app.add_subcommand("config", "Check a configuration or a crontab");
-    app.add_subcommand("cron", "Preview a schedule");
-  }
-
-  // CLI11 would read a command's arguments as options or lists, so it never sees them.
-  run_options.command = take_command(arguments, *run);
+  app.add_subcommand("daemon", "Run scheduled jobs, and measure for users without root");
+  app.add_subcommand("config", "Check a configuration or a crontab");
+  app.add_subcommand("cron", "Preview a schedule");
+  add_job_commands(app, query);
   if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
-  if (run->parsed()) return run_command(run_options);
   if (attach->parsed()) return attach_command(attach_options);
   if (doctor->parsed()) return doctor_command();
   if (!query.verb.empty()) return job_command(query);

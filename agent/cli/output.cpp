@@ -43,7 +43,10 @@ Status Destination::named(const Status& status) const {
 }
 
 Status Destination::clear() {
-  if (is_file_ && ftruncate(fd_.get(), 0) != 0) return fail_errno("cannot empty {}", name_);
+  if (!is_file_) return {};
+  if (ftruncate(fd_.get(), 0) != 0) return fail_errno("cannot empty {}", name_);
+  // ext4 and others start a write-out at the first close after a truncation. This close is free.
+  std::ignore = open_file(path_of(fd_), O_WRONLY);
   return {};
 }
 

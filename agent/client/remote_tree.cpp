@@ -9,7 +9,7 @@ namespace {
 
 // The command waits for the first answer, and for no other.
 constexpr Seconds kPatienceToStart{1};
-constexpr Seconds kPatience{3};
+constexpr Seconds kPatienceLater{3};
 
 class RemoteTree final : public Tree {
  public:
@@ -76,7 +76,7 @@ class RemoteTree final : public Tree {
   // Gives nothing once we have taken over.
   std::optional<Json> ask(Json request) {
     if (local_) return std::nullopt;
-    auto reply = link_.ask_json(std::move(request), kPatience);
+    auto reply = link_.ask_json(std::move(request), kPatienceLater);
     if (reply) return *std::move(reply);
     take_over();
     return std::nullopt;

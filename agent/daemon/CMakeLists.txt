@@ -4,7 +4,6 @@ add_library(tidemark_daemon STATIC
   archive.cpp daemon.cpp event_loop.cpp gateway.cpp jobs.cpp measuring.cpp metrics.cpp peer.cpp
   queries.cpp reporting.cpp runs.cpp server.cpp spool.cpp state_folder.cpp)
 target_compile_definitions(tidemark_daemon PRIVATE TIDEMARK_VERSION="${PROJECT_VERSION}")
-target_precompile_headers(tidemark_daemon PRIVATE <fmt/format.h> <functional> <nlohmann/json.hpp> <tl/expected.hpp>)
 target_link_libraries(tidemark_daemon PUBLIC tidemark_config
                       PRIVATE tidemark_client tidemark_ledger Boost::headers prometheus-cpp::core)
 

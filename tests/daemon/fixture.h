@@ -26,18 +26,17 @@ class DaemonTest : public ShellTest {
   void TearDown() override;
 
   // What `agent ARGUMENTS --json` prints.
-  Json agent(const std::string& arguments) const;  // NOLINT(*-nodiscard)
+  Json agent(const std::string& arguments) const;
   [[nodiscard]] Json job(const std::string& name) const;
   [[nodiscard]] Json runs(const std::string& name) const {
     return agent("runs -n 1000 " + name)["runs"];
   }
   // Waits until there are that many.
-  Json await_runs(const std::string& name, std::size_t count) const;  // NOLINT(*-nodiscard)
-  Json run_once(const std::string& name) const;                       // NOLINT(*-nodiscard)
+  Json await_runs(const std::string& name, std::size_t count) const;
+  Json run_once(const std::string& name) const;
 
   [[nodiscard]] std::string address() const { return fmt::format("127.0.0.1:{}", port_); }
-  std::string http(const std::string& path,
-                   const std::string& options = "") const;  // NOLINT(*-nodiscard)
+  std::string http(const std::string& path, const std::string& options = "") const;
   // The value of a series, written as in the exposition, or NaN.
   [[nodiscard]] double metric(const std::string& series) const;
 

@@ -16,7 +16,7 @@ class Scratch {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   // Makes the folders on the way. Gives the file's full path.
-  std::string write(const std::string& name, std::string_view text) const;  // NOLINT(*-nodiscard)
+  std::string write(const std::string& name, std::string_view text) const;
   [[nodiscard]] std::string read(const std::string& name) const;
 
  private:

@@ -65,9 +65,7 @@ class ShellTest : public testing::Test {
   [[nodiscard]] Running start(const std::string& script, Terminal terminal = Terminal::no) const {
     return {script, scratch.path(), terminal};
   }
-  Finished shell(const std::string& script) const {
-    return start(script).finish();
-  }  // NOLINT(*-nodiscard)
+  Finished shell(const std::string& script) const { return start(script).finish(); }
   // The record of `agent run ARGUMENTS`.
   [[nodiscard]] Json record_of(const std::string& arguments) const;
   // What a command started with kAgentRun has written.

@@ -37,7 +37,7 @@ Result<Fd> load_program(Program program) {
                       program.code.size(), &options));
   if (fd) return fd;
   auto refusal = fail_errno("the kernel refused the BPF program {}", program.name);
-  log_debug(log.c_str());
+  log_debug(log.substr(0, log.find('\0')));
   return refusal;
 }
 
