@@ -98,7 +98,7 @@ static __always_inline void rss_changed(struct space *space, struct cpu_state *c
       credit_thread_cache(bpf_get_current_task());
     pages -= taken_back;
   }
-  if (flushed || pages < 0) poll_silent_gauges(mm);
   change_space_quickly(space, mm, counter, pages);
+  if (flushed || pages < 0) poll_silent_gauges(mm);
   if (pages <= 0) drop_space_if_empty(mm);
 }

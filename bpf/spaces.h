@@ -40,7 +40,7 @@ VERIFIED_ONCE int note_own_peaks(__u64 mm) {
 VERIFIED_ONCE int take_over_pages(__u64 mm, __u64 falling) {
   struct space *space = find_space(mm);
   struct family *family = space ? find_family(space) : NULL;
-  if (!family) return 0;
+  if (!family || family->uncharged <= 0) return 0;
   if (falling) record_peaks(space->history.trees.handles[0]);
   if (family->uncharged_since_peak != newest_peak(space)) settle_charge(space, family, 0);
   return 0;
@@ -50,7 +50,7 @@ VERIFIED_ONCE int resize_in_family(__u64 mm, __u64 gauge, __s64 pages) {
   struct space *space = find_space(mm);
   struct family *family = space ? find_family(space) : NULL;
   if (!family) return 0;
-  if (family->uncharged > 0) take_over_pages(mm, pages < 0);
+  if (pages > 0 && family->uncharged > 0) take_over_pages(mm, false);
   __s64 step = resize_family(family, space, mm, gauge, pages);
   credit_space_at(mm, gauge, pages, step);
   if (step) ADD(space->charge, step);
@@ -61,6 +61,7 @@ VERIFIED_ONCE int resize_in_family(__u64 mm, __u64 gauge, __s64 pages) {
 VERIFIED_ONCE int change_space(__u64 mm, __u64 gauge, __s64 pages) {
   struct space *space = pages ? find_space(mm) : NULL;
   if (!space) return 0;
+  if (space->in_family && (pages < 0 || !is_size(gauge))) take_over_pages(mm, pages < 0);
   if (pages < 0) note_own_peaks(mm);
   if (!is_size(gauge)) return credit_space_at(mm, gauge, pages, 0);
   return space->in_family ? resize_in_family(mm, gauge, pages)

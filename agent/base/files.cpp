@@ -71,8 +71,7 @@ Result<std::string> find_program(std::string_view name) {
   std::error_code error;
   const auto here = std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
   for (const char* folder : {".", "../" TIDEMARK_LIBEXEC, "../../bin"})
-    if (const auto path = (here / folder / name).lexically_normal();
-        access(path.c_str(), X_OK) == 0)
+    if (auto path = (here / folder / name).lexically_normal(); access(path.c_str(), X_OK) == 0)
       return path;
   return fail("{} is not installed with this program; install the whole of Tidemark", name);
 }

@@ -30,7 +30,8 @@ std::string printable(std::string_view text, std::size_t width) {
   std::size_t last_start = 0;
   fmt::detail::for_each_codepoint(text, [&](std::uint32_t code, fmt::string_view bytes) {
     if (++characters > width) {
-      safe.replace(last_start, std::string::npos, "…");
+      safe.resize(last_start);
+      safe += "…";
       return false;
     }
     last_start = safe.size();

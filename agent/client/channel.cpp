@@ -50,9 +50,8 @@ Status Channel::flush(const std::vector<int>& descriptors) {
       return fail("too many descriptors to send");
     message.msg_control = control.bytes.data();
     message.msg_controllen = CMSG_SPACE(bytes);
-    *CMSG_FIRSTHDR(&message) = {
-        .cmsg_len = CMSG_LEN(bytes), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), descriptors.data(), bytes);
+    auto* header = new (control.bytes.data()) cmsghdr{CMSG_LEN(bytes), SOL_SOCKET, SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(header), descriptors.data(), bytes);
   }
   const ssize_t sent = sendmsg(fd(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
   if (sent < 0) return errno == EAGAIN ? Status() : fail_errno("the connection broke");

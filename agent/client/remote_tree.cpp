@@ -73,13 +73,12 @@ class RemoteTree final : public Tree {
   Resources finish() override;
 
  private:
-  // Gives nothing once we have taken over.
-  std::optional<Json> ask(Json request) {
-    if (local_) return std::nullopt;
+  // It fails only once we have taken over.
+  Result<Json> ask(Json request) {
+    if (local_) return fail("the daemon is no longer asked");
     auto reply = link_.ask_json(std::move(request), kPatienceLater);
-    if (reply) return *std::move(reply);
-    take_over();
-    return std::nullopt;
+    if (!reply) take_over();
+    return reply;
   }
 
   bool status() {

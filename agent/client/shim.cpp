@@ -104,8 +104,8 @@ Result<int> run_job(const ShimOrders& orders) {
   std::ignore = note({{"pid", getpid()}});
 
   std::vector<OutputCapture> output;
-  for (int stream = 0; stream < 2; ++stream)
-    output.push_back(TRY(OutputCapture::open(orders.max_output)));
+  output.push_back(TRY(OutputCapture::open(orders.max_output)));  // For stdout.
+  output.push_back(TRY(OutputCapture::open(orders.max_output)));  // For stderr.
   const std::vector writers{output[0].writer(), output[1].writer()};
   // The lookup of a user forks, which must be over before the tree waits for its root.
   auto command = prepare(orders);

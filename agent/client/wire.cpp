@@ -27,6 +27,7 @@ namespace tidemark {
 // A missing field keeps its default, so that a shim and a daemon of different versions get along.
 #define ON_THE_WIRE NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
 
+// NOLINTBEGIN(misc-const-correctness): in the library's macro.
 ON_THE_WIRE(Peaks, rss, memory)
 ON_THE_WIRE(Reading, at, cpu, peaks)
 ON_THE_WIRE(RssParts, anon, file, shmem)
@@ -42,6 +43,7 @@ ON_THE_WIRE(SeriesOptions, interval, history)
 ON_THE_WIRE(Limits, timeout, cpu_time, kill_after)
 ON_THE_WIRE(ShimOrders, socket, run, command, input, variables, env_file, user, group, directory,
             limits, max_memory, max_output, open_files, monitored, series)
+// NOLINTEND(misc-const-correctness)
 
 std::string encode_orders(const ShimOrders& orders) {
   std::string bytes;

@@ -187,8 +187,11 @@ void Runs::end_unrun(const RunHeader& header, const RunRecord& record) {
   end(header, {{"record", std::move(json)}, {"output", nullptr}}, [](const Status&) {});
 }
 
-void Runs::end(const RunHeader& header, const Json& result,
+void Runs::end(const RunHeader& told, const Json& result,
                std::function<void(const Status&)> on_tried) {
+  // A shim that was started early does not know which attempt it became.
+  const LiveRun* live = find(told);
+  const RunHeader header = live != nullptr ? live->header : told;
   Json record = run_fields(header);
   record.update(result.at("record"));
   record.update(run_fields(header));

@@ -70,8 +70,7 @@ class Runs {
   // A shim or a named run has connected. On a full disk that is the first we hear of an older shim.
   void join(const RunHeader& header, pid_t shim);
   LiveRun* find(const RunHeader& header);
-  void end(const RunHeader& header, const Json& result,
-           std::function<void(const Status&)> on_tried);
+  void end(const RunHeader& told, const Json& result, std::function<void(const Status&)> on_tried);
   // A named run has disconnected before its end.
   void leave(const RunHeader& header);
 

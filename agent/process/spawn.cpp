@@ -82,10 +82,10 @@ bool prepare_child(const Command& command) {
 [[gnu::noinline]] pid_t start(const Command& command, char* const* arguments,
                               char* const* environment, int mishaps) {
   // Another user's process must never run in our memory.
-  // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): posix_spawn cannot do all of this.
+  // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions): posix_spawn cannot do all of this.
   const pid_t pid = command.user || command.needs_own_maxrss ? fork() : vfork();
-  if (pid == 0)
-    become(command, arguments, environment, mishaps);  // NOLINT(clang-analyzer-unix.Vfork)
+  if (pid == 0) become(command, arguments, environment, mishaps);
+  // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
   return pid;
 }
 

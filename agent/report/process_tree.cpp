@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "base/text.h"
@@ -55,8 +56,8 @@ std::string format_process_tree(const Resources& resources, TextStyle style) {
       paint(style, Ink::faint, figures("PID", "START", "CPU", "OWN PEAK", "AT PEAK") + "COMMAND") +
       '\n';
   std::vector<Row> pending;
-  for (auto root = children[0].rbegin(); root != children[0].rend(); ++root)
-    pending.push_back({*root, "", "", 0});
+  for (const ProcessRecord* root : children[0] | std::views::reverse)
+    pending.push_back({root, "", "", 0});
   while (!pending.empty()) {
     const Row row = std::move(pending.back());
     pending.pop_back();

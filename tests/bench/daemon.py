@@ -5,12 +5,14 @@ import statistics
 import subprocess
 import time
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from common import print_table, ratio, wall_time
 from running import ask, daemon, fetch, free_port, in_scratch, proportional_mib, started, until
 
 STAMP = "date +%s.%N >>{}/starts"
+TRUE = ["-o", "out", "true"]
 CPU_COUNTER = r"^(?:tidemark_job|namedprocess_namegroup)_cpu_seconds_total\S* (\S+)"
 
 
@@ -18,9 +20,13 @@ def jobs(count: int, settings: str) -> str:
     return "".join(f"\n  - {{name: job{i}, {settings}}}" for i in range(count))
 
 
-def lateness(period: int) -> str:
+def stamps() -> list[float]:
     """By the jobs' own clocks, so that both schedulers are judged alike."""
-    late = sorted(1000 * (float(at) % period) for at in Path("starts").read_text().split())
+    return [float(at) for at in Path("starts").read_text().split()]
+
+
+def percentiles(starts: list[float], period: int) -> str:
+    late = sorted(1000 * (at % period) for at in starts)
     return f"{statistics.median(late):.0f} ms, {late[len(late) * 99 // 100]:.0f} ms"
 
 
@@ -41,17 +47,21 @@ def tidemark() -> dict[str, str]:
     figures = {}
     with in_scratch(), daemon("[{name: job, command: workload brief-children}]") as (pid, port):
         figures["idle"] = f"{proportional_mib(pid):.1f} MiB"
-        ours, theirs = ["agent", "run", "--json"], ["/usr/bin/time"]
-        figures["start"] = "{:.2f}x".format(ratio(lambda: wall_time([*ours, "-o", "out", "true"]),
-                                                  lambda: wall_time([*theirs, "-o", "out", "true"]), 301))
+        ours, theirs = ["agent", "run", "--json", *TRUE], ["/usr/bin/time", *TRUE]
+        figures["start"] = f"{ratio(lambda: wall_time(ours), lambda: wall_time(theirs), 301):.2f}x"
         ask("start", job="job")
         until(lambda: ask("runs", job="job")["runs"])
         figures["cpu"] = cpu_found(port, float(ask("logs", job="job")["stdout"]))
         figures["scrape"] = scrape_time(port)
     with in_scratch() as folder:
         with daemon(jobs(100, f"command: '{STAMP.format(folder)}', schedule: '* * * * * *'")):
-            time.sleep(20.5 - time.time() % 1)
-        figures["late"] = lateness(1)
+            time.sleep(10.5 - time.time() % 1)
+        figures["late"] = percentiles(stamps(), 1)
+    with in_scratch(), daemon(jobs(100, "command: 'true', schedule: '* * * * * *'")):
+        time.sleep(10.5 - time.time() % 1)
+        runs = [run for i in range(100) for run in ask("runs", job=f"job{i}")["runs"]]
+        figures["recorded"] = percentiles(
+            [datetime.fromisoformat(run["started_at"]).timestamp() for run in runs], 1)
     with in_scratch():
         began = time.perf_counter()
         with daemon(jobs(10_000, "command: ['true'], schedule: '7 3 1 1 *'")) as (pid, port):
@@ -69,17 +79,18 @@ def private_cron(crontab: str) -> Iterator[int]:
     """Debian's cron, with no crontab but this one."""
     Path("cron.d").mkdir()
     Path("cron.d/bench").write_text(crontab.replace("%", r"\%"))
-    with started(["unshare", "-m", "sh", "-ec",
-                  "mount --bind cron.d /etc/cron.d; mount --bind /dev/null /etc/crontab;"
-                  "mount -t tmpfs none /var/spool/cron; mount -t tmpfs none /run; exec cron -f"]) as pid:
+    script = ("mount --bind cron.d /etc/cron.d; mount --bind /dev/null /etc/crontab;"
+              "mount -t tmpfs none /var/spool/cron; mount -t tmpfs none /run; exec cron -f")
+    with started(["unshare", "-m", "sh", "-ec", script]) as pid:
         yield pid
 
 
 def cron() -> dict[str, str]:
-    with in_scratch() as folder, private_cron(f"* * * * * root {STAMP.format(folder)}\n" * 100) as pid:
-        until(lambda: Path("starts").exists() and len(Path("starts").read_text().split()) >= 100)
+    lines = f"* * * * * root {STAMP}\n" * 100
+    with in_scratch() as folder, private_cron(lines.replace("{}", folder)) as pid:
+        until(lambda: len(stamps()) >= 100)
         time.sleep(1)
-        return {"late": lateness(60), "idle": f"{proportional_mib(pid):.1f} MiB"}
+        return {"late": percentiles(stamps(), 60), "idle": f"{proportional_mib(pid):.1f} MiB"}
 
 
 def exporter() -> dict[str, str]:
@@ -98,12 +109,13 @@ def exporter() -> dict[str, str]:
 
 ROWS = {"idle": "Idle memory (PSS)",
         "start": "`agent run -- true`, against GNU time",
-        "late": "100 jobs due at once: start delay, median and p99",
+        "recorded": "100 jobs due at once: delay to the spawn, median and p99",
+        "late": "The same, until each job's shell has run `date`",
         "cpu": "CPU found for 300 children of 2 ms",
         "scrape": "Scrape, one job",
         "load": "10,000 jobs: from start to first answer",
         "fresh": "10,000 jobs: scrape, before any run",
         "used": "10,000 jobs: scrape, all having run"}
 COLUMNS = {"Tidemark": tidemark(), "cron": cron(), "process-exporter": exporter()}
-print_table(["Daemon", *COLUMNS],
-            ([about, *(column.get(key, "") for column in COLUMNS.values())] for key, about in ROWS.items()))
+print_table(["Daemon", *COLUMNS], ([about, *(column.get(key, "") for column in COLUMNS.values())]
+                                   for key, about in ROWS.items()))

@@ -14,7 +14,8 @@ def readings(pid: int) -> Iterator[list[str]]:
             until(lambda: not any(Path("state/running").iterdir()))
         if runs in (1_000, 10_000, 50_000, 100_000):
             until(lambda: len(psutil.Process(pid).children()) == 1)
-            yield [f"{runs:,}", f"{proportional_mib(pid):.1f} MiB", str(psutil.Process(pid).num_fds())]
+            descriptors = psutil.Process(pid).num_fds()
+            yield [f"{runs:,}", f"{proportional_mib(pid):.1f} MiB", str(descriptors)]
 
 
 JOBS = "".join(f"\n  - {{name: job{i}, command: ['true']}}" for i in range(10))

@@ -10,6 +10,8 @@
 namespace tidemark {
 namespace {
 
+ProgramLoader* current_loader = nullptr;
+
 // All that the kernel is to be given, in memory of its own.
 struct Program {
   std::string name;
@@ -45,15 +47,16 @@ Result<Fd> load_program(Program program) {
 
 ProgramLoader::ProgramLoader(const KernelTypes& kernel) : kernel_(kernel) {
   // The handlers are never unregistered: libbpf 1.1 frees its list twice if that is ever emptied.
-  static ProgramLoader* current = nullptr;
+  static bool registered = false;
+  current_loader = this;
   const libbpf_prog_handler_opts options{
       .sz = sizeof options,
       .prog_prepare_load_fn = [](bpf_program* program, bpf_prog_load_opts* load_options,
                                  long /*cookie*/) {
-        return current->take(program, *load_options);
+        return current_loader->take(program, *load_options);
       }};
   // To libbpf all are raw tracepoints, for which it needs none of the kernel's BTF.
-  if (std::exchange(current, this) == nullptr)
+  if (!std::exchange(registered, true))
     for (const char* section : {"tp_btf/", "fentry/", "raw_tp"})
       libbpf_register_prog_handler(section, BPF_PROG_TYPE_RAW_TRACEPOINT, {}, &options);
   // Before 5.11 maps count as locked memory. The command must inherit the limit as it was.
@@ -62,7 +65,10 @@ ProgramLoader::ProgramLoader(const KernelTypes& kernel) : kernel_(kernel) {
   setrlimit(RLIMIT_MEMLOCK, &unlimited);
 }
 
-ProgramLoader::~ProgramLoader() { setrlimit(RLIMIT_MEMLOCK, &memlock_); }
+ProgramLoader::~ProgramLoader() {
+  current_loader = nullptr;
+  setrlimit(RLIMIT_MEMLOCK, &memlock_);
+}
 
 int ProgramLoader::take(bpf_program* program, bpf_prog_load_opts& options) {
   Program taken{
