@@ -42,7 +42,7 @@ static __always_inline void settle_charge(struct space *space, struct family *fa
   __s64 taken =
       clamp(space->charge + family->uncharged, 0, space_size(space) + growing) - space->charge;
   if (!taken) return;
-  if (taken < 0) family->uncharged_since_peak = newest_peak(space);
+  if (taken < 0 && family->uncharged <= 0) family->uncharged_since_peak = newest_peak(space);
   ADD(space->charge, taken);
   ADD(family->uncharged, -taken);
 }

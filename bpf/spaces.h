@@ -42,7 +42,9 @@ VERIFIED_ONCE int take_over_pages(__u64 mm, __u64 falling) {
   struct family *family = space ? find_family(space) : NULL;
   if (!family || family->uncharged <= 0) return 0;
   if (falling) record_peaks(space->history.trees.handles[0]);
-  if (family->uncharged_since_peak != newest_peak(space)) settle_charge(space, family, 0);
+  __u32 peak = newest_peak(space);
+  if (family->uncharged_since_peak != peak && space->history.shares[0].peak != peak)
+    settle_charge(space, family, 0);
   return 0;
 }
 

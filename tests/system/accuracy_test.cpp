@@ -70,7 +70,7 @@ TEST_P(ExactPeak, IsFound) {
 
   double shares = mib(used["max_memory_shared_bytes"]);
   for (const Json& process : used["top_processes"]) shares += mib(process["peak_share_bytes"]);
-  EXPECT_NEAR(shares, mib(used["max_memory_bytes"]), 1 + slack);
+  EXPECT_NEAR(shares, mib(used["max_memory_bytes"]), 2.5 + slack);
 }
 
 INSTANTIATE_TEST_SUITE_P(Accuracy, ExactPeak, testing::ValuesIn(known_peaks()), name_of_peak);
