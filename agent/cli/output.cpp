@@ -21,10 +21,10 @@ bool same_file(int one, int other) {
 
 Result<Destination> Destination::open(const std::optional<std::string>& path, int standard,
                                       const std::optional<User>& owner) {
-  if (path == "-" || path == "/dev/stdout") return open({}, STDOUT_FILENO);
-  if (path == "/dev/stderr") return open({}, STDERR_FILENO);
+  const bool names_stdout = path == "-" || path == "/dev/stdout";
   Destination destination;
-  if (!path) {
+  if (!path || names_stdout || path == "/dev/stderr") {
+    if (path) standard = names_stdout ? STDOUT_FILENO : STDERR_FILENO;
     destination.name_ = standard == STDOUT_FILENO ? "stdout" : "stderr";
     destination.fd_ = Fd(fcntl(standard, F_DUPFD_CLOEXEC, 0));
     return destination;

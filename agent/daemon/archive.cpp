@@ -65,8 +65,8 @@ void Archive::work() {
       } catch (const Json::exception& error) {
         reply = Reply::refusal(Reply::bad_request, error.what());
       }
-      loop_.post([reply = std::move(reply), respond = std::move(respond)]() mutable {
-        respond(std::move(reply));
+      loop_.post([answer = std::move(reply), tell = std::move(respond)]() mutable {
+        tell(std::move(answer));
       });
     }
   }

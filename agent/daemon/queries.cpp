@@ -93,7 +93,7 @@ struct Lookup {
   Result<Reply> answer(Ledger& ledger) {
     // A job that has left the configuration keeps its history.
     if (const JobKey former{key.owner, Origin::config, key.name};
-        !view.running && !ledger.jobs().contains(key) && ledger.jobs().contains(former))
+        view.running == 0 && !ledger.jobs().contains(key) && ledger.jobs().contains(former))
       key = former;
     const auto known = ledger.jobs().find(key);
     if (known != ledger.jobs().end()) view.totals = &known->second.totals;

@@ -220,7 +220,7 @@ void Runs::end(const RunHeader& told, const Json& result,
   if (ours && was_live) announce();
 }
 
-std::size_t Runs::cancel(const JobKey& job) {
+std::size_t Runs::cancel(const JobKey& job) const {
   const auto runs = of(job);
   for (const LiveRun* run : runs) signal_pidfd(run->shim, SIGTERM);
   return runs.size();

@@ -161,7 +161,7 @@ Result<bool> Ledger::insert(const StoredRun& run, JobHistory& history, const Ret
   history.totals.add(run.figures);
   const int64_t job = TRY(save_job(run.job, history));
   const auto number =
-      std::accumulate(history.totals.runs.begin(), history.totals.runs.end(), int64_t{0});
+      static_cast<int64_t>(std::reduce(history.totals.runs.begin(), history.totals.runs.end()));
   const auto bytes = static_cast<int64_t>(run.summary.size() + run.series.size() +
                                           run.lists.size() + run.output.size());
   TRY(database_.run("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
