@@ -11,9 +11,9 @@ namespace tidemark {
 // An option whose text `parse` turns into a Result.
 template <typename Target, typename Parse>
 CLI::Option* add_parsed(CLI::App& app, const std::string& name, const std::string& type,
-                        Target& target, Parse parse, const std::string& help) {
-  const auto store = [&target, name, parse](const std::string& text) {
-    const auto value = parse(text);
+                        Target& target, const Parse& parse, const std::string& help) {
+  const auto store = [&target, name, read = std::decay_t<Parse>(parse)](const std::string& text) {
+    const auto value = read(text);
     if (!value) throw CLI::ValidationError(name, value.error().message);
     target = *value;
   };
@@ -39,7 +39,7 @@ inline auto number_within(std::size_t least, std::size_t most) {
 
 template <typename Value>
 auto one_of(std::vector<std::pair<std::string, Value>> choices) {
-  return [choices](const std::string& text) -> Result<Value> {
+  return [choices = std::move(choices)](const std::string& text) -> Result<Value> {
     std::vector<std::string> names;
     for (const auto& [name, value] : choices) {
       if (strcasecmp(name.c_str(), text.c_str()) == 0) return value;

@@ -149,9 +149,8 @@ TEST_F(Users, NonsenseOnTheSocketHarmsNothing) {
           "hello", "[]", R"({"ask":7})", R"({"ask":"runs"})", R"({"ask":"measure","kept":"all"})",
           R"({"bytes":-1})",
           R"({"tell":"shim","run":"{\"run_id\":\"1\",\"job\":\"once\",\"trigger\":\"manual\",\"attempt\":1,\"scheduled_at\":null,\"started_at\":null}"})",
-          R"({"tell":"named","job":"x","run_id":"1","started_at":"2027-01-01T00:00:00+00:00"})"
-          "\n"
-          R"({"ask":"end","result":{"record":7}})",
+          R"({"tell":"named","job":"x","run_id":"1","started_at":"2027-01-01T00:00:00+00:00"})" +
+              std::string("\n") + R"({"ask":"end","result":{"record":7}})",
           R"({"ask":"jobs","id":)" + deep + "}", std::string(2 << 20, 'x')}) {
     ASSERT_EQ(seteuid(65534), 0);
     const auto socket = connect_to(scratch.path() / "agent.sock");

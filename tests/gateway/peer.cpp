@@ -33,6 +33,7 @@ sockaddr* generic(sockaddr_in& address) { return reinterpret_cast<sockaddr*>(&ad
 Peer Peer::connected_to(int port) {
   Fd client(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   sockaddr_in address = loopback(port);
+  // NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): a failed socket fails here too.
   check(connect(client.get(), generic(address), sizeof address) == 0, "connect");
   return Peer(std::move(client));
 }
@@ -75,6 +76,7 @@ std::pair<std::string, std::string> Peer::read_http() {
 Listener::Listener(int type) : socket_(socket(AF_INET, type | SOCK_CLOEXEC, 0)) {
   sockaddr_in address = loopback(0);
   socklen_t size = sizeof address;
+  // NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): a failed socket fails here too.
   check(bind(fd(), generic(address), size) == 0 && getsockname(fd(), generic(address), &size) == 0,
         "bind");
   check(type == SOCK_DGRAM || listen(fd(), SOMAXCONN) == 0, "listen");

@@ -12,7 +12,9 @@ using testing::HasSubstr;
 
 class Attach : public ShellTest, public testing::WithParamInterface<std::string> {
  protected:
-  void SetUp() override { NEEDS(GetParam() == "proc" || geteuid() == 0, "root"); }
+  void SetUp() override {
+    if (GetParam() == "ebpf") NEEDS_ROOT();
+  }
 
   [[nodiscard]] static std::string attach(const std::string& arguments) {
     return fmt::format("exec agent attach --json -o record.json --interval 0.1 --source {} {}",
@@ -56,7 +58,7 @@ TEST_P(Attach, CountsPagesThatWereSharedBeforeOnce) {
 }
 
 TEST_P(Attach, CtrlCReportsAndLeavesTheTargetRunning) {
-  Running service = start("exec sleep 600");
+  const Running service = start("exec sleep 600");
   Running agent = start(attach(std::to_string(service.pid())));
   ASSERT_TRUE(is_measuring(agent));
   kill(agent.pid(), SIGINT);

@@ -7,7 +7,9 @@ namespace {
 
 class Limits : public ShellTest, public testing::WithParamInterface<std::string> {
  protected:
-  void SetUp() override { NEEDS(GetParam() == "proc" || geteuid() == 0, "root"); }
+  void SetUp() override {
+    if (GetParam() == "ebpf") NEEDS_ROOT();
+  }
 
   // It returns only once no process holds its output open, so a survivor fails the test.
   [[nodiscard]] Finished limited(const std::string& arguments) const {
@@ -16,7 +18,7 @@ class Limits : public ShellTest, public testing::WithParamInterface<std::string>
 };
 
 TEST_P(Limits, TimeoutEndsDaemonsTooAndSparesOthers) {
-  Running neighbour = start("exec sleep 600");
+  const Running neighbour = start("exec sleep 600");
   EXPECT_EQ(limited("--timeout 1 -- sh -c '(setsid sleep 600 &); exec sleep 600'").status,
             128 + SIGTERM);
   EXPECT_EQ(record()["outcome"], "timeout");

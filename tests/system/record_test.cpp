@@ -19,9 +19,8 @@ class Record : public ShellTest {
 };
 
 TEST_F(Record, ListsEachProcessWithItsParentCommandAndExit) {
-  const Json used =
-      record_of("-- sh -c 'workload hold 24; sh -c \"kill -9 \\$\\$\" 2>&-; exit 3' 2>/dev/null")
-          ["resources"];
+  const Json used = record_of(
+      R"(-- sh -c 'workload hold 24; sh -c "kill -9 \$\$" 2>&-; exit 3' 2>/dev/null)")["resources"];
   const Json& listed = used["top_processes"];
   ASSERT_EQ(listed.size(), 3);
   EXPECT_EQ(used["detail_complete"], true);

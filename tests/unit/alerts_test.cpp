@@ -99,7 +99,7 @@ TEST(Webhook, TheDefaultTextHasNoOutputForAChatToInterpret) {
   const Json body = Json::parse(compose_webhook({}, variables("<!channel>"))->body);
   EXPECT_EQ(body["text"], "Job nightly failed on box: exited with status 2");
   EXPECT_EQ(body["stdout"], "<!channel>");
-  EXPECT_EQ(webhook_body("text/plain", "", "<!channel>"), body["text"]);
+  EXPECT_EQ(body["text"], webhook_body("text/plain", "", "<!channel>"));
 }
 
 TEST(Mail, OutputAddsNoHeaderAndEndsNoMessage) {
