@@ -57,7 +57,8 @@ TEST_F(Time, ExitsTheSame) {
 
 TEST_F(Time, MaxRssStillMeansTheLargestProcess) {
   const auto kib = [&](const char* timer) {
-    return std::stod(shell(fmt::format("{} workload side-by-side", timer)).err);
+    return std::stod(
+        shell(fmt::format("{} sh -c 'workload side-by-side; workload hold 64'", timer)).err);
   };
   EXPECT_NEAR(kib("agent time -f %M"), kib("/usr/bin/time -f %M"), 1024);
   EXPECT_NEAR(kib("agent time -f '%M %{exact}'"), kib("/usr/bin/time -f %M"), 1024);
