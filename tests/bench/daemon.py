@@ -12,7 +12,6 @@ from common import print_table, ratio, wall_time
 from running import ask, daemon, fetch, free_port, in_scratch, proportional_mib, started, until
 
 STAMP = "date +%s.%N >>{}/starts"
-TRUE = ["-o", "out", "true"]
 CPU_COUNTER = r"^(?:tidemark_job|namedprocess_namegroup)_cpu_seconds_total\S* (\S+)"
 
 
@@ -47,7 +46,8 @@ def tidemark() -> dict[str, str]:
     figures = {}
     with in_scratch(), daemon("[{name: job, command: workload brief-children}]") as (pid, port):
         figures["idle"] = f"{proportional_mib(pid):.1f} MiB"
-        ours, theirs = ["agent", "run", "--json", *TRUE], ["/usr/bin/time", *TRUE]
+        ours = ["agent", "run", "--json", "-o", "ours", "true"]
+        theirs = ["/usr/bin/time", "-o", "theirs", "true"]
         figures["start"] = f"{ratio(lambda: wall_time(ours), lambda: wall_time(theirs), 301):.2f}x"
         ask("start", job="job")
         until(lambda: ask("runs", job="job")["runs"])

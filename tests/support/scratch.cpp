@@ -1,5 +1,7 @@
 #include "support/scratch.h"
 
+#include <sys/stat.h>
+
 #include <fstream>
 
 #include "base/files.h"
@@ -9,6 +11,7 @@ namespace tidemark::test {
 namespace fs = std::filesystem;
 
 Scratch::Scratch() {
+  umask(S_IWGRP | S_IWOTH);  // Root refuses a configuration that others can write.
   std::string name = "/var/tmp/tidemark-test-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot make " + name);
   path_ = name;
