@@ -1,7 +1,6 @@
 // The daemon's process for all that touches the network. The core starts it with a socket to itself
 // on descriptor 3 and the HTTP listeners after that, and it lives for as long as that socket does.
 #include <malloc.h>
-#include <sys/resource.h>
 
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
@@ -34,10 +33,7 @@ void log_line(std::string_view line) {
 void prepare_process() {
   // A terminal sends these to the whole daemon, and the core decides what they mean.
   for (const int signal : {SIGHUP, SIGINT, SIGPIPE}) std::ignore = std::signal(signal, SIG_IGN);
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  limit_open_files(~Count());
   // Left to itself, malloc keeps the memory of a large scrape, and a heap for each thread.
   mallopt(M_MMAP_THRESHOLD, 128 * 1024);
   mallopt(M_ARENA_MAX, 1);
