@@ -2,7 +2,7 @@ find_package(CURL 7.85 REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Threads REQUIRED)
 
-add_library(tidemark_alerts STATIC compose.cpp courier.cpp dispatcher.cpp message.cpp transport.cpp)
+add_folder_library(tidemark_alerts)
 target_link_libraries(tidemark_alerts
   PUBLIC tidemark_report nlohmann_json::nlohmann_json
   PRIVATE CURL::libcurl OpenSSL::Crypto Threads::Threads)

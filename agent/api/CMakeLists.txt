@@ -5,9 +5,8 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.json)
 file(READ openapi.json openapi)
 configure_file(openapi.cpp.in openapi.cpp @ONLY)
 
-add_library(tidemark_api STATIC
-  access.cpp http.cpp mcp.cpp node.cpp node_counters.cpp routes.cpp
-  ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp)
+add_folder_library(tidemark_api EXCEPT connections.cpp server.cpp)
+target_sources(tidemark_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp)
 target_link_libraries(tidemark_api
   PUBLIC tidemark_report nlohmann_json::nlohmann_json PRIVATE tidemark_accounting OpenSSL::Crypto)
 

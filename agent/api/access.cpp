@@ -55,11 +55,14 @@ bool is_token(std::string_view given, std::string_view token) {
   return CRYPTO_memcmp(given.data(), other.data(), given.size()) == 0 && same_length;
 }
 
-Right right_of(const AccessRules& rules, const Request& request) {
+std::string_view bearer_token(const Request& request) {
   const std::string_view header = request.authorization;
   const std::string_view scheme = "Bearer ";
-  if (!equal_ignoring_case(header.substr(0, scheme.size()), scheme)) return Right::none;
-  const std::string_view given = trim(header.substr(scheme.size()));
+  if (!equal_ignoring_case(header.substr(0, scheme.size()), scheme)) return {};
+  return trim(header.substr(scheme.size()));
+}
+
+Right right_of(const AccessRules& rules, std::string_view given) {
   if (given.empty()) return Right::none;
   if (is_token(given, rules.token)) return Right::write;
   const auto matches = [&](const std::string& token) { return is_token(given, token); };
@@ -68,13 +71,23 @@ Right right_of(const AccessRules& rules, const Request& request) {
 
 }  // namespace
 
-std::optional<Response> AccessRules::refusal(const Request& request, Right needed) const {
+std::optional<Response> AccessRules::refusal(const Request& request, Right needed,
+                                             const std::optional<Subject>& subject) const {
   if (!is_our_host(*this, request))
     return error_response(403, "this Host is not ours; add it to web.allowedHosts");
   if (!is_our_origin(*this, request))
     return error_response(403, "requests from another Origin are refused");
-  const Right held = right_of(*this, request);
+  const std::string_view given = bearer_token(request);
+  const Right held = right_of(*this, given);
   if (held >= needed) return std::nullopt;
+  const BoundToken* bound = nullptr;
+  for (const BoundToken& candidate : bound_tokens) {
+    if (given.empty() || !is_token(given, candidate.token)) continue;
+    if (needed == Right::write && candidate.subject == subject) return std::nullopt;
+    bound = &candidate;
+  }
+  if (bound != nullptr)
+    return error_response(403, "this token may only report for " + bound->subject.second);
   if (held == Right::read) return error_response(403, "this token is read-only");
   Response challenge = error_response(401, "send the token as 'Authorization: Bearer TOKEN'");
   challenge.headers.emplace_back("WWW-Authenticate", "Bearer");

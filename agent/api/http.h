@@ -34,6 +34,15 @@ struct Response {
 using Reply = std::function<void(Response)>;
 using Handler = std::function<void(const Request&, Reply)>;
 
+// What a request's headers alone decide, so that only those who may send a large body can.
+struct Screening {
+  static constexpr std::size_t kUsualBody = 16 * 1024;
+
+  std::size_t most_body = kUsualBody;
+  std::optional<Response> refusal;
+};
+using Screen = std::function<Screening(const Request&)>;
+
 Response json_response(std::string text, unsigned status = 200);
 Response error_response(unsigned status, std::string_view message);
 

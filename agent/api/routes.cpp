@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "api/mcp.h"
 #include "base/result.h"
@@ -29,6 +30,8 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/mcp", Right::read, "mcp"},
 });
 
+constexpr std::size_t kLargestQuestion = 896 * 1024;
+
 struct Target {
   std::vector<std::string_view> segments;
   std::vector<std::string_view> parameters;
@@ -39,14 +42,44 @@ Target parse_target(std::string_view text) {
   return {split(text.substr(0, mark), "/"), split(text.substr(mark), "?&")};
 }
 
-const Route* find_route(const Target& target) {
+// Of the routes with that path, the one with that method if there is one.
+const Route* find_route(std::string_view method, const Target& target) {
   const auto fits = [](std::string_view pattern, std::string_view segment) {
     return pattern.starts_with('{') || pattern == segment;
   };
-  const auto* route = std::ranges::find_if(kRoutes, [&](const Route& candidate) {
-    return std::ranges::equal(split(candidate.path, "/"), target.segments, fits);
-  });
-  return route != kRoutes.end() ? route : nullptr;
+  const Route* found = nullptr;
+  for (const Route& route : kRoutes)
+    if ((found == nullptr || found->method != method) &&
+        std::ranges::equal(split(route.path, "/"), target.segments, fits))
+      found = &route;
+  return found;
+}
+
+// The parameters in a route's path, with the segments that stand for them.
+std::map<std::string, std::string_view> path_arguments(const Route& route, const Target& target) {
+  std::map<std::string, std::string_view> arguments;
+  const auto patterns = split(route.path, "/");
+  for (std::size_t i = 0; i < patterns.size(); ++i) {
+    if (!patterns[i].starts_with('{')) continue;
+    std::string name(patterns[i].substr(1, patterns[i].size() - 2));
+    if (name == "name") name = "job";
+    if (name == "run_id") name = "run";
+    arguments[name] = target.segments[i];
+  }
+  return arguments;
+}
+
+std::optional<Subject> subject_of(const Route& route, const Target& target) {
+  for (const auto& [name, segment] : path_arguments(route, target))
+    if (name == "app" || name == "key") return Subject(name, percent_decoded(segment).value_or(""));
+  return std::nullopt;
+}
+
+Result<Json> parse_body(const std::string& text) {
+  if (!is_modest(text)) return fail("the body is nested too deeply, or has too many keys");
+  Json body = Json::parse(text, nullptr, false);
+  if (!body.is_object()) return fail("the body is not a JSON object");
+  return body;
 }
 
 Result<Json> parse_argument(std::string_view name, std::string_view encoded) {
@@ -60,13 +93,15 @@ Result<Json> parse_argument(std::string_view name, std::string_view encoded) {
 }
 
 // An unknown parameter is an error: a misspelt `owner` would otherwise start someone else's job.
-Result<Json> question_for(const Route& route, const Target& target) {
+Result<Json> question_for(const Route& route, const Target& target, const std::string& body) {
   Json question{{"ask", route.ask}};
-  const auto patterns = split(route.path, "/");
-  for (std::size_t i = 0; i < patterns.size(); ++i) {
-    if (!patterns[i].starts_with('{')) continue;
-    const char* name = patterns[i] == "{name}" ? "job" : "run";
-    question[name] = TRY(parse_argument(name, target.segments[i]));
+  for (const auto& [name, segment] : path_arguments(route, target))
+    question[name] = TRY(parse_argument(name, segment));
+  if (route.most_body > 0) {
+    question["body"] = TRY(parse_body(body));
+    // The core hangs up on a message past its limits.
+    if (const std::string sent = dump(question); sent.size() > kLargestQuestion || !is_modest(sent))
+      return fail("the body is too complex");
   }
   if (route.query.empty()) return question;
   for (const std::string_view parameter : target.parameters) {
@@ -80,10 +115,12 @@ Result<Json> question_for(const Route& route, const Target& target) {
 }
 
 std::optional<Response> refusal(const AccessRules& rules, const Request& request,
-                                const Route* route) {
-  if (auto refused = rules.refusal(request, route != nullptr ? route->needs : Right::read))
+                                const Target& target, const Route* route) {
+  if (route == nullptr)
+    return rules.refusal(request, Right::read)
+        .value_or(error_response(404, "there is no such route; see /openapi.json"));
+  if (auto refused = rules.refusal(request, route->needs, subject_of(*route, target)))
     return refused;
-  if (route == nullptr) return error_response(404, "there is no such route; see /openapi.json");
   if (route->method == request.method) return std::nullopt;
   Response wrong_method = error_response(405, fmt::format("this route takes {}", route->method));
   wrong_method.headers.emplace_back("Allow", route->method);
@@ -94,18 +131,30 @@ std::optional<Response> refusal(const AccessRules& rules, const Request& request
 
 std::span<const Route> routes() { return kRoutes; }
 
+Screen make_screen(AccessRules rules) {
+  return [rules = std::move(rules)](const Request& request) {
+    const Target target = parse_target(request.target);
+    const Route* route = find_route(request.method, target);
+    Screening screening;
+    if (route == nullptr || route->most_body == 0) return screening;
+    screening.refusal = refusal(rules, request, target, route);
+    if (!screening.refusal) screening.most_body = route->most_body;
+    return screening;
+  };
+}
+
 Handler make_api(AccessRules rules, Ask ask, std::string version) {
   return [rules = std::move(rules), ask = std::move(ask), version = std::move(version)](
              const Request& request, const Reply& reply) {
     const Target target = parse_target(request.target);
-    const Route* route = find_route(target);
-    if (auto refused = refusal(rules, request, route))
+    const Route* route = find_route(request.method, target);
+    if (auto refused = refusal(rules, request, target, route))
       reply(*std::move(refused));
     else if (route->ask == "openapi")
       reply(json_response(std::string(kOpenApi)));
     else if (route->ask == "mcp")
       serve_mcp(request, ask, version, reply);
-    else if (auto question = question_for(*route, target))
+    else if (auto question = question_for(*route, target, request.body))
       ask(*std::move(question), reply);
     else
       reply(error_response(400, question.error().message));

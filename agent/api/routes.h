@@ -9,16 +9,21 @@
 
 namespace tidemark {
 
+// In a path, {name} goes into the question as "job", {run_id} as "run", and others by their own
+// names. {app} and {key} bind tokens.
 struct Route {
   std::string_view method;
   std::string_view path;
   Right needs;
   std::string_view ask;
-  std::string_view query;  // The parameters that it takes, between spaces.
+  std::string_view query;     // The parameters that it takes, between spaces.
+  std::size_t most_body = 0;  // If not 0, it takes a JSON object of up to so many bytes.
 };
 
 std::span<const Route> routes();
 extern const std::string_view kOpenApi;
+
+Screen make_screen(AccessRules rules);
 
 // The whole API. `ask` answers all but "openapi" and "mcp".
 Handler make_api(AccessRules rules, Ask ask, std::string version);

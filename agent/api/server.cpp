@@ -25,11 +25,11 @@ using asio::ip::tcp;
 using boost::system::error_code;
 
 constexpr std::uint32_t kMostHeaderBytes = 16 * 1024;
-constexpr std::uint64_t kMostBodyBytes = 16 * 1024;
 constexpr std::chrono::seconds kAnswerPatience{30};
 constexpr std::chrono::milliseconds kAcceptPause{100};
 
 struct Server {
+  Screen screen;
   Handler handler;
   std::optional<asio::ssl::context> tls;
   Connections connections;
@@ -86,15 +86,23 @@ awaitable<bool> exchange(Server& server, Connection& connection, Stream& stream,
                          boost::beast::flat_buffer& unread) {
   http::request_parser<http::string_body> parser;
   parser.header_limit(kMostHeaderBytes);
-  parser.body_limit(kMostBodyBytes);
+  parser.body_limit(UINT64_MAX);  // Until the headers have been screened.
   error_code error;
   connection.wait_for_client();
-  co_await http::async_read(stream, unread, parser, asio::redirect_error(use_awaitable, error));
+  auto noting = asio::redirect_error(use_awaitable, error);
+  co_await http::async_read_header(stream, unread, parser, noting);
   if (error && !parser.got_some()) co_return false;
+  Screening screening;
+  if (!error) {
+    screening = server.screen(plain_request(parser.get()));
+    parser.body_limit(screening.most_body);
+    if (parser.content_length().value_or(0) > screening.most_body) error = http::error::body_limit;
+  }
+  if (!error) co_await http::async_read(stream, unread, parser, noting);
 
   Response response;
   if (error)
-    response = rejection(error);
+    response = screening.refusal.value_or(rejection(error));
   else
     response = co_await answer(server, connection, plain_request(parser.get()));
   const bool keep_alive = !error && parser.keep_alive();
@@ -112,7 +120,7 @@ awaitable<bool> exchange(Server& server, Connection& connection, Stream& stream,
 
 template <typename Stream>
 awaitable<void> converse(Server& server, Connection& connection, Stream& stream) {
-  boost::beast::flat_buffer unread(kMostHeaderBytes + kMostBodyBytes);
+  boost::beast::flat_buffer unread(kMostHeaderBytes + Screening::kUsualBody);
   for (bool more = true; more;) more = co_await exchange(server, connection, stream, unread);
 }
 
@@ -175,8 +183,9 @@ Result<asio::ssl::context> tls_context(const TlsIdentity& identity) try {
 }  // namespace
 
 Status serve_http(asio::io_context& loop, const std::vector<int>& listeners,
-                  const std::optional<TlsIdentity>& tls, Handler handler) {
+                  const std::optional<TlsIdentity>& tls, Screen screen, Handler handler) {
   const auto server = std::make_shared<Server>();
+  server->screen = std::move(screen);
   server->handler = std::move(handler);
   if (tls) server->tls = TRY(tls_context(*tls));
   // Asio needs the family only to decode addresses, and we ask for none.

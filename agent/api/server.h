@@ -22,6 +22,6 @@ struct TlsIdentity {
 
 // Takes over the listeners, and serves for as long as `loop` runs.
 Status serve_http(boost::asio::io_context& loop, const std::vector<int>& listeners,
-                  const std::optional<TlsIdentity>& tls, Handler handler);
+                  const std::optional<TlsIdentity>& tls, Screen screen, Handler handler);
 
 }  // namespace tidemark

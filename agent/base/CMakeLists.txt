@@ -1,4 +1,4 @@
-add_library(tidemark_base STATIC files.cpp fmt.cpp log.cpp text.cpp units.cpp)
+add_folder_library(tidemark_base)
 target_include_directories(tidemark_base PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/agent)
 target_compile_definitions(tidemark_base PUBLIC SPDLOG_FMT_EXTERNAL
                            PRIVATE TIDEMARK_LIBEXEC="${CMAKE_INSTALL_LIBEXECDIR}/tidemark")

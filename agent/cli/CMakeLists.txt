@@ -1,7 +1,9 @@
 add_library(tidemark_cli STATIC output.cpp)
 target_link_libraries(tidemark_cli PUBLIC tidemark_client CLI11::CLI11)
 
-add_executable(agent arguments.cpp attach.cpp doctor.cpp jobs.cpp main.cpp run.cpp time.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(REMOVE_ITEM sources output.cpp)
+add_executable(agent ${sources})
 target_compile_definitions(agent PRIVATE TIDEMARK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(agent PRIVATE tidemark_cli tidemark_config_text)
 if(NOT TIDEMARK_SANITIZE)
@@ -9,9 +11,5 @@ if(NOT TIDEMARK_SANITIZE)
   target_link_options(agent PRIVATE -static-pie)
 endif()
 
-add_executable(tidemark-service schedule_commands.cpp service.cpp)
-target_link_libraries(tidemark-service PRIVATE tidemark_cli tidemark_daemon)
-
 add_custom_target(programs DEPENDS agent tidemark-service tidemark-gateway)
 install(TARGETS agent)
-install(TARGETS tidemark-service DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tidemark)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/delegated.h"
 #include "cli/options.h"
 #include "client/shim.h"
 #include "config/job_name.h"
@@ -122,11 +123,10 @@ void add_job_commands(CLI::App& app, JobQuery& query) {
   add("resume", "Undo a pause");
 }
 
-// Those subcommands need libraries that would slow every start of this program.
-Result<int> hand_to_service(std::span<char*> arguments) {
-  const std::string service = TRY(find_program("tidemark-service"));
-  execv(service.c_str(), arguments.data());
-  return fail_errno("cannot run {}", service);
+Result<int> hand_over(const Delegated& command, std::span<char*> arguments) {
+  const std::string program = TRY(find_program(command.program));
+  execv(program.c_str(), arguments.data());
+  return fail_errno("cannot run {}", program);
 }
 
 // Cuts the command off the arguments of `agent run`: what follows "--", or else the first word that
@@ -151,7 +151,8 @@ Result<int> dispatch(std::span<char*> arguments) {
   const std::string_view first = arguments.size() > 1 ? arguments[1] : "";
   if (first == "time") return time_command(arguments.subspan(1));
   if (first == "shim") return shim_main();
-  if (first == "daemon" || first == "cron" || first == "config") return hand_to_service(arguments);
+  for (const Delegated& command : kDelegated)
+    if (first == command.name) return hand_over(command, arguments);
 
   CLI::App app("Tidemark: the exact CPU time and peak memory of a whole process tree", "agent");
   app.set_version_flag("--version", "agent (Tidemark) " TIDEMARK_VERSION);
@@ -172,9 +173,8 @@ Result<int> dispatch(std::span<char*> arguments) {
   const auto* attach = add_attach(app, attach_options);
   const auto* doctor =
       app.add_subcommand("doctor", "Show what this host supports, and why not the rest");
-  app.add_subcommand("daemon", "Run scheduled jobs, and measure for users without root");
-  app.add_subcommand("config", "Check a configuration or a crontab");
-  app.add_subcommand("cron", "Preview a schedule");
+  for (const Delegated& command : kDelegated)
+    app.add_subcommand(std::string(command.name), std::string(command.help));
   add_job_commands(app, query);
   if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
   if (attach->parsed()) return attach_command(attach_options);

@@ -1,4 +1,4 @@
 # wire.cpp is first, since it must specialise templates before the others use them.
-add_library(tidemark_client STATIC wire.cpp
-  channel.cpp daemon_link.cpp measurement.cpp output_capture.cpp progress.cpp remote_tree.cpp shim.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(tidemark_client STATIC wire.cpp ${sources})
 target_link_libraries(tidemark_client PUBLIC tidemark_process tidemark_report PRIVATE tidemark_config_text)

@@ -8,30 +8,11 @@ namespace tidemark {
 namespace {
 
 constexpr std::size_t kMostUntrustedBytes = kMiB;
-constexpr int kMostUntrustedDepth = 16;
-constexpr int kMostUntrustedKeys = 8192;
 
 struct DescriptorBuffer {
   static constexpr std::size_t kCapacity = 32;
   alignas(cmsghdr) std::array<char, CMSG_SPACE(kCapacity * sizeof(int))> bytes{};
 };
-
-// Deep nesting would overflow the stack of whatever walks it, and each key costs a search.
-bool is_modest(std::string_view json) {
-  int depth = 0;
-  int keys = 0;
-  bool quoted = false;
-  for (std::size_t i = 0; i < json.size() && depth <= kMostUntrustedDepth; ++i) {
-    const char letter = json[i];
-    if (letter == '\\') ++i;
-    if (letter == '"') quoted = !quoted;
-    if (quoted) continue;
-    if (letter == '{' || letter == '[') ++depth;
-    if (letter == '}' || letter == ']') --depth;
-    if (letter == ':') ++keys;
-  }
-  return depth <= kMostUntrustedDepth && keys <= kMostUntrustedKeys;
-}
 
 }  // namespace
 

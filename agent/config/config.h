@@ -113,6 +113,9 @@ struct WebConfig {
   std::vector<std::string> listen{"127.0.0.1:9745"};  // With none there is no HTTP.
   std::optional<std::string> auth_token;              // Generated when absent.
   std::vector<std::string> read_only_tokens;
+  // Each may report for that app, or post the host report of that key, and do nothing else.
+  std::map<std::string, std::string> app_tokens;
+  std::map<std::string, std::string> reporter_tokens;
   std::vector<std::string> allowed_hosts;  // Besides IP addresses, localhost and the host's name.
   std::optional<TlsFiles> tls;
   bool node_history = true;

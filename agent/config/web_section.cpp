@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include "base/text.h"
+#include "config/job_name.h"
 
 namespace tidemark {
 namespace {
@@ -34,6 +35,17 @@ Status read_tls(const YamlNode& node, TlsFiles& tls, const Sources& sources) {
   return node.locate(sources.check_path(tls.key));
 }
 
+Status read_bound_tokens(const YamlNode& node, std::map<std::string, std::string>& tokens,
+                         const Sources& sources) {
+  if (!node.is(YamlNode::Kind::map) && !node.is(YamlNode::Kind::null))
+    return node.error("expected names, each with its token, as in 'billing: {{fromFile: FILE}}'");
+  for (const YamlNode& entry : node.children) {
+    TRY(entry.locate(check_job_name(entry.key)));
+    tokens[entry.key] = TRY(read_secret(entry, sources));
+  }
+  return {};
+}
+
 Status read_node_history(const YamlNode& node, WebConfig& web) {
   if (node.is(YamlNode::Kind::scalar)) return read_into(node, web.node_history, read_bool);
   return read_fields(node, {{"enabled", web.node_history, read_bool},
@@ -45,13 +57,16 @@ Status read_node_history(const YamlNode& node, WebConfig& web) {
 
 Status read_web(const YamlNode& node, WebConfig& web, const Sources& sources) {
   const auto secret = with(sources, read_secret);
-  return read_fields(node, {{"listen", web.listen, list_of(read_listen_address)},
-                            {"authToken", web.auth_token, secret},
-                            {"readOnlyTokens", web.read_only_tokens, list_of(secret)},
-                            {"allowedHosts", web.allowed_hosts, list_of(read_host)},
-                            {"tls", web.tls, with(sources, read_tls)},
-                            {"nodeHistory", web, read_node_history},
-                            {"exportUserJobs", web.export_user_jobs, read_bool}});
+  return read_fields(node,
+                     {{"listen", web.listen, list_of(read_listen_address)},
+                      {"authToken", web.auth_token, secret},
+                      {"readOnlyTokens", web.read_only_tokens, list_of(secret)},
+                      {"appTokens", web.app_tokens, with(sources, read_bound_tokens)},
+                      {"reporterTokens", web.reporter_tokens, with(sources, read_bound_tokens)},
+                      {"allowedHosts", web.allowed_hosts, list_of(read_host)},
+                      {"tls", web.tls, with(sources, read_tls)},
+                      {"nodeHistory", web, read_node_history},
+                      {"exportUserJobs", web.export_user_jobs, read_bool}});
 }
 
 }  // namespace tidemark

@@ -69,6 +69,7 @@ Result<Gateway::Setup> Gateway::Setup::prepare(const WebConfig& web, const std::
               {"listeners", setup.listeners.size()},
               {"token", token},
               {"read_only_tokens", web.read_only_tokens},
+              {"bound_tokens", {{"app", web.app_tokens}, {"key", web.reporter_tokens}}},
               {"allowed_hosts", web.allowed_hosts},
               {"tls", nullptr},
               {"node_history", nullptr},

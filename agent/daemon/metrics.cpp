@@ -1,38 +1,16 @@
-#include <prometheus/metric_family.h>
-#include <prometheus/text_serializer.h>
-
-#include <future>
 #include <limits>
 
+#include "daemon/exposition.h"
 #include "daemon/overview.h"
 #include "report/json.h"
 
 namespace tidemark {
 namespace {
 
-using prometheus::ClientMetric;
-using prometheus::MetricType;
-using Labels = std::vector<ClientMetric::Label>;
-
-// Writing a large family takes longer than building it, so that is done on other threads.
-class Exposition {
+// Families with a sample for each job.
+class JobExposition : public Exposition {
  public:
-  explicit Exposition(const JobViews& jobs) : jobs_(jobs) {}
-
-  void family(const char* name, MetricType type, const char* help) {
-    flush();
-    family_ = {{.name = std::string("tidemark_") + name, .help = help, .type = type}};
-  }
-
-  ClientMetric& add(double value, Labels labels = {}) {
-    return family_[0].metric.emplace_back(
-        ClientMetric{.label = std::move(labels), .counter = {value}, .gauge = {value}});
-  }
-
-  void single(const char* name, MetricType type, const char* help, double value) {
-    family(name, type, help);
-    add(value);
-  }
+  explicit JobExposition(const JobViews& jobs) : jobs_(jobs) {}
 
   // `visit` is given each job, and a function that adds a sample with one more label or none.
   template <typename Visit>
@@ -65,31 +43,11 @@ class Exposition {
     });
   }
 
-  std::string finish() {
-    flush();
-    std::string text;
-    for (auto& part : parts_) text += part.get();
-    return text;
-  }
-
  private:
-  void flush() {
-    constexpr std::size_t kLarge = 1000;
-    if (family_.empty() || family_[0].metric.empty()) return;
-    const auto policy = family_[0].metric.size() > kLarge
-                            ? std::launch::async | std::launch::deferred
-                            : std::launch::deferred;
-    parts_.push_back(std::async(policy, [family = std::move(family_)]() mutable {
-      return prometheus::TextSerializer().Serialize(std::exchange(family, {}));
-    }));
-  }
-
   const JobViews& jobs_;
-  std::vector<prometheus::MetricFamily> family_;
-  std::vector<std::future<std::string>> parts_;
 };
 
-void add_resources(Exposition& out) {
+void add_resources(JobExposition& out) {
   out.of_jobs("job_cpu_seconds_total", MetricType::Counter, "CPU time of the job's finished runs.",
               [](const JobView& job, auto sample) {
                 if (job.totals == nullptr || !job.totals->last_measured.measured) return;
@@ -129,7 +87,7 @@ void fill_histogram(const JobTotals& totals, ClientMetric::Histogram& histogram)
   }
 }
 
-void add_runs(Exposition& out) {
+void add_runs(JobExposition& out) {
   // Success and failure stand at 0 from the start, so that the first of each shows as an increase.
   out.of_jobs("job_runs_total", MetricType::Counter, "Finished runs, by outcome.",
               [](const JobView& job, auto sample) {
@@ -189,7 +147,7 @@ void add_health(Exposition& out, const Health& health) {
 }  // namespace
 
 std::string format_metrics(const JobViews& jobs, const Health& health) {
-  Exposition out(jobs);
+  JobExposition out(jobs);
   add_runs(out);
   add_resources(out);
   add_health(out, health);

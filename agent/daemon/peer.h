@@ -16,8 +16,10 @@ struct Reply {
     ok = 200,
     accepted = 202,
     bad_request = 400,
+    forbidden = 403,
     not_found = 404,
     conflict = 409,
+    too_large = 413,
     unavailable = 503
   };
 

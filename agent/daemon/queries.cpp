@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "daemon/exposition.h"
+
 namespace tidemark {
 namespace {
 
@@ -145,8 +147,13 @@ struct Lookup {
 
 }  // namespace
 
-Queries::Queries(Archive& archive, Jobs& jobs, const Runs& runs, std::function<Health()> health)
-    : archive_(archive), jobs_(jobs), runs_(runs), health_(std::move(health)) {}
+Queries::Queries(Archive& archive, Jobs& jobs, const Runs& runs, const Features& features,
+                 std::function<Health()> health)
+    : archive_(archive),
+      jobs_(jobs),
+      runs_(runs),
+      features_(features),
+      health_(std::move(health)) {}
 
 JobView Queries::view_of(const JobKey& key) const {
   JobView view;
@@ -173,12 +180,19 @@ JobViews Queries::snapshot() const {
   return views;
 }
 
+std::string Queries::features_metrics() const {
+  Exposition out;
+  for (const auto& feature : features_) feature->add_metrics(out);
+  return out.finish();
+}
+
 void Queries::list(std::optional<uid_t> only, bool as_metrics, const Respond& respond) {
-  auto render = [only, as_metrics, views = snapshot(), health = health_()](Ledger& ledger) mutable {
+  auto render = [only, as_metrics, views = snapshot(), health = health_(),
+                 more = as_metrics ? features_metrics() : ""](Ledger& ledger) mutable {
     for (const auto& [key, history] : ledger.jobs())
       if (key.origin == Origin::cli || views.contains(key)) views[key].totals = &history.totals;
     std::erase_if(views, [&](const auto& entry) { return only && entry.first.owner != *only; });
-    if (as_metrics) return Reply{.body = format_metrics(views, health)};
+    if (as_metrics) return Reply{.body = format_metrics(views, health) + more};
     std::string body;
     for (const auto& [key, view] : views)
       body += (body.empty() ? "" : ",") + dump(describe(key, view));
@@ -230,7 +244,17 @@ Reply Queries::control(const std::string& verb, const JobKey& key) {
   return Reply::of({{"name", key.name}, {"paused", verb == "pause"}});
 }
 
-void Queries::answer(uid_t caller, const Json& question, const Respond& respond) {
+void Queries::answer(const Caller& caller, const Json& question, const Respond& respond) {
+  for (const auto& feature : features_)
+    if (feature->answer(caller, question, respond)) return;
+  answer_of_jobs(caller.uid, question, respond);
+}
+
+void Queries::peer_left(const Peer& peer) {
+  for (const auto& feature : features_) feature->peer_left(peer);
+}
+
+void Queries::answer_of_jobs(uid_t caller, const Json& question, const Respond& respond) {
   static const std::set<std::string> kReading{"job", "runs", "run", "resources", "logs"};
   static const std::set<std::string> kControlling{"start", "cancel", "pause", "resume"};
   const std::string verb = question.at("ask");

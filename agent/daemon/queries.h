@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "daemon/archive.h"
+#include "daemon/feature.h"
 #include "daemon/jobs.h"
 #include "daemon/overview.h"
 
@@ -12,15 +13,19 @@ namespace tidemark {
 // what is live; the ledger's thread does the rest.
 class Queries {
  public:
-  Queries(Archive& archive, Jobs& jobs, const Runs& runs, std::function<Health()> health);
+  Queries(Archive& archive, Jobs& jobs, const Runs& runs, const Features& features,
+          std::function<Health()> health);
 
   // Root and the daemon's own user may ask about anyone's jobs. Others see only their own.
-  void answer(uid_t caller, const Json& question, const Respond& respond);
+  void answer(const Caller& caller, const Json& question, const Respond& respond);
+  void peer_left(const Peer& peer);
   void set_export_user_jobs(bool exported) { export_user_jobs_ = exported; }
 
  private:
   [[nodiscard]] JobViews snapshot() const;
   [[nodiscard]] JobView view_of(const JobKey& key) const;
+  void answer_of_jobs(uid_t caller, const Json& question, const Respond& respond);
+  [[nodiscard]] std::string features_metrics() const;
   void list(std::optional<uid_t> only, bool as_metrics, const Respond& respond);
   void read(const JobKey& key, const Json& question, bool trusted, const Respond& respond);
   Reply control(const std::string& verb, const JobKey& key);
@@ -28,6 +33,7 @@ class Queries {
   Archive& archive_;
   Jobs& jobs_;
   const Runs& runs_;
+  const Features& features_;
   std::function<Health()> health_;
   bool export_user_jobs_ = false;
 };

@@ -93,7 +93,8 @@ void Server::hear(Client& client, const Json& message, const Respond& respond) {
   if (!message.contains("ask")) return hear_of_run(client, message.value("tell", ""), message);
   if (measuring_.answer(*client.peer, client.caller, message, respond)) return;
   if (message["ask"] != "end" || !client.run)
-    return queries_.answer(client.caller.uid, message, respond);
+    return queries_.answer({client.caller.uid, client.caller.pid, client.peer.get()}, message,
+                           respond);
 
   // A shim holds on to a result that is not in the spool, for as long as the ledger may take it.
   const bool is_shim = client.run->job.origin == Origin::config;
@@ -123,6 +124,7 @@ void Server::hear_of_run(Client& client, const std::string& told, const Json& me
 
 void Server::drop(std::list<Client>::iterator client) {
   measuring_.forget(*client->peer);
+  queries_.peer_left(*client->peer);
   if (client->run && client->run->job.origin == Origin::cli) runs_.leave(*client->run);
   if (!is_trusted(client->caller.uid)) {
     if (--connections_[client->caller.uid] == 0) connections_.erase(client->caller.uid);

@@ -86,7 +86,8 @@ Status run() {
   TRY(confine(setup));
   Gateway gateway(loop, core, setup);
   const Ask ask = std::bind_front(&Gateway::ask, &gateway);
-  TRY(serve_http(loop, setup.listeners, setup.tls, make_api(setup.access, ask, setup.version)));
+  TRY(serve_http(loop, setup.listeners, setup.tls, make_screen(setup.access),
+                 make_api(setup.access, ask, setup.version)));
   try {
     loop.run();
   } catch (const std::exception& error) {

@@ -46,6 +46,9 @@ Setup parse_setup(const Json& message) {
     setup.listeners.push_back(kCoreFd + i);
   given.at("token").get_to(setup.access.token);
   given.at("read_only_tokens").get_to(setup.access.read_only_tokens);
+  for (const auto& [parameter, tokens] : given.at("bound_tokens").items())
+    for (const auto& [value, token] : tokens.items())
+      setup.access.bound_tokens.push_back({token, {parameter, value}});
   given.at("allowed_hosts").get_to(setup.access.allowed_hosts);
   given.at("version").get_to(setup.version);
   setup.access.host_name = setup.node.host_name = host_name();

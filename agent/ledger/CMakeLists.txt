@@ -1,3 +1,3 @@
 find_package(SQLite3 REQUIRED)
-add_library(tidemark_ledger STATIC database.cpp ledger.cpp)
+add_folder_library(tidemark_ledger)
 target_link_libraries(tidemark_ledger PUBLIC tidemark_report PRIVATE SQLite::SQLite3)

@@ -55,6 +55,9 @@ class Ledger {
   // Of that run, or of the newest that started. Null if there is none.
   Result<Json> output(const JobKey& job, const std::optional<std::string>& run_id);
 
+  // For the tables that features keep.
+  Database& database() { return database_; }
+
   // Says whether this is the first call since the host booted.
   Result<bool> note_boot(const std::string& boot_id);
 

@@ -177,4 +177,22 @@ std::optional<std::string> resource_field(const std::optional<Resources>& resour
   return field->is_string() ? field->get<std::string>() : dump(*field);
 }
 
+bool is_modest(std::string_view json) {
+  constexpr std::size_t kDeepest = 16;
+  constexpr Count kMostComparisons = 8192 * 8192 / 2;
+  std::vector<Count> keys{0};  // Of each open object or array.
+  Count comparisons = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < json.size() && keys.size() <= kDeepest + 1; ++i) {
+    const char letter = json[i];
+    if (letter == '\\') ++i;
+    if (letter == '"') quoted = !quoted;
+    if (quoted) continue;
+    if (letter == '{' || letter == '[') keys.push_back(0);
+    if ((letter == '}' || letter == ']') && keys.size() > 1) keys.pop_back();
+    if (letter == ':') comparisons += keys.back()++;
+  }
+  return keys.size() <= kDeepest + 1 && comparisons <= kMostComparisons;
+}
+
 }  // namespace tidemark

@@ -23,4 +23,8 @@ std::string iso_8601(std::chrono::system_clock::time_point time);
 // On one line. Bytes that are not UTF-8, which names and commands may hold, become U+FFFD.
 std::string dump(const Json& json);
 
+// Whether text from someone who is not trusted is safe to parse: deep nesting would overflow the
+// stack of whatever walks it, and each key of an object costs a search of those before it.
+bool is_modest(std::string_view json);
+
 }  // namespace tidemark

@@ -38,6 +38,7 @@ void GatewayTest::launch(const Json& changes, int descriptor_limit) {
 
   Json setup = Json::parse(R"({
     "uid": null, "gid": null, "listeners": 1, "token": "full", "read_only_tokens": ["reader"],
+    "bound_tokens": {"app": {"billing": "billing-token"}, "key": {"farm": "farm-token"}},
     "allowed_hosts": [], "tls": null, "node_history": null, "version": "1.2.3"})");
   setup["core_pid"] = getpid();
   setup.update(changes);

@@ -134,12 +134,14 @@ std::set<std::string> parameters_of(const Json& document, const Json& operation)
 
 TEST(OpenApi, DescribesTheRoutesAndNoOthers) {
   const Json document = Json::parse(kOpenApi);
-  EXPECT_EQ(document.at("paths").size(), routes().size());
+  std::size_t operations = 0;
+  for (const Json& methods : document.at("paths")) operations += methods.size();
+  EXPECT_EQ(operations, routes().size());
   for (const Route& route : routes()) {
     SCOPED_TRACE(route.path);
     const Json& methods = document.at("paths").at(std::string(route.path));
     const Json& operation = methods.at(route.method == "GET" ? "get" : "post");
-    EXPECT_EQ(methods.size(), 1);
+    EXPECT_EQ(operation.contains("requestBody"), route.most_body > 0 || route.ask == "mcp");
     EXPECT_EQ(operation.value("operationId", ""), route.ask);
     EXPECT_EQ(operation.contains("security"), route.needs == Right::none);
     EXPECT_EQ(parameters_of(document, operation), parameters_of(route));

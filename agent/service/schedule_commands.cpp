@@ -1,4 +1,4 @@
-#include "cli/schedule_commands.h"
+#include "service/schedule_commands.h"
 
 #include <unistd.h>
 
@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/options.h"
 #include "config/config.h"
 
 namespace tidemark {
@@ -43,10 +44,8 @@ std::string job_table(const Config& config) {
   return table;
 }
 
-}  // namespace
-
-Result<int> cron_next_command(const std::string& expression, const std::string& zone,
-                              const std::optional<std::string>& after, int count) {
+Result<int> print_next_times(const std::string& expression, const std::string& zone,
+                             const std::optional<std::string>& after, int count) {
   const auto schedule = Schedule::parse(expression, zone);
   if (!schedule) return fail("{}", printable(schedule.error()));
   std::optional<WallTime> time = after ? schedule->parse_time(*after) : wall_now();
@@ -65,7 +64,7 @@ Result<int> cron_next_command(const std::string& expression, const std::string& 
   return 0;
 }
 
-Result<int> config_check_command(const std::string& path) {
+Result<int> check_config(const std::string& path) {
   const auto trusted = load_config(path);
   const Config config = TRY(trusted ? trusted : load_config(path, Permissions::ignore));
   if (!trusted)
@@ -74,6 +73,39 @@ Result<int> config_check_command(const std::string& path) {
                                            counted(config.jobs.size(), "job", "jobs"),
                                            config.jobs.empty() ? "" : job_table(config))));
   return 0;
+}
+
+}  // namespace
+
+Result<int> cron_command(std::span<char*> arguments) {
+  std::string expression;
+  std::string zone;
+  std::optional<std::string> after;
+  std::size_t count = 5;
+  CLI::App app("Preview a schedule", "agent cron");
+  auto* next =
+      app.require_subcommand(1)->add_subcommand("next", "Print the next times that it is due");
+  next->add_option("expression", expression, "As in a crontab, in quotes")
+      ->type_name("")
+      ->required();
+  next->add_option("--zone", zone, "A time zone, such as Europe/Riga (the host's)")
+      ->type_name("ZONE");
+  next->add_option("--after", after, "A time in ISO 8601 (now)")->type_name("TIME");
+  add_parsed(*next, "--count", "N", count, number_within(1, 100'000), "How many (5)");
+  if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
+  return print_next_times(expression, zone, after, static_cast<int>(count));
+}
+
+Result<int> config_command(std::span<char*> arguments) {
+  std::string file;
+  CLI::App app("Check a configuration or a crontab", "agent config");
+  app.require_subcommand(1)
+      ->add_subcommand("check", "List its jobs, or say what is wrong")
+      ->add_option("file", file, "YAML or a crontab")
+      ->type_name("")
+      ->required();
+  if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
+  return check_config(file);
 }
 
 }  // namespace tidemark

@@ -1,4 +1,4 @@
-#include "daemon/daemon.h"
+#include "service/daemon.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -12,10 +12,12 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cli/options.h"
 #include "daemon/reporting.h"
 #include "daemon/server.h"
 #include "daemon/state_folder.h"
 #include "process/signals.h"
+#include "service/features.h"
 
 namespace tidemark {
 namespace {
@@ -38,8 +40,8 @@ bool needs_restart(const Config& old, const Config& fresh) {
   const auto fixed = [](const Config& config) {
     const WebConfig& web = config.web;
     return std::tuple(std::filesystem::absolute(config.socket), config.state_path, web.listen,
-                      web.auth_token, web.read_only_tokens, web.allowed_hosts, web.tls.has_value(),
-                      web.node_history);
+                      web.auth_token, web.read_only_tokens, web.app_tokens, web.reporter_tokens,
+                      web.allowed_hosts, web.tls.has_value(), web.node_history);
   };
   return fixed(old) != fixed(fresh);
 }
@@ -94,9 +96,11 @@ class Daemon {
               premises.config.socket, std::bind_front(&Daemon::run_ended, this)),
         jobs_(loop_, archive_, runs_, std::move(premises.memory),
               [this](const JobConfig& job) { reporting_.run_started(job); }),
-        queries_(archive_, jobs_, runs_, std::bind_front(&Daemon::health, this)),
+        queries_(archive_, jobs_, runs_, features_, std::bind_front(&Daemon::health, this)),
         server_(loop_, std::move(premises.listener), measuring_, runs_, queries_),
         gateway_(loop_, std::move(premises.gateway), std::bind_front(&Daemon::hear_gateway, this)) {
+    features_ = open_features({loop_, archive_, measuring_, runs_, jobs_, gateway_, reporting_,
+                               premises.state, premises.agent});
   }
 
   void run(bool after_boot) {
@@ -104,12 +108,14 @@ class Daemon {
         loop_.when(premises_.signals.fd(), EventLoop::Ready::to_read, [this] { take_signals(); });
     apply(premises_.config);
     runs_.recover();
+    for (const auto& feature : features_) feature->start();
     if (after_boot) jobs_.start_reboot_jobs();
     log_info(fmt::format("running {}, at {}", counted(jobs_.all().size(), "job", "jobs"),
                          premises_.config.socket));
     hurry_this_thread();
     loop_.run();
     jobs_.stop();
+    for (const auto& feature : features_) feature->stop();
     archive_.close();
     unlink(premises_.config.socket.c_str());
   }
@@ -120,6 +126,7 @@ class Daemon {
         {config.max_runs_per_job, config.quota.jobs, config.quota.ledger, geteuid()});
     server_.set_quota(config.quota);
     queries_.set_export_user_jobs(config.web.export_user_jobs);
+    for (const auto& feature : features_) feature->configure(config);
     jobs_.configure(config.jobs);
     malloc_trim(0);  // Parsing takes many times what is kept.
   }
@@ -155,8 +162,10 @@ class Daemon {
       if (signal->number == SIGTERM || signal->number == SIGINT) loop_.stop();
     }
     int status = 0;
-    for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;)
+    for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
       reporting_.child_ended(child, status);
+      for (const auto& feature : features_) feature->child_ended(child, status);
+    }
   }
 
   void run_ended(const RunHeader& header, const Json& record, const Json& output) {
@@ -167,11 +176,12 @@ class Daemon {
     const bool retrying = jobs_.run_ended(header, failed);
     if (const auto* job = jobs_.find(header.job.name))
       reporting_.run_ended(*job->config, record, output, retrying);
+    for (const auto& feature : features_) feature->run_ended(header, record, output);
   }
 
   void hear_gateway(const Json& message, const Respond& respond) {
     if (message.contains("ask"))
-      queries_.answer(geteuid(), message, respond);
+      queries_.answer({.uid = geteuid()}, message, respond);
     else
       reporting_.note_failure(message.value("kind", ""));
   }
@@ -199,13 +209,21 @@ class Daemon {
   Server server_;
   Gateway gateway_;
   Reporting reporting_{runs_, gateway_};
+  Features features_;
   std::future<void> reloading_;
   bool reload_again_ = false;
 };
 
 }  // namespace
 
-Status run_daemon(const std::optional<std::string>& config_path) {
+Result<int> daemon_command(std::span<char*> arguments) {
+  std::optional<std::string> config_path;
+  CLI::App app("Run scheduled jobs, and measure for users without root", "agent daemon");
+  app.add_option("-c,--config", config_path,
+                 "YAML or a crontab (/etc/tidemark/config.yaml, if there is one)")
+      ->type_name("FILE");
+  if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
+
   closefrom(STDERR_FILENO + 1);  // Jobs would inherit them.
   Premises premises = TRY(Premises::get(config_path));
   const auto boot_id = read_file("/proc/sys/kernel/random/boot_id").value_or("");

@@ -1,0 +1,22 @@
+// The subcommands whose libraries would slow every start of `agent`, which execs another program
+// for them.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace tidemark {
+
+struct Delegated {
+  std::string_view name;
+  std::string_view help;
+  const char* program = "tidemark-service";
+};
+
+inline constexpr auto kDelegated = std::to_array<Delegated>({
+    {"daemon", "Run scheduled jobs, and measure for users without root"},
+    {"config", "Check a configuration or a crontab"},
+    {"cron", "Preview a schedule"},
+});
+
+}  // namespace tidemark

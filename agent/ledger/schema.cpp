@@ -1,0 +1,24 @@
+#include "ledger/schema.h"
+
+namespace tidemark {
+
+const char* const kSchema = R"(
+  BEGIN;
+  CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY, owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,
+    history TEXT NOT NULL, bytes INTEGER NOT NULL DEFAULT 0, UNIQUE (owner, origin, name));
+  CREATE TABLE runs (
+    job INTEGER NOT NULL REFERENCES jobs, number INTEGER NOT NULL, run_id TEXT NOT NULL,
+    started_at REAL NOT NULL, bytes INTEGER NOT NULL,
+    summary TEXT NOT NULL, series TEXT NOT NULL, lists TEXT NOT NULL, output TEXT NOT NULL,
+    UNIQUE (job, number), UNIQUE (job, run_id));
+  CREATE TRIGGER run_added AFTER INSERT ON runs
+    BEGIN UPDATE jobs SET bytes = bytes + new.bytes WHERE id = new.job; END;
+  CREATE TRIGGER run_pruned AFTER DELETE ON runs
+    BEGIN UPDATE jobs SET bytes = bytes - old.bytes WHERE id = old.job; END;
+  CREATE TABLE boot (id TEXT PRIMARY KEY);
+  PRAGMA user_version = 1;
+  COMMIT;
+)";
+
+}  // namespace tidemark

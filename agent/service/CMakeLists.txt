@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(tidemark-service ${sources})
+target_link_libraries(tidemark-service PRIVATE
+  tidemark_cli
+  tidemark_daemon
+)
+install(TARGETS tidemark-service DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tidemark)

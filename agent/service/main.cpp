@@ -1,0 +1,29 @@
+// tidemark-service: the subcommands of `agent` that need YAML, SQLite and time zones.
+#include "cli/program.h"
+#include "service/daemon.h"
+#include "service/schedule_commands.h"
+
+namespace tidemark {
+namespace {
+
+// Each parses its own arguments, the first of which is its name.
+using Subcommand = std::pair<std::string_view, Result<int> (*)(std::span<char*>)>;
+
+constexpr auto kSubcommands = std::to_array<Subcommand>({
+    {"daemon", daemon_command},
+    {"config", config_command},
+    {"cron", cron_command},
+});
+
+Result<int> serve(std::span<char*> arguments) {
+  for (const auto& [name, command] : kSubcommands)
+    if (arguments.size() > 1 && arguments[1] == name) return command(arguments.subspan(1));
+  return fail("this program is started by 'agent'; see 'agent --help'");
+}
+
+}  // namespace
+}  // namespace tidemark
+
+int main(int count, char** arguments) {
+  return tidemark::run_program(tidemark::serve, count, arguments);
+}
