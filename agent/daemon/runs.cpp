@@ -65,8 +65,10 @@ void LiveRun::take(const Reading& reading) {
   const Reading before = latest.value_or(Reading{});
   if (reading.at <= before.at || reading.at > std::chrono::years(100)) return;
   if (!latest) series = Series(std::max(reading.at, kLiveSeries.interval), kLiveSeries.history);
-  series.extend(reading.at, reading.cpu - before.cpu, reading.peaks);
-  cpu_percent = 100 * (reading.cpu - before.cpu) / (reading.at - before.at);
+  // A reading that was rebuilt from a series has been rounded, so it can be behind the last.
+  const Seconds used = std::max(Seconds::zero(), reading.cpu - before.cpu);
+  series.extend(reading.at, used, reading.peaks);
+  cpu_percent = 100 * used / (reading.at - before.at);
   latest = reading;
 }
 
