@@ -187,8 +187,10 @@ TEST_P(GuestPressure, TreeReclaimsAnOutsidersPages) {
 TEST_P(GuestPressure, KhugepagedFillsASparseHeap) {
   Running run = start(measured("sparse-heap"));
   const Shown shown(run.read_line());
+  // Before 6.2 /proc lags by up to 64 faults. This is still more than all the huge pages but one.
+  constexpr Bytes kFilled = 2 * kBlock - (1 << 20);
   ASSERT_TRUE(eventually(
-      [&] { return Procfs().memory(shown.pid).value_or(ProcessMemory{}).anon >= 2 * kBlock; }));
+      [&] { return Procfs().memory(shown.pid).value_or(ProcessMemory{}).anon >= kFilled; }));
   run.finish();
   expect_exactly(64);
 }
