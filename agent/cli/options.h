@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/letter_case.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -42,7 +43,7 @@ auto one_of(std::vector<std::pair<std::string, Value>> choices) {
   return [choices = std::move(choices)](const std::string& text) -> Result<Value> {
     std::vector<std::string> names;
     for (const auto& [name, value] : choices) {
-      if (strcasecmp(name.c_str(), text.c_str()) == 0) return value;
+      if (equal_ignoring_case(name, text)) return value;
       names.push_back(name);
     }
     return fail("'{}' is not one of {}", text, join(names, ", "));
