@@ -6,7 +6,7 @@
 #include <deque>
 #include <vector>
 
-#include "api/node_counters.h"
+#include "accounting/proc/node_counters.h"
 #include "base/clock.h"
 #include "report/json.h"
 

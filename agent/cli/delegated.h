@@ -15,6 +15,7 @@ struct Delegated {
 
 inline constexpr auto kDelegated = std::to_array<Delegated>({
     {"daemon", "Run scheduled jobs, and measure for users without root"},
+    {"dag", "Run, plan or draw a graph of tasks"},
     {"config", "Check a configuration or a crontab"},
     {"cron", "Preview a schedule"},
 });

@@ -8,7 +8,9 @@
 #include <unordered_map>
 
 #include "config/crontab.h"
+#include "config/dag_section.h"
 #include "config/job_section.h"
+#include "config/pool_section.h"
 #include "config/web_section.h"
 
 namespace tidemark {
@@ -61,6 +63,7 @@ Result<std::vector<std::string>> expand(const YamlNode& node) {
 struct JobKeys {
   const YamlNode* defaults = nullptr;
   const YamlNode* jobs = nullptr;
+  const YamlNode* dags = nullptr;
   const YamlNode* include = nullptr;
   const YamlNode* crontabs = nullptr;
 };
@@ -73,6 +76,7 @@ class Loader {
     const SourceFile source = TRY(sources_.read_of_any_owner(path));
     TRY(note_first_use(path));
     TRY(is_crontab(source) ? add_crontab(source, {}, {}) : add_main_file(source));
+    config_.pool = with_host_defaults(std::move(config_.pool));
     return std::move(config_);
   }
 
@@ -82,9 +86,11 @@ class Loader {
     const YamlNode root = TRY(parse_yaml(source.text, source.path));
     JobKeys keys;
     TRY(read_fields(root, {{"jobs", keys.jobs},
+                           {"dags", keys.dags},
                            {"defaults", keys.defaults},
                            {"include", keys.include},
                            {"crontabs", keys.crontabs},
+                           {"pool", config_.pool, read_amounts},
                            {"socket", config_.socket, read_socket},
                            {"state", config_, read_state},
                            {"web", config_.web, with(sources_, read_web)},
@@ -101,6 +107,7 @@ class Loader {
       JobConfig job = TRY(read_job(node, defaults, sources_));
       TRY(add_job(std::move(job), node.place));
     }
+    for (const YamlNode& node : items(keys.dags)) TRY(add_dag(node, defaults));
     for (const YamlNode& node : items(keys.crontabs)) TRY(add_crontabs(node, defaults.job));
     for (const YamlNode& node : items(keys.include)) {
       const auto paths = TRY(expand(node));
@@ -120,6 +127,7 @@ class Loader {
     const YamlNode root = TRY(parse_yaml(source.text, source.path));
     JobKeys keys;
     TRY(read_fields(root, {{"jobs", keys.jobs},
+                           {"dags", keys.dags},
                            {"defaults", keys.defaults},
                            {"include", keys.include},
                            {"crontabs", keys.crontabs}}));
@@ -157,15 +165,28 @@ class Loader {
     return {};
   }
 
+  Status add_dag(const YamlNode& node, const JobDraft& defaults) {
+    DagConfig dag = TRY(read_dag(node, defaults, sources_));
+    TRY(take_name(dag.job.name, node.place));
+    config_.dags.push_back(std::make_shared<const DagConfig>(std::move(dag)));
+    return {};
+  }
+
   Status add_job(JobConfig job, const Place& place) {
-    if (config_.jobs.size() == kMostJobs)
+    TRY(take_name(job.name, place));
+    config_.jobs.push_back(std::make_shared<const JobConfig>(std::move(job)));
+    return {};
+  }
+
+  // Jobs and DAGs have their names in common.
+  Status take_name(const std::string& name, const Place& place) {
+    if (job_places_.size() == kMostJobs)
       return place.error(fmt::format("too many jobs; the most is {}", kMostJobs));
     const auto [first, fresh] =
-        job_places_.emplace(job.name, fmt::format("{}:{}", place.file, place.line));
+        job_places_.emplace(name, fmt::format("{}:{}", place.file, place.line));
     if (!fresh)
       return place.error(
-          fmt::format("duplicate job name '{}', first at {}; rename one", job.name, first->second));
-    config_.jobs.push_back(std::make_shared<const JobConfig>(std::move(job)));
+          fmt::format("duplicate job name '{}', first at {}; rename one", name, first->second));
     return {};
   }
 

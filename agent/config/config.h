@@ -16,6 +16,9 @@ namespace tidemark {
 // A string has shell syntax, and a list is exec'd. Both arrive here as arguments to exec.
 using Arguments = std::vector<std::string>;
 
+// Amounts of named resources. Those with a meaning of their own are cpu_slots, memory_mb and gpu.
+using PoolAmounts = std::map<std::string, std::int64_t>;
+
 struct ShellReport {
   Arguments command;
   Seconds timeout{60};
@@ -131,6 +134,8 @@ struct UserQuota {
   Bytes ledger = 256 * 1024 * 1024;
 };
 
+struct DagConfig;  // In dag.h.
+
 struct Config {
   std::string socket = "/run/tidemark/agent.sock";
   std::string state_path = "/var/lib/tidemark";
@@ -138,6 +143,8 @@ struct Config {
   WebConfig web;
   UserQuota quota;
   std::vector<std::shared_ptr<const JobConfig>> jobs;
+  PoolAmounts pool;  // It always has cpu_slots and memory_mb.
+  std::vector<std::shared_ptr<const DagConfig>> dags;
 };
 
 // Whether root refuses files that others can write or replace. Only looking at them is safe.

@@ -22,12 +22,12 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-std::string likely_fix(std::string_view key, std::initializer_list<YamlField> fields) {
+std::string likely_fix(std::string_view key, std::span<const YamlField> fields) {
   const std::string typed = lower_case(key);
   const auto distance = [&](const YamlField& field) {
     return edit_distance(typed, lower_case(field.key));
   };
-  const YamlField* nearest = std::ranges::min_element(fields, {}, distance);
+  const auto nearest = std::ranges::min_element(fields, {}, distance);
   if (distance(*nearest) <= std::max<std::size_t>(2, typed.size() / 4))
     return fmt::format("did you mean '{}'?", nearest->key);
   std::vector<std::string> known;
@@ -42,12 +42,12 @@ std::string likely_fix(std::string_view key, std::initializer_list<YamlField> fi
 
 }  // namespace
 
-Status read_fields(const YamlNode& map, std::initializer_list<YamlField> fields) {
+Status read_fields(const YamlNode& map, std::span<const YamlField> fields) {
   if (!map.is(YamlNode::Kind::map) && !map.is(YamlNode::Kind::null))
     return map.error("expected a map; write 'key: value' pairs, such as '{}: ...'",
                      fields.begin()->key);
   for (const YamlNode& entry : map.children) {
-    const YamlField* field = std::ranges::find(fields, entry.key, &YamlField::key);
+    const auto field = std::ranges::find(fields, entry.key, &YamlField::key);
     if (field == fields.end())
       return entry.place.error(
           fmt::format("unknown key '{}'; {}", entry.key, likely_fix(entry.key, fields)));

@@ -54,7 +54,17 @@ struct YamlField {
 };
 
 // An unknown key is an error, with the nearest known one. null is an empty map.
-Status read_fields(const YamlNode& map, std::initializer_list<YamlField> fields);
+Status read_fields(const YamlNode& map, std::span<const YamlField> fields);
+inline Status read_fields(const YamlNode& map, std::initializer_list<YamlField> fields) {
+  return read_fields(map, std::span(fields));
+}
+
+// For a section that shares some of its keys with another.
+inline std::vector<YamlField> operator+(std::vector<YamlField> own, std::vector<YamlField> shared) {
+  own.insert(own.end(), std::make_move_iterator(shared.begin()),
+             std::make_move_iterator(shared.end()));
+  return own;
+}
 
 // The items of a list. null has none, and anything else is a list of one.
 std::span<const YamlNode> items(const YamlNode* node);

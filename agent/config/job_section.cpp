@@ -89,14 +89,6 @@ Result<double> read_multiplier(const YamlNode& node) {
   return node.error("'{}' is not allowed; give a number from 1 to 1000", node.text);
 }
 
-Status read_retry(const YamlNode& node, RetryPolicy& retry) {
-  if (node.is(YamlNode::Kind::null)) retry = {};
-  return read_fields(node, {{"maximumRetries", retry.maximum_retries, integer(-1, 1'000'000)},
-                            {"initialDelay", retry.initial_delay, duration_from(0)},
-                            {"maximumDelay", retry.maximum_delay, duration_from(0)},
-                            {"backoffMultiplier", retry.backoff_multiplier, read_multiplier}});
-}
-
 Status read_event(const YamlNode& node, Reporters& reporters, const Sources& sources) {
   if (node.is(YamlNode::Kind::null)) reporters = {};
   return read_fields(node, {{"report", reporters, with(sources, read_reporters)}});
@@ -126,37 +118,6 @@ Status apply_utc(const YamlNode& node, bool utc, std::string& zone) {
   return {};
 }
 
-Status read_keys(const YamlNode& node, JobDraft& draft, const Sources& sources) {
-  JobConfig& job = draft.job;
-  std::optional<bool> utc;
-  TRY(read_fields(node,
-                  {{"name", job.name, read_name},
-                   {"command", draft.command},
-                   {"schedule", draft.schedule},
-                   {"timezone", draft.zone, or_null(read_zone)},
-                   {"utc", utc, read_bool},
-                   {"enabled", job.enabled, read_bool},
-                   {"shell", draft.shell, read_line},
-                   {"environment", job.environment, read_environment},
-                   {"env_file", job.env_file, or_null(read_path)},
-                   {"user", job.user, or_null(read_account)},
-                   {"group", job.group, or_null(read_account)},
-                   {"workingDirectory", job.working_directory, or_null(read_path)},
-                   {"jitter", job.jitter, duration_from(0)},
-                   {"concurrencyPolicy", job.concurrency, read_concurrency},
-                   {"executionTimeout", job.execution_timeout, duration_from(0.001)},
-                   {"killTimeout", job.kill_timeout, duration_from(0)},
-                   {"maxMemory", job.max_memory, size_between(kMiB)},
-                   {"maxOutput", job.max_output, size_between(0, 16 * kMiB)},
-                   {"onMissed", job.on_missed, read_on_missed},
-                   {"monitorResources", job.monitoring, read_monitoring},
-                   {"statsd", job.statsd, read_statsd},
-                   {"onFailure", job, with(sources, read_on_failure)},
-                   {"onPermanentFailure", job.on_permanent_failure, with(sources, read_event)},
-                   {"onSuccess", job.on_success, with(sources, read_event)}}));
-  return utc ? apply_utc(node, *utc, draft.zone) : Status();
-}
-
 Result<Schedule> read_schedule(const YamlNode& node, const std::string& zone) {
   const std::string text = TRY(read_text(node));
   const auto schedule = Schedule::parse(trim(text), zone);
@@ -172,20 +133,70 @@ Status check_env_file(const JobConfig& job, const Sources& sources) {
 
 }  // namespace
 
+std::vector<YamlField> process_fields(JobDraft& draft) {
+  JobConfig& job = draft.job;
+  return {{"shell", draft.shell, read_line},
+          {"environment", job.environment, read_environment},
+          {"env_file", job.env_file, or_null(read_path)},
+          {"workingDirectory", job.working_directory, or_null(read_path)},
+          {"executionTimeout", job.execution_timeout, duration_from(0.001)},
+          {"killTimeout", job.kill_timeout, duration_from(0)},
+          {"maxMemory", job.max_memory, size_between(kMiB)},
+          {"maxOutput", job.max_output, size_between(0, 16 * kMiB)},
+          {"monitorResources", job.monitoring, read_monitoring},
+          {"statsd", job.statsd, read_statsd}};
+}
+
+Status read_retry(const YamlNode& node, RetryPolicy& retry) {
+  if (node.is(YamlNode::Kind::null)) retry = {};
+  return read_fields(node, {{"maximumRetries", retry.maximum_retries, integer(-1, 1'000'000)},
+                            {"initialDelay", retry.initial_delay, duration_from(0)},
+                            {"maximumDelay", retry.maximum_delay, duration_from(0)},
+                            {"backoffMultiplier", retry.backoff_multiplier, read_multiplier}});
+}
+
+Status read_job_keys(const YamlNode& node, JobDraft& draft, const Sources& sources,
+                     std::vector<YamlField> more) {
+  JobConfig& job = draft.job;
+  std::optional<bool> utc;
+  std::vector<YamlField> own{
+      {"name", job.name, read_name},
+      {"command", draft.command},
+      {"schedule", draft.schedule},
+      {"timezone", draft.zone, or_null(read_zone)},
+      {"utc", utc, read_bool},
+      {"enabled", job.enabled, read_bool},
+      {"user", job.user, or_null(read_account)},
+      {"group", job.group, or_null(read_account)},
+      {"jitter", job.jitter, duration_from(0)},
+      {"concurrencyPolicy", job.concurrency, read_concurrency},
+      {"onMissed", job.on_missed, read_on_missed},
+      {"onFailure", job, with(sources, read_on_failure)},
+      {"onPermanentFailure", job.on_permanent_failure, with(sources, read_event)},
+      {"onSuccess", job.on_success, with(sources, read_event)}};
+  TRY(read_fields(node, std::move(own) + process_fields(draft) + std::move(more)));
+  return utc ? apply_utc(node, *utc, draft.zone) : Status();
+}
+
 Status read_defaults(const YamlNode& node, JobDraft& defaults, const Sources& sources) {
   if (const YamlNode* name = node.find("name"))
     return name->error("cannot have a default; give each job its own");
-  return read_keys(node, defaults, sources);
+  return read_job_keys(node, defaults, sources);
 }
 
 Result<JobConfig> read_job(const YamlNode& node, JobDraft defaults, const Sources& sources) {
   JobDraft draft = std::move(defaults);
-  TRY(read_keys(node, draft, sources));
+  TRY(read_job_keys(node, draft, sources));
   JobConfig& job = draft.job;
   if (job.name.empty()) return node.error("a job has no name; add 'name: ...'");
   if (draft.command == nullptr)
     return node.error("'{}' has no command; add 'command: ...'", job.name);
   job.command = TRY(read_command(*draft.command, draft.shell));
+  return complete_job(node, std::move(draft), sources);
+}
+
+Result<JobConfig> complete_job(const YamlNode& node, JobDraft draft, const Sources& sources) {
+  JobConfig& job = draft.job;
   if (draft.schedule != nullptr) job.schedule = TRY(read_schedule(*draft.schedule, draft.zone));
   TRY(node.locate(complete_reporting(job)));
   TRY(node.locate(check_env_file(job, sources)));

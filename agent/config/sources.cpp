@@ -16,7 +16,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Bytes kLargestFile = 8 * kMiB;
 constexpr int kMostLinks = 40;
 
 Status check_entry(const std::string& path, const struct stat& entry, uid_t user) {
@@ -60,8 +59,9 @@ Status refusing(const std::string& path, const Status& status) {
 
 }  // namespace
 
-Sources::Sources(Permissions permissions)
-    : enforce_(permissions == Permissions::enforce && geteuid() == 0) {}
+Sources::Sources(Permissions permissions, Bytes largest_file)
+    : enforce_(permissions == Permissions::enforce && geteuid() == 0),
+      largest_file_(largest_file) {}
 
 Result<SourceFile> Sources::read(const std::string& path) const {
   SourceFile source = TRY(read_of_any_owner(path));
@@ -76,8 +76,8 @@ Result<SourceFile> Sources::read_of_any_owner(const std::string& path) const {
   if (!S_ISREG(file.st_mode))
     return fail("{} is not a regular file{}", path,
                 S_ISDIR(file.st_mode) ? "; name the files in it, or use a pattern with *" : "");
-  if (std::cmp_greater(file.st_size, kLargestFile))
-    return fail("{} is over {} MiB; split it, and use include", path, kLargestFile / kMiB);
+  if (std::cmp_greater(file.st_size, largest_file_))
+    return fail("{} is over {} MiB; split it, and use include", path, largest_file_ / kMiB);
   if (enforce_) {
     TRY(refusing(path, check_entries(path, file.st_uid)));
     // The path may have led elsewhere when it was opened.

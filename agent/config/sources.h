@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "base/units.h"
 #include "config/config.h"
 
 namespace tidemark {
@@ -17,7 +18,7 @@ struct SourceFile {
 
 class Sources {
  public:
-  explicit Sources(Permissions permissions);
+  explicit Sources(Permissions permissions, Bytes largest_file = 8 * kMiB);
 
   // Where permissions count, nobody but root may be able to write or replace the file.
   [[nodiscard]] Result<SourceFile> read(const std::string& path) const;
@@ -30,6 +31,7 @@ class Sources {
 
  private:
   bool enforce_;
+  Bytes largest_file_;
 };
 
 }  // namespace tidemark

@@ -19,15 +19,14 @@ using YAML::anchor_t;
 using YAML::Mark;
 
 constexpr std::size_t kDeepest = 32;
-constexpr std::ptrdiff_t kMostValues = 400'000;
 constexpr Bytes kMostCopied = 32 * kMiB;
 
 std::string too_deep() {
   return fmt::format("nested more than {} deep; no setting needs that", kDeepest);
 }
 
-std::string too_many() {
-  return fmt::format("over {} values; split the file with include", kMostValues);
+std::string too_many(std::ptrdiff_t most_values) {
+  return fmt::format("over {} values; split the file with include", most_values);
 }
 
 Bytes weight(const YamlNode& node) {  // NOLINT(misc-no-recursion)
@@ -64,7 +63,8 @@ void resolve_keys(YamlNode& node) {
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  explicit TreeBuilder(std::string_view path) : path_(path) {}
+  TreeBuilder(std::string_view path, std::ptrdiff_t most_values)
+      : path_(path), most_values_(most_values) {}
 
   YamlNode take_root() { return std::move(root_).value_or(YamlNode{null, {path_}}); }
 
@@ -135,7 +135,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void add(YamlNode node, anchor_t anchor) {
     const bool is_key = !open_.empty() && open_.back().node.is(map) && !open_.back().key;
-    if (!is_key && ++values_ > kMostValues) refuse(node.place, too_many());
+    if (!is_key && ++values_ > most_values_) refuse(node.place, too_many(most_values_));
     if (anchor != YAML::NullAnchor) anchors_[anchor] = copy(node, node.place);
     if (open_.empty())
       root_ = std::move(node);
@@ -161,6 +161,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   std::string_view path_;
+  std::ptrdiff_t most_values_;
   std::vector<Open> open_;
   std::map<anchor_t, YamlNode> anchors_;
   std::optional<YamlNode> root_;
@@ -192,17 +193,19 @@ const YamlNode* YamlNode::find(std::string_view child_key) const {
   return is(map) && found != children.end() ? &*found : nullptr;
 }
 
-Result<YamlNode> parse_yaml(const std::string& text, std::string_view path) {
+Result<YamlNode> parse_yaml(const std::string& text, std::string_view path,
+                            std::ptrdiff_t most_values) {
   TRY(check_bracket_runs(text, path));
   // Without the comment, yaml-cpp lets the last newline end a quote that is never closed.
   std::istringstream stream(text + "#");
-  TreeBuilder builder(path);
+  TreeBuilder builder(path, most_values);
   try {
     // yaml-cpp scans all that is within brackets before it reports any of it.
     const auto starts_value = [](char letter) {
       return letter == ',' || letter == '[' || letter == '{';
     };
-    if (std::ranges::count_if(text, starts_value) > kMostValues) refuse({path, 1}, too_many());
+    if (std::ranges::count_if(text, starts_value) > most_values)
+      refuse({path, 1}, too_many(most_values));
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }

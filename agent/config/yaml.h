@@ -38,6 +38,7 @@ struct YamlNode {  // NOLINT(misc-no-recursion): copying one copies its children
 };
 
 // `text` is normalized. The nodes refer to `path`, which must outlive them.
-Result<YamlNode> parse_yaml(const std::string& text, std::string_view path);
+Result<YamlNode> parse_yaml(const std::string& text, std::string_view path,
+                            std::ptrdiff_t most_values = 400'000);
 
 }  // namespace tidemark

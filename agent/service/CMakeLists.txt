@@ -3,5 +3,6 @@ add_executable(tidemark-service ${sources})
 target_link_libraries(tidemark-service PRIVATE
   tidemark_cli
   tidemark_daemon
+  tidemark_dag
 )
 install(TARGETS tidemark-service DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tidemark)

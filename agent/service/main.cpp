@@ -1,5 +1,6 @@
 // tidemark-service: the subcommands of `agent` that need YAML, SQLite and time zones.
 #include "cli/program.h"
+#include "dag/commands.h"
 #include "service/daemon.h"
 #include "service/schedule_commands.h"
 
@@ -11,6 +12,7 @@ using Subcommand = std::pair<std::string_view, Result<int> (*)(std::span<char*>)
 
 constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"daemon", daemon_command},
+    {"dag", dag_command},
     {"config", config_command},
     {"cron", cron_command},
 });

@@ -1,4 +1,4 @@
-#include "api/node_counters.h"
+#include "accounting/proc/node_counters.h"
 
 #include <unistd.h>
 

@@ -1,0 +1,33 @@
+// A graph of tasks, as a DAG file or an entry of `dags` describes it.
+#pragma once
+
+#include "config/config.h"
+
+namespace tidemark {
+
+struct TaskConfig {
+  std::string id;
+  Arguments command;  // Ready for exec: a simple string is split, and any other has its shell.
+  std::vector<std::string> depends_on;
+  PoolAmounts resources;  // As declared, with one cpu_slots unless it says otherwise.
+  std::optional<Seconds> cost;
+  bool enforce_memory = false;  // Whether a declared memory_mb is also a limit.
+  // Its environment, folder, limits, retries, monitoring and statsd. The tasks that set none of
+  // these share one.
+  std::shared_ptr<const JobConfig> options;
+};
+
+struct DagConfig {
+  // The run as a whole: its name, schedule, user, timeout, retries and reporters. It has no
+  // command.
+  JobConfig job;
+  bool fail_fast = true;
+  PoolAmounts pool;  // Of a file: it always has cpu_slots and memory_mb. In the daemon: empty.
+  std::vector<TaskConfig> tasks;
+};
+
+// An error is "FILE:LINE: what; the likely fix". Ids, cycles and capacities are checked when the
+// graph is built.
+Result<DagConfig> load_dag_file(const std::string& path);
+
+}  // namespace tidemark

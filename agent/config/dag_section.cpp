@@ -1,0 +1,159 @@
+#include "config/dag_section.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "config/job_name.h"
+#include "config/pool_section.h"
+#include "config/command_words.h"
+
+namespace tidemark {
+namespace {
+
+constexpr Bytes kLargestDagFile = 128 * kMiB;
+constexpr std::ptrdiff_t kMostDagValues = 8'000'000;
+
+// A task as far as it has been read. Each starts as a copy of the DAG's defaults.
+struct TaskDraft {
+  TaskConfig task{.resources = {{"cpu_slots", 1}}};
+  JobDraft options;
+};
+
+Result<std::string> read_task_id(const YamlNode& node) {
+  constexpr std::size_t kLongest = 256;
+  std::string id = TRY(read_line(node));
+  if (id.size() > kLongest) return node.error("is too long; the most is {} bytes", kLongest);
+  if (printable(id) != id) return node.error("is not UTF-8 text; save the file as UTF-8");
+  return id;
+}
+
+Status read_task_failure(const YamlNode& node, RetryPolicy& retry) {
+  if (node.is(YamlNode::Kind::null)) retry = {};
+  if (const YamlNode* report = node.find("report"))
+    return report->error("a task has no reporters; put them under the DAG's own onFailure");
+  return read_fields(node, {{"retry", retry, read_retry}});
+}
+
+std::vector<YamlField> task_fields(TaskDraft& draft) {
+  TaskConfig& task = draft.task;
+  return std::vector<YamlField>{{"id", task.id, read_task_id},
+                                {"command", draft.options.command},
+                                {"dependsOn", task.depends_on, list_of(read_line)},
+                                {"resources", task.resources, read_amounts},
+                                {"cost", task.cost, duration_from(0)},
+                                {"enforceMemory", task.enforce_memory, read_bool},
+                                {"onFailure", draft.options.job.retry, read_task_failure}} +
+         process_fields(draft.options);
+}
+
+bool sets_options(const YamlNode& task) {
+  static const auto plain = split("id command dependsOn resources cost enforceMemory");
+  return std::ranges::any_of(task.children, [](const YamlNode& entry) {
+    return std::ranges::find(plain, entry.key) == plain.end();
+  });
+}
+
+Result<Arguments> read_task_command(const YamlNode& node, const std::string& shell) {
+  if (node.is(YamlNode::Kind::scalar) && shell == JobDraft().shell)
+    if (auto words = split_simple_command(node.text)) return *std::move(words);
+  return read_command(node, shell);
+}
+
+Result<std::shared_ptr<const JobConfig>> complete_options(const YamlNode& node, JobDraft draft,
+                                                          const Sources& sources) {
+  draft.schedule = nullptr;
+  return std::make_shared<const JobConfig>(TRY(complete_job(node, std::move(draft), sources)));
+}
+
+Result<std::vector<TaskConfig>> read_tasks(const YamlNode& list, const TaskDraft& defaults,
+                                           const Sources& sources) {
+  if (!list.is(YamlNode::Kind::list))
+    return list.error("expected a list; start each task with '- id: ...'");
+  const auto shared = TRY(complete_options(list, defaults.options, sources));
+  TaskDraft draft;
+  const auto fields = task_fields(draft);
+  std::vector<TaskConfig> tasks;
+  tasks.reserve(list.children.size());
+  for (const YamlNode& node : list.children) {
+    draft = defaults;
+    TRY(read_fields(node, fields));
+    TaskConfig& task = draft.task;
+    if (task.id.empty()) return node.error("a task has no id; add 'id: ...'");
+    if (draft.options.command == nullptr)
+      return node.error("'{}' has no command; add 'command: ...'", task.id);
+    task.command = TRY(read_task_command(*draft.options.command, draft.options.shell));
+    task.options = shared;
+    if (sets_options(node)) task.options = TRY(complete_options(node, draft.options, sources));
+    tasks.push_back(std::move(task));
+  }
+  return tasks;
+}
+
+// Limits, retries and statsd among the daemon's defaults are for each task. Those of the DAG itself
+// are for its run as a whole. The surroundings are for both.
+JobDraft without_task_options(JobDraft draft) {
+  draft.command = nullptr;
+  draft.job.execution_timeout.reset();
+  draft.job.max_memory.reset();
+  draft.job.retry = {};
+  return draft;
+}
+
+TaskDraft task_defaults(const JobDraft& daemon, const JobDraft& dag) {
+  TaskDraft defaults{.options = dag};
+  JobConfig& job = defaults.options.job;
+  job.execution_timeout = daemon.job.execution_timeout;
+  job.max_memory = daemon.job.max_memory;
+  job.retry = daemon.job.retry;
+  return defaults;
+}
+
+// `whole` has the name to fall back on, if there is one.
+Result<DagConfig> read_graph(const YamlNode& node, const JobDraft& defaults, JobDraft whole,
+                             const Sources& sources) {
+  DagConfig dag;
+  const YamlNode* tasks = nullptr;
+  const YamlNode* for_tasks = nullptr;
+  TRY(read_job_keys(node, whole, sources,
+                    {{"tasks", tasks},
+                     {"defaults", for_tasks},
+                     {"failFast", dag.fail_fast, read_bool},
+                     {"pool", dag.pool, read_amounts}}));
+  if (whole.job.name.empty()) return node.error("a DAG has no name; add 'name: ...'");
+  if (whole.command != nullptr)
+    return whole.command->error("belongs to a task; put it under tasks");
+  if (tasks == nullptr)
+    return node.error("'{}' has no tasks; list them under 'tasks:'", whole.job.name);
+  TaskDraft each = task_defaults(defaults, whole);
+  if (for_tasks != nullptr) TRY(read_fields(*for_tasks, task_fields(each)));
+  if (!each.task.id.empty()) return for_tasks->error("cannot have an id; give each task its own");
+  dag.tasks = TRY(read_tasks(*tasks, each, sources));
+  dag.job = TRY(complete_job(node, std::move(whole), sources));
+  return dag;
+}
+
+}  // namespace
+
+Result<DagConfig> read_dag(const YamlNode& node, const JobDraft& defaults, const Sources& sources) {
+  if (const YamlNode* pool = node.find("pool"))
+    return pool->error("the daemon has one pool for all; move this to the top of the main file");
+  return read_graph(node, defaults, without_task_options(defaults), sources);
+}
+
+Result<DagConfig> load_dag_file(const std::string& path) {
+  const Sources sources(Permissions::ignore, kLargestDagFile);
+  const SourceFile source = TRY(sources.read(path));
+  const YamlNode root = TRY(parse_yaml(source.text, source.path, kMostDagValues));
+  JobDraft defaults;
+  // On a terminal, the output is the point. A job's is only kept for later.
+  defaults.job.max_output = 16 * kMiB;
+  defaults.job.kill_timeout = Seconds(5);
+  const std::string stem = std::filesystem::path(path).stem();
+  defaults.job.name = check_job_name(stem) ? stem : "dag";
+  DagConfig dag = TRY(read_graph(root, defaults, defaults, sources));
+  dag.pool = with_host_defaults(std::move(dag.pool));
+  return dag;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,51 @@
+#include "config/pool_section.h"
+
+#include <sched.h>
+
+#include <cmath>
+
+#include "accounting/proc/node_counters.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace tidemark {
+namespace {
+
+Result<std::int64_t> read_amount(const YamlNode& node) {
+  constexpr std::int64_t kMost = 1'000'000'000'000;
+  const std::string text = TRY(read_line(node));
+  auto amount = to_number(text);
+  if (!amount && node.key == "memory_mb" && !to_number<double>(text))
+    amount = (TRY(node.locate(parse_size(text))) + kMiB - 1) / kMiB;
+  if (amount && *amount < 0) return node.error("{} is negative; give 0 or more", text);
+  if (!amount || *amount > kMost)
+    return node.error("'{}' is not allowed; give a whole number from 0 to {}", text, kMost);
+  return *amount;
+}
+
+}  // namespace
+
+Status read_amounts(const YamlNode& node, PoolAmounts& amounts) {
+  constexpr std::size_t kLongestName = 64;
+  if (!node.is(YamlNode::Kind::map) && !node.is(YamlNode::Kind::null))
+    return node.error("expected a map; write it like {{gpu: 2, memory_mb: 4096}}");
+  for (const YamlNode& entry : node.children) {
+    if (!is_word(entry.key, "_-.") || entry.key.size() > kLongestName)
+      return entry.error("is not a resource name; use up to {} letters, digits, '_', '-' and '.'",
+                         kLongestName);
+    amounts[entry.key] = TRY(read_amount(entry));
+  }
+  return {};
+}
+
+PoolAmounts with_host_defaults(PoolAmounts pool) {
+  const NodeCounters node = read_node_counters("");
+  auto cpus = static_cast<std::int64_t>(std::ceil(node.cpu.count.value_or(1)));
+  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+    cpus = std::min<std::int64_t>(cpus, CPU_COUNT(&allowed));
+  pool.emplace("cpu_slots", cpus);
+  pool.emplace("memory_mb", node.memory.total.value_or(0) / kMiB * 9 / 10);
+  return pool;
+}
+
+}  // namespace tidemark

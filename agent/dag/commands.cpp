@@ -1,0 +1,33 @@
+#include "dag/commands.h"
+
+#include <vector>
+
+#include "cli/options.h"
+
+namespace tidemark {
+namespace {
+
+struct DagVerb {
+  const char* name;
+  const char* help;
+  DagAction (*declare)(CLI::App& command);
+};
+
+const std::vector<DagVerb> kDagVerbs{};
+
+}  // namespace
+
+Result<int> dag_command(std::span<char*> arguments) {
+  CLI::App app("Run, plan or draw a graph of tasks", "agent dag");
+  app.option_defaults()->take_last();
+  app.require_subcommand(1);
+  std::map<const CLI::App*, DagAction> actions;
+  for (const DagVerb& verb : kDagVerbs) {
+    CLI::App* command = app.add_subcommand(verb.name, verb.help);
+    actions[command] = verb.declare(*command);
+  }
+  if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
+  return actions.at(app.get_subcommands().front())();
+}
+
+}  // namespace tidemark
