@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "config/command_words.h"
 #include "config/job_name.h"
 #include "config/pool_section.h"
-#include "config/command_words.h"
 
 namespace tidemark {
 namespace {
