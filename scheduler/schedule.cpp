@@ -99,6 +99,13 @@ std::optional<WallTime> Schedule::next_after(WallTime time) const {
 
 bool Schedule::at_reboot() const { return std::holds_alternative<Reboot>(rule_->timing); }
 
+std::optional<Period> Schedule::period() const {
+  const auto* every = std::get_if<Period>(&rule_->timing);
+  return every != nullptr ? std::optional(*every) : std::nullopt;
+}
+
+std::string Schedule::zone() const { return rule_->zone.name(); }
+
 const std::string& Schedule::text() const { return rule_->text; }
 
 std::string Schedule::format(WallTime time) const {

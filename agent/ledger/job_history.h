@@ -12,8 +12,12 @@
 
 namespace tidemark {
 
-enum class Origin : std::uint8_t { config, cli };
-inline const char* name_of(Origin origin) { return origin == Origin::config ? "config" : "cli"; }
+// Who runs a job: the daemon, `agent run --name`, an app's scheduler, the host's cron, or a DAG.
+enum class Origin : std::uint8_t { config, cli, bridge, cron, dag };
+inline constexpr std::array kOriginNames{"config", "cli", "bridge", "cron", "dag"};
+inline const char* name_of(Origin origin) {
+  return kOriginNames.at(static_cast<std::size_t>(origin));
+}
 
 // One user's "nightly" is never another's, nor the configuration's.
 struct JobKey {

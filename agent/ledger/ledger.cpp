@@ -28,12 +28,6 @@ constexpr const char* kSettings = R"(
   PRAGMA temp_store = MEMORY;
 )";
 
-Database::Row parameters(const JobKey& job, const Database::Row& more = {}) {
-  Database::Row row{int64_t{job.owner}, name_of(job.origin), job.name};
-  row.insert(row.end(), more.begin(), more.end());
-  return row;
-}
-
 Database::Value or_null(const std::optional<std::string>& text) {
   return text ? *text : Database::Value();
 }
@@ -52,6 +46,18 @@ double figure(const Json& object, const char* key) {
 }
 
 }  // namespace
+
+Database::Row key_parameters(const JobKey& job, const Database::Row& more) {
+  Database::Row row{int64_t{job.owner}, name_of(job.origin), job.name};
+  row.insert(row.end(), more.begin(), more.end());
+  return row;
+}
+
+JobKey key_in(const Database::Row& row) {
+  const auto* origin = std::ranges::find(kOriginNames, text(row[1]));
+  return {static_cast<uid_t>(std::get<int64_t>(row[0])),
+          static_cast<Origin>(origin - kOriginNames.begin()), text(row[2])};
+}
 
 void JobTotals::add(const RunFigures& run) {
   ++runs.at(run.outcome);
@@ -110,11 +116,8 @@ Result<Ledger> Ledger::open(const std::string& path) {
 }
 
 Status Ledger::load() {
-  for (const auto& row : TRY(database_.run("SELECT owner, origin, name, history FROM jobs"))) {
-    const JobKey job{static_cast<uid_t>(std::get<int64_t>(row[0])),
-                     text(row[1]) == "cli" ? Origin::cli : Origin::config, text(row[2])};
-    jobs_[job] = nlohmann::json::parse(text(row[3])).get<JobHistory>();
-  }
+  for (const auto& row : TRY(database_.run("SELECT owner, origin, name, history FROM jobs")))
+    jobs_[key_in(row)] = nlohmann::json::parse(text(row[3])).get<JobHistory>();
   return {};
 }
 
@@ -131,16 +134,30 @@ Result<int64_t> Ledger::save_job(const JobKey& job, const JobHistory& history) {
   const auto rows =
       TRY(database_.run("INSERT INTO jobs (owner, origin, name, history) VALUES (?, ?, ?, ?) "
                         "ON CONFLICT DO UPDATE SET history = excluded.history RETURNING id",
-                        parameters(job, {nlohmann::json(history).dump()})));
+                        key_parameters(job, {nlohmann::json(history).dump()})));
   return std::get<int64_t>(rows.at(0).at(0));
 }
 
-Result<bool> Ledger::insert(const StoredRun& run, JobHistory& history, const Retention& retention) {
+Result<bool> Ledger::has_run(const JobKey& job, const std::string& run_id) {
+  // One that was pruned at once is still the job's last.
+  const auto known = jobs_.find(job);
+  if (known != jobs_.end() && known->second.totals.last.run_id == run_id) return true;
   const auto twins = TRY(database_.run(
       "SELECT 1 FROM runs JOIN jobs ON id = job WHERE (owner, origin, name, run_id) = (?, ?, ?, ?)",
-      parameters(run.job, {run.figures.run_id})));
-  // One that was pruned at once is still the job's last.
-  if (!twins.empty() || history.totals.last.run_id == run.figures.run_id) return false;
+      key_parameters(job, {run_id})));
+  return !twins.empty();
+}
+
+Status Ledger::prune_older_than(double unix_time) {
+  TRY(database_.run(
+      "DELETE FROM runs WHERE started_at < ? AND number <= (SELECT max(number) - ? FROM runs AS "
+      "newest WHERE newest.job = runs.job)",
+      {unix_time, kAlwaysKept}));
+  return {};
+}
+
+Result<bool> Ledger::insert(const StoredRun& run, JobHistory& history, const Retention& retention) {
+  if (TRY(has_run(run.job, run.figures.run_id))) return false;
   history.totals.add(run.figures);
   const int64_t job = TRY(save_job(run.job, history));
   const auto number =
@@ -171,7 +188,7 @@ Status Ledger::prune_user(uid_t owner, Bytes most) {
 
 Result<std::vector<bool>> Ledger::store(const std::vector<StoredRun>& runs,
                                         const std::map<JobKey, JobState>& states,
-                                        const Retention& retention) {
+                                        const Retention& retention, const std::function<Status()>& also) {
   std::map<JobKey, JobHistory> changed;
   const auto history_of = [&](const JobKey& job) -> JobHistory& {
     const auto known = jobs_.find(job);
@@ -187,6 +204,7 @@ Result<std::vector<bool>> Ledger::store(const std::vector<StoredRun>& runs,
     }
     for (const StoredRun& run : runs)
       fresh.push_back(TRY(insert(run, history_of(run.job), retention)));
+    if (also) TRY(also());
     TRY(database_.run("COMMIT"));
     return {};
   };
@@ -204,7 +222,7 @@ Result<Json> Ledger::runs(const JobKey& job, Parts parts, std::size_t limit,
       "SELECT * FROM (SELECT summary, iif(?4 > 0, series, ''), iif(?4 > 1, lists, ''), started_at "
       "FROM runs WHERE job = (SELECT id FROM jobs WHERE (owner, origin, name) = (?1, ?2, ?3)) "
       "AND (?5 IS NULL OR run_id = ?5) ORDER BY number DESC LIMIT ?6) ORDER BY started_at",
-      parameters(job,
+      key_parameters(job,
                  {static_cast<int64_t>(parts), or_null(run_id), static_cast<int64_t>(limit)})));
   Json runs = Json::array();
   for (const auto& row : rows) {
@@ -221,7 +239,7 @@ Result<Json> Ledger::output(const JobKey& job, const std::optional<std::string>&
       "SELECT run_id, output FROM runs WHERE job = (SELECT id FROM jobs WHERE (owner, origin, "
       "name) = (?1, ?2, ?3)) "
       "AND iif(?4 IS NULL, output != 'null', run_id = ?4) ORDER BY number DESC LIMIT 1",
-      parameters(job, {or_null(run_id)})));
+      key_parameters(job, {or_null(run_id)})));
   Json output = rows.empty() ? Json() : Json::parse(text(rows[0][1]));
   if (output.is_object()) output["run_id"] = text(rows[0][0]);
   return output;

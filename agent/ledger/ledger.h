@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -24,6 +25,10 @@ struct StoredRun {
   static Result<StoredRun> from(JobKey job, Json record, const Json& output);
 };
 
+// A job's owner, origin and name as a statement's first parameters, and as a row's first columns.
+Database::Row key_parameters(const JobKey& job, const Database::Row& more = {});
+JobKey key_in(const Database::Row& row);
+
 struct Retention {
   std::size_t runs_a_job = 1000;
   // These two bind everyone but `exempt`.
@@ -36,6 +41,7 @@ struct Retention {
 class Ledger {
  public:
   static constexpr int kSchemaVersion = 1;
+  static constexpr std::int64_t kAlwaysKept = 20;
 
   static Result<Ledger> open(const std::string& path);
 
@@ -43,10 +49,14 @@ class Ledger {
   [[nodiscard]] bool has_room_for(const JobKey& job, const Retention& retention) const;
 
   // All or nothing, and durable on return. A run that is stored already changes nothing.
-  // Gives, for each run, whether it was new.
+  // Gives, for each run, whether it was new. `also` writes more in the same transaction.
   Result<std::vector<bool>> store(const std::vector<StoredRun>& runs,
                                   const std::map<JobKey, JobState>& states,
-                                  const Retention& retention);
+                                  const Retention& retention,
+                                  const std::function<Status()>& also = {});
+  Result<bool> has_run(const JobKey& job, const std::string& run_id);
+  // Spares each job's newest kAlwaysKept.
+  Status prune_older_than(double unix_time);
 
   enum class Parts : std::uint8_t { summary, with_series, whole };
   // The newest `limit`, oldest first; or only the run of that id.

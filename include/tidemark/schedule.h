@@ -22,6 +22,9 @@ class Schedule {
   [[nodiscard]] std::optional<WallTime> next_after(WallTime time) const;
 
   [[nodiscard]] bool at_reboot() const;
+  // Of an "every" schedule.
+  [[nodiscard]] std::optional<std::chrono::seconds> period() const;
+  [[nodiscard]] std::string zone() const;
   [[nodiscard]] const std::string& text() const;
   // In ISO 8601, with the offset that the schedule's zone has at that time.
   [[nodiscard]] std::string format(WallTime time) const;
