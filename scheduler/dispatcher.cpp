@@ -28,16 +28,16 @@ bool is_order_of(const Dag& dag, const std::vector<TaskIndex>& order) {
 
 }  // namespace
 
-Checked<Dispatcher> Dispatcher::create(const Dag& dag, Amounts capacities,
-                                       DispatchOptions options) {
+Checked<DagDispatcher> DagDispatcher::create(const Dag& dag, Amounts capacities,
+                                             DispatchOptions options) {
   if (const auto checked = dag.check_against(capacities); !checked)
     return tl::unexpected(checked.error());
   if (options.plan && !is_order_of(dag, options.plan->order))
     return tl::unexpected<std::string>("the plan was made for another DAG");
-  return Dispatcher(dag, std::move(capacities), std::move(options));
+  return DagDispatcher(dag, std::move(capacities), std::move(options));
 }
 
-Dispatcher::Dispatcher(const Dag& dag, Amounts capacities, DispatchOptions options)
+DagDispatcher::DagDispatcher(const Dag& dag, Amounts capacities, DispatchOptions options)
     : dag_(&dag),
       pool_(std::move(capacities)),
       fail_fast_(options.fail_fast),
@@ -60,7 +60,7 @@ Dispatcher::Dispatcher(const Dag& dag, Amounts capacities, DispatchOptions optio
   advance_plan();
 }
 
-void Dispatcher::rank_tasks() {
+void DagDispatcher::rank_tasks() {
   std::vector<std::tuple<Seconds, double, TaskIndex>> keys;
   keys.reserve(dag_->size());
   for (TaskIndex task = 0; task < dag_->size(); ++task)
@@ -71,13 +71,13 @@ void Dispatcher::rank_tasks() {
     tasks_[std::get<TaskIndex>(keys[rank])].rank = rank;
 }
 
-std::optional<TaskIndex> Dispatcher::start_next(Seconds now) {
+std::optional<TaskIndex> DagDispatcher::start_next(Seconds now) {
   const auto task = admit_next(now);
   if (task) start(*task, now);
   return task;
 }
 
-std::optional<TaskIndex> Dispatcher::admit_next(Seconds now) {
+std::optional<TaskIndex> DagDispatcher::admit_next(Seconds now) {
   ring_alarms(now);
   if (pool_.grants() >= (held_back_.empty() ? most_at_once_ : 1)) return std::nullopt;
   const auto ticket = pool_.grant_next();
@@ -88,14 +88,14 @@ std::optional<TaskIndex> Dispatcher::admit_next(Seconds now) {
   return task;
 }
 
-void Dispatcher::start(TaskIndex task, Seconds now) {
+void DagDispatcher::start(TaskIndex task, Seconds now) {
   if (state(task) != TaskState::admitted) return;
   set_state(task, TaskState::running);
   tasks_[task].started = now;
   if (plan_) set_alarm(task, now + dag_->cost(task) + tolerance(task));
 }
 
-void Dispatcher::finish(TaskIndex task, TaskState outcome, Seconds now) {
+void DagDispatcher::finish(TaskIndex task, TaskState outcome, Seconds now) {
   if (!pool_.granted(task)) return;
   leave_pool(task);
   set_state(task, outcome);
@@ -111,7 +111,7 @@ void Dispatcher::finish(TaskIndex task, TaskState outcome, Seconds now) {
     if (--tasks_[child].unmet == 0 && state(child) == TaskState::blocked) make_ready(child);
 }
 
-void Dispatcher::requeue(TaskIndex task, Seconds not_before) {
+void DagDispatcher::requeue(TaskIndex task, Seconds not_before) {
   if (!pool_.granted(task)) return;
   if (stopped_as_) return drop(task, *stopped_as_);
   leave_pool(task);
@@ -120,9 +120,9 @@ void Dispatcher::requeue(TaskIndex task, Seconds not_before) {
   set_alarm(task, not_before);
 }
 
-void Dispatcher::cancel() { stop(TaskState::cancelled); }
+void DagDispatcher::cancel() { stop(TaskState::cancelled); }
 
-void Dispatcher::set_need(TaskIndex task, const std::string& resource, Amount amount) {
+void DagDispatcher::set_need(TaskIndex task, const std::string& resource, Amount amount) {
   Amounts changed = need(task);
   changed[resource] = std::clamp<Amount>(amount, 0, amount_of(pool_.capacities(), resource));
   if (changed == need(task)) return;
@@ -132,21 +132,21 @@ void Dispatcher::set_need(TaskIndex task, const std::string& resource, Amount am
   join_line(task);
 }
 
-void Dispatcher::resize(TaskIndex task, std::string_view resource, Amount amount) {
+void DagDispatcher::resize(TaskIndex task, std::string_view resource, Amount amount) {
   pool_.resize(task, resource, amount);
 }
 
-void Dispatcher::set_state(TaskIndex task, TaskState state) {
+void DagDispatcher::set_state(TaskIndex task, TaskState state) {
   --counts_[static_cast<std::size_t>(std::exchange(tasks_[task].state, state))];
   ++counts_[static_cast<std::size_t>(state)];
 }
 
-void Dispatcher::set_alarm(TaskIndex task, std::optional<Seconds> at) {
+void DagDispatcher::set_alarm(TaskIndex task, std::optional<Seconds> at) {
   if (const auto old = std::exchange(tasks_[task].alarm, at)) alarms_.erase({*old, task});
   if (at) alarms_.emplace(*at, task);
 }
 
-void Dispatcher::ring_alarms(Seconds now) {
+void DagDispatcher::ring_alarms(Seconds now) {
   while (!alarms_.empty() && alarms_.begin()->first <= now) {
     const TaskIndex task = alarms_.begin()->second;
     set_alarm(task, std::nullopt);
@@ -157,28 +157,28 @@ void Dispatcher::ring_alarms(Seconds now) {
   }
 }
 
-void Dispatcher::make_ready(TaskIndex task) {
+void DagDispatcher::make_ready(TaskIndex task) {
   set_state(task, TaskState::ready);
   join_line(task);
 }
 
 // The pool refuses only a task that is in line already, and that one keeps its place.
-void Dispatcher::join_line(TaskIndex task) {
+void DagDispatcher::join_line(TaskIndex task) {
   if (has_turn(task)) std::ignore = pool_.request(task, need(task), tasks_[task].rank);
 }
 
-void Dispatcher::leave_pool(TaskIndex task) {
+void DagDispatcher::leave_pool(TaskIndex task) {
   pool_.release(task);
   set_alarm(task, std::nullopt);
 }
 
-void Dispatcher::drop(TaskIndex task, TaskState state) {
+void DagDispatcher::drop(TaskIndex task, TaskState state) {
   leave_pool(task);
   set_state(task, state);
   dropped_.push_back(task);
 }
 
-void Dispatcher::skip_descendants(TaskIndex task) {
+void DagDispatcher::skip_descendants(TaskIndex task) {
   for (std::vector<TaskIndex> open{task}; !open.empty();) {
     const TaskIndex parent = open.back();
     open.pop_back();
@@ -190,7 +190,7 @@ void Dispatcher::skip_descendants(TaskIndex task) {
   }
 }
 
-void Dispatcher::stop(TaskState state) {
+void DagDispatcher::stop(TaskState state) {
   if (stopped_as_) return;
   stopped_as_ = state;
   plan_.reset();
@@ -198,16 +198,16 @@ void Dispatcher::stop(TaskState state) {
     if (tasks_[task].state < TaskState::running) drop(task, state);
 }
 
-bool Dispatcher::has_turn(TaskIndex task) const { return !plan_ || plan_->order[turn_] == task; }
+bool DagDispatcher::has_turn(TaskIndex task) const { return !plan_ || plan_->order[turn_] == task; }
 
-void Dispatcher::advance_plan() {
+void DagDispatcher::advance_plan() {
   if (!plan_) return;
   const auto& order = plan_->order;
   while (turn_ < order.size() && state(order[turn_]) >= TaskState::admitted) ++turn_;
   if (turn_ < order.size() && state(order[turn_]) == TaskState::ready) join_line(order[turn_]);
 }
 
-void Dispatcher::abandon_plan() {
+void DagDispatcher::abandon_plan() {
   if (!plan_) return;
   plan_.reset();
   for (TaskIndex task = 0; task < dag_->size(); ++task)
@@ -215,26 +215,26 @@ void Dispatcher::abandon_plan() {
 }
 
 // How far a task may be from its cost before the plan is given up.
-Seconds Dispatcher::tolerance(TaskIndex task) const {
+Seconds DagDispatcher::tolerance(TaskIndex task) const {
   return std::max(dag_->cost(task) / 2, plan_->makespan / 20);
 }
 
-std::optional<Seconds> Dispatcher::wake_at() const {
+std::optional<Seconds> DagDispatcher::wake_at() const {
   return alarms_.empty() ? std::nullopt : std::optional(alarms_.begin()->first);
 }
 
-bool Dispatcher::finished() const {
+bool DagDispatcher::finished() const {
   return count(TaskState::succeeded) + count(TaskState::failed) + count(TaskState::skipped) +
              count(TaskState::cancelled) ==
          tasks_.size();
 }
 
-const Amounts& Dispatcher::need(TaskIndex task) const {
+const Amounts& DagDispatcher::need(TaskIndex task) const {
   const auto& changed = tasks_[task].need;
   return changed ? *changed : dag_->needs(task);
 }
 
-std::string Dispatcher::why_blocked(TaskIndex task) const {
+std::string DagDispatcher::why_blocked(TaskIndex task) const {
   const TaskIndex parent = *std::ranges::find_if(
       dag_->parents(task), [&](TaskIndex other) { return state(other) != TaskState::succeeded; });
   const std::size_t others = tasks_[task].unmet - 1;
@@ -242,7 +242,7 @@ std::string Dispatcher::why_blocked(TaskIndex task) const {
          (others > 0 ? " and " + std::to_string(others) + " more" : "");
 }
 
-std::string Dispatcher::why_waiting(TaskIndex task) const {
+std::string DagDispatcher::why_waiting(TaskIndex task) const {
   if (state(task) == TaskState::blocked) return why_blocked(task);
   if (state(task) == TaskState::delayed) return "waits to be tried again";
   if (state(task) == TaskState::admitted) return "waits for its grant";

@@ -10,7 +10,7 @@
 namespace tidemark {
 
 Checked<Plan> simulate(const Dag& dag, const Amounts& capacities, DispatchOptions options) {
-  auto dispatcher = Dispatcher::create(dag, capacities, std::move(options));
+  auto dispatcher = DagDispatcher::create(dag, capacities, std::move(options));
   if (!dispatcher) return tl::unexpected(dispatcher.error());
   using End = std::pair<Seconds, TaskIndex>;
   std::priority_queue<End, std::vector<End>, std::greater<>> ends;

@@ -46,11 +46,11 @@ struct DispatchOptions {
 
 // Ready tasks go by bottom level, then by the larger share of the pool, then by index.
 // Times count from any fixed moment, and never go back. A task costs O(log n) in all.
-class Dispatcher {
+class DagDispatcher {
  public:
   // `dag` must outlive the dispatcher. Refuses a need that the pool can never meet.
-  static Checked<Dispatcher> create(const Dag& dag, Amounts capacities,
-                                    DispatchOptions options = {});
+  static Checked<DagDispatcher> create(const Dag& dag, Amounts capacities,
+                                       DispatchOptions options = {});
 
   // The next task to run, now `running`. After any change, call it until it gives nothing.
   std::optional<TaskIndex> start_next(Seconds now);
@@ -103,7 +103,7 @@ class Dispatcher {
     std::optional<Amounts> need;   // Where it is not the DAG's.
   };
 
-  Dispatcher(const Dag& dag, Amounts capacities, DispatchOptions options);
+  DagDispatcher(const Dag& dag, Amounts capacities, DispatchOptions options);
   void rank_tasks();
   void set_state(TaskIndex task, TaskState state);
   void set_alarm(TaskIndex task, std::optional<Seconds> at);
