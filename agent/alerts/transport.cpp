@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "base/files.h"
+#include "report/json_field.h"
 
 namespace tidemark {
 namespace {
@@ -41,6 +42,12 @@ List make_list(const std::vector<std::string>& items) {
 }
 
 std::size_t discard(char* /*bytes*/, std::size_t size, std::size_t count, void* /*unused*/) {
+  return size * count;
+}
+
+std::size_t keep_start(char* bytes, std::size_t size, std::size_t count, std::string* kept) {
+  constexpr std::size_t kMostKept = 1024;
+  kept->append(bytes, std::min(size * count, kMostKept - kept->size()));
   return size * count;
 }
 
@@ -103,6 +110,36 @@ Status send_webhook(const WebhookReport& settings, const WebhookRequest& request
   if (status / 100 == 2) return {};
   return failure(fmt::format("the server answered {}", status),
                  status >= 500 || status == 408 || status == 429);
+}
+
+Status send_host_report(const ReportTarget& target, const std::string& key, std::string_view record,
+                        Seconds timeout) {
+  const List headers =
+      make_list({"Authorization: Bearer " + target.token, "Content-Type: application/json"});
+  const std::string url = fmt::format(
+      "{}/api/host-reports/{}/", target.url.substr(0, target.url.find_last_not_of('/') + 1), key);
+  const Transfer transfer = TRY(open_transfer(url, "http,https", timeout));
+  CURL* curl = transfer.get();
+  std::string answer;
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "tidemark");
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, static_cast<long>(record.size()));
+  curl_easy_setopt(curl, CURLOPT_POSTFIELDS, record.data());
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_start);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);
+  if (target.is_local()) curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
+  if (!target.ca_file.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, target.ca_file.c_str());
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  }
+  if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) return failure(code);
+  if (last_status(curl) / 100 == 2) return {};
+  const Json refusal = Json::parse(answer, nullptr, /*allow_exceptions=*/false);
+  const Json& why = json_field(refusal, "error");
+  // A server may quote the request, and our error goes to a log.
+  const bool quotable = why.is_string() && dump(why).find(target.token) == std::string::npos;
+  return fail("the server answered {}{}", last_status(curl),
+              quotable ? ": " + why.get<std::string>() : "");
 }
 
 Status send_mail(const MailReport& settings, std::string_view message) {

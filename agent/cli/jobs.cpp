@@ -3,55 +3,18 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "cli/commands.h"
 #include "client/daemon_link.h"
-#include "report/paint.h"
+#include "report/table.h"
 
 namespace tidemark {
 namespace {
 
 constexpr Seconds kPatience{30};
 
-using Row = std::vector<std::string>;
-
-std::string table(const std::vector<Row>& rows, TextStyle style) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const Row& row : rows)
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  std::string text;
-  for (const Row& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i)
-      line += fmt::format("{:<{}}  ", printable(row[i]), widths[i]);
-    text +=
-        (&row == &rows.front() ? paint(style, Ink::faint, trim(line)) : std::string(trim(line))) +
-        '\n';
-  }
-  return text;
-}
-
-// Each gives "-" for what is null or missing.
-const Json& field(const Json& object, const char* key) {
-  static const Json kNothing;
-  return object.contains(key) ? object[key] : kNothing;
-}
-
-std::string word(const Json& value) {
-  if (value.is_null()) return "-";
-  return value.is_string() ? value.get<std::string>() : value.dump();
-}
-
-std::string duration(const Json& seconds) {
-  return seconds.is_number() ? format_duration(Seconds(seconds.get<double>())) : "-";
-}
-std::string size(const Json& bytes) {
-  return bytes.is_number() ? format_size(bytes.get<Bytes>()) : "-";
-}
-
 // To the second, in the reader's zone.
 std::string local_time(const Json& iso_8601) {
-  const auto time = parse_iso_8601(word(iso_8601));
+  const auto time = parse_iso_8601(word_cell(iso_8601));
   return time ? fmt::format("{:%F %T}", fmt::localtime(std::chrono::system_clock::to_time_t(*time)))
               : "-";
 }
@@ -62,7 +25,7 @@ std::string state_of(const Json& job) {
     return live.is_null()
                ? "running"
                : fmt::format("running, {:.0f}% CPU, {}", live["cpu_percent"].get<double>(),
-                             size(live["memory_bytes"]));
+                             size_cell(live["memory_bytes"]));
   if (job["paused"] == true) return "paused";
   return job["enabled"] == true ? "idle" : "disabled";
 }
@@ -71,24 +34,29 @@ std::string show_jobs(const Json& jobs, TextStyle style) {
   if (jobs.empty())
     return "No jobs yet. Add some to the configuration, or try 'agent run --name NAME -- "
            "COMMAND'.\n";
-  std::vector<Row> rows{{"JOB", "OWNER", "SCHEDULE", "NEXT RUN", "LAST RUN", "OUTCOME", "STATE"}};
+  std::vector<TableRow> rows{
+      {"JOB", "OWNER", "SCHEDULE", "NEXT RUN", "LAST RUN", "OUTCOME", "STATE"}};
   for (const Json& job : jobs)
-    rows.push_back({word(job["name"]), word(job["owner"]), word(job["schedule"]),
-                    local_time(job["next_run"]), local_time(field(job["last_run"], "started_at")),
-                    word(field(job["last_run"], "outcome")), state_of(job)});
+    rows.push_back({word_cell(job["name"]), word_cell(job["owner"]), word_cell(job["schedule"]),
+                    local_time(job["next_run"]),
+                    local_time(json_field(job["last_run"], "started_at")),
+                    word_cell(json_field(job["last_run"], "outcome")), state_of(job)});
   return table(rows, style);
 }
 
 std::string show_runs(const Json& runs, TextStyle style) {
-  std::vector<Row> rows{{"RUN", "STARTED", "OUTCOME", "EXIT", "WALL", "CPU", "MEMORY", "NOTE"}};
+  std::vector<TableRow> rows{
+      {"RUN", "STARTED", "OUTCOME", "EXIT", "WALL", "CPU", "MEMORY", "NOTE"}};
   for (const Json& run : runs) {
-    const Json& used = field(run, "resources");
-    const Json& note = field(run, field(run, "limit").is_null() ? "error" : "limit");
-    const char* inexact = field(used, "exact") == false ? "not exact" : "";
-    rows.push_back({word(run["run_id"]), local_time(field(run, "started_at")), word(run["outcome"]),
-                    word(field(run, "exit_code")), duration(field(run, "duration")),
-                    duration(field(used, "cpu_total_seconds")),
-                    size(field(used, "max_memory_bytes")), note.is_null() ? inexact : word(note)});
+    const Json& used = json_field(run, "resources");
+    const Json& note = json_field(run, json_field(run, "limit").is_null() ? "error" : "limit");
+    const char* inexact = json_field(used, "exact") == false ? "not exact" : "";
+    rows.push_back({word_cell(run["run_id"]), local_time(json_field(run, "started_at")),
+                    word_cell(run["outcome"]), word_cell(json_field(run, "exit_code")),
+                    duration_cell(json_field(run, "duration")),
+                    duration_cell(json_field(used, "cpu_total_seconds")),
+                    size_cell(json_field(used, "max_memory_bytes")),
+                    note.is_null() ? inexact : word_cell(note)});
   }
   return table(rows, style);
 }
@@ -109,7 +77,7 @@ Status show_stream(int standard, const std::string& text) {
 std::string describe(const JobQuery& query, const Json& reply, TextStyle style) {
   if (query.verb == "jobs") return show_jobs(reply, style);
   if (query.verb == "runs") return show_runs(reply["runs"], style);
-  if (query.verb == "start") return word(reply["run_id"]) + '\n';
+  if (query.verb == "start") return word_cell(reply["run_id"]) + '\n';
   if (query.verb == "cancel")
     return "Cancelled " + counted(reply["cancelled"], "run", "runs") + ".\n";
   return fmt::format("{} is {}.\n", printable(query.job),

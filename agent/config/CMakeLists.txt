@@ -1,7 +1,7 @@
 find_package(yaml-cpp REQUIRED)
 
 # What the static program needs too.
-set(text_sources env_file.cpp job_name.cpp lines.cpp)
+set(text_sources env_file.cpp job_name.cpp lines.cpp report_target.cpp)
 add_library(tidemark_config_text STATIC ${text_sources})
 target_link_libraries(tidemark_config_text PUBLIC tidemark_base)
 

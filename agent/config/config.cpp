@@ -9,6 +9,7 @@
 
 #include "config/crontab.h"
 #include "config/dag_section.h"
+#include "config/fleet_section.h"
 #include "config/job_section.h"
 #include "config/pool_section.h"
 #include "config/web_section.h"
@@ -85,12 +86,16 @@ class Loader {
     TRY(sources_.check_owner(source));
     const YamlNode root = TRY(parse_yaml(source.text, source.path));
     JobKeys keys;
+    const auto fleet = std::make_shared<FleetConfig>();
+    config_.fleet = fleet;
     TRY(read_fields(root, {{"jobs", keys.jobs},
                            {"dags", keys.dags},
                            {"defaults", keys.defaults},
                            {"include", keys.include},
                            {"crontabs", keys.crontabs},
                            {"pool", config_.pool, read_amounts},
+                           {"batchPools", *fleet, with(sources_, read_batch_pools)},
+                           {"cluster", *fleet, with(sources_, read_cluster)},
                            {"socket", config_.socket, read_socket},
                            {"state", config_, read_state},
                            {"web", config_.web, with(sources_, read_web)},

@@ -134,7 +134,8 @@ struct UserQuota {
   Bytes ledger = 256 * 1024 * 1024;
 };
 
-struct DagConfig;  // In dag.h.
+struct DagConfig;    // In dag.h.
+struct FleetConfig;  // In fleet_section.h.
 
 struct Config {
   std::string socket = "/run/tidemark/agent.sock";
@@ -145,6 +146,7 @@ struct Config {
   std::vector<std::shared_ptr<const JobConfig>> jobs;
   PoolAmounts pool;  // It always has cpu_slots and memory_mb.
   std::vector<std::shared_ptr<const DagConfig>> dags;
+  std::shared_ptr<const FleetConfig> fleet;  // Null unless the main file is YAML.
 };
 
 // Whether root refuses files that others can write or replace. Only looking at them is safe.

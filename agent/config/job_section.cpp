@@ -46,22 +46,6 @@ Status set_variable(Environment& environment, const std::string& name, const Yam
   return read_into(value, environment[name], read_text);
 }
 
-Status read_environment(const YamlNode& node, Environment& environment) {
-  if (node.is(YamlNode::Kind::map)) {
-    for (const YamlNode& entry : node.children) TRY(set_variable(environment, entry.key, entry));
-    return {};
-  }
-  for (const YamlNode& item : items(&node)) {
-    std::string name;
-    const YamlNode* value = nullptr;
-    TRY(read_fields(item, {{"key", name, read_line}, {"value", value}}));
-    if (name.empty() || value == nullptr)
-      return item.error("is incomplete; give both key and value");
-    TRY(set_variable(environment, name, *value));
-  }
-  return {};
-}
-
 Status read_monitoring(const YamlNode& node, Monitoring& monitoring) {
   if (!node.is(YamlNode::Kind::map)) return read_into(node, monitoring.enabled, read_bool);
   monitoring.enabled = true;
@@ -132,6 +116,22 @@ Status check_env_file(const JobConfig& job, const Sources& sources) {
 }
 
 }  // namespace
+
+Status read_environment(const YamlNode& node, Environment& environment) {
+  if (node.is(YamlNode::Kind::map)) {
+    for (const YamlNode& entry : node.children) TRY(set_variable(environment, entry.key, entry));
+    return {};
+  }
+  for (const YamlNode& item : items(&node)) {
+    std::string name;
+    const YamlNode* value = nullptr;
+    TRY(read_fields(item, {{"key", name, read_line}, {"value", value}}));
+    if (name.empty() || value == nullptr)
+      return item.error("is incomplete; give both key and value");
+    TRY(set_variable(environment, name, *value));
+  }
+  return {};
+}
 
 std::vector<YamlField> process_fields(JobDraft& draft) {
   JobConfig& job = draft.job;

@@ -40,8 +40,9 @@ Result<Fd> listen_on(const std::string& address) {
   return listener;
 }
 
-// Ours may hold secrets that it has no use for.
-std::vector<std::string> inherited_by_gateway() {
+}  // namespace
+
+std::vector<std::string> network_environment() {
   std::vector<std::string> variables;
   for (const char* name :
        {"TZ", "http_proxy", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"})
@@ -50,15 +51,12 @@ std::vector<std::string> inherited_by_gateway() {
   return variables;
 }
 
-// A user of its own where the package has made one, so that no other process can signal it.
-void choose_user(Json& settings) {
+void choose_unprivileged_user(Json& settings) {
   if (geteuid() != 0) return;
   const passwd* own = getpwnam("tidemark");
   settings["uid"] = own != nullptr ? own->pw_uid : kNobody;
   settings["gid"] = own != nullptr ? own->pw_gid : kNobody;
 }
-
-}  // namespace
 
 Result<Gateway::Setup> Gateway::Setup::prepare(const WebConfig& web, const std::string& token) {
   Setup setup{.program = TRY(find_program("tidemark-gateway"))};
@@ -75,7 +73,7 @@ Result<Gateway::Setup> Gateway::Setup::prepare(const WebConfig& web, const std::
               {"node_history", nullptr},
               {"core_pid", getpid()},
               {"version", TIDEMARK_VERSION}};
-  choose_user(settings);
+  choose_unprivileged_user(settings);
   if (web.tls) {
     settings["tls"]["certificate"] = TRY(read_file(web.tls->certificate));
     settings["tls"]["key"] = TRY(read_file(web.tls->key));
@@ -108,7 +106,7 @@ Status Gateway::start() {
   Command command{.arguments = {setup_.program},
                   .signal_mask = sigset_t{},
                   .descriptors = {nowhere.get(), nowhere.get(), -1, theirs.get()},
-                  .environment = inherited_by_gateway(),
+                  .environment = network_environment(),
                   .directory = "/",
                   .own_session = true};
   for (const Fd& listener : setup_.listeners) command.descriptors.push_back(listener.get());

@@ -7,6 +7,12 @@
 
 namespace tidemark {
 
+// What a child that talks to networks needs of our environment, which may also hold secrets.
+std::vector<std::string> network_environment();
+// Under root, sets the "uid" and "gid" that such a child is to take: a user of its own where the
+// package has made one, so that no other process can signal it.
+void choose_unprivileged_user(Json& settings);
+
 // The unprivileged child that does all the talking to networks: HTTP, TLS, webhooks and mail.
 // It is started again if it ends.
 class Gateway {

@@ -1,14 +1,10 @@
 #include "gateway/setup.h"
 
 #include <fcntl.h>
-#include <grp.h>
-#include <linux/capability.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <array>
+#include "process/confine.h"
 
 namespace tidemark {
 namespace {
@@ -17,20 +13,6 @@ std::string host_name() {
   utsname names{};
   uname(&names);
   return names.nodename;
-}
-
-Status become(uid_t uid, gid_t gid) {
-  if (setgroups(0, nullptr) != 0 || setresgid(gid, gid, gid) != 0 || setresuid(uid, uid, uid) != 0)
-    return fail_errno("cannot become user {}", uid);
-  return {};
-}
-
-// A daemon that is not root may hold capabilities, and we inherit the ambient ones.
-Status drop_capabilities() {
-  __user_cap_header_struct self{.version = _LINUX_CAPABILITY_VERSION_3};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
-  if (syscall(SYS_capset, &self, none.data()) != 0) return fail_errno("cannot drop capabilities");
-  return {};
 }
 
 }  // namespace
@@ -65,10 +47,7 @@ Setup parse_setup(const Json& message) {
 }
 
 Status confine(const Setup& setup) {
-  if (setup.uid) TRY(become(*setup.uid, *setup.gid));
-  TRY(drop_capabilities());
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0)
-    return fail_errno("cannot give up privileges");
+  TRY(give_up_privileges(setup.uid, setup.gid));
   for (int fd = kCoreFd; fd <= kCoreFd + std::ssize(setup.listeners); ++fd)
     if (fcntl(fd, F_SETFD, FD_CLOEXEC) != 0) return fail_errno("cannot use descriptor {}", fd);
   return {};

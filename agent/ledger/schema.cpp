@@ -17,6 +17,20 @@ const char* const kSchema = R"(
   CREATE TRIGGER run_pruned AFTER DELETE ON runs
     BEGIN UPDATE jobs SET bytes = bytes - old.bytes WHERE id = old.job; END;
   CREATE TABLE boot (id TEXT PRIMARY KEY);
+  CREATE TABLE host_reports (
+    id INTEGER PRIMARY KEY, key TEXT NOT NULL, received_at REAL NOT NULL, bytes INTEGER NOT NULL,
+    point TEXT, record TEXT NOT NULL);
+  CREATE INDEX host_reports_of_key ON host_reports (key, id, bytes);
+  CREATE TABLE report_parts (
+    key TEXT NOT NULL, part TEXT NOT NULL, received_at REAL NOT NULL, interval REAL,
+    body TEXT NOT NULL, PRIMARY KEY (key, part));
+  CREATE TABLE queue_workers (
+    source TEXT NOT NULL, queue TEXT NOT NULL, id TEXT NOT NULL, noted_at REAL NOT NULL,
+    submitted_at REAL NOT NULL, started_at REAL, finished_at REAL, status TEXT, domain TEXT,
+    PRIMARY KEY (source, queue, id)) WITHOUT ROWID;
+  CREATE TABLE pool_samples (
+    source TEXT NOT NULL, queue TEXT NOT NULL, sampled_at REAL NOT NULL, sample TEXT NOT NULL,
+    PRIMARY KEY (source, queue));
   PRAGMA user_version = 1;
   COMMIT;
 )";

@@ -1,0 +1,44 @@
+// The keys `batchPools` and `cluster`.
+#pragma once
+
+#include "config/report_target.h"
+#include "config/values.h"
+
+namespace tidemark {
+
+enum class PoolSource : std::uint8_t { slurm, condor, sample, report };
+
+struct BatchPoolConfig {
+  std::string name;
+  PoolSource source = PoolSource::report;
+  std::vector<std::string> queues;
+  std::string queue_prefix;
+
+  // Of a pool that this daemon asks.
+  std::string collector;  // Empty for that of the host's HTCondor configuration.
+  Seconds interval{300};
+  Seconds timeout{60};
+  std::map<std::string, std::string> environment;
+  std::vector<ReportTarget> report_to;
+
+  [[nodiscard]] bool is_asked() const {
+    return source == PoolSource::slurm || source == PoolSource::condor;
+  }
+};
+
+struct ObservabilityConfig {
+  std::string name;  // Empty for the host's.
+  Seconds interval{15};
+  std::vector<ReportTarget> peers;
+  std::vector<std::string> expected;
+};
+
+struct FleetConfig {
+  std::vector<BatchPoolConfig> pools;
+  ObservabilityConfig observability;
+};
+
+Status read_batch_pools(const YamlNode& node, FleetConfig& fleet, const Sources& sources);
+Status read_cluster(const YamlNode& node, FleetConfig& fleet, const Sources& sources);
+
+}  // namespace tidemark

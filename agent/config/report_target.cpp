@@ -1,0 +1,38 @@
+#include "config/report_target.h"
+
+#include <arpa/inet.h>
+
+#include "base/letter_case.h"
+#include "config/lines.h"
+
+namespace tidemark {
+namespace {
+
+bool has_scheme(std::string_view url, std::string_view scheme) {
+  return url.size() > scheme.size() && equal_ignoring_case(url.substr(0, scheme.size()), scheme);
+}
+
+}  // namespace
+
+bool ReportTarget::is_local() const {
+  std::string_view rest = url;
+  take_until(rest, "/");
+  take_until(rest, "/");
+  if (rest.starts_with("[::1]")) return true;
+  const std::string host(take_until(rest, ":/"));
+  in_addr address{};
+  return equal_ignoring_case(host, "localhost") ||
+         (host.starts_with("127.") && inet_pton(AF_INET, host.c_str(), &address) == 1);
+}
+
+Status ReportTarget::check() const {
+  const bool plain = has_scheme(url, "http://");
+  if ((!plain && !has_scheme(url, "https://")) || url.find_first_of("@?# ") != std::string::npos)
+    return fail("the URL must be like https://hub.example.org:9745, with no user or query");
+  if (plain && !allow_http && !is_local())
+    return fail("{} would carry the token in the clear; use https, or allow HTTP", url);
+  if (token.empty() || has_control_characters(token)) return fail("the token must be one line");
+  return {};
+}
+
+}  // namespace tidemark

@@ -1,0 +1,16 @@
+// For the daemon's children that read what others wrote.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "base/result.h"
+
+namespace tidemark {
+
+// Becomes that user, if there is one, and gives up every privilege for good. It also hides our
+// memory, which holds secrets, from others of the same user.
+Status give_up_privileges(std::optional<uid_t> uid, std::optional<gid_t> gid);
+
+}  // namespace tidemark

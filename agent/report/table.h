@@ -1,0 +1,48 @@
+// The daemon's answers, as tables for a terminal.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/json_field.h"
+#include "report/paint.h"
+
+namespace tidemark {
+
+using TableRow = std::vector<std::string>;
+
+// The first row is the heading, and no other is longer. Cells may hold anyone's text.
+inline std::string table(const std::vector<TableRow>& rows, TextStyle style) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const TableRow& row : rows)
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  std::string text;
+  for (const TableRow& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i)
+      line += fmt::format("{:<{}}  ", printable(row[i]), widths[i]);
+    text +=
+        (&row == &rows.front() ? paint(style, Ink::faint, trim(line)) : std::string(trim(line))) +
+        '\n';
+  }
+  return text;
+}
+
+// Each gives "-" for null.
+inline std::string word_cell(const Json& value) {
+  if (value.is_null()) return "-";
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+inline std::string duration_cell(const Json& seconds) {
+  return seconds.is_number() ? format_duration(Seconds(seconds.get<double>())) : "-";
+}
+
+inline std::string size_cell(const Json& bytes) {
+  return bytes.is_number() ? format_size(bytes.get<Bytes>()) : "-";
+}
+
+}  // namespace tidemark
