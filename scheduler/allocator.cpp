@@ -1,32 +1,13 @@
 #include "tidemark/allocator.h"
 
 #include <algorithm>
-#include <set>
 #include <unordered_map>
 #include <utility>
 
+#include "unit_numbers.h"
 #include "wait_list.h"
 
 namespace tidemark {
-namespace {
-
-// Hands out the lowest numbers that are free.
-class UnitNumbers {
- public:
-  std::vector<int> take(Amount count) {
-    std::vector<int> units(count);
-    for (int& unit : units)
-      unit = returned_.empty() ? unused_++ : returned_.extract(returned_.begin()).value();
-    return units;
-  }
-  void give_back(const std::vector<int>& units) { returned_.insert(units.begin(), units.end()); }
-
- private:
-  std::set<int> returned_;
-  int unused_ = 0;
-};
-
-}  // namespace
 
 struct Allocator::State {
   struct Request {
@@ -91,7 +72,8 @@ struct Allocator::State {
     request.granted = true;
     ++grants;
     for (std::size_t i = 0; i < names.size(); ++i) allocate(i, request.entry.need[i]);
-    if (const auto gpu = column(kGpu)) request.gpus = gpus.take(request.entry.need[*gpu]);
+    if (const auto gpu = column(kGpu)) request.gpus.resize(request.entry.need[*gpu]);
+    for (int& index : request.gpus) index = gpus.take();
     return request.entry.ticket;
   }
 
@@ -138,7 +120,7 @@ void Allocator::release(Ticket ticket) {
   if (const State::Request& request = found->second; request.granted) {
     const AmountRow& held = request.entry.need;
     for (std::size_t i = 0; i < held.size(); ++i) state_->allocate(i, -held[i]);
-    state_->gpus.give_back(request.gpus);
+    for (const int index : request.gpus) state_->gpus.give_back(index);
     --state_->grants;
   } else {
     state_->line.erase(request.entry);
