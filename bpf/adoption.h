@@ -42,6 +42,7 @@ VERIFIED_ONCE int adopt_member(__u64 address, __u32 handle) {
   __builtin_memset(&blank, 0, sizeof blank);
   blank.mm = mm;
   blank.pid = pid;
+  blank.tid = visible_tid(address);
   bpf_map_update_elem(&members, &address, &blank, BPF_NOEXIST);
   struct tm_member *member = find_member(address);
   if (!member) return doubt_tree(handle, TM_DOUBT_CAPACITY);

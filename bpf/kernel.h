@@ -157,6 +157,14 @@ static __always_inline void read_counters(bool typed, struct task_struct *task,
   counters[TM_STORAGE_WRITTEN_BYTES] = has_io ? FIELD(typed, task, ioac.write_bytes) : 0;
 }
 
+/* All but the id, which a thread has given up by its last switch. */
+static __always_inline void read_thread(bool typed, struct task_struct *task,
+                                        struct tm_thread *thread) {
+  thread->started_at = FIELD(typed, task, start_time);
+  bpf_core_read(thread->comm, sizeof thread->comm, &task->comm);
+  bpf_core_read(thread->affinity, sizeof thread->affinity, &task->cpus_mask);
+}
+
 static __always_inline bool is_process(bool typed, struct task_struct *task) {
   return FIELD(typed, task, pid) == FIELD(typed, task, tgid);
 }

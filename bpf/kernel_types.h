@@ -113,11 +113,16 @@ struct signal_struct {
   struct mm_struct *oom_mm;
 };
 
+struct cpumask {
+  unsigned long bits[1];
+};
+
 struct task_struct {
   unsigned int __state;
   unsigned int flags;
   struct sched_entity se;
   struct sched_info sched_info;
+  struct cpumask cpus_mask;
   struct mm_struct *mm;
   int exit_code;
   int exit_signal;
@@ -133,9 +138,11 @@ struct task_struct {
   __u64 stime;
   unsigned long nvcsw;
   unsigned long nivcsw;
+  __u64 start_time;
   unsigned long min_flt;
   unsigned long maj_flt;
   const struct cred *cred;
+  char comm[TM_COMM_BYTES];
   struct signal_struct *signal;
   struct task_io_accounting ioac;
 };

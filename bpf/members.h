@@ -91,6 +91,7 @@ static __always_inline void task_born(struct task_struct *task) {
   __u64 address = address_of(task);
   child.mm = address_of(task->mm);
   child.pid = visible_pid(address);
+  child.tid = visible_tid(address);
   if (!enlist(address, &child)) return;
   struct tm_birth birth = {.event = event_header(TM_BIRTH, child.pid, child.trees),
                            .parent = visible_pid(address_of(task->real_parent)),
@@ -133,6 +134,7 @@ static __always_inline void task_execed(struct task_struct *task, struct linux_b
   if (!member) return;
   member->guarded |= BPF_CORE_READ_BITFIELD_PROBED(program, secureexec);
   member->mm = address_of(task->mm);
+  member->tid = member->pid;
   __builtin_memset(member->cached, 0, sizeof member->cached);
   exec_space(member);
   announce_exec(task, member);
@@ -148,7 +150,9 @@ static __always_inline void task_died(bool typed, struct task_struct *task) {
   __u64 address = address_of(task);
   struct tm_member *member = find_member(address);
   if (!member) return;
-  struct tm_exit exit = {.event = event_header(TM_EXIT, member->pid, member->trees)};
+  struct tm_exit exit;
+  exit.event = event_header(TM_EXIT, member->pid, member->trees);
+  exit.thread.tid = member->tid;
   __u64 account = member->account;
   /* Out of the map first, so that a list of the living and the totals never both count it. */
   if (bpf_map_delete_elem(&members, &address)) return;
@@ -156,7 +160,8 @@ static __always_inline void task_died(bool typed, struct task_struct *task) {
 
   __s64 counters[TM_COUNTERS];
   read_counters(typed, task, counters);
-  exit.run_ns = counters[TM_RUN_NS];
+  __builtin_memcpy(exit.times, counters, sizeof exit.times);
+  read_thread(typed, task, &exit.thread);
   exit.wait_status = FIELD(typed, task, exit_code);
   exit.oom_killed =
       exit.wait_status == SIGKILL && is_process(typed, task) && BPF_CORE_READ(task, signal, oom_mm);

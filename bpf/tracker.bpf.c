@@ -124,6 +124,8 @@ int BPF_PROG(inspect, struct task_struct *task, __u32 handle) {
   live->pid = member->pid;
   live->exiting = is_exiting(task);
   live->guarded = member->guarded;
+  live->thread.tid = member->tid;
+  read_thread(false, task, &live->thread);
   read_counters(false, task, live->counters);
   struct space *space = find_space(member->mm);
   if (space && space->owner == member->pid) {

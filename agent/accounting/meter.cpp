@@ -1,8 +1,10 @@
 #include "accounting/meter.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
+#include "accounting/proc/cgroup.h"
 #include "base/units.h"
 
 namespace tidemark {
@@ -20,7 +22,30 @@ void Meter::update(Instant time) {
                         tree_->close_bucket()};
   series_.extend(reading.at, reading.cpu - latest_.cpu, reading.peaks);
   latest_ = reading;
-  ++samples_;
+  if (std::has_single_bit(++samples_)) read_quota();
+}
+
+// The tree may be in another cgroup than ours, or have moved to one.
+void Meter::read_quota() {
+  const std::vector<pid_t> members = tree_->members();
+  if (members.empty()) return;
+  const auto cgroups = read_file(fmt::format("/proc/{}/cgroup", members.back()));
+  if (!cgroups) return;
+  limits_.quota = cpu_quota(*cgroups);
+  quota_read_ = true;
+}
+
+void Meter::complete(ThreadReading& reading, Instant time) const {
+  reading.at = time - started_;
+  reading.limits.quota = quota_read_ ? limits_.quota : own_cpu_quota();
+  reading.limits.grant = limits_.grant;
+  if (!reading.limits.affinity) reading.limits.affinity = own_cpu_count();
+}
+
+Resources Meter::peek(Instant time) {
+  Resources resources = tree_->peek();
+  complete(resources.thread_reading, time);
+  return resources;
 }
 
 Instant Meter::next_update() const {
@@ -39,6 +64,7 @@ Resources Meter::finish(Instant time) {
   resources.series = series_.points();
   resources.samples = samples_ + 1;
   resources.suggested_memory = suggest_memory(resources);
+  complete(resources.thread_reading, time);
   return resources;
 }
 

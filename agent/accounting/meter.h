@@ -30,6 +30,8 @@ class Meter {
 
   // Sets the time from which the series counts.
   void start(Instant at) { started_ = at; }
+  // The CPUs that a pool has given the run, which bound its allocation.
+  void grant(double cpus) { limits_.grant = cpus; }
   // Call it after every wait: for the tree's wake_fd(), or until next_update().
   void update(Instant time);
   [[nodiscard]] Instant next_update() const;
@@ -39,8 +41,13 @@ class Meter {
   [[nodiscard]] const Series& series() const { return series_; }
 
   Resources finish(Instant time);
+  // The threads and processes as they stand.
+  Resources peek(Instant time);
 
  private:
+  void read_quota();
+  void complete(ThreadReading& reading, Instant time) const;
+
   std::unique_ptr<Tree> tree_;
   Seconds interval_;
   Series series_;
@@ -48,6 +55,8 @@ class Meter {
   double intervals_read_ = 0;
   Count samples_ = 0;
   Reading latest_;
+  CpuLimits limits_;
+  bool quota_read_ = false;
 };
 
 // What to ask a scheduler for, in whole MiB.

@@ -124,4 +124,19 @@ void ProcessLog::finish(Bytes final_peak, Resources& resources) {
   std::ranges::stable_sort(resources.programs, std::greater(), &ProgramRecord::cpu);
 }
 
+void ProcessLog::finish_with_running(Bytes final_peak, Resources& resources) {
+  std::vector<ProcessRecord> running;
+  for (const auto& [pid, process] : live_)
+    running.emplace_back(process.record).peak_share = process.share.held_at(final_peak);
+  std::ranges::sort(running, std::greater(), &ProcessRecord::cpu);
+  running.resize(std::min(running.size(), kListedRunning));
+  kept_ = std::min(kept_, kListedRunning / 2);
+  finish(final_peak, resources);
+
+  auto& listed = resources.top_processes;
+  listed.insert(listed.end(), running.begin(), running.end());
+  std::ranges::sort(listed, {}, &ProcessRecord::id);
+  listed.erase(std::ranges::unique(listed, {}, &ProcessRecord::id).begin(), listed.end());
+}
+
 }  // namespace tidemark

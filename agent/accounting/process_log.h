@@ -38,6 +38,7 @@ class ProcessLog {
 
   static constexpr std::size_t kMostPrograms = 1024;
   static constexpr std::size_t kListedPrograms = 32;
+  static constexpr std::size_t kListedRunning = 200;
   static constexpr const char* kOtherPrograms = "(other)";
 
   explicit ProcessLog(std::size_t kept) : kept_(kept) {}
@@ -50,6 +51,8 @@ class ProcessLog {
 
   // Fills in the lists of processes and programs. `final_peak` is as the shares name it.
   void finish(Bytes final_peak, Resources& resources);
+  // The same, and the busiest of the running processes are listed whatever else is.
+  void finish_with_running(Bytes final_peak, Resources& resources);
 
  private:
   struct Program {

@@ -66,6 +66,8 @@ class Tree {
 
   // Everything but the series and the suggestion.
   virtual Resources finish() = 0;
+  // The same as things stand, with more of the running processes listed. The tree goes on.
+  virtual Resources peek() = 0;
 
   // Only the eBPF source has anything to lend. The descriptors stay its own.
   [[nodiscard]] virtual Loan lend() const { return {}; }

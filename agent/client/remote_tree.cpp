@@ -72,6 +72,11 @@ class RemoteTree final : public Tree {
 
   Resources finish() override;
 
+  Resources peek() override {
+    const auto reply = ask({{"ask", "peek"}});
+    return reply ? decode<Resources>(*reply) : local_->peek();
+  }
+
  private:
   // It fails only once we have taken over.
   Result<Json> ask(Json request) {
@@ -128,6 +133,7 @@ Resources RemoteTree::finish() {
   resources.max_rss = std::max(resources.max_rss, known_peaks_.rss);
   resources.max_memory = std::max(resources.max_memory, known_peaks_.memory);
   resources.cpu_user += std::max(known_cpu_ - resources.cpu_total(), Seconds::zero());
+  resources.thread_reading.total.run = resources.cpu_total();
   if (resources.source == "ebpf")
     resources.notes.emplace_back(
         "the daemon stopped during the run, and the lists of processes went with it");

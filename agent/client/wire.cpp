@@ -33,12 +33,16 @@ ON_THE_WIRE(Reading, at, cpu, peaks)
 ON_THE_WIRE(RssParts, anon, file, shmem)
 ON_THE_WIRE(ProgramRecord, name, processes, cpu, max_rss, peak_share)
 ON_THE_WIRE(ProcessRecord, id, parent_id, pid, parent_pid, name, command, start, end, wait_status,
-            oom_killed, cpu, max_rss, max_memory, peak_share)
+            oom_killed, cpu, max_rss, max_memory, peak_share, rss)
+ON_THE_WIRE(CpuTimes, run, system, wait)
+ON_THE_WIRE(ThreadRecord, tid, pid, name, program, start, end, used)
+ON_THE_WIRE(CpuLimits, affinity, quota, grant)
+ON_THE_WIRE(ThreadReading, at, total, counts_waits, born, alive, threads, unlisted, limits)
 ON_THE_WIRE(Resources, source, inexact_reasons, notes, cpu_user, cpu_system, run_queue_wait,
             max_memory, max_memory_at, max_memory_shared, max_rss, max_rss_at, max_rss_parts,
             max_process_rss, max_mapped, max_page_tables, processes, survivors, minor_faults,
             major_faults, threads, voluntary_switches, involuntary_switches, read, written,
-            storage_read, storage_written, oom_kills, programs, top_processes, detail_complete)
+            storage_read, storage_written, oom_kills, programs, top_processes, thread_reading, detail_complete)
 ON_THE_WIRE(SeriesOptions, interval, history)
 ON_THE_WIRE(Limits, timeout, cpu_time, kill_after)
 ON_THE_WIRE(ShimOrders, socket, run, command, input, variables, env_file, user, group, directory,

@@ -92,6 +92,8 @@ bool Measuring::answer(Peer& peer, const ucred& caller, const Json& question,
   Tree& tree = *found->second.tree;
   if (asked == "finish") {
     respond(finish(found->second, question.at("root")));
+  } else if (asked == "peek") {
+    respond(Reply::of(encode(tree.peek())));
   } else if (asked == "status") {
     found->second.awaits_empty = !tree.empty();
     respond(Reply::of(

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "report/report.h"
+#include "report/workers_json.h"
 
 namespace tidemark {
 
@@ -23,10 +24,6 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Limit, {{Limit::timeout, "timeout"},
 namespace {
 
 using std::chrono::system_clock;
-
-double rounded(double value, double steps_a_unit) {
-  return std::round(value * steps_a_unit) / steps_a_unit;
-}
 
 Json plain(Seconds time) { return rounded(time.count(), 1e6); }
 
@@ -82,22 +79,20 @@ Json totals(const Resources& used) {
 
 Json with_lists(const Resources& used, system_clock::time_point started_at) {
   Json json = totals(used);
-  Json programs = Json::array();
-  for (const ProgramRecord& program : used.programs)
-    programs.push_back({{"name", program.name},
-                        {"processes", program.processes},
-                        {"cpu_seconds", plain(program.cpu)},
-                        {"max_rss_bytes", program.max_rss},
-                        {"peak_share_bytes", program.peak_share}});
   Json processes = Json::array();
   for (const ProcessRecord& process : used.top_processes) processes.push_back(to_json(process));
   json["series"] = to_json(used.series, started_at);
-  json["programs"] = std::move(programs);
+  json["programs"] = to_json(used.programs);
   json["top_processes"] = std::move(processes);
+  json["workers"] = workers_json(span_between({}, used.thread_reading));
   return json;
 }
 
 }  // namespace
+
+double rounded(double value, double steps_a_unit) {
+  return std::round(value * steps_a_unit) / steps_a_unit;
+}
 
 std::optional<system_clock::time_point> parse_iso_8601(const std::string& text) {
   std::tm parts{};
@@ -124,6 +119,17 @@ Json to_json(const std::vector<SeriesPoint>& points, system_clock::time_point st
     series.push_back({plain(Seconds(started_at.time_since_epoch()) + point.until),
                       rounded(point.cpu_percent, 10), point.max_rss, point.max_memory});
   return series;
+}
+
+Json to_json(const std::vector<ProgramRecord>& programs) {
+  Json list = Json::array();
+  for (const ProgramRecord& program : programs)
+    list.push_back({{"name", program.name},
+                    {"processes", program.processes},
+                    {"cpu_seconds", plain(program.cpu)},
+                    {"max_rss_bytes", program.max_rss},
+                    {"peak_share_bytes", program.peak_share}});
+  return list;
 }
 
 Json to_json(const ProcessRecord& process) {

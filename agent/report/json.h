@@ -10,8 +10,12 @@ using Json = nlohmann::ordered_json;
 
 Json to_json(const RunRecord& record);
 Json to_json(const ProcessRecord& process);
+Json to_json(const std::vector<ProgramRecord>& programs);
 Json to_json(const std::vector<SeriesPoint>& points,
              std::chrono::system_clock::time_point started_at);
+
+// To the nearest step, so that it prints short.
+double rounded(double value, double steps_a_unit);
 
 inline double unix_time(std::chrono::system_clock::time_point time) {
   return Seconds(time.time_since_epoch()).count();

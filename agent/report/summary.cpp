@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "report/paint.h"
 #include "report/report.h"
+#include "workers/finding.h"
 
 namespace tidemark {
 namespace {
@@ -47,6 +48,7 @@ class Summary {
     row("wall", format_duration(record_.duration), "");
     if (const auto& used = record_.resources) {
       cpu(*used);
+      workers(*used);
       memory(*used);
       charts(*used);
       programs(*used);
@@ -96,6 +98,15 @@ class Summary {
             used.cpu_system > Seconds::zero() ? 100 * used.cpu_system / used.cpu_total() : 0,
             used.source == "ebpf" ? "" : "at least ",
             counted(used.processes, "process", "processes")));
+  }
+
+  void workers(const Resources& used) {
+    const Span span = span_between({}, used.thread_reading);
+    const Finding finding = diagnose(span, Crew(span.threads));
+    std::string gist = printable(finding.gist);
+    if (!finding.command.empty()) gist += "; " + finding.command;
+    const Ink ink = severity_of(finding.verdict) == "warning" ? Ink::yellow : Ink::bold;
+    line("workers", paint(style_, ink, fmt::format("{:<10} ", name_of(finding.verdict))) + gist);
   }
 
   void memory(const Resources& used) {

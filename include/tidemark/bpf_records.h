@@ -16,6 +16,7 @@ enum {
   TM_ACCOUNTS = 256,
   TM_SHMEM_BUCKETS = 64,
   TM_CACHE_LINE = 64,
+  TM_AFFINITY_WORDS = 8,
 };
 
 /* A handle is a generation above an index, so that a reused slot never inherits old members. */
@@ -49,6 +50,16 @@ enum tm_counter {
   TM_STORAGE_READ_BYTES,
   TM_STORAGE_WRITTEN_BYTES,
   TM_COUNTERS
+};
+
+enum { TM_TIMES = TM_WAIT_NS + 1 };
+
+/* What tells a thread from the others of its process. */
+struct tm_thread {
+  __u64 started_at;
+  __u64 tid;
+  char comm[TM_COMM_BYTES];
+  __u64 affinity[TM_AFFINITY_WORDS]; /* Bits past the host's last CPU mean nothing. */
 };
 
 /* Why a tree's totals may be wrong. */
@@ -118,7 +129,8 @@ struct tm_exec {
 
 struct tm_exit {
   struct tm_event event;
-  __u64 run_ns;
+  struct tm_thread thread;
+  __s64 times[TM_TIMES];
   __s32 wait_status;
   __u32 oom_killed;
 };
@@ -133,6 +145,7 @@ struct tm_member {
   struct tm_tree_set trees;
   __u64 mm;
   __u32 pid;
+  __u32 tid;
   __u16 account;                 /* Which user's quota it counts against, or 0. */
   __u16 guarded;                 /* It or an ancestor gained credentials at an exec. */
   __s16 cached[TM_RSS_COUNTERS]; /* Before 6.2: how much of its RSS cache is credited already. */
@@ -143,6 +156,7 @@ struct tm_live_task {
   __u32 pid;
   __u16 exiting;
   __u16 guarded;
+  struct tm_thread thread;
   __s64 counters[TM_COUNTERS];
   /* The rest is zero unless the task's process owns an address space. */
   struct tm_space_history history;

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +37,7 @@ struct ProcessRecord {
   Bytes max_rss = 0;
   Bytes max_memory = 0;
   Bytes peak_share = 0;  // Its part of the tree's peak memory.
+  Bytes rss = 0;         // Now, while it runs.
 };
 
 // All the processes of one name, those left out of the list of processes too.
@@ -45,6 +47,41 @@ struct ProgramRecord {
   Seconds cpu{};
   Bytes max_rss = 0;  // Of its largest process.
   Bytes peak_share = 0;
+};
+
+struct CpuTimes {
+  Seconds run{};
+  Seconds system{};  // The part of `run` that was in the kernel.
+  Seconds wait{};    // Runnable, but not running.
+};
+
+struct ThreadRecord {
+  int tid = 0;
+  int pid = 0;
+  std::string name;
+  std::string program;
+  Seconds start{};  // With `tid`, this tells it from any other.
+  std::optional<Seconds> end;
+  CpuTimes used;
+};
+
+// How many CPUs a run may use, by each thing that can limit it.
+struct CpuLimits {
+  std::optional<double> affinity;
+  std::optional<double> quota;
+  std::optional<double> grant;
+};
+
+// What a tree's threads had used by one moment. Verdicts are made from these.
+struct ThreadReading {
+  Seconds at{};
+  CpuTimes total;  // Of all threads, listed or not.
+  bool counts_waits = false;
+  Count born = 0;
+  Count alive = 0;
+  std::vector<ThreadRecord> threads;        // Those that may be long-lived.
+  std::map<std::string, Seconds> unlisted;  // The run time of the rest, by program.
+  CpuLimits limits;
 };
 
 struct RssParts {
@@ -92,6 +129,7 @@ struct Resources {
 
   std::vector<ProgramRecord> programs;       // Most CPU first.
   std::vector<ProcessRecord> top_processes;  // In order of birth.
+  ThreadReading thread_reading;
   Count lost_events = 0;
   bool detail_complete = false;  // Whether every process was seen from its birth to its end.
 

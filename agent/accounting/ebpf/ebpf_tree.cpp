@@ -26,6 +26,22 @@ std::atomic_ref<Word> shared(Word& word) {
   return std::atomic_ref(word);
 }
 
+// Adds the live tasks to `events`, and the threads to `resources`. Gives the tree's peak.
+Bytes take_living(EventLog& events, const Snapshot& snapshot, Resources& resources) {
+  const Bytes recorded = pages_to_bytes(snapshot.tree.peak);
+  const Bytes current = current_use(snapshot.tree).memory;
+  const bool at_peak = !snapshot.live.empty() && current > recorded;
+  const Bytes peak = at_peak ? current : recorded;
+  for (const tm_live_task& task : snapshot.live) events.take_survivor(task, peak, at_peak);
+
+  ThreadReading& reading = resources.thread_reading = events.read_threads(snapshot.live);
+  reading.total = {resources.cpu_total(), resources.cpu_system,
+                   resources.run_queue_wait.value_or(Seconds())};
+  reading.counts_waits = resources.run_queue_wait.has_value();
+  reading.born = snapshot.tree.births;
+  return peak;
+}
+
 class EbpfTree final : public Tree {
  public:
   EbpfTree(std::shared_ptr<Tracker> tracker, __u32 handle, Count skipped_before,
@@ -88,6 +104,7 @@ class EbpfTree final : public Tree {
 
   Peaks close_bucket() override;
   Resources finish() override;
+  Resources peek() override;
 
   [[nodiscard]] Loan lend() const override {
     Loan loan = tracker_->lend();
@@ -114,7 +131,7 @@ class EbpfTree final : public Tree {
     if (armed_ != 0) tracker_->disarm(std::exchange(armed_, 0), handle_);
   }
 
-  void adopt_process(pid_t pid);
+  bool adopt_process(pid_t pid);
   void await_roots_last_switch();
   Snapshot take_snapshot();
   void list_processes(const Snapshot& snapshot, Resources& resources);
@@ -134,11 +151,16 @@ void EbpfTree::adopt(std::span<const pid_t> pids) {
   troubles_.insert(kAdoptedReason);
   tree().opened_on = 0;  // What is adopted is older than the tree.
   const auto known = members();
+  std::set<__u32> adopted;
   for (const pid_t pid : pids)
-    if (!std::ranges::binary_search(known, pid)) adopt_process(pid);
+    if (!std::ranges::binary_search(known, pid) && adopt_process(pid)) adopted.insert(pid);
+  if (adopted.empty()) return;
+  for (const tm_live_task& task : live_tasks())
+    if (adopted.contains(task.pid)) events_.take_adopted(task);
 }
 
-void EbpfTree::adopt_process(pid_t pid) {
+// Says whether it is new to the tree.
+bool EbpfTree::adopt_process(pid_t pid) {
   // The kernel cuts a share that is too large down to the size of the address space.
   const auto shares = Procfs().shares(pid).value_or(MemoryShares{.anon = ~Bytes()});
   const auto threads = fmt::format("/proc/{}/task/", pid);
@@ -149,10 +171,11 @@ void EbpfTree::adopt_process(pid_t pid) {
         any |= noted(tracker_->adopt(*folder, handle_, shares.anon / page_size()));
     return any;
   };
-  if (!adopt_threads()) return;
+  if (!adopt_threads()) return false;
   for (__s64* gauge : {&tree().shmem, &tree().memory})
     shared(*gauge) += static_cast<__s64>(shares.shmem / page_size());
   while (adopt_threads()) continue;  // For threads that others made before their own turn came.
+  return true;
 }
 
 Peaks EbpfTree::close_bucket() {
@@ -186,10 +209,9 @@ Snapshot EbpfTree::take_snapshot() {
     update();
     Snapshot snapshot{.tree = tree()};
     snapshot.live = live_tasks();
-    const bool steady =
+    snapshot.steady =
         deaths + snapshot.live.size() >= snapshot.tree.births && deaths == shared(tree().deaths);
-    if (!steady && now() < deadline) continue;
-    if (!steady) troubles_.insert("survivors were ending as the totals were read; use --wait-tree");
+    if (!snapshot.steady && now() < deadline) continue;
     const auto peaks = tracker_->peaks(handle_);
     snapshot.peaks.assign(peaks.begin(), peaks.end());
     return snapshot;
@@ -197,12 +219,7 @@ Snapshot EbpfTree::take_snapshot() {
 }
 
 void EbpfTree::list_processes(const Snapshot& snapshot, Resources& resources) {
-  const Bytes recorded = pages_to_bytes(snapshot.tree.peak);
-  const Bytes current = current_use(snapshot.tree).memory;
-  const bool at_peak = !snapshot.live.empty() && current > recorded;
-  const Bytes peak = at_peak ? current : recorded;
-  for (const tm_live_task& task : snapshot.live) events_.take_survivor(task, peak, at_peak);
-  events_.processes().finish(peak, resources);
+  events_.processes().finish(take_living(events_, snapshot, resources), resources);
   resources.detail_complete =
       snapshot.tree.lost_events == 0 && wake_fd() >= 0 && !events_.withheld_any();
   if (events_.withheld_any())
@@ -211,12 +228,23 @@ void EbpfTree::list_processes(const Snapshot& snapshot, Resources& resources) {
         "and limits do not signal it");
 }
 
+Resources EbpfTree::peek() {
+  const Snapshot snapshot = take_snapshot();
+  Resources resources = total_up(snapshot, tracker_->counters());
+  EventLog events = events_;
+  for (const tm_live_task& task : snapshot.live) events.meet(task);
+  events.processes().finish_with_running(take_living(events, snapshot, resources), resources);
+  return resources;
+}
+
 Resources EbpfTree::finish() {
   await_roots_last_switch();
   const Snapshot snapshot = take_snapshot();
   Resources resources = total_up(snapshot, tracker_->counters());
   list_processes(snapshot, resources);
 
+  if (!snapshot.steady)
+    troubles_.insert("survivors were ending as the totals were read; use --wait-tree");
   if (snapshot.tree.births == 0) troubles_.insert("the kernel reported no task of this tree");
   if (tracker_->skipped_runs() > skipped_before_)
     troubles_.insert("the kernel skipped a hook that it had preempted; run again");

@@ -14,6 +14,7 @@ struct Snapshot {
   tm_tree tree{};
   std::vector<tm_peaks> peaks;  // One for each CPU.
   std::vector<tm_live_task> live;
+  bool steady = true;  // Whether nobody died while it was taken.
 };
 
 // Pages that a race has left below zero count as none.

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "accounting/proc/census.h"
+#include "accounting/proc/thread_census.h"
 #include "base/units.h"
 
 namespace tidemark {
@@ -48,7 +49,11 @@ class ProcTree final : public Tree {
     } else {
       census_.refresh(elapsed());  // Members' new children are no newcomers: all they used counts.
     }
-    for (const pid_t pid : pids) census_.add(pid, elapsed(), true);
+    for (const pid_t pid : pids) {
+      if (census_.has(pid)) continue;
+      census_.add(pid, elapsed(), true);
+      threads_.adopt(pid, elapsed());
+    }
   }
 
   void reaped(pid_t pid, int wait_status, const rusage& usage) override;
@@ -82,6 +87,7 @@ class ProcTree final : public Tree {
   }
 
   Resources finish() override;
+  Resources peek() override;
 
  private:
   [[nodiscard]] Seconds elapsed() const { return now() - started_; }
@@ -95,6 +101,7 @@ class ProcTree final : public Tree {
   std::optional<Bytes> limit_;
   ProcessLog log_;
   Census census_{procfs_, log_};
+  ThreadCensus threads_{procfs_};
   MemoryEstimator estimator_{procfs_};
   Resources resources_;
   std::set<pid_t> strangers_;  // Our children from before the root.
@@ -155,6 +162,7 @@ void ProcTree::note_spike(Bytes rss, Bytes mapped, ProcessLog::Process* process)
 void ProcTree::sample() {
   const Instant began = now();
   take_census();
+  threads_.sample(census_, elapsed());
   std::vector<SampledSpace*> spaces;
   for (auto& member : census_.members())
     if (read_space(member)) spaces.push_back(&member.space);
@@ -183,6 +191,7 @@ void ProcTree::sample() {
     raise(member->most_mapped, space->memory.file + space->memory.shmem);
     raise(most_mapped_, member->most_mapped);
     raise(resources_.max_mapped, space->memory.file);
+    process->record.rss = space->memory.rss();
     raise(process->record.max_rss, most_rss);
     raise(process->record.max_memory, space->held);
     if (memory_peak) process->share = {memory.total, space->held};
@@ -212,6 +221,14 @@ void ProcTree::reaped(pid_t pid, int wait_status, const rusage& usage) {
   fresh_ = false;
 }
 
+Resources ProcTree::peek() {
+  sample();
+  Resources resources = resources_;
+  resources.thread_reading = threads_.read(census_.total());
+  ProcessLog(log_).finish_with_running(resources.max_memory, resources);
+  return resources;
+}
+
 Resources ProcTree::finish() {
   if (!fresh_) sample();
   resources_.survivors = members().size();
@@ -221,6 +238,7 @@ Resources ProcTree::finish() {
   resources_.minor_faults = usage.minor_faults;
   resources_.major_faults = usage.major_faults;
   resources_.processes = census_.seen();
+  resources_.thread_reading = threads_.read(usage);
   if (spawned_ && resources_.survivors == 0) {  // Only wait4 tells these.
     const Bytes block = 512;
     resources_.voluntary_switches = reaped_.ru_nvcsw;

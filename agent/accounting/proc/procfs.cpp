@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "accounting/source.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -63,8 +64,29 @@ std::string Procfs::read_of_live_thread(pid_t pid, std::string_view file,
   return {};
 }
 
-std::optional<ProcessStat> Procfs::stat(pid_t pid) const {
-  const std::string text = read(pid, "stat");
+std::optional<ProcessStat> Procfs::stat(pid_t pid) const { return read_stat(pid, "stat"); }
+
+std::vector<ThreadStat> Procfs::threads(pid_t pid) const {
+  std::vector<ThreadStat> threads;
+  for (const pid_t tid : parse_pids(join(list_folder(fmt::format("{}/{}/task", root_, pid))))) {
+    const std::string scheduled = read(pid, fmt::format("task/{}/schedstat", tid));
+    auto stat = read_stat(pid, fmt::format("task/{}/stat", tid));
+    if (!stat) continue;
+    ThreadStat& thread = threads.emplace_back(
+        ThreadStat{tid, std::move(stat->name), stat->start_ticks, {.run = stat->own.cpu()}});
+    // Run time, wait and time slices. All are 0 where the kernel does not count them.
+    if (const auto fields = split(scheduled); fields.size() == 3 && fields[2] != "0") {
+      thread.used.run = std::chrono::nanoseconds(to_number(fields[0]).value_or(0));
+      thread.used.wait = std::chrono::nanoseconds(to_number(fields[1]).value_or(0));
+      thread.counts_waits = true;
+    }
+    thread.used.system = system_part(thread.used.run, stat->own.user, stat->own.system);
+  }
+  return threads;
+}
+
+std::optional<ProcessStat> Procfs::read_stat(pid_t pid, std::string_view file) const {
+  const std::string text = read(pid, file);
   // The name may hold anything, brackets and line ends too.
   const auto open = text.find('(');
   const auto close = text.rfind(')');

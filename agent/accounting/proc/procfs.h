@@ -38,6 +38,14 @@ struct ProcessStat {
   [[nodiscard]] bool zombie() const { return leader_exited && threads <= 1; }
 };
 
+struct ThreadStat {
+  pid_t tid = 0;
+  std::string name;
+  Count start_ticks = 0;
+  CpuTimes used;
+  bool counts_waits = false;
+};
+
 struct ProcessMemory {
   Bytes anon = 0;
   Bytes file = 0;
@@ -62,6 +70,7 @@ class Procfs {
   explicit Procfs(std::string root = "/proc") : root_(std::move(root)) {}
 
   [[nodiscard]] std::optional<ProcessStat> stat(pid_t pid) const;
+  [[nodiscard]] std::vector<ThreadStat> threads(pid_t pid) const;
   [[nodiscard]] std::optional<ProcessMemory> memory(pid_t pid) const;
   // Walks the process's page tables, which stalls a large one.
   [[nodiscard]] std::optional<MemoryShares> shares(pid_t pid) const;
@@ -75,6 +84,7 @@ class Procfs {
 
  private:
   [[nodiscard]] std::string read(pid_t pid, std::string_view file) const;
+  [[nodiscard]] std::optional<ProcessStat> read_stat(pid_t pid, std::string_view file) const;
   // Once the leader has exited, only another thread's file has the process's memory.
   [[nodiscard]] std::string read_of_live_thread(pid_t pid, std::string_view file,
                                                 std::string_view expected_key) const;

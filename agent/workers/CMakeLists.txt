@@ -1,0 +1,2 @@
+add_folder_library(tidemark_workers)
+target_link_libraries(tidemark_workers PUBLIC tidemark_base)
