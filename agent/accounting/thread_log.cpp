@@ -57,17 +57,18 @@ void ThreadLog::add(Thread thread) {
 
 // A thread that was brief beside the time since its birth is so in every span that is yet to end.
 void ThreadLog::prune() {
-  auto kept = std::ranges::partition(threads_, [this](const ThreadRecord& thread) {
-                return !thread.end ||
-                       is_long_lived(*thread.end - thread.start, last_end_ - thread.start);
-              }).begin();
+  auto kept =
+      std::ranges::partition(threads_, [this](const ThreadRecord& thread) {
+        return !thread.end || is_long_lived(*thread.end - thread.start, last_end_ - thread.start);
+      }).begin();
   if (const auto most = static_cast<std::ptrdiff_t>(kMostListed); kept - threads_.begin() > most) {
     std::ranges::nth_element(threads_.begin(), threads_.begin() + most, kept, std::greater(),
                              [](const ThreadRecord& thread) { return thread.used.run; });
     kept = threads_.begin() + most;
   }
   for (auto thread = kept; thread != threads_.end(); ++thread) {
-    const bool fits = unlisted_.size() < kMostUnlistedPrograms || unlisted_.contains(thread->program);
+    const bool fits =
+        unlisted_.size() < kMostUnlistedPrograms || unlisted_.contains(thread->program);
     unlisted_[fits ? thread->program : ProcessLog::kOtherPrograms] += thread->used.run;
   }
   threads_.erase(kept, threads_.end());

@@ -20,7 +20,9 @@ Json object_of(Members&&... members) {
   return json;
 }
 
-std::pair<const char*, Json> field(const char* name, Json value) { return {name, std::move(value)}; }
+std::pair<const char*, Json> field(const char* name, Json value) {
+  return {name, std::move(value)};
+}
 
 Json in_seconds(Seconds time) { return rounded(time.count(), 1e6); }
 Json unless_empty(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -72,8 +74,8 @@ Json row_json(const CpuRow& row, const Span& span) {
     hottest = {{"tid", row.hottest->tid},
                {"ratio", rounded(row.hottest->ratio, 100)},
                {"extra_seconds", in_seconds(row.hottest->extra)}};
-  return object_of(field("kind", row.kind), field("label", row.label), field("threads", row.threads),
-                   field("cpu_seconds", in_seconds(row.run)),
+  return object_of(field("kind", row.kind), field("label", row.label),
+                   field("threads", row.threads), field("cpu_seconds", in_seconds(row.run)),
                    field("share_percent", in_percent(part_of(row.run, span.total.run))),
                    field("allocation_percent", in_percent(span.of_allocation(row.run))),
                    field("even_seconds", row.even ? in_seconds(*row.even) : Json()),
@@ -97,22 +99,23 @@ Json workers_json(const Span& span) {
   Json busiest = Json::array();
   for (const ThreadRecord* worker : workers.first(listed))
     busiest.push_back(worker_json(*worker, span, crew));
-  return object_of(
-      field("verdict", name_of(finding.verdict)), field("severity", severity_of(finding.verdict)),
-      field("headline", finding.headline()), field("detail", finding.detail),
-      field("advice", unless_empty(finding.advice)), field("command", unless_empty(finding.command)),
-      field("span_seconds", in_seconds(span.length)),
-      field("allocation", object_of(field("cpus", span.allocation.cpus),
-                                    field("limited_by", span.allocation.limited_by))),
-      field("allocation_percent", in_percent(span.of_allocation(span.total.run))),
-      field("cpu_seconds", in_seconds(span.total.run)),
-      field("user_seconds", in_seconds(span.total.run - span.total.system)),
-      field("system_seconds", in_seconds(span.total.system)),
-      field("wait_seconds", wait_of(span.total, span)), field("count", workers.size()),
-      field("helpers", crew.helpers()), field("busiest", std::move(busiest)),
-      field("rest", range_json(workers.subspan(listed), span)),
-      field("busiest_process", lead_json(crew.busiest_process(), span)),
-      field("rows", rows_json(span)));
+  return object_of(field("verdict", name_of(finding.verdict)),
+                   field("severity", severity_of(finding.verdict)),
+                   field("headline", finding.headline()), field("detail", finding.detail),
+                   field("advice", unless_empty(finding.advice)),
+                   field("command", unless_empty(finding.command)),
+                   field("span_seconds", in_seconds(span.length)),
+                   field("allocation", object_of(field("cpus", span.allocation.cpus),
+                                                 field("limited_by", span.allocation.limited_by))),
+                   field("allocation_percent", in_percent(span.of_allocation(span.total.run))),
+                   field("cpu_seconds", in_seconds(span.total.run)),
+                   field("user_seconds", in_seconds(span.total.run - span.total.system)),
+                   field("system_seconds", in_seconds(span.total.system)),
+                   field("wait_seconds", wait_of(span.total, span)), field("count", workers.size()),
+                   field("helpers", crew.helpers()), field("busiest", std::move(busiest)),
+                   field("rest", range_json(workers.subspan(listed), span)),
+                   field("busiest_process", lead_json(crew.busiest_process(), span)),
+                   field("rows", rows_json(span)));
 }
 
 }  // namespace tidemark

@@ -69,7 +69,8 @@ std::vector<CpuRow> break_down(const Span& span) {
   }
   std::vector<CpuRow> rows;
   rows.reserve(pools.size() + 1);
-  for (const auto& [label, threads] : pools) rows.push_back(pool_row(label, threads, span.total.run));
+  for (const auto& [label, threads] : pools)
+    rows.push_back(pool_row(label, threads, span.total.run));
   std::ranges::stable_sort(rows, std::greater(), &CpuRow::run);
   fold_the_least(rows);
   if (span.short_lived > 0 || span.short_lived_run() >= kShortestRow)

@@ -28,9 +28,10 @@ std::vector<const ThreadRecord*> without_helpers(std::span<const ThreadRecord> t
   const auto is_under = [&](const ThreadRecord& thread, double part) {
     return part_of(thread.used.run, busiest.used.run) < part;
   };
-  const bool leads_a_pool = std::ranges::any_of(threads.subspan(1), [&](const ThreadRecord& thread) {
-    return in_one_pool(thread, busiest) && !is_under(thread, kAsleepBesideAPool);
-  });
+  const bool leads_a_pool =
+      std::ranges::any_of(threads.subspan(1), [&](const ThreadRecord& thread) {
+        return in_one_pool(thread, busiest) && !is_under(thread, kAsleepBesideAPool);
+      });
   Seconds allowance{};
   for (const ThreadRecord& thread : threads) allowance += thread.used.run * kMostForHelpers;
 
@@ -122,7 +123,8 @@ std::optional<ProcessLead> Crew::busiest_process() const {
   const auto processes = by_process(workers_);
   if (processes.size() < 2) return std::nullopt;
   ProcessLead lead = std::ranges::max(processes | std::views::values, {}, &ProcessLead::run);
-  lead.ratio = part_of(lead.run, (used_.run - lead.run) / static_cast<double>(processes.size() - 1));
+  lead.ratio =
+      part_of(lead.run, (used_.run - lead.run) / static_cast<double>(processes.size() - 1));
   return level_of(lead.ratio) > Level::even ? std::optional(lead) : std::nullopt;
 }
 

@@ -102,7 +102,8 @@ class Wording {
     if (!lead)
       say("The processes use CPU about evenly, so the skew is between threads.");
     else if (lead->thread->pid == crew_.busiest().pid)
-      say("Its process, {}, is the busiest: {}.", lead->thread->pid, against_the_others(lead->ratio));
+      say("Its process, {}, is the busiest: {}.", lead->thread->pid,
+          against_the_others(lead->ratio));
     else
       say("The busiest process is another, {} ({}): {}.", lead->thread->program, lead->thread->pid,
           against_the_others(lead->ratio));
@@ -133,7 +134,8 @@ class Wording {
       finding_.advice =
           "More CPUs will not help until its work is shared out. Profile it to see what it does.";
     else if (finding_.verdict == Verdict::uneven)
-      finding_.advice = "This thread will be the limit as load grows. Profile it to see what it does.";
+      finding_.advice =
+          "This thread will be the limit as load grows. Profile it to see what it does.";
     else
       say("No worker is near its limit.");
   }
@@ -197,12 +199,11 @@ class Wording {
     }
     const bool even = crew_.level(crew_.busiest()) == Level::even &&
                       crew_.level(*crew_.workers().back()) == Level::even;
-    finding_.gist =
-        even ? fmt::format("{} share the work evenly, the busiest at {}", workers(),
-                           of_a_core(crew_.busiest().used.run))
-             : fmt::format("{} use from {} to {}", workers(),
-                           as_percent(span_.cores(crew_.workers().back()->used.run)),
-                           of_a_core(crew_.busiest().used.run));
+    finding_.gist = even ? fmt::format("{} share the work evenly, the busiest at {}", workers(),
+                                       of_a_core(crew_.busiest().used.run))
+                         : fmt::format("{} use from {} to {}", workers(),
+                                       as_percent(span_.cores(crew_.workers().back()->used.run)),
+                                       of_a_core(crew_.busiest().used.run));
   }
 
   const Span& span_;

@@ -13,9 +13,9 @@ constexpr double kIdleTree = 0.05;
 constexpr double kMostForOneThread = 1.15;  // With what it starts now and then.
 constexpr double kLeastWaiting = 0.25;
 
-constexpr double kHighUse = 0.75;       // Of the allocation.
-constexpr double kStarvedPart = 0.4;    // Of the time that threads were runnable.
-constexpr Seconds kShortestWait{0.1};   // Less is a time slice or two.
+constexpr double kHighUse = 0.75;      // Of the allocation.
+constexpr double kStarvedPart = 0.4;   // Of the time that threads were runnable.
+constexpr Seconds kShortestWait{0.1};  // Less is a time slice or two.
 
 bool reaches(double value, double threshold) { return value + 1e-9 >= threshold; }
 

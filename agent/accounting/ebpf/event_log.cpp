@@ -68,7 +68,8 @@ ThreadLog::Thread EventLog::describe(pid_t pid, const tm_thread& thread, const _
                       .start = since_start(tree_, thread.started_at),
                       .used = to_cpu_times(times)};
   const auto* process = log_.find(pid);
-  record.program = process != nullptr && !process->record.name.empty() ? process->record.name : record.name;
+  record.program =
+      process != nullptr && !process->record.name.empty() ? process->record.name : record.name;
   const auto before = used_before_.find({thread.tid, thread.started_at});
   if (before != used_before_.end()) record.used = record.used - before->second;
   return {std::move(record), std::to_array(thread.affinity)};

@@ -16,9 +16,11 @@ std::vector<std::string> cgroup_folders(std::string_view membership, const std::
   for (std::string_view line : split(membership, "\n")) {  // "4:cpu,cpuacct:/a/b"
     line.remove_prefix(line.find(':') + 1);
     const auto controllers = split(line.substr(0, line.find(':')), ",");
-    if (controller.empty() ? !controllers.empty() : std::ranges::count(controllers, controller) == 0)
+    if (controller.empty() ? !controllers.empty()
+                           : std::ranges::count(controllers, controller) == 0)
       continue;
-    folders.push_back(fmt::format("{}/sys/fs/cgroup{}{}", root, controller.empty() ? "" : "/", controller));
+    folders.push_back(
+        fmt::format("{}/sys/fs/cgroup{}{}", root, controller.empty() ? "" : "/", controller));
     for (const std::string_view name : split(line.substr(line.find(':') + 1), "/"))
       folders.push_back(fmt::format("{}/{}", folders.back(), name));
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "accounting/proc/cgroup.h"
 #include "accounting/proc/procfs.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -36,27 +37,6 @@ MemoryCounters host_memory(const std::string& meminfo) {
   const auto available = size_field(meminfo, "MemAvailable");
   if (!total || !available) return {.total = total};
   return {.total = total, .used = *total - std::min(*total, *available)};
-}
-
-// The folders of our cgroup and of all above it, the outermost first.
-std::vector<std::string> own_cgroups(const std::string& root) {
-  std::vector<std::string> folders{root + "/sys/fs/cgroup"};
-  const std::string membership = contents(root + "/proc/self/cgroup");
-  for (const std::string_view line : split(membership, "\n")) {
-    if (!line.starts_with("0::")) continue;
-    for (const std::string_view name : split(line.substr(3), "/"))
-      folders.push_back(fmt::format("{}/{}", folders.back(), name));
-  }
-  return folders;
-}
-
-// "150000 100000" is one and a half.
-std::optional<double> cpus_in_quota(std::string_view cpu_max) {
-  const auto words = split(cpu_max);
-  if (words.size() != 2) return std::nullopt;
-  const auto quota = to_number<double>(words[0]);
-  const auto period = to_number<double>(words[1]);
-  return quota && period > 0 ? std::optional(*quota / *period) : std::nullopt;
 }
 
 // "0-2,8" is four.
@@ -94,7 +74,7 @@ void narrow(MemoryCounters& memory, const std::string& cgroup) {
 NodeCounters read_node_counters(const std::string& root) {
   NodeCounters node{host_cpu(contents(root + "/proc/stat")),
                     host_memory(contents(root + "/proc/meminfo"))};
-  for (const std::string& cgroup : own_cgroups(root)) {
+  for (const std::string& cgroup : cgroup_folders(contents(root + "/proc/self/cgroup"), root)) {
     narrow(node.cpu, cgroup);
     narrow(node.memory, cgroup);
   }
