@@ -1,0 +1,71 @@
+// Admission by live use: how much memory the running tasks are likely to want, whatever they were
+// granted. It reads no clock and no tree.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "config/dag.h"
+#include "tidemark/dag.h"
+
+namespace tidemark {
+
+class MemoryWatch {
+ public:
+  // A task counts as growing for this long after its start, and after each rise of a sixteenth.
+  static constexpr Seconds kSettling{0.15};
+
+  struct Task {
+    Bytes grant = 0;
+    bool known = false;  // Whether the grant should be enough.
+    bool may_be_requeued = false;
+    std::string kind;  // See kind_of().
+  };
+
+  explicit MemoryWatch(Bytes capacity) : capacity_(capacity) {}
+
+  void begin(TaskIndex index, Task task, Seconds now);
+  void observe(TaskIndex index, Bytes in_use, Seconds now);
+  // With its peak, if that was measured.
+  void end(TaskIndex index, std::optional<Bytes> peak);
+
+  // What a task of that kind is likely to need: as much as the largest so far. 0 for the first.
+  [[nodiscard]] Bytes guess(const std::string& kind) const;
+  // The sums, over the running tasks, of their grants, their use, and what they are likely to want.
+  [[nodiscard]] Bytes granted() const;
+  [[nodiscard]] Bytes in_use() const;
+  [[nodiscard]] Bytes expected(Seconds now) const;
+  [[nodiscard]] Bytes room(Seconds now) const;
+
+  // Once the pool is overdrawn: the newest task that may be requeued, but never the oldest of all,
+  // so that the run advances. It gives no other until that one has ended.
+  std::optional<TaskIndex> choose_victim();
+
+ private:
+  struct Watched {
+    Task task;
+    Count order = 0;
+    Bytes in_use = 0;
+    Bytes peak = 0;
+    Bytes peak_at_last_rise = 0;
+    Seconds last_rise{};
+  };
+  struct Kind {
+    Bytes peak = 0;
+    bool seen_to_end = false;
+  };
+
+  [[nodiscard]] Bytes expected_of(const Watched& watched, Seconds now) const;
+
+  Bytes capacity_;
+  std::map<TaskIndex, Watched> running_;
+  std::map<std::string, Kind> kinds_;
+  std::optional<TaskIndex> victim_;
+  Count begun_ = 0;
+};
+
+// Tasks are alike when they run one program, and their ids differ only in digits.
+std::string kind_of(const TaskConfig& task);
+
+}  // namespace tidemark
