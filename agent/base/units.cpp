@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/text.h"
 #include "tidemark/quantity.h"
 
 namespace tidemark {
@@ -32,6 +33,17 @@ Result<Seconds> parse_duration(std::string_view text) {
   if (Seconds(*seconds) > std::chrono::years(100))
     return fail("'{}' is too long; the most is 100 years", text);
   return Seconds(*seconds);
+}
+
+Result<std::int64_t> parse_amount(std::string_view resource, std::string_view text) {
+  constexpr std::int64_t kMost = 1'000'000'000'000;
+  auto amount = to_number(text);
+  if (!amount && resource == "memory_mb" && !to_number<double>(text))
+    amount = (TRY(parse_size(text)) + kMiB - 1) / kMiB;
+  if (amount && *amount < 0) return fail("{} is negative; give 0 or more", text);
+  if (!amount || *amount > kMost)
+    return fail("'{}' is not allowed; give a whole number from 0 to {}", text, kMost);
+  return *amount;
 }
 
 std::string format_size(Bytes size) {

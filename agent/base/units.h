@@ -20,6 +20,9 @@ Result<Bytes> parse_size(std::string_view text);
 // "90s", "1h30m", "2 min", "250ms". A bare number is seconds.
 Result<Seconds> parse_duration(std::string_view text);
 
+// Of a pool's resource: a whole number. memory_mb may also be a size, such as "4G".
+Result<std::int64_t> parse_amount(std::string_view resource, std::string_view text);
+
 std::string format_size(Bytes size);            // "280 MiB", "1.76 GiB"
 std::string format_duration(Seconds duration);  // "4.2 ms", "12.5 s", "1h 02m 03s"
 

@@ -77,9 +77,10 @@ Result<int> run_command(const RunOptions& options) {
 
   Meter* meter = measurement ? &measurement->meter : nullptr;
   auto progress = introduce(options, meter);
+  std::vector<Companion*> companions;
+  if (progress) companions.push_back(progress.get());
   RunRecord record =
-      TRY(wrap({command, options.limits, options.wait_tree, meter, &*witness, progress.get()}))
-          .record;
+      TRY(wrap({command, options.limits, options.wait_tree, meter, &*witness, companions})).record;
   witness->dismiss();
   const bool started = !record.error;
   if (record.error && !outputs.json_on_stderr()) complain(*record.error);

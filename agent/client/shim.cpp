@@ -67,7 +67,7 @@ Result<Measurement> measure(const ShimOrders& orders) {
 }
 
 RunRecord run(const ShimOrders& orders, Result<Command> command, Result<Measurement>& measurement,
-              std::vector<int> output, Companion* companion) {
+              std::vector<int> output, const std::vector<Companion*>& companions) {
   const auto wrapped = command.and_then([&](Command& prepared) -> Result<WrappedRun> {
     const Fd input =
         TRY(orders.input.empty() ? open_file("/dev/null", O_RDONLY) : file_holding(orders.input));
@@ -75,7 +75,7 @@ RunRecord run(const ShimOrders& orders, Result<Command> command, Result<Measurem
     return wrap({.command = prepared,
                  .limits = orders.limits,
                  .meter = measurement ? &measurement->meter : nullptr,
-                 .companion = companion});
+                 .companions = companions});
   });
   if (!wrapped)
     return {.command = orders.command,
@@ -92,7 +92,7 @@ RunRecord run(const ShimOrders& orders, Result<Command> command, Result<Measurem
 Result<int> run_reporter(const ShimOrders& orders) {
   auto command = prepare(orders);
   auto measurement = measure(orders);
-  const RunRecord record = run(orders, std::move(command), measurement, {-1, -1}, nullptr);
+  const RunRecord record = run(orders, std::move(command), measurement, {-1, -1}, {});
   if (record.error) return fail("{}", *record.error);
   return exit_status(record);
 }
@@ -116,7 +116,7 @@ Result<int> run_job(const ShimOrders& orders) {
   char go = 0;
   if (read(Fd(kGoFd).get(), &go, 1) != 1) return 0;
   const Json result =
-      progress.result(run(orders, std::move(command), measurement, writers, &progress));
+      progress.result(run(orders, std::move(command), measurement, writers, {&progress}));
 
   // With the disk full, this process is the only safe place for the result.
   const bool spooled = note({{"result", result}}).has_value() && go == kSpooled;

@@ -38,7 +38,8 @@ Status read_state(const YamlNode& node, Config& config) {
 Status read_quota(const YamlNode& node, UserQuota& quota) {
   return read_fields(node, {{"liveRuns", quota.live_runs, integer(0, 100'000)},
                             {"jobs", quota.jobs, integer(0, 100'000)},
-                            {"ledgerSize", quota.ledger, size_between(0)}});
+                            {"ledgerSize", quota.ledger, size_between(0)},
+                            {"pool", quota.pool, read_amounts}});
 }
 
 // A pattern may match nothing, and passes over what editors and dpkg leave behind.
@@ -100,6 +101,10 @@ class Loader {
                            {"state", config_, read_state},
                            {"web", config_.web, with(sources_, read_web)},
                            {"userQuota", config_.quota, read_quota}}));
+    config_.pool = with_host_defaults(std::move(config_.pool));
+    for (const auto& [resource, most] : config_.quota.pool)
+      if (!config_.pool.contains(resource))
+        return root.find("userQuota")->error("limits {}, which is not in the pool", resource);
     return add_jobs(keys, {}, 0);
   }
 
@@ -179,6 +184,9 @@ class Loader {
 
   Status add_job(JobConfig job, const Place& place) {
     TRY(take_name(job.name, place));
+    if (const auto met = check_need(job.resources, config_.pool); !met)
+      return place.error(
+          fmt::format("'{}' {}; ask for less, or add to pool", job.name, met.error()));
     config_.jobs.push_back(std::make_shared<const JobConfig>(std::move(job)));
     return {};
   }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "tidemark/resources.h"
 #include "tidemark/run_record.h"
 #include "tidemark/schedule.h"
 
@@ -17,7 +18,7 @@ namespace tidemark {
 using Arguments = std::vector<std::string>;
 
 // Amounts of named resources. Those with a meaning of their own are cpu_slots, memory_mb and gpu.
-using PoolAmounts = std::map<std::string, std::int64_t>;
+using PoolAmounts = Amounts;
 
 struct ShellReport {
   Arguments command;
@@ -97,6 +98,7 @@ struct JobConfig {
   std::optional<Bytes> max_memory;
   Bytes max_output = 64 * 1024;  // Kept of each stream.
   Monitoring monitoring;
+  Amounts resources;  // What it waits for, and holds, of the pool.
 
   RetryPolicy retry;
   Reporters on_failure;
@@ -132,6 +134,7 @@ struct UserQuota {
   std::size_t live_runs = 64;
   std::size_t jobs = 100;
   Bytes ledger = 256 * 1024 * 1024;
+  Amounts pool;  // The most held at once. Of a resource that is not named, all.
 };
 
 struct DagConfig;    // In dag.h.

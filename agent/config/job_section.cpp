@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "config/job_name.h"
+#include "config/pool_section.h"
 #include "config/report_section.h"
 #include "tidemark/quantity.h"
 
@@ -186,8 +187,8 @@ Status read_defaults(const YamlNode& node, JobDraft& defaults, const Sources& so
 
 Result<JobConfig> read_job(const YamlNode& node, JobDraft defaults, const Sources& sources) {
   JobDraft draft = std::move(defaults);
-  TRY(read_job_keys(node, draft, sources));
   JobConfig& job = draft.job;
+  TRY(read_job_keys(node, draft, sources, {{"resources", job.resources, read_amounts}}));
   if (job.name.empty()) return node.error("a job has no name; add 'name: ...'");
   if (draft.command == nullptr)
     return node.error("'{}' has no command; add 'command: ...'", job.name);

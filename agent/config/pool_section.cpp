@@ -9,21 +9,6 @@
 #include "base/units.h"
 
 namespace tidemark {
-namespace {
-
-Result<std::int64_t> read_amount(const YamlNode& node) {
-  constexpr std::int64_t kMost = 1'000'000'000'000;
-  const std::string text = TRY(read_line(node));
-  auto amount = to_number(text);
-  if (!amount && node.key == "memory_mb" && !to_number<double>(text))
-    amount = (TRY(node.locate(parse_size(text))) + kMiB - 1) / kMiB;
-  if (amount && *amount < 0) return node.error("{} is negative; give 0 or more", text);
-  if (!amount || *amount > kMost)
-    return node.error("'{}' is not allowed; give a whole number from 0 to {}", text, kMost);
-  return *amount;
-}
-
-}  // namespace
 
 Status read_amounts(const YamlNode& node, PoolAmounts& amounts) {
   constexpr std::size_t kLongestName = 64;
@@ -33,7 +18,8 @@ Status read_amounts(const YamlNode& node, PoolAmounts& amounts) {
     if (!is_word(entry.key, "_-.") || entry.key.size() > kLongestName)
       return entry.error("is not a resource name; use up to {} letters, digits, '_', '-' and '.'",
                          kLongestName);
-    amounts[entry.key] = TRY(read_amount(entry));
+    const std::string text = TRY(read_line(entry));
+    amounts[entry.key] = TRY(entry.locate(parse_amount(entry.key, text)));
   }
   return {};
 }

@@ -42,9 +42,10 @@ void signal_tree(Tree& tree, int signal) {
   }
 }
 
-LimitKeeper::LimitKeeper(Tree& tree, const Limits& limits, Instant started)
+LimitKeeper::LimitKeeper(Tree& tree, const Limits& limits, Instant started, pid_t deputy)
     : tree_(tree),
       limits_(limits),
+      deputy_(deputy != 0 ? open_pidfd(deputy) : Fd()),
       deadline_(limits.timeout ? started + *limits.timeout : Instant::max()),
       next_cpu_check_(limits.cpu_time ? started : Instant::max()),
       next_check_(std::min(deadline_, next_cpu_check_)) {}
@@ -66,7 +67,10 @@ void LimitKeeper::begin_ending(Instant time, Seconds grace) {
   next_check_ = time;
   kill_at_ = time + grace;
   if (grace == Seconds::zero()) return;
-  signal_tree(tree_, SIGTERM);
+  if (deputy_)
+    signal_pidfd(deputy_, SIGTERM);
+  else
+    signal_tree(tree_, SIGTERM);
   signal_tree(tree_, SIGCONT);
 }
 

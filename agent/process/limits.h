@@ -17,7 +17,8 @@ struct Limits {
 // Ends a whole tree when it passes a limit.
 class LimitKeeper {
  public:
-  LimitKeeper(Tree& tree, const Limits& limits, Instant started);
+  // With a `deputy`, a child of ours, the SIGTERM goes to it alone.
+  LimitKeeper(Tree& tree, const Limits& limits, Instant started, pid_t deputy = 0);
 
   // Call it after each update of the tree, and by next_check().
   void check(Instant time);
@@ -37,6 +38,7 @@ class LimitKeeper {
 
   Tree& tree_;
   Limits limits_;
+  Fd deputy_;
   Instant deadline_;
   Instant next_cpu_check_;
   Instant next_check_;

@@ -4,6 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "process/signals.h"
 
 namespace tidemark {
@@ -61,9 +63,10 @@ Status Wrapper::start() {
     run_.record.error = child.exec_error->message;
     meter_ = nullptr;
   }
+  for (Companion* companion : options_.companions) companion->started(root_);
   if (meter_ == nullptr) return {};
   meter_->start(started_);
-  limits_.emplace(meter_->tree(), options_.limits, started_);
+  limits_.emplace(meter_->tree(), options_.limits, started_, options_.ends_its_tree ? root_ : 0);
   return {};
 }
 
@@ -74,10 +77,12 @@ bool Wrapper::done() const {
 }
 
 void Wrapper::wait() {
-  Companion* companion = options_.companion;
-  auto fds = companion != nullptr ? companion->wake_fds() : std::vector<int>();
-  Instant deadline = companion != nullptr ? companion->next_update() : Instant::max();
-  fds.push_back(inbox_.fd());
+  std::vector fds{inbox_.fd()};
+  Instant deadline = Instant::max();
+  for (const Companion* companion : options_.companions) {
+    std::ranges::copy(companion->wake_fds(), std::back_inserter(fds));
+    deadline = std::min(deadline, companion->next_update());
+  }
   if (limits_) {
     fds.push_back(meter_->tree().wake_fd());
     deadline = std::min({deadline, meter_->next_update(), limits_->next_check()});
@@ -93,7 +98,7 @@ void Wrapper::wait() {
   }
   ended_ = now();
   if (limits_) meter_->update(ended_);
-  if (companion != nullptr) companion->update();
+  for (Companion* companion : options_.companions) companion->update();
   if (!limits_) return;
   // A command that has ended by itself was not too slow, however late we come to see it.
   if (!done() || meter_->tree().over_memory_limit()) limits_->check(ended_);

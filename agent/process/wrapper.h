@@ -11,6 +11,7 @@ namespace tidemark {
 class Companion {
  public:
   virtual ~Companion() = default;
+  virtual void started(pid_t /*root*/) {}
   // It is updated after every wait, and so by this time and when one of these is readable.
   [[nodiscard]] virtual Instant next_update() const = 0;
   [[nodiscard]] virtual std::vector<int> wake_fds() const = 0;
@@ -25,7 +26,9 @@ struct WrapOptions {
   // With a witness, signals are passed on to the command. Without, one that asks us to end cancels
   // the whole tree.
   GroupWitness* witness = nullptr;
-  Companion* companion = nullptr;
+  std::vector<Companion*> companions;
+  // Whether the command ends its own tree when it is asked to, so that only it gets the SIGTERM.
+  bool ends_its_tree = false;
 };
 
 struct WrappedRun {
