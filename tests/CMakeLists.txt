@@ -22,6 +22,10 @@ add_test_program(unit tidemark_alerts tidemark_api tidemark_daemon ${RAPIDCHECK}
 add_test_program(system tidemark_process)
 add_dependencies(system_tests agent workload)
 
+add_test_program(scheduler tidemark_scheduler ${RAPIDCHECK})
+add_executable(library_bench bench/library.cpp)
+target_link_libraries(library_bench PRIVATE tidemark_scheduler)
+
 add_test_program(gateway)
 add_dependencies(gateway_tests tidemark-gateway)
 target_compile_definitions(gateway_tests PRIVATE
@@ -39,5 +43,6 @@ if(NOT TIDEMARK_SANITIZE)
     add_test(NAME vm.${kernel} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vm/run ${PROJECT_BINARY_DIR} ${kernel})
     set_tests_properties(vm.${kernel} PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
   endforeach()
+  add_test(NAME library COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scheduler/installed ${PROJECT_BINARY_DIR})
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/package ${PROJECT_BINARY_DIR})
 endif()
