@@ -8,7 +8,8 @@
 namespace tidemark {
 namespace {
 
-// For a task of which nothing is known, until it settles. A small pool so starts one such at a time.
+// For a task of which nothing is known, until it settles. A small pool so starts one such at a
+// time.
 constexpr Bytes kBenefitOfDoubt = 512 * kMiB;
 
 Bytes with_margin(Bytes size) { return size + size / 8; }
