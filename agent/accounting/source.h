@@ -23,6 +23,9 @@ struct TreeOptions {
   // is root, detail and signals stop at an exec that gains credentials, and a quota applies.
   std::optional<pid_t> spawner;
   uid_t owner = 0;
+  // For one of several trees of this process, whose root leads a process group: "NAME=value" in the
+  // root's environment and in no other's. Sampling tells whose an orphan is by either of the two.
+  std::string mark;
 };
 
 // Descriptors and numbers, by name, with which another process can go on measuring a tree.
@@ -61,6 +64,8 @@ class Tree {
   // The processes that hold their pid at some moment during this call.
   virtual std::vector<pid_t> members() = 0;
   virtual Seconds cpu_time() = 0;
+  // Cheap enough to ask many times a second. While it is asked, a sampled tree is sampled often.
+  virtual Bytes memory_now() = 0;
   // The peaks since the previous call.
   virtual Peaks close_bucket() = 0;
 

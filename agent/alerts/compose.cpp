@@ -85,21 +85,6 @@ std::string mail_body(std::string_view text) {
   return lines;
 }
 
-template <typename Value>
-std::string statsd_line(std::string_view prefix, std::string_view name, Value value,
-                        std::string_view type) {
-  std::string metric = fmt::format("{}.{}", prefix, name);
-  const auto is_syntax = [](unsigned char byte) {
-    return byte <= ' ' || byte == ':' || byte == '|';
-  };
-  std::ranges::replace_if(metric, is_syntax, '_');
-  return fmt::format("{}:{}|{}\n", metric, value, type);
-}
-
-std::string milliseconds(const Json& seconds) {
-  return fmt::format("{:.3f}", seconds.get<double>() * 1000);
-}
-
 }  // namespace
 
 Result<WebhookRequest> compose_webhook(const WebhookReport& settings, const Json& variables) {
@@ -142,22 +127,6 @@ Result<std::string> compose_mail(const MailReport& settings, const Json& variabl
       fmt::gmtime(std::chrono::system_clock::to_time_t(date)), date.time_since_epoch().count(),
       printable(variables.value("host", "")), printable(settings.from), join(recipients, ",\r\n "),
       subject_field(subject), mail_body(body));
-}
-
-std::string statsd_start(std::string_view prefix) { return statsd_line(prefix, "start", 1, "g"); }
-
-std::string statsd_stop(std::string_view prefix, const Json& run) {
-  std::string lines = statsd_line(prefix, "stop", 1, "g") +
-                      statsd_line(prefix, "success", run.at("outcome") == "success" ? 1 : 0, "g");
-  if (const Json duration = run.value("duration", Json()); duration.is_number())
-    lines += statsd_line(prefix, "duration", milliseconds(duration), "ms");
-  const Json used = run.value("resources", Json());
-  if (!used.is_object()) return lines;
-  if (const Json cpu = used.value("cpu_total_seconds", Json()); cpu.is_number())
-    lines += statsd_line(prefix, "cpu", milliseconds(cpu), "ms");
-  if (const Json rss = used.value("max_rss_bytes", Json()); rss.is_number())
-    lines += statsd_line(prefix, "max_rss", rss.get<Bytes>(), "g");
-  return lines;
 }
 
 }  // namespace tidemark

@@ -21,7 +21,4 @@ Result<WebhookRequest> compose_webhook(const WebhookReport& settings, const Json
 Result<std::string> compose_mail(const MailReport& settings, const Json& variables,
                                  std::chrono::system_clock::time_point date);
 
-std::string statsd_start(std::string_view prefix);
-std::string statsd_stop(std::string_view prefix, const Json& run);
-
 }  // namespace tidemark

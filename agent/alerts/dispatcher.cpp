@@ -1,6 +1,7 @@
 #include "alerts/dispatcher.h"
 
 #include "alerts/message.h"
+#include "alerts/statsd.h"
 #include "alerts/transport.h"
 #include "base/text.h"
 

@@ -1,8 +1,6 @@
 #include "alerts/transport.h"
 
 #include <curl/curl.h>
-#include <netdb.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 #include <cmath>
@@ -165,22 +163,5 @@ Status send_mail(const MailReport& settings, std::string_view message) {
   return failure(fmt::format("the server answered {}", status), status < 500);
 }
 
-Status send_datagram(const StatsdSink& sink, std::string_view datagram) {
-  const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_DGRAM};
-  addrinfo* found = nullptr;
-  if (const int code =
-          getaddrinfo(sink.host.c_str(), std::to_string(sink.port).c_str(), &wanted, &found))
-    return fail("cannot resolve {}: {}", sink.host, gai_strerror(code));
-  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owned(found, freeaddrinfo);
-  // Nothing tells us which address listens, and statsd servers default to IPv4.
-  const addrinfo* address = found;
-  while (address != nullptr && address->ai_family != AF_INET) address = address->ai_next;
-  if (address == nullptr) address = owned.get();
-  const Fd sender(socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (!sender || sendto(sender.get(), datagram.data(), datagram.size(), 0, address->ai_addr,
-                        address->ai_addrlen) < 0)
-    return fail_errno("cannot send to {}", sink.host);
-  return {};
-}
 
 }  // namespace tidemark

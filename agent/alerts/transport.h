@@ -11,7 +11,6 @@ namespace tidemark {
 
 Status send_webhook(const WebhookReport& settings, const WebhookRequest& request);
 Status send_mail(const MailReport& settings, std::string_view message);
-Status send_datagram(const StatsdSink& sink, std::string_view datagram);
 Status send_host_report(const ReportTarget& target, const std::string& key, std::string_view record,
                         Seconds timeout);
 

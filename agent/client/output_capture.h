@@ -38,6 +38,8 @@ class OutputCapture {
   // Takes what is in the pipe now, and no more, so that an endless writer cannot hold us.
   void read_available();
   [[nodiscard]] const BoundedText& kept() const { return kept_; }
+  // Forgets what it has kept.
+  void restart(Bytes capacity) { kept_ = BoundedText(capacity); }
 
  private:
   OutputCapture(Pipe pipe, Bytes capacity) : pipe_(std::move(pipe)), kept_(capacity) {}

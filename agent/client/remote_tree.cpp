@@ -62,6 +62,11 @@ class RemoteTree final : public Tree {
     return local_ ? std::max(known_cpu_, local_->cpu_time()) : known_cpu_;
   }
 
+  Bytes memory_now() override {
+    const auto bytes = ask({{"ask", "memory"}});
+    return bytes ? bytes->get<Bytes>() : local_->memory_now();
+  }
+
   Peaks close_bucket() override {
     const auto reading = ask({{"ask", "bucket"}});
     const Peaks peaks = reading ? decode<Reading>(*reading).peaks : local_->close_bucket();

@@ -7,37 +7,19 @@
 #include <thread>
 
 #include "base/text.h"
+#include "client/job_setting.h"
 #include "client/measurement.h"
 #include "client/progress.h"
 #include "client/wire.h"
-#include "config/env_file.h"
 
 namespace tidemark {
 namespace {
 
-using Variables = std::map<std::string, std::string>;
-
 constexpr const char* kPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-
-Result<std::optional<User>> find_identity(const ShimOrders& orders) {
-  if (orders.user.empty() && orders.group.empty()) return std::nullopt;
-  User user = TRY(find_user(orders.user.empty() ? std::to_string(geteuid()) : orders.user));
-  if (!orders.group.empty()) user.gid = TRY(find_group(orders.group));
-  if (geteuid() == 0) return user;
-  if (user.uid == geteuid() && user.gid == getegid()) return std::nullopt;
-  return fail("only a daemon of root's can run a job as another user or group");
-}
-
-Result<Variables> read_env_file(const std::string& path, const std::optional<User>& user) {
-  if (path.empty()) return Variables();
-  const ActingAs acting = TRY(ActingAs::begin(user));
-  const std::string text = TRY(read_file(path));
-  return parse_env_file(text, path);
-}
 
 Result<Command> prepare(const ShimOrders& orders) {
   limit_open_files(orders.open_files);
-  const auto user = TRY(find_identity(orders));
+  const auto user = TRY(find_identity(orders.user, orders.group));
   const std::string home = user ? user->home : environment("HOME");
   const std::string login = user ? user->name : environment("USER");
   Variables variables = orders.variables;

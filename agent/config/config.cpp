@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <sys/un.h>
 
+#include <cmath>
 #include <filesystem>
 #include <set>
 #include <unordered_map>
@@ -178,6 +179,8 @@ class Loader {
   Status add_dag(const YamlNode& node, const JobDraft& defaults) {
     DagConfig dag = TRY(read_dag(node, defaults, sources_));
     TRY(take_name(dag.job.name, node.place));
+    if (const auto graph = checked_graph(nodes_of(dag), config_.pool); !graph)
+      return node.place.error(fmt::format("in '{}', {}", dag.job.name, graph.error().message));
     config_.dags.push_back(std::make_shared<const DagConfig>(std::move(dag)));
     return {};
   }
@@ -216,6 +219,12 @@ class Loader {
 };
 
 }  // namespace
+
+std::optional<Seconds> RetryPolicy::delay_after(int failures) const {
+  if (maximum_retries >= 0 && failures > maximum_retries) return std::nullopt;
+  const double growth = std::min(std::pow(backoff_multiplier, failures - 1), 1e12);
+  return std::min(initial_delay * growth, maximum_delay);
+}
 
 Result<Config> load_config(const std::string& path, Permissions permissions) {
   return Loader(permissions).load(path);

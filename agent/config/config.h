@@ -65,6 +65,9 @@ struct RetryPolicy {
   Seconds initial_delay{1};
   Seconds maximum_delay{300};
   double backoff_multiplier = 2;
+
+  // How long after that many failures the next attempt comes, if one does.
+  [[nodiscard]] std::optional<Seconds> delay_after(int failures) const;
 };
 
 struct Monitoring {

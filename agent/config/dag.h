@@ -2,8 +2,12 @@
 #pragma once
 
 #include "config/config.h"
+#include "tidemark/dag.h"
 
 namespace tidemark {
+
+// A max_output that drops nothing.
+inline constexpr Bytes kAllOutput = Bytes{1} << 60;
 
 struct TaskConfig {
   std::string id;
@@ -23,11 +27,16 @@ struct DagConfig {
   JobConfig job;
   bool fail_fast = true;
   PoolAmounts pool;  // Of a file: it always has cpu_slots and memory_mb. In the daemon: empty.
+  bool own_pool = false;  // Whether the file has a `pool`.
   std::vector<TaskConfig> tasks;
 };
 
-// An error is "FILE:LINE: what; the likely fix". Ids, cycles and capacities are checked when the
-// graph is built.
+// An error is "FILE:LINE: what; the likely fix". Ids, cycles and capacities are checked by
+// checked_graph().
 Result<DagConfig> load_dag_file(const std::string& path);
+
+// With what is declared, and no more.
+std::vector<DagNode> nodes_of(const DagConfig& dag);
+Result<Dag> checked_graph(std::vector<DagNode> nodes, const Amounts& pool);
 
 }  // namespace tidemark

@@ -147,13 +147,29 @@ Result<DagConfig> load_dag_file(const std::string& path) {
   const YamlNode root = TRY(parse_yaml(source.text, source.path, kMostDagValues));
   JobDraft defaults;
   // On a terminal, the output is the point. A job's is only kept for later.
-  defaults.job.max_output = 16 * kMiB;
+  defaults.job.max_output = kAllOutput;
   defaults.job.kill_timeout = Seconds(5);
   const std::string stem = std::filesystem::path(path).stem();
   defaults.job.name = check_job_name(stem) ? stem : "dag";
   DagConfig dag = TRY(read_graph(root, defaults, defaults, sources));
+  dag.own_pool = root.find("pool") != nullptr;
   dag.pool = with_host_defaults(std::move(dag.pool));
   return dag;
+}
+
+std::vector<DagNode> nodes_of(const DagConfig& dag) {
+  std::vector<DagNode> nodes;
+  nodes.reserve(dag.tasks.size());
+  for (const TaskConfig& task : dag.tasks)
+    nodes.push_back({task.id, task.depends_on, {task.resources}, task.cost.value_or(kDefaultCost)});
+  return nodes;
+}
+
+Result<Dag> checked_graph(std::vector<DagNode> nodes, const Amounts& pool) {
+  auto dag = Dag::from(std::move(nodes));
+  if (!dag) return fail("{}", dag.error());
+  if (const auto fits = dag->check_against(pool); !fits) return fail("{}", fits.error());
+  return *std::move(dag);
 }
 
 }  // namespace tidemark

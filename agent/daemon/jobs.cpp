@@ -256,15 +256,9 @@ bool Jobs::run_ended(const RunHeader& header, bool failed) {
   const auto found = jobs_.find(header.job.name);
   if (found == jobs_.end()) return false;
   Job& job = found->second;
-  const RetryPolicy& policy = job.config->retry;
-  const bool retrying = failed && !job.state.paused && job.config->enabled &&
-                        (policy.maximum_retries < 0 || header.attempt <= policy.maximum_retries);
-  if (retrying) {
-    const Seconds delay = policy.initial_delay *
-                          std::min(std::pow(policy.backoff_multiplier, header.attempt - 1), 1e12);
-    set_retry(job, unix_time(system_clock::now()) + std::min(delay, policy.maximum_delay).count(),
-              header.attempt + 1);
-  }
+  const auto delay = job.config->retry.delay_after(header.attempt);
+  const bool retrying = failed && !job.state.paused && job.config->enabled && delay;
+  if (retrying) set_retry(job, unix_time(system_clock::now()) + delay->count(), header.attempt + 1);
   start_waiting(job);
   return retrying;
 }

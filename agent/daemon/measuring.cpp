@@ -102,6 +102,8 @@ bool Measuring::answer(Peer& peer, const ucred& caller, const Json& question,
     respond(Reply::of(tree.members()));
   } else if (asked == "cpu") {
     respond(Reply::of(tree.cpu_time().count()));
+  } else if (asked == "memory") {
+    respond(Reply::of(tree.memory_now()));
   } else if (asked == "bucket") {
     respond(Reply::of(encode(Reading{.peaks = tree.close_bucket()})));
   } else {

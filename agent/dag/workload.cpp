@@ -31,21 +31,16 @@ void assume_mean_cost(std::vector<DagNode>& nodes, const std::vector<Workload::B
 }  // namespace
 
 Result<Workload> Workload::of(DagConfig config, const TaskHistory& history) {
-  const Amounts pool(config.pool.begin(), config.pool.end());
-  std::vector<DagNode> nodes;
+  std::vector<DagNode> nodes = nodes_of(config);
   std::vector<Basis> bases;
-  nodes.reserve(config.tasks.size());
   for (const TaskConfig& task : config.tasks) {
-    nodes.push_back({task.id, task.depends_on, {{task.resources.begin(), task.resources.end()}}});
     const TaskLesson* lesson = history.find(task);
-    bases.push_back(fill_in(nodes.back(), task, lesson != nullptr ? *lesson : TaskLesson(),
-                            amount_of(pool, kMemoryMb)));
+    bases.push_back(fill_in(nodes[bases.size()], task, lesson != nullptr ? *lesson : TaskLesson(),
+                            amount_of(config.pool, kMemoryMb)));
   }
   assume_mean_cost(nodes, bases);
-  auto dag = Dag::from(std::move(nodes));
-  if (!dag) return fail("{}", dag.error());
-  if (const auto fits = dag->check_against(pool); !fits) return fail("{}", fits.error());
-  return Workload{std::move(config), *std::move(dag), std::move(bases)};
+  Dag dag = TRY(checked_graph(std::move(nodes), config.pool));
+  return Workload{std::move(config), std::move(dag), std::move(bases)};
 }
 
 bool Workload::all_costs_known() const { return std::ranges::all_of(bases, &Basis::cost_known); }

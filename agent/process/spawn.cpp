@@ -56,6 +56,7 @@ bool place_descriptors(const std::vector<int>& sources, int& mishaps) {
 
 bool prepare_child(const Command& command) {
   if (command.own_session && setsid() < 0) return false;
+  if (command.own_group && setpgid(0, 0) != 0) return false;
   if (const auto& user = command.user;
       user && (setgroups(user->groups.size(), user->groups.data()) != 0 || setgid(user->gid) != 0 ||
                setuid(user->uid) != 0))

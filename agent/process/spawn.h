@@ -23,6 +23,7 @@ struct Command {
   std::optional<std::vector<std::string>> environment;
   std::string directory;  // Entered with its own rights.
   bool own_session = false;
+  bool own_group = false;
   // Sharing our memory until exec is quicker, but leaves our peak in the child's ru_maxrss.
   bool needs_own_maxrss = false;
 };

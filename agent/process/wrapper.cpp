@@ -154,18 +154,8 @@ void Wrapper::reap() {
 WrappedRun Wrapper::finish() {
   RunRecord& record = run_.record;
   record.duration = ended_ - started_;
-  const int status = wait_status_.value_or(0);
-  if (WIFSIGNALED(status))
-    record.signal = WTERMSIG(status);
-  else
-    record.exit_code = WEXITSTATUS(status);
-  if (limits_) record.limit = limits_->passed();
+  note_ending(record, wait_status_.value_or(0), limits_, asked_to_end_);
   if (meter_ != nullptr) record.resources = meter_->finish(ended_);
-
-  if (record.limit)
-    record.outcome = record.limit == Limit::timeout ? Outcome::timeout : Outcome::failure;
-  else if (status != 0 || (limits_ && limits_->ending()))
-    record.outcome = asked_to_end_ ? Outcome::cancelled : Outcome::failure;
   return std::move(run_);
 }
 
@@ -174,6 +164,20 @@ WrappedRun Wrapper::finish() {
 Result<WrappedRun> wrap(WrapOptions options) {
   SignalInbox inbox = TRY(SignalInbox::open());
   return Wrapper(std::move(options), std::move(inbox)).run();
+}
+
+void note_ending(RunRecord& record, int wait_status, const std::optional<LimitKeeper>& limits,
+                 bool asked_to_end) {
+  if (WIFSIGNALED(wait_status))
+    record.signal = WTERMSIG(wait_status);
+  else
+    record.exit_code = WEXITSTATUS(wait_status);
+  if (limits) record.limit = limits->passed();
+
+  if (record.limit)
+    record.outcome = record.limit == Limit::timeout ? Outcome::timeout : Outcome::failure;
+  else if (wait_status != 0 || (limits && limits->ending()))
+    record.outcome = asked_to_end ? Outcome::cancelled : Outcome::failure;
 }
 
 int exit_status(const RunRecord& record) {

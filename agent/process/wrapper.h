@@ -39,6 +39,10 @@ struct WrappedRun {
 // Runs a command as if this process were not there, and returns when it ends.
 Result<WrappedRun> wrap(WrapOptions options);
 
+// Fills in the exit status, the limit that was passed, and the outcome.
+void note_ending(RunRecord& record, int wait_status, const std::optional<LimitKeeper>& limits,
+                 bool asked_to_end);
+
 // The status that a shell would give for this run.
 int exit_status(const RunRecord& record);
 

@@ -4,6 +4,7 @@
 #include <latch>
 
 #include "alerts/compose.h"
+#include "alerts/statsd.h"
 #include "alerts/courier.h"
 #include "alerts/message.h"
 #include "base/text.h"

@@ -102,6 +102,7 @@ class EbpfTree final : public Tree {
     return std::chrono::nanoseconds(run_ns);
   }
 
+  Bytes memory_now() override { return current_use(tree()).memory; }
   Peaks close_bucket() override;
   Resources finish() override;
   Resources peek() override;
@@ -132,6 +133,7 @@ class EbpfTree final : public Tree {
   }
 
   bool adopt_process(pid_t pid);
+  bool root_is_leaving();
   void await_roots_last_switch();
   Snapshot take_snapshot();
   void list_processes(const Snapshot& snapshot, Resources& resources);
@@ -191,14 +193,22 @@ Peaks EbpfTree::close_bucket() {
   return highest;
 }
 
-// wait4 returns a few microseconds before the root's last switch.
-void EbpfTree::await_roots_last_switch() {
-  const auto root_is_leaving = [this](const tm_live_task& task) {
+// A list of the living takes a walk through a whole map, so the events are asked where they can say.
+bool EbpfTree::root_is_leaving() {
+  if (!root_reaped_ || empty()) return false;
+  if (wake_fd() >= 0 && tree().lost_events == 0) {
+    update();
+    return events_.processes().find(root_) != nullptr;
+  }
+  return std::ranges::any_of(live_tasks(), [this](const tm_live_task& task) {
     return static_cast<pid_t>(task.pid) == root_ && task.exiting != 0;
-  };
+  });
+}
+
+// wait4 returns a few microseconds before the root's last switch, often on the CPU that it needs.
+void EbpfTree::await_roots_last_switch() {
   const Instant deadline = now() + kLongestWait;
-  while (root_reaped_ && now() < deadline && std::ranges::any_of(live_tasks(), root_is_leaving))
-    std::this_thread::sleep_for(20us);
+  while (root_is_leaving() && now() < deadline) std::this_thread::yield();
 }
 
 // The totals of the dead and a list of the living add up only if nobody died in between.

@@ -10,6 +10,7 @@
 
 #include "accounting/proc/census.h"
 #include "accounting/proc/thread_census.h"
+#include "base/text.h"
 #include "base/units.h"
 
 namespace tidemark {
@@ -25,6 +26,7 @@ class ProcTree final : public Tree {
  public:
   ProcTree(const TreeOptions& options, std::string reason)
       : limit_(options.memory_limit),
+        mark_(options.mark),
         log_(options.kept_processes),
         resources_{.source = "proc", .inexact_reasons = {std::move(reason)}} {}
 
@@ -37,6 +39,7 @@ class ProcTree final : public Tree {
 
   void spawned(pid_t root) override {
     spawned_ = true;
+    root_ = root;
     strangers_.erase(root);
     census_.add(root, {}, false);
     next_sample_ = now() + kFirstPause;
@@ -81,6 +84,11 @@ class ProcTree final : public Tree {
     return census_.total().cpu();
   }
 
+  Bytes memory_now() override {
+    if (now() >= next_look_) sample();
+    return memory_now_;
+  }
+
   Peaks close_bucket() override {
     if (!fresh_) sample();
     return std::exchange(bucket_, {});
@@ -91,6 +99,7 @@ class ProcTree final : public Tree {
 
  private:
   [[nodiscard]] Seconds elapsed() const { return now() - started_; }
+  bool is_our_orphan(pid_t child);
   void take_census();
   void sample();
   bool read_space(Census::Member& member);
@@ -99,6 +108,7 @@ class ProcTree final : public Tree {
 
   Procfs procfs_;
   std::optional<Bytes> limit_;
+  std::string mark_;
   ProcessLog log_;
   Census census_{procfs_, log_};
   ThreadCensus threads_{procfs_};
@@ -110,15 +120,28 @@ class ProcTree final : public Tree {
   Bytes most_mapped_ = 0;  // By any process, of files and shared memory.
   Instant started_ = now();
   Instant next_sample_ = started_;
+  Instant next_look_ = started_;  // The soonest that memory_now() may sample.
+  Bytes memory_now_ = 0;
+  pid_t root_ = 0;
   bool spawned_ = false;
   bool fresh_ = false;  // Whether there has been a sample since the last wait.
   bool over_limit_ = false;
 };
 
+bool ProcTree::is_our_orphan(pid_t child) {
+  if (strangers_.contains(child) || census_.has(child)) return false;
+  if (mark_.empty() || getpgid(child) == root_) return true;
+  // It reads as empty during an exec, so that is no verdict yet.
+  const std::string variables = procfs_.variables(child);
+  if (std::ranges::count(split(variables, {"\0", 1}), mark_) > 0) return true;
+  if (!variables.empty()) strangers_.insert(child);
+  return false;
+}
+
 void ProcTree::take_census() {
   if (spawned_)  // Orphans come to us.
     for (const pid_t child : procfs_.children(getpid()))
-      if (!strangers_.contains(child)) census_.add(child, elapsed(), false);
+      if (is_our_orphan(child)) census_.add(child, elapsed(), false);
   census_.refresh(elapsed());
 }
 
@@ -167,6 +190,7 @@ void ProcTree::sample() {
   for (auto& member : census_.members())
     if (read_space(member)) spaces.push_back(&member.space);
   const MemoryEstimate memory = estimator_.estimate(spaces, elapsed());
+  memory_now_ = memory.total;
   over_limit_ |= limit_ && memory.certain > *limit_;
 
   RssParts parts;
@@ -201,12 +225,14 @@ void ProcTree::sample() {
   // Quickly at first, so that short runs are seen, and then ever more rarely.
   Seconds pause = std::max(kFirstPause, elapsed() / 2);
   if (limit_) pause = std::min(pause, kLongestPauseUnderLimit);
-  next_sample_ = now() + std::max(pause, (now() - began) / kMostTimeSampling);
+  next_look_ = now() + (now() - began) / kMostTimeSampling;
+  next_sample_ = std::max<Instant>(now() + pause, next_look_);
   fresh_ = true;
 }
 
 void ProcTree::reaped(pid_t pid, int wait_status, const rusage& usage) {
   if (strangers_.erase(pid) > 0) return;
+  if (!mark_.empty() && pid != root_ && !census_.has(pid)) return;
   census_.reaped(pid, {to_seconds(usage.ru_utime), to_seconds(usage.ru_stime),
                        static_cast<Count>(usage.ru_minflt), static_cast<Count>(usage.ru_majflt)});
   if (auto* process = log_.find(pid)) process->record.wait_status = wait_status;

@@ -75,6 +75,8 @@ class Procfs {
   // Walks the process's page tables, which stalls a large one.
   [[nodiscard]] std::optional<MemoryShares> shares(pid_t pid) const;
   [[nodiscard]] std::string command(pid_t pid) const;
+  // The environment that it started with. NUL ends each entry.
+  [[nodiscard]] std::string variables(pid_t pid) const { return read(pid, "environ"); }
   [[nodiscard]] std::vector<pid_t> children(pid_t pid) const;
   // `root` first, and each parent before its children.
   [[nodiscard]] std::vector<pid_t> descendants(pid_t root) const;
