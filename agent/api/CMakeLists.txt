@@ -11,7 +11,7 @@ target_link_libraries(tidemark_node PUBLIC tidemark_report tidemark_accounting)
 add_folder_library(tidemark_api EXCEPT node.cpp connections.cpp server.cpp)
 target_sources(tidemark_api PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/openapi.cpp)
 target_link_libraries(tidemark_api
-  PUBLIC tidemark_node tidemark_report nlohmann_json::nlohmann_json PRIVATE OpenSSL::Crypto)
+  PUBLIC tidemark_node tidemark_report nlohmann_json::nlohmann_json PRIVATE tidemark_web OpenSSL::Crypto)
 
 add_library(tidemark_http_server STATIC connections.cpp server.cpp)
 target_link_libraries(tidemark_http_server PUBLIC tidemark_api Boost::headers PRIVATE OpenSSL::SSL)

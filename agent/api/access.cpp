@@ -55,13 +55,6 @@ bool is_token(std::string_view given, std::string_view token) {
   return CRYPTO_memcmp(given.data(), other.data(), given.size()) == 0 && same_length;
 }
 
-std::string_view bearer_token(const Request& request) {
-  const std::string_view header = request.authorization;
-  const std::string_view scheme = "Bearer ";
-  if (!equal_ignoring_case(header.substr(0, scheme.size()), scheme)) return {};
-  return trim(header.substr(scheme.size()));
-}
-
 Right right_of(const AccessRules& rules, std::string_view given) {
   if (given.empty()) return Right::none;
   if (is_token(given, rules.token)) return Right::write;
@@ -71,6 +64,18 @@ Right right_of(const AccessRules& rules, std::string_view given) {
 
 }  // namespace
 
+std::string_view bearer_token(const Request& request) {
+  const std::string_view header = request.authorization;
+  const std::string_view scheme = "Bearer ";
+  if (!equal_ignoring_case(header.substr(0, scheme.size()), scheme)) return {};
+  return trim(header.substr(scheme.size()));
+}
+
+std::optional<uid_t> AccessRules::ordinary_user(const Request& request) const {
+  const auto visitor = sessions->find(bearer_token(request), request.time);
+  return visitor && !visitor->trusted ? std::optional(visitor->uid) : std::nullopt;
+}
+
 std::optional<Response> AccessRules::refusal(const Request& request, Right needed,
                                              const std::optional<Subject>& subject) const {
   if (!is_our_host(*this, request))
@@ -78,6 +83,10 @@ std::optional<Response> AccessRules::refusal(const Request& request, Right neede
   if (!is_our_origin(*this, request))
     return error_response(403, "requests from another Origin are refused");
   const std::string_view given = bearer_token(request);
+  if (sessions->find(given, request.time)) {
+    if (needed != Right::write || !subject) return std::nullopt;
+    return error_response(403, "a dashboard's session cannot post reports");
+  }
   const Right held = right_of(*this, given);
   if (held >= needed) return std::nullopt;
   const BoundToken* bound = nullptr;

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "api/http.h"
+#include "api/sessions.h"
 
 namespace tidemark {
 
@@ -27,10 +29,15 @@ struct AccessRules {
   std::vector<std::string> allowed_hosts;  // Besides IP addresses, localhost and `host_name`.
   std::string host_name;
   std::vector<BoundToken> bound_tokens;
+  std::shared_ptr<Sessions> sessions = std::make_shared<Sessions>();
 
   // The answer to a request that may not do what takes `needed`.
   [[nodiscard]] std::optional<Response> refusal(const Request& request, Right needed,
                                                 const std::optional<Subject>& subject = {}) const;
+  // The ordinary user whose session the request is of. The core holds it to that user's rights.
+  [[nodiscard]] std::optional<uid_t> ordinary_user(const Request& request) const;
 };
+
+std::string_view bearer_token(const Request& request);
 
 }  // namespace tidemark

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/clock.h"
+
 namespace tidemark {
 
 // A header that was not sent is empty.
@@ -20,6 +22,7 @@ struct Request {
   std::string authorization;
   std::string mcp_protocol_version;
   std::string body;
+  Instant time = now();  // One for all checks, so that no session expires between two of them.
 };
 
 struct Response {

@@ -127,6 +127,15 @@ std::optional<Response> refusal(const AccessRules& rules, const Request& request
   return wrong_method;
 }
 
+// The answers of the open routes are shared among all who ask, so they are asked in nobody's name.
+Ask on_behalf_of(std::optional<uid_t> user, const Route& route, const Ask& ask) {
+  if (!user || route.needs == Right::none) return ask;
+  return [ask, uid = *user](Json question, Reply reply) {
+    question["caller"] = uid;
+    ask(std::move(question), std::move(reply));
+  };
+}
+
 }  // namespace
 
 std::span<const Route> routes() { return kRoutes; }
@@ -153,9 +162,9 @@ Handler make_api(AccessRules rules, Ask ask, std::string version) {
     else if (route->ask == "openapi")
       reply(json_response(std::string(kOpenApi)));
     else if (route->ask == "mcp")
-      serve_mcp(request, ask, version, reply);
+      serve_mcp(request, on_behalf_of(rules.ordinary_user(request), *route, ask), version, reply);
     else if (auto question = question_for(*route, target, request.body))
-      ask(*std::move(question), reply);
+      on_behalf_of(rules.ordinary_user(request), *route, ask)(*std::move(question), reply);
     else
       reply(error_response(400, question.error().message));
   };

@@ -1,5 +1,5 @@
 add_library(tidemark_cli STATIC output.cpp)
-target_link_libraries(tidemark_cli PUBLIC tidemark_client CLI11::CLI11)
+target_link_libraries(tidemark_cli PUBLIC tidemark_client tidemark_web CLI11::CLI11)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(REMOVE_ITEM sources output.cpp)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "web/html_report.h"
 
 namespace tidemark {
 namespace {
@@ -71,15 +72,23 @@ Result<Outputs> Outputs::open(const OutputOptions& options, int standard,
   Outputs outputs;
   outputs.options_ = options;
   outputs.report_ = TRY(Destination::open(options.path, standard, owner));
-  if (!options.trace_path) return outputs;
-  outputs.trace_ = TRY(Destination::open(options.trace_path, standard, owner));
-  if (options.trace_path == options.path || outputs.trace_->same_file_as(outputs.report_))
-    return fail("the report and the trace need a file each");
+  if (options.trace_path) {
+    outputs.trace_ = TRY(Destination::open(options.trace_path, standard, owner));
+    if (options.trace_path == options.path || outputs.trace_->same_file_as(outputs.report_))
+      return fail("the report and the trace need a file each");
+  }
+  if (!options.html_path) return outputs;
+  const Destination& page =
+      outputs.page_.emplace(TRY(Destination::open(options.html_path, standard, owner)));
+  if (options.html_path == options.path || options.html_path == options.trace_path ||
+      page.same_file_as(outputs.report_) || (outputs.trace_ && page.same_file_as(*outputs.trace_)))
+    return fail("--html needs a file of its own");
   return outputs;
 }
 
 Status Outputs::clear() {
   TRY(report_.clear());
+  if (page_) TRY(page_->clear());
   return trace_ ? trace_->clear() : Status();
 }
 
@@ -92,18 +101,28 @@ std::string Outputs::report(const RunRecord& record) const {
          format_summary(record, style);
 }
 
-// One that fails does not cost the other.
-Status Outputs::write(const RunRecord& record) {
+Status Outputs::write_trace(const RunRecord& record) {
+  if (!trace_) return {};
   Status traced;
-  if (trace_) {
-    format_trace(record, [&](std::string_view piece) {
-      if (traced) traced = trace_->write(piece);
-    });
-    if (traced) traced = trace_->close();
-  }
+  format_trace(record, [&](std::string_view piece) {
+    if (traced) traced = trace_->write(piece);
+  });
+  return traced ? trace_->close() : traced;
+}
+
+Status Outputs::write_page(const RunRecord& record) {
+  if (!page_) return {};
+  TRY(page_->write(format_html(HtmlReport::run, to_json(record))));
+  return page_->close();
+}
+
+// One that fails does not cost the others.
+Status Outputs::write(const RunRecord& record) {
+  const Status traced = write_trace(record);
+  const Status paged = write_page(record);
   TRY(report_.write(report(record)));
   TRY(report_.close());
-  return traced;
+  return traced ? paged : traced;
 }
 
 void complain(std::string_view message) {

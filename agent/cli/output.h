@@ -42,9 +42,11 @@ struct OutputOptions {
   bool tree = false;
   std::optional<std::string> path;
   std::optional<std::string> trace_path;
+  std::optional<std::string> html_path;
 };
 
-// The report and the trace of one run. They are opened first, so that no run is wasted on a typo.
+// The report, the trace and the page of one run. They are opened first, so that no run is wasted on
+// a typo.
 class Outputs {
  public:
   static Result<Outputs> open(const OutputOptions& options, int standard,
@@ -61,10 +63,13 @@ class Outputs {
 
  private:
   [[nodiscard]] std::string report(const RunRecord& record) const;
+  Status write_trace(const RunRecord& record);
+  Status write_page(const RunRecord& record);
 
   OutputOptions options_;
   Destination report_;
   std::optional<Destination> trace_;
+  std::optional<Destination> page_;
 };
 
 // One line on stderr.

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/log.h"
+#include "base/secret.h"
 #include "base/text.h"
 
 namespace tidemark {
@@ -45,7 +46,7 @@ Result<std::string> StateFolder::token() const {
   const std::string path = path_ + "/token";
   std::string token(trim(read_file(path).value_or("")));
   if (!token.empty()) return token;
-  for (int word = 0; word < 8; ++word) token += fmt::format("{:08x}", arc4random());
+  token = new_secret();
   const Fd file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
   TRY(write_all(file.get(), token + '\n'));
   log_info("the HTTP API's token is in " + path);

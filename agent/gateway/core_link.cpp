@@ -73,9 +73,11 @@ void CoreLink::ask(Json question, Reply reply) {
   const auto method = question.at("ask").get<std::string>();
   const auto same = std::ranges::find_if(
       open_, [&](const auto& open) { return is_shared(method) && open.second.method == method; });
+  // Ordinary users' sessions cannot take every place.
+  const std::size_t places = kMostOpenQuestions / (question.contains("caller") ? 2 : 1);
   if (same != open_.end() && same->second.replies.size() < kMostSharingAnAnswer) {
     same->second.replies.push_back(std::move(reply));
-  } else if (same != open_.end() || open_.size() >= kMostOpenQuestions) {
+  } else if (same != open_.end() || open_.size() >= places) {
     reply(error_response(503, "the daemon is busy; try again"));
   } else {
     question["id"] = ++last_id_;

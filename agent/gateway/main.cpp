@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "alerts/dispatcher.h"
+#include "api/dashboard.h"
 #include "api/routes.h"
 #include "base/files.h"
 #include "gateway/core_link.h"
@@ -43,6 +44,7 @@ class Gateway {
  public:
   Gateway(asio::io_context& loop, CoreLink& core, const Setup& setup)
       : core_(core),
+        sessions_(*setup.access.sessions),
         node_(setup.node, now()),
         history_timer_(loop),
         dispatcher_(setup.node.host_name,
@@ -50,7 +52,7 @@ class Gateway {
                       log_line(line);
                       core.tell({{"tell", "report_failed"}, {"kind", kind}});
                     }) {
-    core.listen([this](const Json& order) { dispatcher_.dispatch(order); });
+    core.listen([this](const Json& order) { obey(order); });
     if (setup.node.history_interval) record_history_every(*setup.node.history_interval);
   }
 
@@ -64,6 +66,13 @@ class Gateway {
   }
 
  private:
+  void obey(const Json& order) {
+    const auto link = order.find("invite");
+    if (link == order.end()) return dispatcher_.dispatch(order);
+    sessions_.invite(link->at("code").get<std::string>(), {link->at("uid"), link->at("trusted")},
+                     Seconds(link->at("seconds").get<double>()), now());
+  }
+
   void record_history_every(Seconds interval) {
     history_timer_.expires_after(std::chrono::ceil<std::chrono::nanoseconds>(interval));
     history_timer_.async_wait([this, interval](boost::system::error_code /*never cancelled*/) {
@@ -73,6 +82,7 @@ class Gateway {
   }
 
   CoreLink& core_;
+  Sessions& sessions_;
   Node node_;
   asio::steady_timer history_timer_;
   Dispatcher dispatcher_;
@@ -87,7 +97,7 @@ Status run() {
   Gateway gateway(loop, core, setup);
   const Ask ask = std::bind_front(&Gateway::ask, &gateway);
   TRY(serve_http(loop, setup.listeners, setup.tls, make_screen(setup.access),
-                 make_api(setup.access, ask, setup.version)));
+                 with_dashboard(setup.access, make_api(setup.access, ask, setup.version))));
   try {
     loop.run();
   } catch (const std::exception& error) {

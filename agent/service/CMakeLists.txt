@@ -4,5 +4,6 @@ target_link_libraries(tidemark-service PRIVATE
   tidemark_cli
   tidemark_daemon
   tidemark_dag
+  tidemark_sign_in
 )
 install(TARGETS tidemark-service DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tidemark)

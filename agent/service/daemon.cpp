@@ -181,7 +181,7 @@ class Daemon {
 
   void hear_gateway(const Json& message, const Respond& respond) {
     if (message.contains("ask"))
-      queries_.answer({.uid = geteuid()}, message, respond);
+      queries_.answer({.uid = message.value("caller", geteuid())}, message, respond);
     else
       reporting_.note_failure(message.value("kind", ""));
   }

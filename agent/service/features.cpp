@@ -1,9 +1,12 @@
 #include "service/features.h"
 
+#include "daemon/sign_in/sign_in.h"
+
 namespace tidemark {
 
-Features open_features([[maybe_unused]] const Core& core) {
+Features open_features(const Core& core) {
   Features features;
+  features.push_back(open_sign_in(core));
   return features;
 }
 

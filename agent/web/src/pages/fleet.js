@@ -1,0 +1,59 @@
+// Every node that reports to this one.
+import { h } from "../lib/dom.js";
+import { count, counted, words } from "../lib/format.js";
+import { load } from "../lib/store.js";
+import { whenLoaded } from "../parts/loading.js";
+import { figureColumn, table } from "../parts/table.js";
+import { badge, code, empty, faint, heading, note, stats } from "../parts/widgets.js";
+import { loadGauge } from "./node.js";
+import { ageBadge } from "./pool_card.js";
+
+/** @param {Api.FleetNode[]} nodes */
+function summary(nodes) {
+  const fresh = nodes.filter(({ state }) => state === "fresh");
+  const silent = nodes.length - fresh.length;
+  const sum = (/** @type {"running" | "failing" | "alerting"} */ figure) =>
+    count(fresh.reduce((total, { jobs }) => total + (jobs?.[figure] ?? 0), 0));
+  const partial = silent > 0 && "on the nodes that report";
+  return stats([
+    ["Nodes reporting", `${count(fresh.length)} of ${count(nodes.length)}`, silent > 0 && `${counted(silent, "node")} silent`],
+    ["Jobs running", sum("running"), partial],
+    ["Jobs failing", sum("failing"), partial],
+    ["Jobs with an alert", sum("alerting"), partial],
+  ]);
+}
+
+/** @param {Api.FleetNode} node */
+function about({ name, self, message, jobs }) {
+  const problems = (jobs?.problems ?? []).map(({ name, problem }) => badge("bad", `${name}: ${words(problem).toLowerCase()}`));
+  return [h("b", null, name), self && faint(" this node"), !self && note(message), problems.length > 0 && h("div.chips", null, problems)];
+}
+
+/** @param {{nodes: Api.FleetNode[]}} answer */
+function fleet({ nodes }) {
+  /** @type {(title: string, part: "cpu" | "memory") => import("../parts/table.js").Column<Api.FleetNode>} */
+  const loadColumn = (title, part) => ({
+    title,
+    kind: "number",
+    sort: ({ node }) => node?.[part].percent,
+    cell: ({ node, state }) => loadGauge(node?.[part].percent, state === "fresh" ? part : "faint"),
+  });
+  const list = table({
+    name: "Nodes",
+    rows: nodes,
+    key: ({ name, self }) => `${self} ${name}`,
+    columns: [
+      { title: "Node", kind: "wide", sort: ({ name }) => name, cell: about },
+      { title: "Report", sort: ({ state }) => state, cell: ageBadge },
+      loadColumn("CPU", "cpu"),
+      loadColumn("Memory", "memory"),
+      figureColumn("Jobs", ({ jobs }) => jobs?.total, count),
+      figureColumn("Running", ({ jobs }) => jobs?.running, count),
+      figureColumn("Failing", ({ jobs }) => jobs?.failing, count),
+    ],
+  });
+  const alone = empty("No other node reports here", "Name this one under ", code("cluster.observability"), " on the others.");
+  return [summary(nodes), h("section.card", null, list), nodes.length < 2 && alone];
+}
+
+export const fleetPage = () => [heading("Fleet"), whenLoaded(load("api/fleet", 5), fleet)];

@@ -1,0 +1,95 @@
+// A batch pool's reading, whether a collector or a job's sample gave it.
+import { h } from "../lib/dom.js";
+import { count, counted, roughly, share, words } from "../lib/format.js";
+import { table, figureColumn } from "../parts/table.js";
+import { badge, card, chip, empty, meter, note, notice, stats } from "../parts/widgets.js";
+
+/** @import {Content} from "../lib/dom.js" */
+
+const AGE_TONES = /** @type {const} */ ({ fresh: "good", stale: "warn", absent: "quiet", error: "bad" });
+
+/** @param {Api.Aged} aged */
+export const ageBadge = ({ state }) => badge(AGE_TONES[state], words(state));
+
+/**
+ * The age, for a card's header, and a warning for its body unless it is fresh.
+ * @param {Api.Aged} aged
+ * @returns {[Content, Content]}
+ */
+export function ageOf(aged) {
+  if (aged.state === "fresh") return [aged.message, null];
+  return [ageBadge(aged), notice(AGE_TONES[aged.state], aged.message)];
+}
+
+/**
+ * @param {string} label
+ * @param {Record<string, number> | null | undefined} counts
+ */
+export function tally(label, counts) {
+  const chips = Object.entries(counts ?? {}).map(([name, amount]) => chip(name, count(amount)));
+  return chips.length > 0 && h("div.tally", null, h("h3", null, label), h("span.chips", null, chips));
+}
+
+/** @param {NonNullable<Api.Pool["sample"]>} sample */
+function sampleLines({ node, job, account }) {
+  const oldest = typeof account.oldest_pending_seconds === "number" && `, the oldest for ${roughly(account.oldest_pending_seconds)}`;
+  const ours = account.error ?? [`${count(account.running_jobs)} running, ${count(account.pending_jobs)} pending`, oldest];
+  return [
+    h("div.tally", null, h("h3", null, "Our jobs"), h("span", null, ours)),
+    h("footer", null, `Sampled on ${node ?? "an unknown node"}`, job && ` by job ${job}`),
+  ];
+}
+
+/** @param {(Api.JobCounts & {name: string})[]} rows */
+function busiest(rows) {
+  return table({
+    name: "Busiest submitters",
+    rows,
+    key: ({ name }) => name,
+    columns: [
+      { title: "Busiest", kind: "wide", cell: ({ name }) => name },
+      figureColumn("Running", (row) => row.running, count),
+      figureColumn("Idle", (row) => row.idle, count),
+      figureColumn("Held", (row) => row.held, count),
+    ],
+  });
+}
+
+/**
+ * @param {Api.Pool} pool
+ * @param {Api.Reading} reading
+ */
+function figures({ fullness, fullness_of, idle_ahead, sample }, { unit, slots, cores, queue }) {
+  const nodes = sample?.machine.pending_nodes;
+  const others = [
+    typeof queue?.running === "number" && `${count(queue.running)} running`,
+    typeof queue?.held === "number" && `${count(queue.held)} held`,
+    nodes !== undefined && `asking for ${counted(nodes, "node")}`,
+  ];
+  return stats([
+    ["Claimed", share(fullness), fullness !== null && [meter(fullness), `of its ${fullness_of}`]],
+    ["Idle jobs ahead", count(idle_ahead), others.filter(Boolean).join(", ")],
+    [`${words(unit)} claimed`, count(slots?.claimed), slots && `of ${count(slots.total)}`],
+    !sample && ["Cores claimed", count(cores?.claimed), cores && `of ${count(cores.total)}`],
+  ]);
+}
+
+/**
+ * @param {Api.Pool} pool
+ * @param {Content} [name]
+ */
+export function poolCard(pool, name) {
+  const { reading, sample } = pool;
+  if (!reading) return card("Batch pool", name, empty("No reading", pool.message));
+  const [age, warning] = ageOf(pool);
+  return card(
+    "Batch pool",
+    [name, h("span", null, age)],
+    warning,
+    reading.queue?.error && notice("warn", "The pool's queue could not be read", note(reading.queue.error)),
+    figures(pool, reading),
+    tally(words(reading.unit), reading.slots?.by_state),
+    reading.queue?.busiest?.length ? busiest(reading.queue.busiest) : null,
+    sample && sampleLines(sample),
+  );
+}

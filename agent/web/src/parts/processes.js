@@ -1,0 +1,145 @@
+// Which processes a run had, and which of them made its peak.
+import { h } from "../lib/dom.js";
+import { count, counted, duration, share, size } from "../lib/format.js";
+import { ending } from "./run.js";
+import { figureColumn, table } from "./table.js";
+import { timeline } from "./timeline.js";
+import { card, empty, faint, gauge, note, notice } from "./widgets.js";
+
+/** @import {Content} from "../lib/dom.js" */
+
+/**
+ * Each process follows its parent.
+ * @param {Api.Process[]} processes In order of birth.
+ */
+function inTreeOrder(processes) {
+  /** @type {Map<number | null, Api.Process[]>} */
+  const children = new Map(processes.map(({ id }) => [id, []]));
+  /** @type {Api.Process[]} */
+  const roots = [];
+  for (const process of processes) (children.get(process.parent_id) ?? roots).push(process);
+  const ordered = [];
+  const waiting = roots.reverse().map((process) => ({ process, depth: 0 }));
+  for (let next = waiting.pop(); next; next = waiting.pop()) {
+    ordered.push(next);
+    for (const process of children.get(next.process.id)?.reverse() ?? [])
+      waiting.push({ process, depth: next.depth + 1 });
+  }
+  return ordered;
+}
+
+/** @param {Api.Process} process */
+function troubleOf(process) {
+  if (process.oom_killed) return "killed for want of memory";
+  if (process.end_seconds === null) return "still running";
+  return process.exit_code === 0 ? "" : ending(process);
+}
+
+/**
+ * @param {Api.Process} process
+ * @param {number} length Of the run.
+ */
+function laneOf(process, length) {
+  const [from, to] = [process.start_seconds, process.end_seconds ?? length];
+  const trouble = troubleOf(process);
+  const summary = h("summary", null, process.name, " ", faint(process.pid, trouble && `, ${trouble}`));
+  const look = process.peak_share_bytes > 0 ? "at-peak" : "plain";
+  return {
+    key: process.id,
+    label: h("details", null, summary, note(h("code", null, process.command))),
+    spans: [{ from, to, look, title: `From ${duration(from)} to ${duration(to)}` }],
+    figures: [duration(process.cpu_seconds), size(process.max_memory_bytes)],
+  };
+}
+
+/**
+ * @param {Api.Process[]} processes
+ * @param {number} length Of the run.
+ * @param {Api.Resources} [used] Once the run has ended.
+ */
+export function timelineCard(processes, length, used) {
+  if (processes.length === 0)
+    return card("Timeline", null, empty("No processes were kept", "The run's totals do not depend on this list."));
+  const lanes = inTreeOrder(processes).map(({ process, depth }) => ({ ...laneOf(process, length), depth }));
+  const kept = used && processes.length < used.processes;
+  const keys = [
+    h("span.key.area", { style: { "--ink": "var(--memory)" } }, "Held memory at the peak"),
+    kept && h("span", null, `${count(processes.length)} of ${counted(used.processes, "process", "processes")}`),
+  ];
+  const titles = ["Process", "CPU", "Own peak"];
+  return card("Timeline", keys, timeline({ name: "Processes", length, titles, lanes, mark: used?.max_memory_at_seconds }));
+}
+
+/**
+ * Its parts add up to the peak.
+ * @param {Api.Resources} used
+ */
+function partsOfPeak(used) {
+  const holders = (used.top_processes ?? []).filter((process) => process.peak_share_bytes > 0);
+  const parts = holders
+    .sort((one, other) => other.peak_share_bytes - one.peak_share_bytes)
+    .slice(0, 8)
+    .map(({ name, pid, command, peak_share_bytes }) => ({ name, pid, about: command, bytes: peak_share_bytes }));
+  parts.push({ name: "Shared memory", pid: 0, about: "", bytes: used.max_memory_shared_bytes });
+  const rest = parts.reduce((left, { bytes }) => left - bytes, used.max_memory_bytes);
+  parts.push({ name: "The rest", pid: 0, about: "", bytes: rest });
+  return parts.filter(({ bytes }) => bytes > 0);
+}
+
+/** @param {Api.Resources} used */
+function peakCard(used) {
+  const peak = used.max_memory_bytes;
+  const at = used.max_memory_at_seconds !== null && ` at ${duration(used.max_memory_at_seconds)}`;
+  const parts = table({
+    name: "Parts of the peak",
+    rows: partsOfPeak(used),
+    key: ({ name, pid }) => `${name} ${pid}`,
+    columns: [
+      {
+        title: "Held by",
+        kind: "wide",
+        cell: ({ name, pid, about }) => [name, " ", pid > 0 && faint(pid), about && note(h("code", null, about))],
+      },
+      { title: "Share", kind: "number", cell: ({ bytes }) => gauge(bytes / peak, share(bytes / peak), "memory") },
+      { title: "Memory", kind: "number", cell: ({ bytes }) => size(bytes) },
+    ],
+  });
+  return card("What made the peak", h("span", null, size(peak), at), parts);
+}
+
+/**
+ * @param {Api.Program[]} rows
+ * @param {Content} [aside]
+ */
+export function programsCard(rows, aside) {
+  const total = rows.reduce((sum, program) => sum + program.cpu_seconds, 0);
+  const cpu = (/** @type {number | null | undefined} */ seconds) => gauge((seconds ?? 0) / total, duration(seconds), "cpu");
+  const programs = table({
+    name: "Programs",
+    rows,
+    key: ({ name }) => name,
+    order: { title: "CPU", descending: true },
+    columns: [
+      { title: "Program", kind: "wide", cell: ({ name }) => name, sort: ({ name }) => name },
+      figureColumn("Processes", (program) => program.processes, count),
+      figureColumn("CPU", (program) => program.cpu_seconds, cpu),
+      figureColumn("Largest RSS", (program) => program.max_rss_bytes, size),
+      figureColumn("At the peak", (program) => program.peak_share_bytes, size),
+    ],
+  });
+  return card("Programs", aside, programs);
+}
+
+/**
+ * @param {Api.Run} run
+ * @param {Api.Resources} used
+ * @param {Content} [links]
+ */
+export function processCards(run, used, links) {
+  return [
+    !used.detail_complete && notice("warn", "These lists miss some processes", note("The run's totals count them all.")),
+    peakCard(used),
+    timelineCard(used.top_processes ?? [], run.duration ?? 0, used),
+    programsCard(used.programs ?? [], links),
+  ];
+}
