@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cli/options.h"
+#include "dag/drawing_commands.h"
 
 namespace tidemark {
 namespace {
@@ -13,7 +14,9 @@ struct DagVerb {
   DagAction (*declare)(CLI::App& command);
 };
 
-const std::vector<DagVerb> kDagVerbs{};
+const std::vector<DagVerb> kDagVerbs{
+    {"plan", "Search for a short schedule, and show it", declare_plan},
+    {"graph", "Print the graph as DOT or Mermaid", declare_graph}};
 
 }  // namespace
 
