@@ -18,6 +18,7 @@ inline constexpr auto kDelegated = std::to_array<Delegated>({
     {"dag", "Run, plan or draw a graph of tasks"},
     {"config", "Check a configuration or a crontab"},
     {"cron", "Preview a schedule"},
+    {"pool", "Show why work waits: batch pools, queues and the fleet", "tidemark-pools"},
 });
 
 }  // namespace tidemark
