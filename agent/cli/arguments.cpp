@@ -26,6 +26,12 @@ Result<std::string> parse_job_name(const std::string& text) {
   return text;
 }
 
+Result<std::string> parse_web_address(const std::string& text) {
+  for (const std::string_view scheme : {"http://", "https://"})
+    if (equal_ignoring_case(std::string_view(text).substr(0, scheme.size()), scheme)) return text;
+  return fail("'{}' is not an address; write it like http://localhost:9745", text);
+}
+
 void add_measure_options(CLI::App& app, ReportOptions& options) {
   OutputOptions& output = options.output;
   auto* format = add_parsed(
@@ -40,6 +46,8 @@ void add_measure_options(CLI::App& app, ReportOptions& options) {
   app.add_option("-o,--output", output.path, "Write the report here; - is stdout")
       ->type_name("FILE");
   app.add_option("--trace", output.trace_path, "Also write a trace for Perfetto or Chrome")
+      ->type_name("FILE");
+  app.add_option("--html", output.html_path, "Also write a page with charts, as one file")
       ->type_name("FILE");
   add_parsed(app, "--source", "SOURCE", options.source,
              one_of<SourceChoice>({{"auto", SourceChoice::automatic},
@@ -176,9 +184,14 @@ Result<int> dispatch(std::span<char*> arguments) {
   for (const Delegated& command : kDelegated)
     app.add_subcommand(std::string(command.name), std::string(command.help));
   add_job_commands(app, query);
+  std::optional<std::string> url;
+  auto* ui = app.add_subcommand("ui", "Print a link that signs in to the dashboard");
+  add_parsed(*ui, "--url", "URL", url, parse_web_address,
+             "Where the browser finds the daemon, if through a tunnel or a proxy");
   if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
   if (attach->parsed()) return attach_command(attach_options);
   if (doctor->parsed()) return doctor_command();
+  if (ui->parsed()) return ui_command(url);
   if (!query.verb.empty()) return job_command(query);
   return fail("name a subcommand, as in 'agent run -- make'; 'agent --help' lists them");
 }

@@ -45,6 +45,8 @@ Result<int> job_command(const JobQuery& query);
 Result<int> run_command(const RunOptions& options);
 Result<int> attach_command(const AttachOptions& options);
 Result<int> doctor_command();
+// `url` is where the browser finds the daemon, if not where it listens.
+Result<int> ui_command(const std::optional<std::string>& url);
 // Parses its own arguments, as GNU time does. The first is the subcommand's name.
 Result<int> time_command(std::span<char*> arguments);
 

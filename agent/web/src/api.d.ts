@@ -104,7 +104,90 @@ declare namespace Api {
     next_run: string | null;
     running: number;
     running_resources: { cpu_percent: number; memory_bytes: number } | null;
+    conditions: Condition[];
+    silenced_until: string | null;
     last_run: { run_id: string; outcome: string; started_at: string; duration: Figure } | null;
+  }
+
+  interface Condition {
+    condition: string;
+    since: string;
+    detail: string;
+    run_id: string | null;
+  }
+
+  interface Alert {
+    id: string;
+    job: string;
+    owner: number;
+    origin: string;
+    at: string;
+    alert: string;
+    detail: string;
+    run: { run_id: string; peak: { name: string; bytes: number }[] | null } | null;
+    undelivered: string[];
+  }
+
+  interface Alerts {
+    open: (Condition & {
+      job: string;
+      owner: number;
+      origin: string;
+      silenced_until: string | null;
+    })[];
+    alerts: Alert[];
+  }
+
+  type Amounts = Record<string, number>;
+
+  interface Dag extends Job {
+    tasks: { id: string; depends_on: string[]; cost: Figure }[];
+  }
+
+  interface DagRuns extends Runs {
+    live: { run_id: string; started_at: string }[];
+  }
+
+  interface Task extends Omit<Run, "started_at"> {
+    state: string;
+    why: string | null;
+    depends_on: string[];
+    needs: Amounts;
+    attempts: number;
+    resumed: boolean;
+    started_at: string | null;
+  }
+
+  interface DagRun {
+    name: string;
+    state: string;
+    started_at: string;
+    finished_at: string | null;
+    duration: Figure;
+    estimated_seconds_left?: Figure;
+    live?: boolean;
+    run?: Run | null;
+    pool?: Amounts;
+    peak_utilization?: Amounts;
+    peak_memory_bytes?: Figure;
+    critical_path?: string[];
+    notes?: string[];
+    timeline?: { columns: string[]; rows: number[][] };
+    tasks?: Record<string, Task>;
+  }
+
+  interface Claim {
+    label: string | null;
+    needs: Amounts;
+    asked_at: string;
+    granted_at: string | null;
+    why?: string;
+  }
+
+  interface LocalPool {
+    resources: Record<string, { capacity: number; allocated: number; wanted: number }>;
+    holders: Claim[];
+    waiters: Claim[];
   }
 
   interface NodeLoad {

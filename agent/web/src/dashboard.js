@@ -6,6 +6,8 @@ import { currentRoute, linkTo } from "./lib/route.js";
 import { Refusal, isSignedIn, signIn, signOut } from "./lib/session.js";
 import { forgetAll, keepFresh } from "./lib/store.js";
 import { themeButton } from "./lib/theme.js";
+import { alertsPage, openAlerts } from "./pages/alerts.js";
+import { dagPage, dagsPage } from "./pages/dags.js";
 import { fleetPage } from "./pages/fleet.js";
 import { jobPage } from "./pages/job.js";
 import { jobsPage } from "./pages/jobs.js";
@@ -23,13 +25,18 @@ import { copyable, empty, link, notice } from "./parts/widgets.js";
  */
 const SECTIONS = {
   jobs: { title: "Jobs", list: jobsPage, item: jobPage },
+  dags: { title: "DAGs", list: dagsPage, item: dagPage },
+  alerts: { title: "Alerts", list: alertsPage },
   queues: { title: "Queues", list: queuesPage, item: queuePage },
   fleet: { title: "Fleet", list: fleetPage },
   pools: { title: "Queues", list: queuesPage, item: poolPage },
   node: { title: "Node", list: nodePage },
 };
-const IN_THE_BAR = ["jobs", "queues", "fleet"];
-const LOST = { title: "Not found", list: () => empty("There is no such page", link(linkTo(["jobs"]), "See the jobs")) };
+const IN_THE_BAR = ["jobs", "dags", "alerts", "queues", "fleet"];
+const LOST = {
+  title: "Not found",
+  list: () => empty("There is no such page", link(linkTo(["jobs"]), "See the jobs")),
+};
 
 const signInState = () => state("sign-in", { busy: false, trouble: "" });
 
@@ -55,26 +62,47 @@ function followAddress() {
   changeSession(() => signIn(code));
 }
 
-const brand = () => h("a.brand", { href: linkTo(["jobs"]) }, h("img", { src: "ui/icon.svg", alt: "" }), "Tidemark");
+const brand = () =>
+  h("a.brand", { href: linkTo(["jobs"]) }, h("img", { src: "ui/icon.svg", alt: "" }), "Tidemark");
 
 /** @param {string} trouble */
 function signInPage(trouble) {
   const advice = h("p", null, "Run this on the daemon's host, and open the link that it prints.");
-  return h("main.sign-in", { key: "sign-in" }, brand(), h("h1", null, "Sign in"), trouble && notice("bad", trouble), advice, copyable("agent ui"));
+  return h(
+    "main.sign-in",
+    { key: "sign-in" },
+    brand(),
+    h("h1", null, "Sign in"),
+    trouble && notice("bad", trouble),
+    advice,
+    copyable("agent ui"),
+  );
 }
 
 /** @param {string} current The title of the section. */
 function topBar(current) {
   const links = IN_THE_BAR.map((name) => {
     const { title } = SECTIONS[name];
-    return h("a", { href: linkTo([name]), "aria-current": title === current && "page" }, title);
+    return h(
+      "a",
+      { href: linkTo([name]), "aria-current": title === current && "page" },
+      title,
+      name === "alerts" && openAlerts(),
+    );
   });
   const tools = [
     themeButton(),
     h("button.plain.help", { onclick: showHelp, "aria-label": "Keys", title: "Keys" }, "?"),
     h("button.plain", { onclick: () => changeSession(signOut) }, "Sign out"),
   ];
-  return h("header.top", null, brand(), h("nav", { "aria-label": "Sections" }, links), nodeMeter(), h("div.tools", null, tools));
+  return h(
+    "header.top",
+    null,
+    brand(),
+    h("nav", { "aria-label": "Sections" }, links),
+    nodeMeter(),
+    h("div.tools", null, tools),
+  );
 }
 
 function dashboard() {
@@ -87,7 +115,12 @@ function dashboard() {
   const section = Object.hasOwn(SECTIONS, name) ? SECTIONS[name] : LOST;
   document.title = `${item ?? section.title} · Tidemark`;
   const page = (item && section.item) || section.list;
-  return [topBar(section.title), h("main.stack", { key: `${name}/${item}` }, page(route)), toast(), helpDialog()];
+  return [
+    topBar(section.title),
+    h("main.stack", { key: `${name}/${item}` }, page(route)),
+    toast(),
+    helpDialog(),
+  ];
 }
 
 addEventListener("hashchange", followAddress);

@@ -4,7 +4,7 @@
 /** @typedef {Record<string, unknown>} Props */
 /** @typedef {{tag: string, props: Props, children: (View | string)[]}} View */
 /** @typedef {View | string | number | false | null | undefined} Leaf */
-/** @typedef {Leaf | Leaf[] | (Leaf | Leaf[])[]} Content */
+/** @typedef {Leaf | {readonly [index: number]: Content, flat: unknown}} Content Or arrays of it. */
 
 const SVG_TAGS = new Set(["svg", "path"]);
 const PROPERTIES = /^(on.*|value|spec)$/;
@@ -21,8 +21,8 @@ const applied = new WeakMap();
 export function h(selector, props, ...content) {
   const [tag, ...classes] = selector.split(".");
   const names = [...classes, props?.class].filter(Boolean).join(" ");
-  const children = content
-    .flat(2)
+  const leaves = /** @type {Leaf[]} */ (content.flat(Infinity));
+  const children = leaves
     .filter((child) => child !== false && child !== null && child !== undefined)
     .map((child) => (typeof child === "number" ? String(child) : child));
   return { tag, props: { ...props, class: names || null }, children };

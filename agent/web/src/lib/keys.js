@@ -37,14 +37,17 @@ const ACTIONS = {
   "]": () => stepTabs(1),
   "[": () => stepTabs(-1),
   "?": showHelp,
-  ...Object.fromEntries([0, 1, 2, 3, 4].map((index) => [index + 1, () => all(".top nav a")[index]?.click()])),
+  ...Object.fromEntries(
+    [0, 1, 2, 3, 4].map((index) => [index + 1, () => all(".top nav a")[index]?.click()]),
+  ),
 };
 
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const field = /** @type {Element} */ (event.target).closest("input, select, dialog");
-  const leavesFilter = field?.matches("[type=search]") && ["Enter", "ArrowDown"].includes(event.key);
+  const leavesFilter =
+    field?.matches("[type=search]") && ["Enter", "ArrowDown"].includes(event.key);
   const action = leavesFilter ? ACTIONS.j : !field && ACTIONS[event.key];
   if (!action) return;
   event.preventDefault();
@@ -52,7 +55,10 @@ export function onKey(event) {
 }
 
 export function helpDialog() {
-  const rows = HELP.map(([keys, does]) => [h("dt", null, h("kbd", null, keys)), h("dd", null, does)]);
+  const rows = HELP.map(([keys, does]) => [
+    h("dt", null, h("kbd", null, keys)),
+    h("dd", null, does),
+  ]);
   const close = h("button", { onclick: () => document.querySelector("dialog")?.close() }, "Close");
   return h("dialog", { "aria-label": "Keys" }, h("h2", null, "Keys"), h("dl", null, rows), close);
 }

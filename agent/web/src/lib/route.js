@@ -11,7 +11,11 @@ export function pathOf(segments, query = {}) {
   const parameters = Object.entries(query)
     .filter(([, value]) => value !== null && value !== undefined)
     .map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`);
-  return segments.map(encodeURIComponent).join("/") + (parameters.length > 0 ? "?" : "") + parameters.join("&");
+  return (
+    segments.map(encodeURIComponent).join("/") +
+    (parameters.length > 0 ? "?" : "") +
+    parameters.join("&")
+  );
 }
 
 /** @type {typeof pathOf} */

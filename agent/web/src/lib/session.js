@@ -35,12 +35,17 @@ export async function request(method, path, { body, token = localStorage.getItem
   const answer = await response.json().catch(() => null);
   if (response.ok && answer !== null) return answer;
   if (response.status === 401 && token === localStorage.getItem(KEY)) localStorage.removeItem(KEY);
-  throw new Refusal(answer?.error ?? `the answer, of status ${response.status}, is not JSON`, response.status);
+  throw new Refusal(
+    answer?.error ?? `the answer, of status ${response.status}, is not JSON`,
+    response.status,
+  );
 }
 
 /** @param {string} code From the link that `agent ui` printed. */
 export async function signIn(code) {
-  const session = /** @type {{token: string}} */ (await request("POST", "session", { token: code }));
+  const session = /** @type {{token: string}} */ (
+    await request("POST", "session", { token: code })
+  );
   localStorage.setItem(KEY, session.token);
 }
 

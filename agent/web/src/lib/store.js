@@ -37,7 +37,10 @@ async function read(path, entry, every) {
   Object.assign(entry, { reading: true, outdated: false });
   try {
     const data = /** @type {T} */ (await request("GET", path));
-    const wait = Math.max(typeof every === "number" ? every : every(data), BACK_OFF * (seconds() - began));
+    const wait = Math.max(
+      typeof every === "number" ? every : every(data),
+      BACK_OFF * (seconds() - began),
+    );
     Object.assign(entry, { data, error: undefined, due: seconds() + wait });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

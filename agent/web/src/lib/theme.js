@@ -11,5 +11,9 @@ export function themeButton() {
     localStorage.setItem(KEY, THEMES[(THEMES.indexOf(theme) + 1) % THEMES.length]);
     redraw();
   };
-  return h("button.plain.theme", { onclick, title: `Theme: ${theme}`, "aria-label": `Theme: ${theme}` });
+  return h("button.plain.theme", {
+    onclick,
+    title: `Theme: ${theme}`,
+    "aria-label": `Theme: ${theme}`,
+  });
 }

@@ -4,7 +4,9 @@ import { day, duration, size, timeOfDay } from "./format.js";
 /** @typedef {{value: number, label: string}} Tick */
 /** @typedef {"percent" | "bytes" | "seconds" | "number"} Unit */
 
-const CLOCK_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
+const CLOCK_STEPS = [
+  1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200,
+];
 const DAY = 86400;
 
 /**
@@ -23,13 +25,23 @@ function clockStep(least) {
 }
 
 /** @param {string} text */
-const withoutZeros = (text) => text.replace(/\.0+ | 00[sm]$/, " ").replace(/(\.\d)0 /, "$1 ").trim();
+const withoutZeros = (text) =>
+  text
+    .replace(/\.0+ | 00[sm]$/, " ")
+    .replace(/(\.\d)0 /, "$1 ")
+    .trim();
 
 /** @type {Record<Unit, {step: (least: number) => number, label: (value: number) => string}>} */
 const UNITS = {
   percent: { step: (least) => decimalStep(Math.max(least, 1)), label: (value) => `${value}%` },
-  number: { step: (least) => decimalStep(Math.max(least, 1)), label: (value) => value.toLocaleString("en-US") },
-  seconds: { step: (least) => clockStep(Math.max(least, 1e-3)), label: (value) => withoutZeros(duration(value)) },
+  number: {
+    step: (least) => decimalStep(Math.max(least, 1)),
+    label: (value) => value.toLocaleString("en-US"),
+  },
+  seconds: {
+    step: (least) => clockStep(Math.max(least, 1e-3)),
+    label: (value) => withoutZeros(duration(value)),
+  },
   bytes: {
     step: (least) => 2 ** Math.ceil(Math.log2(Math.max(least, 1024))),
     label: (value) => withoutZeros(size(value)),
@@ -67,7 +79,9 @@ export function timeTicks({ from, to, elapsed }, most) {
   const origin = elapsed ? from : 60 * new Date(from * 1000).getTimezoneOffset();
   const label = (/** @type {number} */ offset) => {
     if (elapsed) return UNITS.seconds.label(offset);
-    return step >= DAY ? day(origin + offset).slice(5) : timeOfDay(origin + offset).slice(0, step < 60 ? 8 : 5);
+    return step >= DAY
+      ? day(origin + offset).slice(5)
+      : timeOfDay(origin + offset).slice(0, step < 60 ? 8 : 5);
   };
   const ticks = [];
   for (let index = Math.ceil((from - origin) / step); origin + index * step <= to; index++)

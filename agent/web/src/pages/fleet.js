@@ -16,7 +16,11 @@ function summary(nodes) {
     count(fresh.reduce((total, { jobs }) => total + (jobs?.[figure] ?? 0), 0));
   const partial = silent > 0 && "on the nodes that report";
   return stats([
-    ["Nodes reporting", `${count(fresh.length)} of ${count(nodes.length)}`, silent > 0 && `${counted(silent, "node")} silent`],
+    [
+      "Nodes reporting",
+      `${count(fresh.length)} of ${count(nodes.length)}`,
+      silent > 0 && `${counted(silent, "node")} silent`,
+    ],
     ["Jobs running", sum("running"), partial],
     ["Jobs failing", sum("failing"), partial],
     ["Jobs with an alert", sum("alerting"), partial],
@@ -25,8 +29,15 @@ function summary(nodes) {
 
 /** @param {Api.FleetNode} node */
 function about({ name, self, message, jobs }) {
-  const problems = (jobs?.problems ?? []).map(({ name, problem }) => badge("bad", `${name}: ${words(problem).toLowerCase()}`));
-  return [h("b", null, name), self && faint(" this node"), !self && note(message), problems.length > 0 && h("div.chips", null, problems)];
+  const problems = (jobs?.problems ?? []).map(({ name, problem }) =>
+    badge("bad", `${name}: ${words(problem).toLowerCase()}`),
+  );
+  return [
+    h("b", null, name),
+    self && faint(" this node"),
+    !self && note(message),
+    problems.length > 0 && h("div.chips", null, problems),
+  ];
 }
 
 /** @param {{nodes: Api.FleetNode[]}} answer */
@@ -52,7 +63,12 @@ function fleet({ nodes }) {
       figureColumn("Failing", ({ jobs }) => jobs?.failing, count),
     ],
   });
-  const alone = empty("No other node reports here", "Name this one under ", code("cluster.observability"), " on the others.");
+  const alone = empty(
+    "No other node reports here",
+    "Name this one under ",
+    code("cluster.observability"),
+    " on the others.",
+  );
   return [summary(nodes), h("section.card", null, list), nodes.length < 2 && alone];
 }
 

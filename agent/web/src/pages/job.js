@@ -1,32 +1,70 @@
-// A job's page. Each tab reads what it needs only while it is open.
+// The page of a job or of a DAG. Each tab reads what it needs only while it is open.
 import { h } from "../lib/dom.js";
-import { commandLine, dateTime, unixTime } from "../lib/format.js";
+import { commandLine, dateTime, unixTime, words } from "../lib/format.js";
 import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
-import { code, empty, heading, when } from "../parts/widgets.js";
+import { code, empty, faint, heading, notice, when } from "../parts/widgets.js";
 import { historyTab } from "./job_history.js";
 import { logsTab } from "./job_logs.js";
-import { controls, healthBadge, jobLink, jobPath, liveChips } from "./job_parts.js";
+import {
+  conditionBadge,
+  controls,
+  healthBadges,
+  jobLink,
+  jobPath,
+  liveChips,
+  silenceButton,
+} from "./job_parts.js";
 import { resourcesTab } from "./job_resources.js";
 import { processesTab, workersTab } from "./job_workers.js";
 
 /** @import {Content} from "../lib/dom.js" */
-/** @import {Loaded} from "../lib/store.js" */
 /** @import {Route} from "../lib/route.js" */
+/** @import {Loaded} from "../lib/store.js" */
+/** @import {JobName} from "./job_parts.js" */
 /**
  * @typedef {object} JobView
  * @property {Api.Job} job
  * @property {Api.Runs} history
- * @property {string | undefined} run The finished run to show. With none it is the live one.
+ * @property {string | undefined} run The run to show. With none it is the live one, if there is one.
  */
+/** @typedef {(view: JobView) => Content} Tab */
 
-/** @type {Record<string, {title: string, view: (view: JobView) => Content, measured?: true}>} */
-const TABS = {
-  history: { title: "History", view: historyTab },
-  logs: { title: "Logs", view: logsTab },
-  resources: { title: "Resources", view: resourcesTab, measured: true },
-  processes: { title: "Processes", view: processesTab, measured: true },
-  workers: { title: "Workers", view: workersTab, measured: true },
+/** @param {Api.Job} job */
+function noRuns({ running, next_run }) {
+  if (running > 0) return empty("The first run is under way", "The other tabs show it live.");
+  return next_run
+    ? empty("No runs yet", "The first is due ", when(next_run), ".")
+    : empty("No runs yet", "Start it to see one.");
+}
+
+/** @type {(tab: Tab) => Tab} */
+const ofRun = (tab) => (view) => (view.run || view.job.running > 0 ? tab(view) : noRuns(view.job));
+
+/** @type {(tab: Tab) => Tab} */
+const ofMeasuredRun = (tab) => (view) =>
+  view.job.monitored || view.history.runs.some((run) => run.run_id === view.run && run.resources)
+    ? ofRun(tab)(view)
+    : empty(
+        "This job is not monitored",
+        "Set ",
+        code("monitorResources: true"),
+        " on it, or under ",
+        code("defaults"),
+        ".",
+      );
+
+/** @type {Record<string, Tab>} */
+export const COMMON_TABS = {
+  history: (view) => (view.history.runs.length > 0 ? historyTab(view) : noRuns(view.job)),
+  logs: ofRun(logsTab),
+};
+
+const JOB_TABS = {
+  ...COMMON_TABS,
+  resources: ofMeasuredRun(resourcesTab),
+  processes: ofMeasuredRun(processesTab),
+  workers: ofMeasuredRun(workersTab),
 };
 
 /**
@@ -36,7 +74,9 @@ const TABS = {
  * @param {string | undefined} chosen
  */
 function runPicker(job, runs, tab, chosen) {
-  const options = runs.map((run) => [run.run_id, `${dateTime(unixTime(run.started_at))}, ${run.outcome}`]).reverse();
+  const options = runs
+    .map((run) => [run.run_id, `${dateTime(unixTime(run.started_at))}, ${run.outcome}`])
+    .reverse();
   if (chosen && !runs.some((run) => run.run_id === chosen)) options.push([chosen, chosen]);
   options.unshift(["", job.running > 0 ? "Running now" : "Latest"]);
   const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) =>
@@ -45,46 +85,53 @@ function runPicker(job, runs, tab, chosen) {
   return h("label.picker", null, "Run", h("select", { value: chosen ?? "", onchange }, items));
 }
 
-/**
- * @param {Api.Job} job
- * @param {Api.Runs} history
- * @param {string} tab
- * @param {string | undefined} chosen
- */
-function tabBody(job, history, tab, chosen) {
-  if (TABS[tab].measured && !job.monitored && !chosen)
-    return empty("This job is not monitored", "Set ", code("monitorResources: true"), " on it, or under ", code("defaults"), ".");
-  const latest = history.runs.filter((run) => run.outcome !== "skipped").at(-1);
-  const run = chosen ?? (job.running > 0 ? undefined : latest?.run_id);
-  const nothing = tab === "history" ? history.runs.length === 0 : !run && job.running === 0;
-  if (!nothing) return TABS[tab].view({ job, history, run });
-  if (job.running > 0) return empty("The first run is under way", "The other tabs show it live.");
-  return empty("No runs yet", ...(job.next_run ? ["The first is due ", when(job.next_run), "."] : ["Start it to see one."]));
-}
-
 /** @param {Api.Job} job */
-function facts(job) {
-  return [
-    job.command && code(commandLine(job.command)),
+function jobHeading(job) {
+  const facts = [
+    job.command && job.origin !== "dag" && code(commandLine(job.command)),
     job.schedule && h("span", null, "Schedule ", code(job.schedule)),
     job.next_run && h("span", null, "Next run ", when(job.next_run)),
+    job.silenced_until && h("span", null, "Silence ends ", when(job.silenced_until)),
+  ];
+  const conditions = job.conditions ?? [];
+  const silence = (conditions.length > 0 || job.silenced_until) && silenceButton(job);
+  return [
+    heading([job.name, ...healthBadges(job), liveChips(job)], facts, [silence, controls(job)]),
+    ...conditions.map(({ condition, detail, since }) =>
+      notice("quiet", [conditionBadge(condition), " ", words(detail), " ", faint(when(since))]),
+    ),
   ];
 }
 
-/** @param {Route} route */
-export function jobPage({ path: [, name, asked], query: { owner, run } }) {
-  const tab = Object.hasOwn(TABS, asked) ? asked : "history";
-  return whenLoaded(load(jobPath({ name, owner }), 2), (/** @type {Api.Job} */ job) => {
-    /** @type {Loaded<Api.Runs>} */
-    const history = load(jobPath(job, ["runs"]), 2);
-    const tabs = Object.entries(TABS).map(([each, { title }]) =>
-      h("a", { href: jobLink(job, each, run), "aria-current": each === tab && "page" }, title),
+/**
+ * @param {JobName} name
+ * @param {Record<string, Tab>} tabs The first is the default.
+ * @param {Route} route
+ */
+export function tabbedPage(name, tabs, { path: [, , asked], query: { run: chosen } }) {
+  const tab = Object.hasOwn(tabs, asked) ? asked : Object.keys(tabs)[0];
+  /** @type {Loaded<Api.Runs>} */
+  const history = load(jobPath(name, ["runs"]), 2);
+  return whenLoaded(load(jobPath(name), 2), (/** @type {Api.Job} */ job) => {
+    const links = Object.keys(tabs).map((each) =>
+      h(
+        "a",
+        { href: jobLink(job, each, chosen), "aria-current": each === tab && "page" },
+        words(each),
+      ),
     );
-    const picker = tab !== "history" && history.data && runPicker(job, history.data.runs, tab, run);
+    const runs = history.data?.runs ?? [];
+    const latest = runs.filter((run) => run.outcome !== "skipped").at(-1)?.run_id;
+    const run = chosen ?? (job.running > 0 ? undefined : latest);
+    const picker = tab !== "history" && runs.length > 0 && runPicker(job, runs, tab, chosen);
     return [
-      heading([job.name, healthBadge(job), liveChips(job)], facts(job), controls(job)),
-      h("div.tabs", null, h("nav", { "aria-label": "Views of the job" }, tabs), picker),
-      whenLoaded(history, (runs) => tabBody(job, runs, tab, run)),
+      ...jobHeading(job),
+      h("div.tabs", null, h("nav", { "aria-label": "Views" }, links), picker),
+      whenLoaded(history, (data) => tabs[tab]({ job, history: data, run })),
     ];
   });
 }
+
+/** @param {Route} route */
+export const jobPage = (route) =>
+  tabbedPage({ name: route.path[1], owner: route.query.owner }, JOB_TABS, route);

@@ -11,7 +11,11 @@ import { jobLink } from "./job_parts.js";
 /** @param {Api.Runs["stats"]} figures */
 function summary({ runs, success, failure, duration_seconds, cpu_seconds, max_memory_bytes }) {
   /** @type {(label: string, spread: Api.Spread, write: typeof size) => [string, string, string | null]} */
-  const mean = (label, spread, write) => [label, write(spread?.mean), spread && `at most ${write(spread.max)}`];
+  const mean = (label, spread, write) => [
+    label,
+    write(spread?.mean),
+    spread && `at most ${write(spread.max)}`,
+  ];
   return stats([
     ["Succeeded", share(success / runs), `${count(failure)} failed, of ${counted(runs, "run")}`],
     mean("Mean wall time", duration_seconds, duration),
@@ -24,28 +28,49 @@ function summary({ runs, success, failure, duration_seconds, cpu_seconds, max_me
 function remarks(run) {
   const attempt = (run.attempt ?? 1) > 1 && `attempt ${run.attempt}`;
   const inexact = run.resources?.exact === false && "figures not exact";
-  const texts = [run.outcome !== "success" && ending(run), run.error, attempt, inexact].filter(Boolean);
+  const texts = [run.outcome !== "success" && ending(run), run.error, attempt, inexact].filter(
+    Boolean,
+  );
   return texts.length > 0 && note(texts.join(", "));
+}
+
+/**
+ * @param {Api.Job} job
+ * @param {Api.Run} run
+ */
+function firstTab(job, run) {
+  if (job.origin === "dag") return "run";
+  return run.resources ? "resources" : "logs";
 }
 
 /** @param {JobView} view */
 export function historyTab({ job, history }) {
   const started = (/** @type {Api.Run} */ run) =>
-    link(jobLink(job, run.resources ? "resources" : "logs", run.run_id), dateTime(unixTime(run.started_at)));
+    link(jobLink(job, firstTab(job, run), run.run_id), dateTime(unixTime(run.started_at)));
   const workers = (/** @type {Api.Run} */ { resources, run_id }) =>
-    resources?.workers && link(jobLink(job, "workers", run_id), verdictName(resources.workers.verdict));
+    resources?.workers &&
+    link(jobLink(job, "workers", run_id), verdictName(resources.workers.verdict));
   const runs = table({
     name: "Runs",
     rows: [...history.runs].reverse(),
     key: (run) => run.run_id,
     columns: [
       { title: "Started", sort: (run) => unixTime(run.started_at), cell: started },
-      { title: "Outcome", kind: "wide", sort: (run) => run.outcome, cell: (run) => [outcomeBadge(run.outcome), remarks(run)] },
-      { title: "Workers", cell: workers },
+      {
+        title: "Outcome",
+        kind: "wide",
+        sort: (run) => run.outcome,
+        cell: (run) => [outcomeBadge(run.outcome), remarks(run)],
+      },
+      job.origin !== "dag" && { title: "Workers", cell: workers },
       figureColumn("Wall time", (run) => run.duration, duration),
       figureColumn("CPU time", (run) => run.resources?.cpu_total_seconds, duration),
       figureColumn("Peak memory", (run) => run.resources?.max_memory_bytes, size),
-      job.origin === "config" && { title: "Output", kind: "controls", cell: (run) => link(jobLink(job, "logs", run.run_id), "Logs") },
+      job.origin !== "cli" && {
+        title: "Output",
+        kind: "controls",
+        cell: (run) => link(jobLink(job, "logs", run.run_id), "Logs"),
+      },
     ],
   });
   return [summary(history.stats), h("section.card", null, runs)];

@@ -18,17 +18,25 @@ const TERMINAL_STYLES = /\x1b\[[\d;?]*[A-Za-z]/g;
  */
 function stream(title, text, running) {
   if (text === "") return null;
-  const box = h("div.output", { tabindex: 0, role: "log", "aria-label": title }, h("pre", null, text.replace(TERMINAL_STYLES, "")));
+  const box = h(
+    "div.output",
+    { tabindex: 0, role: "log", "aria-label": title },
+    h("pre", null, text.replace(TERMINAL_STYLES, "")),
+  );
   return card(title, running && badge("busy", "Live"), box);
 }
 
 /** @param {Api.Logs} logs */
 function output({ stdout, stderr, running, dropped_bytes }) {
   if (stdout === "" && stderr === "")
-    return empty("No output", running ? "The run has written nothing so far." : "The run wrote nothing.");
+    return empty(
+      "No output",
+      running ? "The run has written nothing so far." : "The run wrote nothing.",
+    );
   const advice = note("Raise ", code("maxOutput"), " to keep more.");
   return [
-    dropped_bytes > 0 && notice("warn", `${size(dropped_bytes)} from the middle was not kept`, advice),
+    dropped_bytes > 0 &&
+      notice("warn", `${size(dropped_bytes)} from the middle was not kept`, advice),
     stream("Standard output", stdout, running),
     stream("Standard error", stderr, running),
   ];

@@ -1,12 +1,12 @@
 // What the list of jobs and a job's own page have in common.
 import { h } from "../lib/dom.js";
-import { percent, size } from "../lib/format.js";
+import { percent, size, words } from "../lib/format.js";
 import { linkTo, pathOf } from "../lib/route.js";
 import { act, confirmed } from "../parts/loading.js";
-import { badge, chip } from "../parts/widgets.js";
+import { badge, chip, outcomeBadge } from "../parts/widgets.js";
 
 /** @import {Tone} from "../parts/widgets.js" */
-/** @typedef {{name: string, owner?: number | string}} JobName */
+/** @typedef {{name: string, owner?: number | string, origin?: string}} JobName A DAG is a job too. */
 /** @typedef {Record<string, string | number | undefined>} Query */
 
 /**
@@ -14,42 +14,80 @@ import { badge, chip } from "../parts/widgets.js";
  * @param {string[]} [rest]
  * @param {Query} [query]
  */
-export const jobPath = ({ name, owner }, rest = [], query = {}) => pathOf(["jobs", name, ...rest], { owner, ...query });
+export const jobPath = ({ name, owner, origin }, rest = [], query = {}) =>
+  origin === "dag"
+    ? pathOf(["dags", name, ...rest], query)
+    : pathOf(["jobs", name, ...rest], { owner, ...query });
 
 /**
  * @param {JobName} job
  * @param {string} [tab]
  * @param {string} [run]
  */
-export const jobLink = ({ name, owner }, tab = "history", run) => linkTo(["jobs", name, tab], { owner, run });
+export const jobLink = ({ name, owner, origin }, tab, run) =>
+  origin === "dag"
+    ? linkTo(["dags", name, tab ?? "run"], { run })
+    : linkTo(["jobs", name, tab ?? "history"], { owner, run });
 
-/** @param {Api.Job} job */
-export const hasFailed = (job) => ["failure", "timeout"].includes(job.last_run?.outcome ?? "");
+/** @param {string} name Of a condition, or another kind of alert. */
+export function conditionBadge(name) {
+  /** @type {Record<string, Tone>} */
+  const tones = { missed: "bad", failed: "bad", stuck: "bad", recovered: "good", notice: "quiet" };
+  return badge(tones[name] ?? "warn", words(name));
+}
 
 /**
- * The most pressing thing that is true of a job. The lowest rank is the most pressing.
- * @param {Api.Job} job
- * @returns {{rank: number, tone: Tone, text: string}}
+ * @param {JobName & {silenced_until: string | null}} job
  */
-export function healthOf(job) {
-  if (job.running > 0) return { rank: 1, tone: "busy", text: job.running > 1 ? `${job.running} running` : "Running" };
-  if (job.paused) return { rank: 3, tone: "warn", text: "Paused" };
-  if (!job.enabled) return { rank: 6, tone: "quiet", text: "Disabled" };
-  if (hasFailed(job)) return { rank: 0, tone: "bad", text: "Failing" };
-  if (job.last_run?.outcome === "interrupted") return { rank: 2, tone: "warn", text: "Interrupted" };
-  if (job.last_run?.outcome === "success") return { rank: 4, tone: "good", text: "Healthy" };
-  return { rank: 5, tone: "quiet", text: job.last_run ? "Idle" : "Never ran" };
+export function silenceButton(job) {
+  const onclick = job.silenced_until
+    ? () => act(jobPath(job, ["unsilence"]), `${job.name} may alert again`)
+    : () => act(jobPath(job, ["silence"], { for: "2h" }), `Silenced ${job.name} for 2 hours`);
+  return h(
+    "button",
+    { key: "silence", onclick },
+    job.silenced_until ? "Unsilence" : "Silence for 2 h",
+  );
 }
 
 /** @param {Api.Job} job */
-export function healthBadge(job) {
-  const { tone, text } = healthOf(job);
-  return badge(tone, text);
+const hasFailed = (job) => ["failure", "timeout"].includes(job.last_run?.outcome ?? "");
+
+/** @param {Api.Job} job */
+export const isUnwell = (job) => job.conditions?.length > 0 || hasFailed(job);
+
+/**
+ * What is wrong with a job, and then what it is doing.
+ * @param {Api.Job} job
+ */
+export function healthBadges(job) {
+  const troubles = (job.conditions ?? []).map(({ condition }) => condition);
+  if (troubles.length === 0 && hasFailed(job)) troubles.push("failed");
+  const badges = troubles.map(conditionBadge);
+  if (job.running > 0)
+    badges.push(badge("busy", job.running > 1 ? `${job.running} running` : "Running"));
+  if (job.paused || !job.enabled) badges.push(badge("quiet", job.enabled ? "Paused" : "Disabled"));
+  if (job.silenced_until) badges.push(badge("quiet", "Silenced"));
+  if (badges.length > 0) return badges;
+  if (job.last_run?.outcome === "success") return [badge("good", "Healthy")];
+  return [job.last_run ? outcomeBadge(job.last_run.outcome) : badge("quiet", "Never ran")];
 }
+
+/** @param {Api.Job} job The most pressing is the lowest. */
+export const healthRank = (job) =>
+  [isUnwell(job), job.running > 0, job.paused, job.last_run !== null, true].indexOf(true);
 
 /** @param {Api.Job} job */
 export function liveChips({ running_resources: use }) {
-  return use && h("span.chips", null, chip("CPU", percent(use.cpu_percent)), chip("Mem", size(use.memory_bytes)));
+  return (
+    use &&
+    h(
+      "span.chips",
+      null,
+      chip("CPU", percent(use.cpu_percent)),
+      chip("Mem", size(use.memory_bytes)),
+    )
+  );
 }
 
 /**
@@ -57,7 +95,7 @@ export function liveChips({ running_resources: use }) {
  * @param {Api.Job} job
  */
 export function controls(job) {
-  if (job.origin !== "config") return null;
+  if (job.origin !== "config" && job.origin !== "dag") return null;
   const post = (/** @type {string} */ verb, /** @type {string} */ done) => () =>
     act(jobPath(job, [verb]), `${done} ${job.name}`);
   const pause = job.paused ? post("resume", "Resumed") : post("pause", "Paused");

@@ -17,13 +17,17 @@ import { jobLink, jobPath } from "./job_parts.js";
  */
 export function whenMeasured(job, run, view) {
   return whenLoaded(load(jobPath(job, ["runs", run]), ONCE), (/** @type {Api.Run} */ record) =>
-    record.resources ? view(record, record.resources) : empty("This run was not measured", record.error),
+    record.resources
+      ? view(record, record.resources)
+      : empty("This run was not measured", record.error),
   );
 }
 
 /** @param {Api.Run[]} runs */
 function trends(runs) {
-  const measured = runs.filter((run) => run.resources).sort((one, other) => unixTime(one.started_at) - unixTime(other.started_at));
+  const measured = runs
+    .filter((run) => run.resources)
+    .sort((one, other) => unixTime(one.started_at) - unixTime(other.started_at));
   if (measured.length < 2) return null;
   const times = measured.map((run) => unixTime(run.started_at));
   /** @type {(label: string, colour: string, figure: (run: Api.Run) => Api.Figure | undefined) => Panel["lines"][0]} */
@@ -44,10 +48,18 @@ function trends(runs) {
 
 /** @param {JobView} view */
 export function resourcesTab({ job, history, run }) {
-  const links = [link(jobLink(job, "processes", run), "What made the peak"), link(jobLink(job, "workers", run), "Where the CPU went")];
+  const links = [
+    link(jobLink(job, "processes", run), "What made the peak"),
+    link(jobLink(job, "workers", run), "Where the CPU went"),
+  ];
   const live = (/** @type {Api.JobResources} */ { live }) =>
     live.map(({ run_id, started_at, series }) =>
-      useCard(live.length > 1 ? `Running now: ${run_id}` : "Running now", links, started_at, series),
+      useCard(
+        live.length > 1 ? `Running now: ${run_id}` : "Running now",
+        links,
+        started_at,
+        series,
+      ),
     );
   const shown = run
     ? whenMeasured(job, run, (record, used) => [

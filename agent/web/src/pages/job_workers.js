@@ -18,7 +18,8 @@ import { whenMeasured } from "./job_resources.js";
 
 /** @param {Api.Job} job */
 function pausedNotice(job) {
-  const onclick = () => request("GET", jobPath(job, ["workers"], { resume: 1 })).then(refresh, refresh);
+  const onclick = () =>
+    request("GET", jobPath(job, ["workers"], { resume: 1 })).then(refresh, refresh);
   const why = note("Reading a run's threads has a cost, so it stops after 10 minutes.");
   return notice("quiet", "Reading is paused", why, h("button", { onclick }, "Resume reading"));
 }
@@ -31,7 +32,8 @@ function whenRead(job, view) {
   const pace = (/** @type {Api.LiveWorkers} */ live) => Math.max(1, live.next_read_seconds ?? 2);
   return whenLoaded(load(jobPath(job, ["workers"]), pace), (live) => {
     if (live.state === "waiting") return skeleton();
-    if (live.state === "unmonitored") return empty("This run is not measured", "Its record will say why.");
+    if (live.state === "unmonitored")
+      return empty("This run is not measured", "Its record will say why.");
     return h("div.stack", null, live.state === "paused" && pausedNotice(job), view(live));
   });
 }
@@ -41,7 +43,12 @@ function whenRead(job, view) {
  * @param {Content} aside
  */
 function runningCard(processes, aside) {
-  const name = (/** @type {Api.Process} */ process) => [process.name, " ", faint(process.pid), note(code(process.command))];
+  const name = (/** @type {Api.Process} */ process) => [
+    process.name,
+    " ",
+    faint(process.pid),
+    note(code(process.command)),
+  ];
   const running = table({
     name: "Running processes",
     rows: processes.filter((process) => process.end_seconds === null),
@@ -105,7 +112,13 @@ function liveRows({ since_opened, since_start }) {
     ["opened", "Since this view opened"],
     ["start", "Since the run began"],
   ];
-  return rows && cpuRowsCard(rows, since_opened ? switcher("Span", options, chosen, choose) : "Since the run began");
+  return (
+    rows &&
+    cpuRowsCard(
+      rows,
+      since_opened ? switcher("Span", options, chosen, choose) : "Since the run began",
+    )
+  );
 }
 
 /** @param {JobView} view */
@@ -114,12 +127,16 @@ export function workersTab({ job, run }) {
   const noVerdict = empty("No verdict", "The run's threads could not be read.");
   if (run)
     return whenMeasured(job, run, (_, { workers }) =>
-      workers ? [verdict(workers), busiestCard(workers), cpuRowsCard(workers, toProcesses)] : noVerdict,
+      workers
+        ? [verdict(workers), busiestCard(workers), cpuRowsCard(workers, toProcesses)]
+        : noVerdict,
     );
   return whenRead(job, (live) => {
     if (!live.workers) return noVerdict;
     const span = duration(live.workers.span_seconds);
-    const basis = live.first_look ? `A first look, at the run's whole ${span}` : `Over the last ${span}`;
+    const basis = live.first_look
+      ? `A first look, at the run's whole ${span}`
+      : `Over the last ${span}`;
     return [
       verdict(live.workers, basis),
       card("CPU, over a trailing 30 s", toProcesses, workerCharts(live.chart)),

@@ -5,7 +5,7 @@ import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
 import { table } from "../parts/table.js";
 import { code, empty, faint, heading, link, note, switcher, when } from "../parts/widgets.js";
-import { controls, hasFailed, healthBadge, healthOf, jobLink, liveChips } from "./job_parts.js";
+import { controls, healthBadges, healthRank, isUnwell, jobLink, liveChips } from "./job_parts.js";
 
 /** @import {Column} from "../parts/table.js" */
 
@@ -13,29 +13,49 @@ import { controls, hasFailed, healthBadge, healthOf, jobLink, liveChips } from "
 const KINDS = {
   All: () => true,
   Running: (job) => job.running > 0,
-  Failing: hasFailed,
+  Unhealthy: isUnwell,
   Paused: (job) => job.paused,
 };
 
 /** @param {Api.Job} job */
 function timing({ origin, schedule, owner }) {
   if (schedule) return code(schedule);
-  return origin === "cli" ? `Named run of user ${owner}` : "On demand";
+  return origin === "cli" ? `Named runs of user ${owner}` : "No schedule";
 }
 
 /** @param {Api.Job} job */
 function lastRun({ last_run: last }) {
   if (!last) return faint(UNKNOWN);
-  return [when(last.started_at), note(last.outcome, last.duration !== null && ` in ${duration(last.duration)}`)];
+  return [
+    when(last.started_at),
+    note(last.outcome, last.duration !== null && ` in ${duration(last.duration)}`),
+  ];
 }
 
 /** @type {Column<Api.Job>[]} */
-const COLUMNS = [
-  { title: "Job", kind: "wide", sort: (job) => job.name, cell: (job) => [link(jobLink(job), job.name), note(timing(job))] },
-  { title: "Health", sort: (job) => healthOf(job).rank, cell: healthBadge },
-  { title: "Using now", sort: ({ running_resources: use }) => use && -use.cpu_percent, cell: liveChips },
-  { title: "Last run", sort: ({ last_run: last }) => last && -unixTime(last.started_at), cell: lastRun },
-  { title: "Next run", sort: (job) => job.next_run && unixTime(job.next_run), cell: (job) => when(job.next_run) },
+export const JOB_COLUMNS = [
+  {
+    title: "Name",
+    kind: "wide",
+    sort: (job) => job.name,
+    cell: (job) => [link(jobLink(job), job.name), note(timing(job))],
+  },
+  { title: "Health", sort: healthRank, cell: (job) => h("span.badges", null, healthBadges(job)) },
+  {
+    title: "Using now",
+    sort: ({ running_resources: use }) => use && -use.cpu_percent,
+    cell: liveChips,
+  },
+  {
+    title: "Last run",
+    sort: ({ last_run: last }) => last && -unixTime(last.started_at),
+    cell: lastRun,
+  },
+  {
+    title: "Next run",
+    sort: (job) => job.next_run && unixTime(job.next_run),
+    cell: (job) => when(job.next_run),
+  },
   { title: "Actions", kind: "controls", cell: controls },
 ];
 
@@ -43,7 +63,14 @@ const COLUMNS = [
 function list(jobs) {
   if (jobs.length === 0) {
     const command = code("agent run --name NAME -- COMMAND");
-    return empty("No jobs yet", "Add some under ", code("jobs"), " in the configuration, or try ", command, ".");
+    return empty(
+      "No jobs yet",
+      "Add some under ",
+      code("jobs"),
+      " in the configuration, or try ",
+      command,
+      ".",
+    );
   }
   const [kind, setKind] = state("jobs kind", "All");
   const [text, setText] = state("jobs filter", "");
@@ -51,17 +78,32 @@ function list(jobs) {
   const named = jobs.filter((job) => job.name.toLowerCase().includes(wanted));
   const rows = named.filter(KINDS[kind]);
   const oninput = (/** @type {{target: HTMLInputElement}} */ event) => setText(event.target.value);
-  const filter = h("input", { type: "search", placeholder: "Filter by name  /", "aria-label": "Filter by name", value: text, oninput });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Filter by name  /",
+    "aria-label": "Filter by name",
+    value: text,
+    oninput,
+  });
   /** @type {[string, string][]} */
-  const kinds = Object.entries(KINDS).map(([name, fits]) => [name, `${name} ${count(named.filter(fits).length)}`]);
-  const order = { title: "Job", descending: false };
+  const kinds = Object.entries(KINDS).map(([name, fits]) => [
+    name,
+    `${name} ${count(named.filter(fits).length)}`,
+  ]);
+  const order = { title: "Name", descending: false };
   return h(
     "section.card",
     null,
     h("header", null, switcher("Show", kinds, kind, setKind), filter),
     rows.length === 0
       ? empty("No job matches", "Change the filter to see more.")
-      : table({ name: "Jobs", rows, columns: COLUMNS, order, key: (job) => `${job.owner} ${job.origin} ${job.name}` }),
+      : table({
+          name: "Jobs",
+          rows,
+          columns: JOB_COLUMNS,
+          order,
+          key: (job) => `${job.owner} ${job.origin} ${job.name}`,
+        }),
   );
 }
 

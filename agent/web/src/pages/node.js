@@ -16,7 +16,8 @@ const loadNode = () => load("node", 3);
  * @param {Api.Figure | undefined} value
  * @param {string} colour
  */
-export const loadGauge = (value, colour) => gauge(typeof value === "number" ? value / 100 : null, percent(value), colour);
+export const loadGauge = (value, colour) =>
+  gauge(typeof value === "number" ? value / 100 : null, percent(value), colour);
 
 /** For the bar at the top of every page. */
 export function nodeMeter() {
@@ -36,12 +37,23 @@ export function nodeMeter() {
  * @param {Api.NodeHistory} history
  */
 function historyCard(node, { enabled, interval, points }) {
-  if (!enabled) return empty("The history is off", "Set ", code("web.nodeHistory: true"), " to keep one.");
-  if (points.length < 2) return empty("No history yet", `The daemon takes a reading every ${roughly(interval)}.`);
-  const line = (/** @type {1 | 2} */ column) => withGaps(points.map((point) => [point[0], point[column]]), 3 * interval);
+  if (!enabled)
+    return empty("The history is off", "Set ", code("web.nodeHistory: true"), " to keep one.");
+  if (points.length < 2)
+    return empty("No history yet", `The daemon takes a reading every ${roughly(interval)}.`);
+  const line = (/** @type {1 | 2} */ column) =>
+    withGaps(
+      points.map((point) => [point[0], point[column]]),
+      3 * interval,
+    );
   const clock = { from: points[0][0], to: points[points.length - 1][0] };
   const plots = charts("Node history", clock, [
-    { title: "CPU", unit: "percent", top: 100, lines: [{ label: "Of all CPUs", colour: "cpu", look: "area", points: line(1) }] },
+    {
+      title: "CPU",
+      unit: "percent",
+      top: 100,
+      lines: [{ label: "Of all CPUs", colour: "cpu", look: "area", points: line(1) }],
+    },
     {
       title: "Memory",
       unit: "bytes",
@@ -53,15 +65,26 @@ function historyCard(node, { enabled, interval, points }) {
 }
 
 export function nodePage() {
-  const within = (/** @type {string} */ scope) => (scope === "cgroup" ? " that the daemon's cgroup allows" : "");
+  const within = (/** @type {string} */ scope) =>
+    scope === "cgroup" ? " that the daemon's cgroup allows" : "";
   return whenLoaded(loadNode(), (node) => [
     heading(node.host),
     stats([
-      ["CPU", percent(node.cpu.percent), `of ${counted(node.cpu.count, "CPU")}${within(node.cpu.scope)}`],
-      ["Memory", size(node.memory.used_bytes), `of ${size(node.memory.total_bytes)}${within(node.memory.scope)}`],
+      [
+        "CPU",
+        percent(node.cpu.percent),
+        `of ${counted(node.cpu.count, "CPU")}${within(node.cpu.scope)}`,
+      ],
+      [
+        "Memory",
+        size(node.memory.used_bytes),
+        `of ${size(node.memory.total_bytes)}${within(node.memory.scope)}`,
+      ],
       ["The daemon's CPU", percent(node.daemon.cpu_percent), "of one core, without jobs"],
       ["The daemon's memory", size(node.daemon.rss_bytes), "RSS, without jobs"],
     ]),
-    whenLoaded(load("node/history", 5), (/** @type {Api.NodeHistory} */ history) => historyCard(node, history)),
+    whenLoaded(load("node/history", 5), (/** @type {Api.NodeHistory} */ history) =>
+      historyCard(node, history),
+    ),
   ]);
 }

@@ -6,7 +6,12 @@ import { badge, card, chip, empty, meter, note, notice, stats } from "../parts/w
 
 /** @import {Content} from "../lib/dom.js" */
 
-const AGE_TONES = /** @type {const} */ ({ fresh: "good", stale: "warn", absent: "quiet", error: "bad" });
+const AGE_TONES = /** @type {const} */ ({
+  fresh: "good",
+  stale: "warn",
+  absent: "quiet",
+  error: "bad",
+});
 
 /** @param {Api.Aged} aged */
 export const ageBadge = ({ state }) => badge(AGE_TONES[state], words(state));
@@ -27,13 +32,20 @@ export function ageOf(aged) {
  */
 export function tally(label, counts) {
   const chips = Object.entries(counts ?? {}).map(([name, amount]) => chip(name, count(amount)));
-  return chips.length > 0 && h("div.tally", null, h("h3", null, label), h("span.chips", null, chips));
+  return (
+    chips.length > 0 && h("div.tally", null, h("h3", null, label), h("span.chips", null, chips))
+  );
 }
 
 /** @param {NonNullable<Api.Pool["sample"]>} sample */
 function sampleLines({ node, job, account }) {
-  const oldest = typeof account.oldest_pending_seconds === "number" && `, the oldest for ${roughly(account.oldest_pending_seconds)}`;
-  const ours = account.error ?? [`${count(account.running_jobs)} running, ${count(account.pending_jobs)} pending`, oldest];
+  const oldest =
+    typeof account.oldest_pending_seconds === "number" &&
+    `, the oldest for ${roughly(account.oldest_pending_seconds)}`;
+  const ours = account.error ?? [
+    `${count(account.running_jobs)} running, ${count(account.pending_jobs)} pending`,
+    oldest,
+  ];
   return [
     h("div.tally", null, h("h3", null, "Our jobs"), h("span", null, ours)),
     h("footer", null, `Sampled on ${node ?? "an unknown node"}`, job && ` by job ${job}`),
@@ -86,7 +98,8 @@ export function poolCard(pool, name) {
     "Batch pool",
     [name, h("span", null, age)],
     warning,
-    reading.queue?.error && notice("warn", "The pool's queue could not be read", note(reading.queue.error)),
+    reading.queue?.error &&
+      notice("warn", "The pool's queue could not be read", note(reading.queue.error)),
     figures(pool, reading),
     tally(words(reading.unit), reading.slots?.by_state),
     reading.queue?.busiest?.length ? busiest(reading.queue.busiest) : null,

@@ -29,21 +29,43 @@ const fullGauge = (fraction) => gauge(fraction, share(fraction));
 /** @param {{queues: Api.Queue[]}} answer */
 function queuesCard({ queues }) {
   if (queues.length === 0)
-    return empty("No queues yet", "A queue appears once work has waited in it here, or another system has posted its workers.");
+    return empty(
+      "No queues yet",
+      "A queue appears once work has waited in it here, or another system has posted its workers.",
+    );
   const list = table({
     name: "Queues",
     rows: queues,
     key: ({ name }) => name,
     order: { title: "Queue", descending: false },
     columns: [
-      { title: "Queue", kind: "wide", sort: ({ name }) => name, cell: ({ name, workers }) => [queueLink(name), unlessFresh(workers)] },
-      { title: "Pool", sort: ({ pool }) => pool?.name, cell: ({ pool }) => (pool ? [poolLink(pool), unlessFresh(pool)] : faint("None known")) },
+      {
+        title: "Queue",
+        kind: "wide",
+        sort: ({ name }) => name,
+        cell: ({ name, workers }) => [queueLink(name), unlessFresh(workers)],
+      },
+      {
+        title: "Pool",
+        sort: ({ pool }) => pool?.name,
+        cell: ({ pool }) => (pool ? [poolLink(pool), unlessFresh(pool)] : faint("None known")),
+      },
       figureColumn("Pool claimed", ({ pool }) => pool?.fullness, fullGauge),
-      figureColumn("Idle ahead", ({ pool }) => pool?.idle_ahead, count, "Idle jobs in the whole pool"),
+      figureColumn(
+        "Idle ahead",
+        ({ pool }) => pool?.idle_ahead,
+        count,
+        "Idle jobs in the whole pool",
+      ),
       figureColumn("Waiting", ({ workers }) => workers.waiting, count, "This queue's workers"),
       figureColumn("Oldest", ({ workers }) => workers.oldest_waiting_seconds, roughly),
       figureColumn("Running", ({ workers }) => workers.running, count),
-      figureColumn("Median wait", ({ workers }) => workers.median_wait_seconds, duration, "Over the last day"),
+      figureColumn(
+        "Median wait",
+        ({ workers }) => workers.median_wait_seconds,
+        duration,
+        "Over the last day",
+      ),
     ],
   });
   return h("section.card", null, list);
@@ -52,13 +74,27 @@ function queuesCard({ queues }) {
 /** @param {{pools: Api.Pool[]}} answer */
 function poolsCard({ pools }) {
   if (pools.length === 0)
-    return card("Batch pools", null, empty("No pool has reported", "Run ", code("agent pool report"), " where Slurm or HTCondor can be asked."));
+    return card(
+      "Batch pools",
+      null,
+      empty(
+        "No pool has reported",
+        "Run ",
+        code("agent pool report"),
+        " where Slurm or HTCondor can be asked.",
+      ),
+    );
   const list = table({
     name: "Pools",
     rows: pools,
     key: ({ name }) => name,
     columns: [
-      { title: "Pool", kind: "wide", sort: ({ name }) => name, cell: (pool) => [poolLink(pool), note(pool.message)] },
+      {
+        title: "Pool",
+        kind: "wide",
+        sort: ({ name }) => name,
+        cell: (pool) => [poolLink(pool), note(pool.message)],
+      },
       { title: "Reading", sort: ({ state }) => state, cell: ageBadge },
       figureColumn("Claimed", (pool) => pool.fullness, fullGauge),
       figureColumn("Idle jobs", (pool) => pool.idle_ahead, count),
@@ -70,34 +106,59 @@ function poolsCard({ pools }) {
 
 /** @param {Api.QueueWorkers} workers */
 function workersCard(workers) {
-  if (workers.state === "absent") return card("Workers", null, empty("No workers", workers.message));
+  if (workers.state === "absent")
+    return card("Workers", null, empty("No workers", workers.message));
   const [age, warning] = ageOf(workers);
   const oldest = workers.oldest_waiting_seconds;
   const figures = stats([
     ["Waiting", count(workers.waiting), oldest !== null && `the oldest for ${duration(oldest)}`],
     ["Running", count(workers.running)],
-    ["Median wait", duration(workers.median_wait_seconds), `90th percentile ${duration(workers.p90_wait_seconds)}`],
-    ["Started in the last day", count(workers.started_last_day), `${count(workers.started_last_hour)} in the last hour`],
+    [
+      "Median wait",
+      duration(workers.median_wait_seconds),
+      `90th percentile ${duration(workers.p90_wait_seconds)}`,
+    ],
+    [
+      "Started in the last day",
+      count(workers.started_last_day),
+      `${count(workers.started_last_hour)} in the last hour`,
+    ],
   ]);
-  return card("Workers", age, warning, figures, tally("Ended in the last day", workers.ended_last_day));
+  return card(
+    "Workers",
+    age,
+    warning,
+    figures,
+    tally("Ended in the last day", workers.ended_last_day),
+  );
 }
 
 /** @param {Api.Pool} pool */
 function poolHistory({ history = [] }) {
   if (history.length < 2) return null;
   /** @type {(column: 1 | 2 | 3, scale?: number) => Point[]} */
-  const points = (column, scale = 1) => history.map((point) => [point[0], point[column] && scale * point[column]]);
-  const plots = charts("Pool history", { from: history[0][0], to: history[history.length - 1][0] }, [
-    { title: "Pool", unit: "percent", top: 100, lines: [{ label: "Claimed", colour: "accent", look: "area", points: points(1, 100) }] },
-    {
-      title: "Jobs",
-      unit: "number",
-      lines: [
-        { label: "Idle", colour: "hot", points: points(2) },
-        { label: "Running", colour: "cpu", points: points(3) },
-      ],
-    },
-  ]);
+  const points = (column, scale = 1) =>
+    history.map((point) => [point[0], point[column] && scale * point[column]]);
+  const plots = charts(
+    "Pool history",
+    { from: history[0][0], to: history[history.length - 1][0] },
+    [
+      {
+        title: "Pool",
+        unit: "percent",
+        top: 100,
+        lines: [{ label: "Claimed", colour: "accent", look: "area", points: points(1, 100) }],
+      },
+      {
+        title: "Jobs",
+        unit: "number",
+        lines: [
+          { label: "Idle", colour: "hot", points: points(2) },
+          { label: "Running", colour: "cpu", points: points(3) },
+        ],
+      },
+    ],
+  );
   return card("The pool's history", null, plots);
 }
 
@@ -113,8 +174,13 @@ const loadPool = (name) => load(pathOf(["api", "pools", name]), EVERY);
 /** @param {Route} route */
 export function queuePage({ path: [, name] }) {
   const cards = (/** @type {Api.Queue} */ { pool, pool_message, workers }) => {
-    const drawnOn = pool ? poolCard(pool, poolLink(pool)) : card("Batch pool", null, empty("No pool is known", pool_message));
-    return [h("div.pair", null, drawnOn, workersCard(workers)), pool && whenLoaded(loadPool(pool.name), poolHistory)];
+    const drawnOn = pool
+      ? poolCard(pool, poolLink(pool))
+      : card("Batch pool", null, empty("No pool is known", pool_message));
+    return [
+      h("div.pair", null, drawnOn, workersCard(workers)),
+      pool && whenLoaded(loadPool(pool.name), poolHistory),
+    ];
   };
   return [heading(name, "Queue"), whenLoaded(load(pathOf(["api", "queues", name]), EVERY), cards)];
 }
@@ -122,7 +188,10 @@ export function queuePage({ path: [, name] }) {
 /** @param {Route} route */
 export function poolPage({ path: [, name] }) {
   return whenLoaded(loadPool(name), (/** @type {Api.Pool} */ pool) => [
-    heading(name, [pool.queues.length > 0 ? "Drawn on by" : "No queue is known to draw on it", ...pool.queues.map(queueLink)]),
+    heading(name, [
+      pool.queues.length > 0 ? "Drawn on by" : "No queue is known to draw on it",
+      ...pool.queues.map(queueLink),
+    ]),
     poolCard(pool),
     poolHistory(pool),
   ]);

@@ -56,7 +56,11 @@ function cursorHandlers(move, place) {
   return {
     onpointermove(/** @type {PointerEvent} */ event) {
       const box = /** @type {Element} */ (event.currentTarget).getBoundingClientRect();
-      move(within((event.clientX - box.left - MARGINS.left) / (box.width - MARGINS.left - MARGINS.right)));
+      move(
+        within(
+          (event.clientX - box.left - MARGINS.left) / (box.width - MARGINS.left - MARGINS.right),
+        ),
+      );
     },
     onkeydown(/** @type {KeyboardEvent} */ event) {
       const steps = { ArrowLeft: -1, ArrowRight: 1, Home: -KEY_STEPS, End: KEY_STEPS }[event.key];
@@ -80,11 +84,28 @@ export function charts(name, clock, panels) {
   const figures = panels.map((panel, index) => {
     const spec = { ...panel, clock, timeAxis: index === panels.length - 1 };
     const plot = h("tm-plot", { spec, role: "img", "aria-label": `${panel.title} over time` });
-    return h("figure", { key: panel.title }, legend(panel, time), h("div.plot", null, plot, time !== null && h("i")));
+    return h(
+      "figure",
+      { key: panel.title },
+      legend(panel, time),
+      h("div.plot", null, plot, time !== null && h("i")),
+    );
   });
-  const moment = time !== null && (clock.elapsed ? `at ${duration(time - clock.from)}` : dateTime(time));
-  const style = { "--left": `${MARGINS.left}px`, "--right": `${MARGINS.right}px`, "--place": place ?? 0 };
+  const moment =
+    time !== null && (clock.elapsed ? `at ${duration(time - clock.from)}` : dateTime(time));
+  const style = {
+    "--left": `${MARGINS.left}px`,
+    "--right": `${MARGINS.right}px`,
+    "--place": place ?? 0,
+  };
   const label = `${name}. The arrow keys read values.`;
-  const props = { key: name, style, tabindex: 0, role: "group", "aria-label": label, ...cursorHandlers(move, place) };
+  const props = {
+    key: name,
+    style,
+    tabindex: 0,
+    role: "group",
+    "aria-label": label,
+    ...cursorHandlers(move, place),
+  };
   return h("div.charts", props, figures, h("output", null, moment));
 }

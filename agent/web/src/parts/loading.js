@@ -11,7 +11,13 @@ import { empty, note, notice } from "./widgets.js";
 const TOAST_SECONDS = 6;
 
 export const skeleton = () =>
-  h("div.skeleton", { key: "skeleton", role: "status", "aria-label": "Loading" }, h("i"), h("i"), h("i"));
+  h(
+    "div.skeleton",
+    { key: "skeleton", role: "status", "aria-label": "Loading" },
+    h("i"),
+    h("i"),
+    h("i"),
+  );
 
 /**
  * @template T
@@ -23,7 +29,8 @@ export function whenLoaded({ data, error }, view, missing) {
   const parts = () => {
     if (error?.status === 404) return [missing ?? empty("Not found", `${words(error.message)}.`)];
     const outdated = data !== undefined && "What is shown may be out of date. ";
-    const trouble = error && notice("bad", words(error.message), note(outdated, "This page keeps trying."));
+    const trouble =
+      error && notice("bad", words(error.message), note(outdated, "This page keeps trying."));
     if (data === undefined) return [trouble ?? skeleton()];
     return [trouble, view(data)];
   };
@@ -52,7 +59,11 @@ export async function act(path, done, body) {
 
 export function toast() {
   const [{ text, failed, until }] = toastState();
-  return h("div.toasts", { role: "status" }, Date.now() < until && h("div.toast", { class: failed && "bad" }, text));
+  return h(
+    "div.toasts",
+    { role: "status" },
+    Date.now() < until && h("div.toast", { class: failed && "bad" }, text),
+  );
 }
 
 /**

@@ -71,16 +71,31 @@ class Plot extends HTMLElement {
 
   /** @param {PlotSpec} spec */
   #scales({ clock, unit, lines, top, timeAxis }) {
-    const most = lines.flatMap((line) => line.points).reduce((a, [, value]) => Math.max(a, value ?? 0), top ?? 0);
+    const most = lines
+      .flatMap((line) => line.points)
+      .reduce((a, [, value]) => Math.max(a, value ?? 0), top ?? 0);
     const levels = valueTicks(unit, most);
-    const x = axisOf((width) => timeTicks(clock, Math.max(3, width / TICK_ROOM - 1)), this.#colour("faint"));
+    const x = axisOf(
+      (width) => timeTicks(clock, Math.max(3, width / TICK_ROOM - 1)),
+      this.#colour("faint"),
+    );
     const y = axisOf(() => levels, this.#colour("faint"));
     /** @param {import("chart.js").Scale} scale */
     const afterFit = (scale) =>
-      Object.assign(scale, scale.isHorizontal() ? { paddingLeft: 0, paddingRight: 0 } : { width: MARGINS.left });
+      Object.assign(
+        scale,
+        scale.isHorizontal() ? { paddingLeft: 0, paddingRight: 0 } : { width: MARGINS.left },
+      );
     const grid = { color: this.#colour("line"), drawBorder: false, drawTicks: false };
     return {
-      x: { ...x, afterFit, display: timeAxis, min: clock.from, max: clock.to, grid: { ...grid, display: false } },
+      x: {
+        ...x,
+        afterFit,
+        display: timeAxis,
+        min: clock.from,
+        max: clock.to,
+        grid: { ...grid, display: false },
+      },
       y: { ...y, afterFit, min: 0, max: levels[levels.length - 1].value, grid },
     };
   }

@@ -42,7 +42,13 @@ function troubleOf(process) {
 function laneOf(process, length) {
   const [from, to] = [process.start_seconds, process.end_seconds ?? length];
   const trouble = troubleOf(process);
-  const summary = h("summary", null, process.name, " ", faint(process.pid, trouble && `, ${trouble}`));
+  const summary = h(
+    "summary",
+    null,
+    process.name,
+    " ",
+    faint(process.pid, trouble && `, ${trouble}`),
+  );
   const look = process.peak_share_bytes > 0 ? "at-peak" : "plain";
   return {
     key: process.id,
@@ -59,15 +65,31 @@ function laneOf(process, length) {
  */
 export function timelineCard(processes, length, used) {
   if (processes.length === 0)
-    return card("Timeline", null, empty("No processes were kept", "The run's totals do not depend on this list."));
-  const lanes = inTreeOrder(processes).map(({ process, depth }) => ({ ...laneOf(process, length), depth }));
+    return card(
+      "Timeline",
+      null,
+      empty("No processes were kept", "The run's totals do not depend on this list."),
+    );
+  const lanes = inTreeOrder(processes).map(({ process, depth }) => ({
+    ...laneOf(process, length),
+    depth,
+  }));
   const kept = used && processes.length < used.processes;
   const keys = [
     h("span.key.area", { style: { "--ink": "var(--memory)" } }, "Held memory at the peak"),
-    kept && h("span", null, `${count(processes.length)} of ${counted(used.processes, "process", "processes")}`),
+    kept &&
+      h(
+        "span",
+        null,
+        `${count(processes.length)} of ${counted(used.processes, "process", "processes")}`,
+      ),
   ];
   const titles = ["Process", "CPU", "Own peak"];
-  return card("Timeline", keys, timeline({ name: "Processes", length, titles, lanes, mark: used?.max_memory_at_seconds }));
+  return card(
+    "Timeline",
+    keys,
+    timeline({ name: "Processes", length, titles, lanes, mark: used?.max_memory_at_seconds }),
+  );
 }
 
 /**
@@ -79,7 +101,12 @@ function partsOfPeak(used) {
   const parts = holders
     .sort((one, other) => other.peak_share_bytes - one.peak_share_bytes)
     .slice(0, 8)
-    .map(({ name, pid, command, peak_share_bytes }) => ({ name, pid, about: command, bytes: peak_share_bytes }));
+    .map(({ name, pid, command, peak_share_bytes }) => ({
+      name,
+      pid,
+      about: command,
+      bytes: peak_share_bytes,
+    }));
   parts.push({ name: "Shared memory", pid: 0, about: "", bytes: used.max_memory_shared_bytes });
   const rest = parts.reduce((left, { bytes }) => left - bytes, used.max_memory_bytes);
   parts.push({ name: "The rest", pid: 0, about: "", bytes: rest });
@@ -98,9 +125,18 @@ function peakCard(used) {
       {
         title: "Held by",
         kind: "wide",
-        cell: ({ name, pid, about }) => [name, " ", pid > 0 && faint(pid), about && note(h("code", null, about))],
+        cell: ({ name, pid, about }) => [
+          name,
+          " ",
+          pid > 0 && faint(pid),
+          about && note(h("code", null, about)),
+        ],
       },
-      { title: "Share", kind: "number", cell: ({ bytes }) => gauge(bytes / peak, share(bytes / peak), "memory") },
+      {
+        title: "Share",
+        kind: "number",
+        cell: ({ bytes }) => gauge(bytes / peak, share(bytes / peak), "memory"),
+      },
       { title: "Memory", kind: "number", cell: ({ bytes }) => size(bytes) },
     ],
   });
@@ -113,7 +149,8 @@ function peakCard(used) {
  */
 export function programsCard(rows, aside) {
   const total = rows.reduce((sum, program) => sum + program.cpu_seconds, 0);
-  const cpu = (/** @type {number | null | undefined} */ seconds) => gauge((seconds ?? 0) / total, duration(seconds), "cpu");
+  const cpu = (/** @type {number | null | undefined} */ seconds) =>
+    gauge((seconds ?? 0) / total, duration(seconds), "cpu");
   const programs = table({
     name: "Programs",
     rows,
@@ -137,7 +174,8 @@ export function programsCard(rows, aside) {
  */
 export function processCards(run, used, links) {
   return [
-    !used.detail_complete && notice("warn", "These lists miss some processes", note("The run's totals count them all.")),
+    !used.detail_complete &&
+      notice("warn", "These lists miss some processes", note("The run's totals count them all.")),
     peakCard(used),
     timelineCard(used.top_processes ?? [], run.duration ?? 0, used),
     programsCard(used.programs ?? [], links),

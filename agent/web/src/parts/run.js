@@ -9,7 +9,8 @@ import { card, empty, note, notice, stats } from "./widgets.js";
 
 /** @param {{exit_code?: number | null, signal?: number | null, limit?: string | null}} ended */
 export function ending({ exit_code, signal, limit }) {
-  if (limit) return `ended by its ${limit === "timeout" ? limit : `${limit.replaceAll("_", " ")} limit`}`;
+  if (limit)
+    return `ended by its ${limit === "timeout" ? limit : `${limit.replaceAll("_", " ")} limit`}`;
   if (typeof signal === "number") return `killed by signal ${signal}`;
   return typeof exit_code === "number" ? `exit ${exit_code}` : "";
 }
@@ -20,7 +21,9 @@ export function ending({ exit_code, signal, limit }) {
  */
 export function runFigures(run, used) {
   const cores = run.duration ? `${(used.cpu_total_seconds / run.duration).toFixed(2)} cores` : "";
-  const kernel = used.cpu_total_seconds > 0 && `${share(used.cpu_system_seconds / used.cpu_total_seconds)} in the kernel`;
+  const kernel =
+    used.cpu_total_seconds > 0 &&
+    `${share(used.cpu_system_seconds / used.cpu_total_seconds)} in the kernel`;
   const peakAt = used.max_memory_at_seconds;
   return stats([
     ["Wall time", duration(run.duration), ending(run)],
@@ -44,7 +47,8 @@ export function caveats({ error, resources: used }) {
   const listed = (/** @type {string[]} */ texts) => texts.map((text) => note(words(text)));
   return [
     error && notice("bad", words(error)),
-    used?.exact === false && notice("warn", "These figures are not exact", listed(used.inexact_reasons)),
+    used?.exact === false &&
+      notice("warn", "These figures are not exact", listed(used.inexact_reasons)),
     notes.length > 0 && h("div.notice.quiet", null, listed(notes)),
   ];
 }
@@ -58,7 +62,10 @@ function useCharts(name, startedAt, series) {
   const from = unixTime(startedAt);
   /** @type {(column: 1 | 2 | 3) => {points: Point[], buckets: true}} */
   const line = (column) => ({
-    points: [[from, series[0][column]], ...series.map((point) => /** @type {Point} */ ([point[0], point[column]]))],
+    points: [
+      [from, series[0][column]],
+      ...series.map((point) => /** @type {Point} */ ([point[0], point[column]])),
+    ],
     buckets: true,
   });
   return charts(name, { from, to: series[series.length - 1][0], elapsed: true }, [

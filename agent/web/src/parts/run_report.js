@@ -7,7 +7,8 @@ import { busiestCard, cpuRowsCard, verdict } from "./workers.js";
 /** @param {Api.Run} run */
 export function runReport(run) {
   const used = run.resources;
-  if (!used) return [...caveats(run), empty("This run was not measured", "There are no figures to show.")];
+  if (!used)
+    return [...caveats(run), empty("This run was not measured", "There are no figures to show.")];
   const { workers } = used;
   return [
     ...caveats(run),

@@ -10,7 +10,7 @@ import { count } from "../lib/format.js";
  * @property {string} title
  * @property {(row: Row) => Content} cell
  * @property {(row: Row) => SortKey} [sort]
- * @property {"number" | "wide" | "controls"} [kind] Numbers sort largest first. Wide cells take the spare room.
+ * @property {"number" | "name" | "wide" | "controls"} [kind] Numbers sort largest first. Names wrap, and wide cells take the spare room too.
  * @property {string} [about] What the column means.
  */
 /** @typedef {{title: string, descending: boolean}} Order */
@@ -29,7 +29,8 @@ function sorted(rows, keyOf, descending) {
   const keyed = rows.map((row) => ({ row, key: keyOf(row) ?? null }));
   keyed.sort(({ key: one }, { key: other }) => {
     if (one === null || other === null) return Number(one === null) - Number(other === null);
-    const order = typeof one === "number" ? one - Number(other) : collator.compare(one, String(other));
+    const order =
+      typeof one === "number" ? one - Number(other) : collator.compare(one, String(other));
     return descending ? -order : order;
   });
   return keyed.map(({ row }) => row);
@@ -43,9 +44,15 @@ function sorted(rows, keyOf, descending) {
  */
 function headerCell({ title, kind, sort, about }, order, reorder) {
   const descending = order?.title === title ? order.descending : undefined;
-  const onclick = () => reorder({ title, descending: descending === undefined ? kind === "number" : !descending });
+  const onclick = () =>
+    reorder({ title, descending: descending === undefined ? kind === "number" : !descending });
   const direction = descending ? "descending" : "ascending";
-  const props = { scope: "col", class: kind, title: about, "aria-sort": descending !== undefined && direction };
+  const props = {
+    scope: "col",
+    class: kind,
+    title: about,
+    "aria-sort": descending !== undefined && direction,
+  };
   return h("th", props, h(sort ? "button" : "span", sort ? { onclick } : null, title));
 }
 
@@ -76,11 +83,28 @@ export function table({ name, rows, key, ...given }) {
   const columns = given.columns.filter((column) => column !== false);
   const [order, reorder] = state(`${name} order`, given.order);
   const keyOf = columns.find(({ title }) => title === order?.title)?.sort;
-  const [shown, more] = firstOf(name, order && keyOf ? sorted(rows, keyOf, order.descending) : rows);
+  const [shown, more] = firstOf(
+    name,
+    order && keyOf ? sorted(rows, keyOf, order.descending) : rows,
+  );
   const cells = (/** @type {Row} */ row) =>
-    columns.map(({ title, kind, cell }) => h("td", { class: kind, "data-title": title }, cell(row)));
-  const head = h("thead", null, h("tr", null, columns.map((column) => headerCell(column, order, reorder))));
-  const body = h("tbody", null, shown.map((row) => h("tr", { key: key(row) }, cells(row))));
+    columns.map(({ title, kind, cell }) =>
+      h("td", { class: kind, "data-title": title }, cell(row)),
+    );
+  const head = h(
+    "thead",
+    null,
+    h(
+      "tr",
+      null,
+      columns.map((column) => headerCell(column, order, reorder)),
+    ),
+  );
+  const body = h(
+    "tbody",
+    null,
+    shown.map((row) => h("tr", { key: key(row) }, cells(row))),
+  );
   return h("div.table", { key: name }, h("table", { "aria-label": name }, head, body), more);
 }
 

@@ -31,7 +31,11 @@ export function timeline({ name, length, titles: [title, ...figureTitles], lanes
     h(
       "div.lane",
       { key, role: "row" },
-      h("div.label", { role: "rowheader", style: { "--depth": Math.min(depth, DEEPEST_INDENT) } }, label),
+      h(
+        "div.label",
+        { role: "rowheader", style: { "--depth": Math.min(depth, DEEPEST_INDENT) } },
+        label,
+      ),
       h("div.track", { role: "cell" }, spans.map(bar), marker),
       figures.map((figure) => h("div.figure", { role: "cell" }, figure)),
     );

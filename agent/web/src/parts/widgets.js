@@ -2,7 +2,7 @@
 import { h, state } from "../lib/dom.js";
 import { UNKNOWN, dateTime, fromNow, unixTime, words } from "../lib/format.js";
 
-/** @import {Content, View} from "../lib/dom.js" */
+/** @import {Content} from "../lib/dom.js" */
 /** @typedef {"good" | "warn" | "bad" | "busy" | "quiet"} Tone */
 
 /** @type {Record<string, Tone>} */
@@ -31,7 +31,8 @@ export const outcomeBadge = (outcome) => badge(toneOf(outcome), words(outcome));
  * @param {string} label
  * @param {string} value
  */
-export const chip = (label, value) => h("span.chip", null, h("span.faint", null, label), " ", value);
+export const chip = (label, value) =>
+  h("span.chip", null, h("span.faint", null, label), " ", value);
 
 /** @param {...Content} content */
 export const faint = (...content) => h("span.faint", null, ...content);
@@ -103,7 +104,12 @@ export function empty(title, ...advice) {
  */
 export function notice(tone, title, ...content) {
   const role = tone === "bad" ? "alert" : null;
-  return h("div.notice", { class: tone, role, key: "notice" }, h("strong", null, title), ...content);
+  return h(
+    "div.notice",
+    { class: tone, role, key: "notice" },
+    h("strong", null, title),
+    ...content,
+  );
 }
 
 /**
@@ -122,7 +128,12 @@ export function meter(fraction, colour = "accent") {
  * @param {string} [colour]
  */
 export function gauge(fraction, text, colour) {
-  return h("span.gauge", null, typeof fraction === "number" && meter(fraction, colour), h("span", null, text));
+  return h(
+    "span.gauge",
+    null,
+    typeof fraction === "number" && meter(fraction, colour),
+    h("span", null, text),
+  );
 }
 
 /**

@@ -35,18 +35,29 @@ export function busiestCard({ busiest, rest, count, helpers }) {
     rows: busiest,
     key: ({ tid }) => tid,
     columns: [
-      { title: "Thread", kind: "wide", cell: ({ name, tid, program }) => [name, " ", faint(`${tid}, of ${program}`)] },
+      {
+        title: "Thread",
+        kind: "wide",
+        cell: ({ name, tid, program }) => [name, " ", faint(`${tid}, of ${program}`)],
+      },
       { title: "Compared", cell: (worker) => note(worker.note) },
       {
         title: "Of a core",
         kind: "number",
-        cell: (worker) => gauge(worker.percent / 100, percent(worker.percent), worker.level === "hot" ? "hot" : "cpu"),
+        cell: (worker) =>
+          gauge(
+            worker.percent / 100,
+            percent(worker.percent),
+            worker.level === "hot" ? "hot" : "cpu",
+          ),
       },
       { title: "CPU time", kind: "number", cell: (worker) => duration(worker.cpu_seconds) },
     ],
   });
-  const range = rest && [...new Set([rest.min_percent, rest.max_percent].map(percent))].join(" to ");
-  const others = rest && h("footer", null, `${counted(rest.count, "other worker")}: ${range} of a core`);
+  const range =
+    rest && [...new Set([rest.min_percent, rest.max_percent].map(percent))].join(" to ");
+  const others =
+    rest && h("footer", null, `${counted(rest.count, "other worker")}: ${range} of a core`);
   const aside = [counted(count, "worker"), helpers > 0 && counted(helpers, "sleeping helper")];
   return card("Busiest workers", aside.filter(Boolean).join(", "), threads, others);
 }
@@ -56,9 +67,16 @@ function bars({ bars, even_seconds }) {
   if (bars.length === 0) return faint(UNKNOWN);
   const most = Math.max(...bars.map((bar) => bar.cpu_seconds)) || 1;
   const columns = bars.map(({ tid, cpu_seconds, level }) =>
-    h("span", { class: level, style: { "--part": cpu_seconds / most }, title: `${tid}: ${duration(cpu_seconds)}` }),
+    h("span", {
+      class: level,
+      style: { "--part": cpu_seconds / most },
+      title: `${tid}: ${duration(cpu_seconds)}`,
+    }),
   );
-  const even = bars.length > 1 && even_seconds !== null && h("i", { style: { "--part": even_seconds / most } });
+  const even =
+    bars.length > 1 &&
+    even_seconds !== null &&
+    h("i", { style: { "--part": even_seconds / most } });
   return h("span.bars", { role: "img", "aria-label": "CPU time of each thread" }, columns, even);
 }
 
@@ -70,7 +88,10 @@ function hottest({ hottest, skewed }) {
 
 /** @param {Api.CpuRow} row */
 function rowLabel({ label, threads, note: remark }) {
-  return [label, note([threads !== null && counted(threads, "thread"), remark].filter(Boolean).join(" · "))];
+  return [
+    label,
+    note([threads !== null && counted(threads, "thread"), remark].filter(Boolean).join(" · ")),
+  ];
 }
 
 /**
@@ -85,13 +106,31 @@ export function cpuRowsCard({ rows, span_seconds }, aside) {
     key: ({ kind, label }) => `${kind} ${label}`,
     columns: [
       { title: "Program or pool", kind: "wide", cell: rowLabel },
-      { title: "Threads", cell: bars, about: "A bar for each thread. The dashed line is an even share." },
-      { title: "Hottest", kind: "number", cell: hottest, about: "The busiest thread against the others' average" },
-      figureColumn("Extra time", (row) => row.hottest?.extra_seconds, duration, "Its time over the others' average"),
+      {
+        title: "Threads",
+        cell: bars,
+        about: "A bar for each thread. The dashed line is an even share.",
+      },
+      {
+        title: "Hottest",
+        kind: "number",
+        cell: hottest,
+        about: "The busiest thread against the others' average",
+      },
+      figureColumn(
+        "Extra time",
+        (row) => row.hottest?.extra_seconds,
+        duration,
+        "Its time over the others' average",
+      ),
       figureColumn("Share", (row) => row.share_percent, percent, "Of the whole tree's CPU time"),
       figureColumn("CPU time", (row) => row.cpu_seconds, duration),
     ],
   });
-  const sum = h("footer", null, `In all ${duration(total)} of CPU time, over ${duration(span_seconds)}`);
+  const sum = h(
+    "footer",
+    null,
+    `In all ${duration(total)} of CPU time, over ${duration(span_seconds)}`,
+  );
   return card("Where the CPU went", aside, pools, sum);
 }

@@ -1,0 +1,119 @@
+// What the watchdog has found.
+import { h } from "../lib/dom.js";
+import { count, size, unixTime, words } from "../lib/format.js";
+import { load } from "../lib/store.js";
+import { whenLoaded } from "../parts/loading.js";
+import { table } from "../parts/table.js";
+import { card, empty, heading, link, note, when } from "../parts/widgets.js";
+import { conditionBadge, jobLink, silenceButton } from "./job_parts.js";
+
+/** @import {Loaded} from "../lib/store.js" */
+
+/** @returns {Loaded<Api.Alerts>} */
+const loadAlerts = () => load("alerts", 5);
+
+/** For the bar at the top of every page. */
+export function openAlerts() {
+  const open = loadAlerts().data?.open.filter((alert) => !alert.silenced_until).length ?? 0;
+  return open > 0 && h("span.tally-mark", { title: "Open" }, count(open));
+}
+
+/**
+ * To the run that is to blame, if there is one.
+ * @param {{job: string, owner: number, origin: string}} alert
+ * @param {string | null | undefined} run
+ * @param {string} kind
+ */
+function culprit({ job, owner, origin }, run, kind) {
+  const tab = {
+    failed: origin === "config" ? "logs" : "history",
+    over_budget: "processes",
+    slow: "workers",
+  }[kind];
+  return link(
+    run && tab
+      ? jobLink({ name: job, owner, origin }, tab, run)
+      : jobLink({ name: job, owner, origin }),
+    job,
+  );
+}
+
+/** @param {Api.Alerts["open"]} rows */
+function openCard(rows) {
+  if (rows.length === 0)
+    return card(
+      "Open",
+      null,
+      empty("All is well", "No job is missed, failing, stuck, slow or over its budget."),
+    );
+  const list = table({
+    name: "Open alerts",
+    rows,
+    key: ({ job, owner, origin, condition }) => `${owner} ${origin} ${job} ${condition}`,
+    order: { title: "Since", descending: false },
+    columns: [
+      {
+        title: "Job",
+        kind: "name",
+        sort: ({ job }) => job,
+        cell: (open) => culprit(open, open.run_id, open.condition),
+      },
+      {
+        title: "Condition",
+        sort: ({ condition }) => condition,
+        cell: ({ condition }) => conditionBadge(condition),
+      },
+      {
+        title: "What happened",
+        kind: "wide",
+        cell: ({ detail, silenced_until }) => [
+          words(detail),
+          silenced_until && note("Silence ends ", when(silenced_until)),
+        ],
+      },
+      { title: "Since", sort: ({ since }) => -unixTime(since), cell: ({ since }) => when(since) },
+      {
+        title: "Actions",
+        kind: "controls",
+        cell: (open) => silenceButton({ ...open, name: open.job }),
+      },
+    ],
+  });
+  return card("Open", null, list);
+}
+
+/** @param {Api.Alert} alert */
+function story({ detail, run, undelivered }) {
+  const peak = (run?.peak ?? []).map(({ name, bytes }) => `${name} ${size(bytes)}`);
+  return [
+    words(detail),
+    peak.length > 0 && note(`At its peak: ${peak.join(", ")}`),
+    undelivered.length > 0 && note(`Not yet delivered by ${undelivered.join(", ")}`),
+  ];
+}
+
+/** @param {Api.Alert[]} rows */
+function latestCard(rows) {
+  const list = table({
+    name: "Latest alerts",
+    rows,
+    key: ({ id }) => id,
+    columns: [
+      {
+        title: "Job",
+        kind: "name",
+        sort: ({ job }) => job,
+        cell: (alert) => culprit(alert, alert.run?.run_id, alert.alert),
+      },
+      { title: "Alert", sort: ({ alert }) => alert, cell: ({ alert }) => conditionBadge(alert) },
+      { title: "What happened", kind: "wide", cell: story },
+      { title: "When", sort: ({ at }) => -unixTime(at), cell: ({ at }) => when(at) },
+    ],
+  });
+  return rows.length > 0 && card("Latest", null, list);
+}
+
+export const alertsPage = () => [
+  heading("Alerts"),
+  whenLoaded(loadAlerts(), ({ open, alerts }) => [openCard(open), latestCard(alerts)]),
+];

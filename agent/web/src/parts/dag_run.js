@@ -1,0 +1,235 @@
+// A run of a DAG: its graph, when each task ran, and what they took of the pool.
+import { h, state } from "../lib/dom.js";
+import { UNKNOWN, commandLine, count, duration, size, unixTime, words } from "../lib/format.js";
+import { charts } from "./charts.js";
+import { graph } from "./graph.js";
+import { caveats, ending } from "./run.js";
+import { runReport } from "./run_report.js";
+import { timeline } from "./timeline.js";
+import { card, code, empty, faint, note, notice, outcomeBadge, stats, toneOf } from "./widgets.js";
+
+/** @import {Panel} from "./charts.js" */
+/** @import {Point} from "./plot.js" */
+/** @typedef {Api.Task & {id: string}} Task */
+
+const MIB = 2 ** 20;
+
+/**
+ * @param {string} resource
+ * @param {number} amount
+ */
+export const amountOf = (resource, amount) =>
+  resource === "memory_mb" ? size(amount * MIB) : count(amount);
+
+/** @param {Api.Amounts} needs */
+export const needsText = (needs) =>
+  Object.entries(needs)
+    .map(
+      ([resource, amount]) =>
+        `${resource === "memory_mb" ? "memory" : resource} ${amountOf(resource, amount)}`,
+    )
+    .join(", ");
+
+/** @param {Api.DagRun} run */
+const isLive = (run) => run.live ?? run.state === "running";
+
+/** @param {Api.DagRun} run */
+const lengthOf = (run) =>
+  isLive(run) ? Date.now() / 1000 - unixTime(run.started_at) : (run.duration ?? 0);
+
+/**
+ * @param {Api.DagRun} run
+ * @param {Task[]} tasks
+ */
+function figures(run, tasks) {
+  const inState = (/** @type {string} */ wanted) =>
+    tasks.filter((task) => task.state === wanted).length;
+  const others = ["running", "waiting", "failure", "skipped", "cancelled"]
+    .filter(inState)
+    .map((name) => `${count(inState(name))} ${name === "failure" ? "failed" : name}`);
+  const measured = tasks.filter((task) => task.resources && !task.resumed);
+  const cpu = measured.reduce((sum, task) => sum + (task.resources?.cpu_total_seconds ?? 0), 0);
+  const left = run.estimated_seconds_left;
+  return stats([
+    ["Tasks done", `${count(inState("success"))} of ${count(tasks.length)}`, others.join(", ")],
+    [
+      "Wall time",
+      duration(lengthOf(run)),
+      isLive(run) && typeof left === "number" && `about ${duration(left)} left`,
+    ],
+    [
+      "CPU time",
+      measured.length > 0 ? duration(cpu) : UNKNOWN,
+      "of the ended tasks' last attempts",
+    ],
+    ["Peak memory", size(run.peak_memory_bytes), "of all tasks together, sampled"],
+  ]);
+}
+
+/**
+ * A task's bar, and before it the time that it was ready but had to wait.
+ * @param {Api.DagRun} run
+ * @param {Task} task
+ */
+function spansOf(run, task) {
+  /** @param {Api.Task | undefined} one */
+  const timesOf = (one) => {
+    if (!one?.started_at || one.resumed) return null;
+    const from = unixTime(one.started_at) - unixTime(run.started_at);
+    return { from, to: one.duration === null ? lengthOf(run) : from + one.duration };
+  };
+  const ran = timesOf(task);
+  if (!ran) return [];
+  const ready = task.depends_on.reduce(
+    (latest, id) => Math.max(latest, timesOf(run.tasks?.[id])?.to ?? 0),
+    0,
+  );
+  const before = task.attempts > 1 ? "Waits and earlier attempts took" : "Waited";
+  return [
+    {
+      from: ready,
+      to: ran.from,
+      look: "waiting",
+      title: `${before} ${duration(Math.max(0, ran.from - ready))}`,
+    },
+    {
+      ...ran,
+      look: toneOf(task.state),
+      title: `${words(task.state)}: from ${duration(ran.from)} to ${duration(ran.to)}`,
+    },
+  ];
+}
+
+/** @param {Task} task */
+function remarkOn(task) {
+  if (task.resumed) return "done in an earlier run";
+  const how = task.state === "failure" ? ending(task) : task.why;
+  return [
+    task.state === "cancelled" && "cancelled",
+    how,
+    task.attempts > 1 && `attempt ${task.attempts}`,
+  ]
+    .filter(Boolean)
+    .join(", ");
+}
+
+/**
+ * @param {Api.DagRun} run
+ * @param {Task[]} tasks
+ * @param {(id: string) => void} choose
+ */
+function gantt(run, tasks, choose) {
+  const startOf = (/** @type {Task} */ task) =>
+    task.started_at ? unixTime(task.started_at) : Number.MAX_VALUE;
+  const lanes = [...tasks]
+    .sort((one, other) => startOf(one) - startOf(other))
+    .map((task) => ({
+      key: task.id,
+      label: [h("button.name", { onclick: () => choose(task.id) }, task.id), note(remarkOn(task))],
+      spans: spansOf(run, task),
+      figures: [duration(task.duration), size(task.resources?.max_memory_bytes)],
+    }));
+  const key = h("span.key.dashed", { style: { "--ink": "var(--faint)" } }, "Ready, and waiting");
+  return card(
+    "Schedule",
+    key,
+    timeline({ name: "Tasks", length: lengthOf(run), titles: ["Task", "Wall", "Peak"], lanes }),
+  );
+}
+
+/** @param {Api.DagRun} run */
+function poolUse(run) {
+  const { columns = [], rows = [] } = run.timeline ?? {};
+  const length = lengthOf(run);
+  /** @type {(resource: string) => Panel} */
+  const panel = (resource) => {
+    const [column, scale] = [columns.indexOf(resource), resource === "memory_mb" ? MIB : 1];
+    // A row holds from its time on, and a bucket up to its time.
+    /** @type {Point[]} */
+    const points = rows.map((row, index) => [rows[index + 1]?.[0] ?? length, scale * row[column]]);
+    const capacity = run.pool?.[resource] ?? 0;
+    return {
+      title: resource === "memory_mb" ? "memory" : resource,
+      unit: scale === 1 ? "number" : "bytes",
+      top: scale * capacity,
+      lines: [
+        {
+          label: `Granted, at most ${amountOf(resource, run.peak_utilization?.[resource] ?? 0)} of ${amountOf(resource, capacity)}`,
+          colour: scale === 1 ? "cpu" : "memory",
+          look: "area",
+          buckets: true,
+          points: [[0, 0], [rows[0][0], 0], ...points],
+        },
+      ],
+    };
+  };
+  const used = columns.slice(1).filter((resource) => run.peak_utilization?.[resource]);
+  if (rows.length === 0 || used.length === 0) return null;
+  return card(
+    "Pool use",
+    null,
+    charts("Pool use", { from: 0, to: length, elapsed: true }, used.map(panel)),
+  );
+}
+
+/** @param {Task} task */
+function taskReport(task) {
+  const { id, started_at, command, needs } = task;
+  const about = [
+    command && code(commandLine(command)),
+    h("span", null, "Asks for ", needsText(needs) || "nothing"),
+  ];
+  const title = h(
+    "div.heading",
+    { key: "task", id: "task", tabindex: -1 },
+    h(
+      "div.words",
+      null,
+      h("h2", null, faint("Task "), id, " ", outcomeBadge(task.state)),
+      h("div.about", null, about),
+    ),
+  );
+  if (started_at && task.duration !== null) return [title, ...runReport({ ...task, started_at })];
+  return [
+    title,
+    empty(
+      task.state === "running" ? "It is running" : "It has not run",
+      task.why ? `${words(task.why)}.` : "Its figures come when it ends.",
+    ),
+  ];
+}
+
+/** @param {Api.DagRun} run */
+export function dagReport(run) {
+  const tasks = Object.entries(run.tasks ?? {}).map(([id, task]) => ({ ...task, id }));
+  if (tasks.length === 0)
+    return [
+      ...(run.run ? caveats(run.run) : []),
+      empty("No task has been reported", "The logs may say why."),
+    ];
+  const [chosen, setChosen] = state(`task of ${run.name}`, "");
+  const choose = (/** @type {string} */ id) => {
+    setChosen(id);
+    requestAnimationFrame(() => document.getElementById("task")?.focus());
+  };
+  const boxes = tasks.map((task) => ({
+    ...task,
+    about: task.state === "success" ? duration(task.duration) : words(task.state),
+  }));
+  const critical = run.critical_path ?? [];
+  const key =
+    critical.length > 1 && h("span.key", { style: { "--ink": "var(--accent)" } }, "Critical path");
+  const task = tasks.find(({ id }) => id === chosen);
+  return [
+    ...(run.notes ?? []).map((text) => notice("quiet", words(text))),
+    figures(run, tasks),
+    card(
+      "Graph",
+      [key, h("span", null, "Choose a task for its figures")],
+      graph(boxes, critical, { id: chosen, choose }),
+    ),
+    gantt(run, tasks, choose),
+    poolUse(run),
+    ...(task ? taskReport(task) : []),
+  ];
+}
