@@ -6,7 +6,7 @@ wait_until() {
   local deadline=$((SECONDS + 60))
   until "$@"; do
     ((SECONDS < deadline)) || { echo "gave up waiting for: $*" >&2 && return 1; }
-    sleep 0.05
+    sleep 0.1
   done
 }
 
@@ -31,11 +31,16 @@ leave_private_network() {
 # Starts the calling script again, on a host named localhost that has nothing but loopback. There it
 # returns with $work, a folder that goes with all processes when the script ends.
 enter_private_network() {
-  [[ ${PRIVATE_NETWORK_OF:-} == "$$" ]] || PRIVATE_NETWORK_OF=$$ exec unshare --net --uts "$0" "$@"
+  [[ ${PRIVATE_NETWORK_OF:-} == "$$" ]] || PRIVATE_NETWORK_OF=$$ exec unshare --net --uts --mount "$0" "$@"
   [[ ! /proc/$$/ns/net -ef /proc/$PPID/ns/net ]] || exit 1 # The sweep must never meet the host.
+  umask 022
   work=$(mktemp -d)
   chmod 755 "$work"
   trap leave_private_network EXIT
+  # In case the script is killed outright.
+  # shellcheck disable=SC2016 # That shell expands them.
+  work=$work setsid --fork bash -c 'source "$0"; tail --pid "$1" -f /dev/null; leave_private_network' \
+    "${BASH_SOURCE[0]}" $$ </dev/null &>/dev/null
   hostname localhost
   ip link set lo up
   # With 127.0.0.1 alone, getaddrinfo's AI_ADDRCONFIG finds no address at all.
