@@ -163,5 +163,4 @@ Status send_mail(const MailReport& settings, std::string_view message) {
   return failure(fmt::format("the server answered {}", status), status < 500);
 }
 
-
 }  // namespace tidemark

@@ -26,7 +26,7 @@ struct DagConfig {
   // command.
   JobConfig job;
   bool fail_fast = true;
-  PoolAmounts pool;  // Of a file: it always has cpu_slots and memory_mb. In the daemon: empty.
+  PoolAmounts pool;       // Of a file: it always has cpu_slots and memory_mb. In the daemon: empty.
   bool own_pool = false;  // Whether the file has a `pool`.
   std::vector<TaskConfig> tasks;
 };

@@ -4,9 +4,9 @@
 #include <latch>
 
 #include "alerts/compose.h"
-#include "alerts/statsd.h"
 #include "alerts/courier.h"
 #include "alerts/message.h"
+#include "alerts/statsd.h"
 #include "base/text.h"
 
 namespace tidemark {

@@ -193,7 +193,8 @@ Peaks EbpfTree::close_bucket() {
   return highest;
 }
 
-// A list of the living takes a walk through a whole map, so the events are asked where they can say.
+// A list of the living takes a walk through a whole map, so the events are asked where they can
+// say.
 bool EbpfTree::root_is_leaving() {
   if (!root_reaped_ || empty()) return false;
   if (wake_fd() >= 0 && tree().lost_events == 0) {
