@@ -71,7 +71,7 @@ std::string plan_verdict(const PlanFindings& found) {
                             100 * (1 - makespan / found.by_bottom_level),
                             format_duration(found.by_bottom_level))
               : "as dispatch by bottom level does.";
-  text += fmt::format(" No plan can take less than {}.\n", format_duration(found.bound));
+  text += fmt::format("\nNo plan can take less than {}.\n", format_duration(found.bound));
   if (found.guessed_costs > 0)
     text += fmt::format("The cost of {} is a guess: declare `cost`, or run the DAG once.\n",
                         counted(found.guessed_costs, "task", "tasks"));
