@@ -5,7 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(REMOVE_ITEM sources output.cpp)
 add_executable(agent ${sources})
 target_compile_definitions(agent PRIVATE TIDEMARK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(agent PRIVATE tidemark_cli tidemark_config_text)
+target_link_libraries(agent PRIVATE tidemark_cli tidemark_config_text tidemark_jobserver)
 if(NOT TIDEMARK_SANITIZE)
   # It starts several times faster so, and runs when copied alone to another host.
   target_link_options(agent PRIVATE -static-pie)

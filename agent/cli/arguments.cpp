@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/delegated.h"
 #include "cli/options.h"
+#include "client/grant.h"
 #include "client/shim.h"
 #include "config/job_name.h"
 
@@ -68,6 +69,21 @@ void add_measure_options(CLI::App& app, ReportOptions& options) {
   });
 }
 
+void add_jobserver_options(CLI::App& run, RunOptions& options) {
+  auto* serves = run.add_flag("--jobserver", options.serves_jobs,
+                              "Let make and ninja run as many jobs as fit in memory");
+  JobserverOptions& jobserver = options.jobserver;
+  add_parsed(run, "--memory-budget", "SIZE", jobserver.budget, parse_memory_limit,
+             "The memory that they must fit in (90% of what is free)")
+      ->needs(serves);
+  add_parsed(run, "-j,--jobs", "N", jobserver.slots, number_within(1, JobserverOptions::kMostSlots),
+             "The most jobs at once (the CPUs)")
+      ->needs(serves);
+  add_parsed(run, "--job-memory", "SIZE", jobserver.job_memory, parse_memory_limit,
+             "What to expect of one job (learned as the build goes)")
+      ->needs(serves);
+}
+
 CLI::App* add_run(CLI::App& app, RunOptions& options) {
   auto* run = app.add_subcommand("run", "Run a command and report what its whole tree used");
   add_measure_options(*run, options);
@@ -83,6 +99,17 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
              "Kill the tree past this memory");
   add_parsed(*run, "--name", "JOB", options.name, parse_job_name,
              "Record the run with the daemon, as a job of yours");
+  run->add_option_function<std::vector<std::string>>(
+         "--needs",
+         [&options](const std::vector<std::string>& lists) {
+           auto needs = parse_needs(join(lists, ","));
+           if (!needs) throw CLI::ValidationError("--needs", needs.error().message);
+           options.needs = *std::move(needs);
+         },
+         "First wait for this much of the daemon's pool")
+      ->type_name("NAME=N,...")
+      ->take_all();
+  add_jobserver_options(*run, options);
   run->add_flag("--wait-tree", options.wait_tree,
                 "Also wait for processes that outlive the command");
   run->add_option("--user", options.user, "Run the command as this user (under sudo: its caller)")
@@ -129,6 +156,21 @@ void add_job_commands(CLI::App& app, JobQuery& query) {
   add("cancel", "End a job's runs");
   add("pause", "Keep a job from starting by itself");
   add("resume", "Undo a pause");
+}
+
+CLI::App* add_pool_command(CLI::App& app, const std::string& name, const std::string& help,
+                           PoolQuery& query) {
+  auto* command = app.add_subcommand(name, help);
+  command->add_flag("--json", query.json, "Print what the HTTP API gives");
+  return command;
+}
+
+CLI::App* add_dags(CLI::App& app, PoolQuery& query) {
+  auto* dags =
+      add_pool_command(app, "dags", "List the daemon's DAGs, or the tasks of a run", query);
+  auto* name = dags->add_option("dag", query.dag, "Show the latest run of this DAG")->type_name("");
+  dags->add_option("--run", query.run, "This run instead")->type_name("KEY")->needs(name);
+  return dags;
 }
 
 Result<int> hand_over(const Delegated& command, std::span<char*> arguments) {
@@ -184,6 +226,10 @@ Result<int> dispatch(std::span<char*> arguments) {
   for (const Delegated& command : kDelegated)
     app.add_subcommand(std::string(command.name), std::string(command.help));
   add_job_commands(app, query);
+  PoolQuery pool_query;
+  const auto* dags = add_dags(app, pool_query);
+  const auto* grants = add_pool_command(
+      app, "grants", "Show who holds the daemon's pool, and who waits", pool_query);
   std::optional<std::string> url;
   auto* ui = app.add_subcommand("ui", "Print a link that signs in to the dashboard");
   add_parsed(*ui, "--url", "URL", url, parse_web_address,
@@ -192,6 +238,8 @@ Result<int> dispatch(std::span<char*> arguments) {
   if (attach->parsed()) return attach_command(attach_options);
   if (doctor->parsed()) return doctor_command();
   if (ui->parsed()) return ui_command(url);
+  if (dags->parsed()) return dags_command(pool_query);
+  if (grants->parsed()) return grants_command(pool_query);
   if (!query.verb.empty()) return job_command(query);
   return fail("name a subcommand, as in 'agent run -- make'; 'agent --help' lists them");
 }

@@ -9,6 +9,7 @@
 #include "base/result.h"
 #include "cli/output.h"
 #include "client/measurement.h"
+#include "jobserver/jobserver.h"
 #include "process/limits.h"
 
 namespace tidemark {
@@ -23,6 +24,9 @@ struct RunOptions : ReportOptions {
   std::optional<std::string> user;
   Limits limits;
   bool wait_tree = false;
+  Amounts needs;
+  bool serves_jobs = false;
+  JobserverOptions jobserver;
 };
 
 struct AttachOptions : ReportOptions {
@@ -41,6 +45,15 @@ struct JobQuery {
   bool json = false;
 };
 
+// A question about the daemon's DAGs or its pool.
+struct PoolQuery {
+  std::optional<std::string> dag;
+  std::string run = "latest";
+  bool json = false;
+};
+
+Result<int> dags_command(const PoolQuery& query);
+Result<int> grants_command(const PoolQuery& query);
 Result<int> job_command(const JobQuery& query);
 Result<int> run_command(const RunOptions& options);
 Result<int> attach_command(const AttachOptions& options);

@@ -1,9 +1,5 @@
 #include "config/pool_section.h"
 
-#include <sched.h>
-
-#include <cmath>
-
 #include "accounting/proc/node_counters.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -26,10 +22,7 @@ Status read_amounts(const YamlNode& node, PoolAmounts& amounts) {
 
 PoolAmounts with_host_defaults(PoolAmounts pool) {
   const NodeCounters node = read_node_counters("");
-  auto cpus = static_cast<std::int64_t>(std::ceil(node.cpu.count.value_or(1)));
-  if (cpu_set_t allowed; sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-    cpus = std::min<std::int64_t>(cpus, CPU_COUNT(&allowed));
-  pool.emplace("cpu_slots", cpus);
+  pool.emplace("cpu_slots", usable_cpus(node));
   pool.emplace("memory_mb", node.memory.total.value_or(0) / kMiB * 9 / 10);
   return pool;
 }

@@ -151,9 +151,18 @@ Json to_json(const ProcessRecord& process) {
           {"peak_share_bytes", process.peak_share}};
 }
 
+Json to_json(const PoolGrant& grant) {
+  const auto& granted_at = grant.granted_at;
+  return {{"needs", grant.needs},
+          {"gpus", grant.gpus},
+          {"asked_at", iso_8601(grant.asked_at)},
+          {"granted_at", granted_at ? Json(iso_8601(*granted_at)) : Json()},
+          {"wait_seconds", granted_at ? plain(Seconds(*granted_at - grant.asked_at)) : Json()}};
+}
+
 Json to_json(const RunRecord& record) {
   const auto duration = std::chrono::round<system_clock::duration>(record.duration);
-  return {
+  Json json{
       {"command", record.command},
       {"outcome", record.outcome},
       {"exit_code", plain(record.exit_code)},
@@ -164,6 +173,15 @@ Json to_json(const RunRecord& record) {
       {"finished_at", iso_8601(record.started_at + duration)},
       {"duration", plain(record.duration)},
       {"resources", record.resources ? with_lists(*record.resources, record.started_at) : Json()}};
+  if (record.grant) json["grant"] = to_json(*record.grant);
+  if (const auto& served = record.jobserver)
+    json["jobserver"] = {
+        {"slots", served->slots},
+        {"budget_bytes", served->budget},
+        {"most_jobs", served->most_jobs},
+        {"largest_job_bytes", served->largest_job > 0 ? Json(served->largest_job) : Json()},
+        {"withheld_seconds", plain(served->withheld)}};
+  return json;
 }
 
 // In ASCII, so that no control character of a name can reach a terminal.

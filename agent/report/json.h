@@ -9,6 +9,7 @@ namespace tidemark {
 using Json = nlohmann::ordered_json;
 
 Json to_json(const RunRecord& record);
+Json to_json(const PoolGrant& grant);
 Json to_json(const ProcessRecord& process);
 Json to_json(const std::vector<ProgramRecord>& programs);
 Json to_json(const std::vector<SeriesPoint>& points,

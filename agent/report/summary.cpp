@@ -46,10 +46,12 @@ class Summary {
   std::string write() {
     heading();
     row("wall", format_duration(record_.duration), "");
+    if (record_.grant) grant(*record_.grant);
     if (const auto& used = record_.resources) {
       cpu(*used);
       workers(*used);
       memory(*used);
+      if (record_.jobserver) jobserver(*record_.jobserver);
       charts(*used);
       programs(*used);
       warnings(*used);
@@ -123,6 +125,19 @@ class Summary {
     const bool cut_short = record_.limit == Limit::max_memory || used.oom_kills.value_or(0) > 0;
     row("request", fmt::format("{} MiB", used.suggested_memory / kMiB),
         cut_short ? "or more: it ran out of memory" : "");
+  }
+
+  void grant(const PoolGrant& got) {
+    row("queued", format_duration(got.granted_at.value_or(got.asked_at) - got.asked_at),
+        got.gpus.empty() ? "" : "given GPU " + printable(join(got.gpus, ",")));
+  }
+
+  void jobserver(const JobserverUse& served) {
+    std::string detail = "budget " + format_size(served.budget);
+    if (served.largest_job > 0) detail += "; largest job " + format_size(served.largest_job);
+    if (served.withheld > Seconds::zero())
+      detail += "; held back " + format_duration(served.withheld);
+    row("jobs", fmt::format("{} of {}", served.most_jobs, served.slots), detail);
   }
 
   void charts(const Resources& used) {

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "tidemark/pool_grant.h"
+
 namespace tidemark {
 
 using Seconds = std::chrono::duration<double>;
@@ -140,6 +142,14 @@ struct Resources {
 enum class Outcome : std::uint8_t { success, failure, timeout, cancelled, skipped, interrupted };
 enum class Limit : std::uint8_t { timeout, max_cpu_time, max_memory };
 
+struct JobserverUse {
+  Count slots = 0;
+  Bytes budget = 0;
+  Count most_jobs = 1;    // That had a token at once, or needed none.
+  Bytes largest_job = 0;  // As sampled.
+  Seconds withheld{};     // For how long a free slot was not offered.
+};
+
 struct RunRecord {
   std::vector<std::string> command;
   Outcome outcome = Outcome::success;
@@ -150,6 +160,8 @@ struct RunRecord {
   std::chrono::system_clock::time_point started_at;
   Seconds duration{};
   std::optional<Resources> resources;
+  std::optional<PoolGrant> grant;
+  std::optional<JobserverUse> jobserver;
 };
 
 }  // namespace tidemark

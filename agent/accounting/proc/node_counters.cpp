@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "accounting/proc/cgroup.h"
 #include "accounting/proc/procfs.h"
@@ -79,6 +80,10 @@ NodeCounters read_node_counters(const std::string& root) {
     narrow(node.memory, cgroup);
   }
   return node;
+}
+
+Count usable_cpus(const NodeCounters& node) {
+  return static_cast<Count>(std::ceil(std::min(node.cpu.count.value_or(1), own_cpu_count())));
 }
 
 }  // namespace tidemark

@@ -28,4 +28,7 @@ struct NodeCounters {
 // `root` is the folder that holds proc and sys.
 NodeCounters read_node_counters(const std::string& root);
 
+// The CPUs that this process can keep busy, by its cgroup and its affinity, rounded up.
+Count usable_cpus(const NodeCounters& node);
+
 }  // namespace tidemark

@@ -1,0 +1,86 @@
+#include "jobserver/jobserver.h"
+
+#include <algorithm>
+
+#include "accounting/proc/node_counters.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "jobserver/build_jobs.h"
+#include "jobserver/make_flags.h"
+
+namespace tidemark {
+namespace {
+
+constexpr Seconds kBetweenJobLooks{0.01};
+constexpr double kMostTimeLooking = 0.02;
+
+Result<JobserverUse> terms_for(const JobserverOptions& options) {
+  const NodeCounters node = read_node_counters("");
+  if (!options.budget && (!node.memory.total || !node.memory.used))
+    return fail("cannot tell how much memory is free; give --memory-budget");
+  const Bytes total = node.memory.total.value_or(0);
+  const Bytes free = total - std::min(total, node.memory.used.value_or(0));
+  return JobserverUse{
+      .slots = std::min(options.slots.value_or(usable_cpus(node)), JobserverOptions::kMostSlots),
+      .budget = options.budget.value_or(free / 10 * 9)};
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Jobserver>> Jobserver::open(const JobserverOptions& options, Tree& tree,
+                                                   const std::optional<User>& user) {
+  if (const auto obstacle = Procfs().obstacle()) return fail("{}", *obstacle);
+  const JobserverUse terms = TRY(terms_for(options));
+  TokenPipes tokens = TRY(TokenPipes::open(user));
+  const JobserverAddress address{tokens.clients_reader(), tokens.clients_writer(), tokens.fifo()};
+  setenv("MAKEFLAGS", make_flags(environment("MAKEFLAGS"), terms.slots, address).c_str(), 1);
+  unsetenv("CARGO_MAKEFLAGS");  // It would come first.
+  return std::unique_ptr<Jobserver>(
+      new Jobserver(terms, options.job_memory, tree, std::move(tokens)));
+}
+
+// Ninja looks for tokens as it starts, and then only when a job ends.
+Jobserver::Jobserver(JobserverUse use, std::optional<Bytes> job_memory, Tree& tree,
+                     TokenPipes tokens)
+    : use_(use), tree_(tree), tokens_(std::move(tokens)), forecast_(use.budget, job_memory) {
+  forecast_.observe(now(), {}, 1);
+  offer({}, 0);
+}
+
+void Jobserver::offer(TokenCount tokens, Bytes memory) {
+  const std::size_t free_slots = use_.slots - std::min(use_.slots, tokens.taken + 1);
+  const std::size_t room = forecast_.room_for_jobs(memory);
+  tokens_.offer(tokens, std::min(free_slots, room));
+  holding_back_ = room == 0 && free_slots > 0;
+}
+
+void Jobserver::update() {
+  const Instant began = now();
+  if (!tokens_.collect() && began < next_look_) return;
+  if (holding_back_) use_.withheld += began - last_look_;
+  const auto jobs = sample_jobs(Procfs(), root_);
+  const Bytes memory = tree_.memory_now();
+  // Counted last, since a token that was taken meanwhile is a job that was not seen.
+  const TokenCount tokens = tokens_.count();
+  forecast_.observe(began, jobs, tokens.taken + 1);
+  offer(tokens, memory);
+
+  use_.most_jobs = std::max(use_.most_jobs, tokens.taken + 1);
+  most_seen_ = std::max(most_seen_, jobs.size());
+  last_look_ = began;
+  next_look_ = now() + std::max(kBetweenJobLooks, (now() - began) / kMostTimeLooking);
+}
+
+void Jobserver::end(RunRecord& record) const {
+  record.jobserver = use_;
+  record.jobserver->largest_job = forecast_.largest_job();
+  if (!record.resources || record.resources->max_memory <= use_.budget) return;
+  std::string cause = "jobs grew more than was foreseen; give --job-memory";
+  if (forecast_.largest_job() > use_.budget) cause = "one job alone needs more";
+  if (use_.most_jobs == 1 && most_seen_ > 1)
+    cause = "jobs ran without tokens; look for a -j in the build";
+  record.resources->notes.push_back(
+      fmt::format("the budget of {} was overrun: {}", format_size(use_.budget), cause));
+}
+
+}  // namespace tidemark

@@ -1,0 +1,24 @@
+// How build tools are told of a jobserver, and kept from ignoring it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tidemark {
+
+struct JobserverAddress {
+  int reader = -1;
+  int writer = -1;
+  std::string fifo;
+};
+
+// MAKEFLAGS: `inherited`, less its -j and its jobserver, with ours.
+std::string make_flags(std::string_view inherited, std::size_t slots,
+                       const JobserverAddress& address);
+
+// Make and ninja ignore a jobserver when they are given -j. If the command is one of them, this
+// takes that option out, and gives its number.
+std::optional<std::size_t> take_jobs_option(std::vector<std::string>& command);
+
+}  // namespace tidemark
