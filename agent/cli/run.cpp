@@ -22,7 +22,7 @@ bool must_be_measured(const RunOptions& options) {
          options.limits.cpu_time || options.tree.memory_limit || options.wait_tree;
 }
 
-std::unique_ptr<Progress> introduce(const RunOptions& options, const Meter* meter) {
+std::unique_ptr<Progress> introduce(const RunOptions& options, Meter* meter) {
   if (!options.name) return nullptr;
   auto progress =
       std::make_unique<Progress>(options.socket,

@@ -17,7 +17,7 @@ std::string new_run_id() {
                      arc4random());
 }
 
-Progress::Progress(std::string socket, Json introduction, const Meter* meter,
+Progress::Progress(std::string socket, Json introduction, Meter* meter,
                    std::vector<OutputCapture> output)
     : socket_(std::move(socket)),
       introduction_(std::move(introduction)),
@@ -65,6 +65,12 @@ void Progress::tell_readings() {
     told_until_ = meter_->latest().at;
 }
 
+void Progress::tell_detail() {
+  if (meter_ == nullptr || link_->is_sending()) return;
+  link_->tell({{"tell", "detail"}, {"detail", encode(meter_->peek(now()))}});
+  owes_detail_ = false;
+}
+
 void Progress::update() {
   Bytes seen = 0;
   for (OutputCapture& stream : output_) {
@@ -72,7 +78,8 @@ void Progress::update() {
     stream.read_available();
     seen += stream.kept().seen();
   }
-  if (link_) link_->was_woken();
+  owes_detail_ = link_ && (link_->was_woken() || owes_detail_);
+  if (owes_detail_) tell_detail();
   const auto has_readings = [&] { return meter_ != nullptr && meter_->latest().at > told_until_; };
   const bool has_news = has_readings() || seen > told_bytes_ || (link_ && link_->lost());
   next_telling_ = has_news ? last_telling_ + kPause : Instant::max();

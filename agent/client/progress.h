@@ -18,7 +18,7 @@ class Progress final : public Companion {
  public:
   // `introduction` opens each connection. `meter` may be null. `output` is stdout and stderr, or
   // empty.
-  Progress(std::string socket, Json introduction, const Meter* meter,
+  Progress(std::string socket, Json introduction, Meter* meter,
            std::vector<OutputCapture> output);
 
   [[nodiscard]] Instant next_update() const override { return next_telling_; }
@@ -39,16 +39,18 @@ class Progress final : public Companion {
  private:
   [[nodiscard]] Json output() const;
   void tell_readings();
+  void tell_detail();
 
   std::string socket_;
   Json introduction_;
-  const Meter* meter_;
+  Meter* meter_;
   std::vector<OutputCapture> output_;
   std::optional<DaemonLink> link_;
   Instant next_telling_ = Instant::max();
   Instant last_telling_ = now();
   Seconds told_until_{};
   Bytes told_bytes_ = 0;
+  bool owes_detail_ = false;  // The daemon wakes us only when someone looks at the run's threads.
 };
 
 }  // namespace tidemark

@@ -31,6 +31,9 @@ struct LiveRun {
   Json output;
   Fd shim;  // A pidfd. A run of `agent run --name` has none.
   EventLoop::Wait shim_exit;
+  // Whatever it is sent, the run's agent answers with its threads and processes.
+  std::weak_ptr<Peer> agent;
+  std::function<void(const Json&)> on_detail;
 
   void take(const Reading& reading);
 };

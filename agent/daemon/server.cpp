@@ -113,11 +113,13 @@ void Server::hear_of_run(Client& client, const std::string& told, const Json& me
     if (told == "shim" && client.caller.uid == geteuid())
       client.run = Runs::parse_header(Json::parse(message.at("run").get<std::string>()));
     if (client.run && !message.value("ended", false)) runs_.join(*client.run, client.caller.pid);
+    if (LiveRun* run = client.run ? runs_.find(*client.run) : nullptr) run->agent = client.peer;
     return;
   }
   LiveRun* run = runs_.find(*client.run);
   if (run == nullptr) return;
   if (told == "output" && run->shim) run->output = message.at("output");
+  if (told == "detail" && run->on_detail) run->on_detail(message.at("detail"));
   if (told == "readings")
     for (const Json& reading : message.at("readings")) run->take(decode<Reading>(reading));
 }

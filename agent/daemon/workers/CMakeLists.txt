@@ -1,0 +1,2 @@
+add_folder_library(tidemark_live_workers)
+target_link_libraries(tidemark_live_workers PUBLIC tidemark_daemon)
