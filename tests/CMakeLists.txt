@@ -18,7 +18,7 @@ function(add_test_program name)
                        TEST_FILTER -Guest* PROPERTIES TIMEOUT 300 RUN_SERIAL ON)
 endfunction()
 
-add_test_program(unit tidemark_alerts tidemark_api tidemark_daemon ${RAPIDCHECK})
+add_test_program(unit tidemark_alerts tidemark_api tidemark_daemon tidemark_live_workers ${RAPIDCHECK})
 add_test_program(system tidemark_process)
 add_dependencies(system_tests agent workload)
 

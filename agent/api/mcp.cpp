@@ -20,23 +20,30 @@ enum class Fault : std::int16_t {
   invalid_params = -32602,
 };
 
+// What a tool takes: nothing, a job and a number of runs, or a job and one run.
+enum class Takes : std::uint8_t { nothing, runs, run };
+
 struct Tool {
   std::string_view name;
   std::string_view ask;
-  bool takes_job;
+  Takes takes;
   std::string_view description;
 };
 
 constexpr auto kTools = std::to_array<Tool>({
-    {"cron_list_jobs", "jobs", false,
+    {"cron_list_jobs", "jobs", Takes::nothing,
      "Lists the jobs, each with its schedule, its next and last run, and what it uses right now."},
-    {"cron_get_job_runs", "runs", true,
+    {"cron_get_job_runs", "runs", Takes::runs,
      "Gives a job's finished runs, oldest first, with the outcome, CPU time and peak memory of "
      "each, and their means and maxima."},
-    {"cron_get_job_resources", "resources", true,
+    {"cron_get_job_resources", "resources", Takes::runs,
      "Gives the CPU and memory series of a job's live and recent runs. A point is "
      "[Unix time, CPU percent, peak RSS bytes, peak memory bytes]."},
-    {"cron_get_node", "node", false,
+    {"cron_get_job_workers", "workers", Takes::run,
+     "Tells where a run's CPU went: a verdict on its threads (such as saturated, starved or "
+     "balanced) with advice, its busiest threads, and its processes. For a live run the first call "
+     "covers its whole life; a call 30 s later covers the time between."},
+    {"cron_get_node", "node", Takes::nothing,
      "Gives the CPU and memory load of the host, or of the cgroup that limits the daemon, and the "
      "daemon's own footprint."},
 });
@@ -48,7 +55,15 @@ constexpr std::string_view kJobSchema = R"({
     "owner": {"type": "integer", "minimum": 0, "description": "Its user's id; by default the daemon's"},
     "limit": {"type": "integer", "minimum": 1, "description": "How many of the newest runs to give"}
   }})";
+constexpr std::string_view kRunSchema = R"({
+  "type": "object", "required": ["name"], "additionalProperties": false,
+  "properties": {
+    "name": {"type": "string", "description": "The job's name"},
+    "owner": {"type": "integer", "minimum": 0, "description": "Its user's id; by default the daemon's"},
+    "run": {"type": "string", "description": "A run's id; by default the newest, running or not"}
+  }})";
 constexpr std::string_view kEmptySchema = R"({"type": "object", "additionalProperties": false})";
+constexpr std::array kSchemas{kEmptySchema, kJobSchema, kRunSchema};  // By Takes.
 
 // Null unless `json` is an object that has it.
 Json member(const Json& json, const char* key) { return json.contains(key) ? json[key] : Json(); }
@@ -76,10 +91,11 @@ Json greeting(const Json& params, std::string_view version) {
 Json tool_list() {
   Json tools = Json::array();
   for (const Tool& tool : kTools)
-    tools.push_back({{"name", tool.name},
-                     {"description", tool.description},
-                     {"inputSchema", Json::parse(tool.takes_job ? kJobSchema : kEmptySchema)},
-                     {"annotations", {{"readOnlyHint", true}, {"openWorldHint", false}}}});
+    tools.push_back(
+        {{"name", tool.name},
+         {"description", tool.description},
+         {"inputSchema", Json::parse(kSchemas.at(static_cast<std::size_t>(tool.takes)))},
+         {"annotations", {{"readOnlyHint", true}, {"openWorldHint", false}}}});
   return {{"tools", tools}};
 }
 
@@ -88,17 +104,26 @@ Json tool_result(const Response& answer) {
   return {{"content", Json::array({text})}, {"isError", answer.status != 200}};
 }
 
+Status check_argument(std::string_view key, const Json& value) {
+  if (key == "run") return value.is_string() ? Status() : fail("run must be the id of a run");
+  const unsigned least = key == "limit" ? 1 : 0;
+  if (!value.is_number_unsigned() || value < least || value > UINT32_MAX)
+    return fail("{} must be a whole number from {}", key, least);
+  return {};
+}
+
 Result<Json> question_for(const Tool& tool, const Json& arguments) {
   Json question{{"ask", tool.ask}};
-  if (!tool.takes_job) return question;
+  if (tool.takes == Takes::nothing) return question;
+  // Each call is someone looking, which an open page is not.
+  if (tool.ask == "workers") question["resume"] = "1";
   question["job"] = member(arguments, "name");
   if (!question["job"].is_string()) return fail("name must be the name of a job");
   for (const auto& [key, value] : arguments.items()) {
     if (key == "name") continue;
-    if (key != "owner" && key != "limit") return fail("there is no argument '{}'", key);
-    const unsigned least = key == "limit" ? 1 : 0;
-    if (!value.is_number_unsigned() || value < least || value > UINT32_MAX)
-      return fail("{} must be a whole number from {}", key, least);
+    if (key != "owner" && key != (tool.takes == Takes::run ? "run" : "limit"))
+      return fail("there is no argument '{}'", key);
+    TRY(check_argument(key, value));
     question[key] = value;
   }
   return question;

@@ -19,6 +19,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/jobs/{name}/runs", Right::read, "runs", "owner limit"},
     {"GET", "/jobs/{name}/runs/{run_id}", Right::read, "run", "owner"},
     {"GET", "/jobs/{name}/resources", Right::read, "resources", "owner limit"},
+    {"GET", "/jobs/{name}/workers", Right::read, "workers", "owner run resume"},
     {"GET", "/jobs/{name}/logs", Right::read, "logs", "owner run"},
     {"POST", "/jobs/{name}/start", Right::write, "start", "owner"},
     {"POST", "/jobs/{name}/cancel", Right::write, "cancel", "owner"},

@@ -18,8 +18,7 @@ class Progress final : public Companion {
  public:
   // `introduction` opens each connection. `meter` may be null. `output` is stdout and stderr, or
   // empty.
-  Progress(std::string socket, Json introduction, Meter* meter,
-           std::vector<OutputCapture> output);
+  Progress(std::string socket, Json introduction, Meter* meter, std::vector<OutputCapture> output);
 
   [[nodiscard]] Instant next_update() const override { return next_telling_; }
   [[nodiscard]] std::vector<int> wake_fds() const override;

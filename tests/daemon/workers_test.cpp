@@ -63,7 +63,8 @@ TEST_F(LiveWorkers, ARunIsStillReadAfterARestart) {
 TEST_F(LiveWorkers, ASampledRunIsReadTooAndOnlyByItsOwner) {
   NEEDS_ROOT();
   run_daemon("[]");
-  const Running run = start("exec agent run --source proc --name own -- workload even-threads 120000");
+  const Running run =
+      start("exec agent run --source proc --name own -- workload even-threads 120000");
   await_pool("/jobs/own/workers");
 
   ASSERT_EQ(shell("chmod 755 .").status, 0);

@@ -84,7 +84,8 @@ TEST_P(Workers, ACrowdOnOneCpuIsStarved) {
 TEST_P(Workers, HighCpuSaysWhereTheTimeGoes) {
   EXPECT_THAT(expect_verdict(on_one_cpu() + "workload spin 300", "high_cpu")["headline"],
               HasSubstr("user code"));
-  EXPECT_THAT(expect_verdict(on_one_cpu() + "timeout 0.4 cp /dev/urandom /dev/null", "high_cpu")["headline"],
+  EXPECT_THAT(expect_verdict(on_one_cpu() + "timeout 0.4 cp /dev/urandom /dev/null",
+                             "high_cpu")["headline"],
               HasSubstr("the kernel"));
 }
 
@@ -96,7 +97,8 @@ TEST_P(Workers, ShortLivedThreadsLoseNoTime) {
 
 TEST_P(Workers, AQuotaBoundsTheAllocation) {
   const bool unified = std::filesystem::exists("/sys/fs/cgroup/cgroup.controllers");
-  const std::string cgroup = fmt::format("/sys/fs/cgroup/{}tidemark-test-{}", unified ? "" : "cpu/", getpid());
+  const std::string cgroup =
+      fmt::format("/sys/fs/cgroup/{}tidemark-test-{}", unified ? "" : "cpu/", getpid());
   const Finished ran = shell(fmt::format(
       "mkdir {0} && echo 30000 >{0}/{1} || exit 77\n"
       "sh -c 'echo $$ >{0}/cgroup.procs; {2} --source {3} -- workload crowd 700'; rmdir {0}",
@@ -111,15 +113,17 @@ TEST_P(Workers, AQuotaBoundsTheAllocation) {
 TEST_P(Workers, AttachingCountsOnlyWhatFollows) {
   Running job = start("workload spin 400; echo $$; exec workload one-thread 60000");
   const std::string pid = job.read_line();
-  const Json used = Json::parse(shell(fmt::format("agent attach --json --source {} --for 1 {}",
-                                                  GetParam(), pid)).out)["resources"];
+  const Json used =
+      Json::parse(shell(fmt::format("agent attach --json --source {} --for 1 {}", GetParam(), pid))
+                      .out)["resources"];
   EXPECT_THAT(sum_of_rows(used["workers"]), DoubleNear(used["cpu_total_seconds"], 1e-4));
   EXPECT_EQ(used["workers"]["busiest"].at(0)["name"], "shard-0");
 }
 
 TEST_P(Workers, TheSummaryHasOneLineForIt) {
-  EXPECT_THAT(shell(fmt::format("agent run --source {} -- workload hot-thread 300", GetParam())).err,
-              testing::ContainsRegex("\n  workers   [a-z_]+ +[a-z0-9][^\n]+\n  memory"));
+  EXPECT_THAT(
+      shell(fmt::format("agent run --source {} -- workload hot-thread 300", GetParam())).err,
+      testing::ContainsRegex("\n  workers   [a-z_]+ +[a-z0-9][^\n]+\n  memory"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Workers, testing::Values("ebpf", "proc"),
@@ -130,7 +134,8 @@ class RecordOfThreads : public ShellTest {};
 
 TEST_F(RecordOfThreads, ComesFromTheKernelAtEachExit) {
   NEEDS_ROOT();
-  const Json workers = record_of("--source ebpf -- taskset -c 0 workload crowd 1500")["resources"]["workers"];
+  const Json workers =
+      record_of("--source ebpf -- taskset -c 0 workload crowd 1500")["resources"]["workers"];
   const Json& pool = workers["rows"].at(0);
   EXPECT_EQ(pool["label"], "workload: shard");
   EXPECT_EQ(pool["threads"], 4);

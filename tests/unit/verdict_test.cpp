@@ -105,7 +105,8 @@ TEST(Verdicts, ShortLivedThreadsAreWorkToo) {
             "Balanced: short-lived threads, mostly cc1plus, use 300% of a core");
   EXPECT_EQ(judged(build)["rows"].back()["threads"], 500);
   build.limits.grant = 4;
-  EXPECT_EQ(judged(build)["headline"], "High CPU: it uses 77% of its grant of 4 CPUs, mostly in user code");
+  EXPECT_EQ(judged(build)["headline"],
+            "High CPU: it uses 77% of its grant of 4 CPUs, mostly in user code");
 }
 
 TEST(Verdicts, ALoneWorkerCanHoldUpWhatItFeeds) {
@@ -176,7 +177,8 @@ TEST(Verdicts, AnEmptyReadingIsIdleWithUnknownWaits) {
   EXPECT_EQ(judged(ThreadReading())["wait_seconds"], nullptr);
 }
 
-RC_GTEST_PROP(VerdictsOfAnyCrew, RowsAddUpAndStayFew, (const std::vector<std::uint8_t>& loads, std::uint8_t brief)) {
+RC_GTEST_PROP(VerdictsOfAnyCrew, RowsAddUpAndStayFew,
+              (const std::vector<std::uint8_t>& loads, std::uint8_t brief)) {
   std::vector<double> cores;
   for (const int copy : {1, 2, 3})
     for (const std::uint8_t load : loads) cores.push_back(load / 255.0 / copy);
@@ -199,7 +201,8 @@ ThreadLog::Thread thread_under(__u64 cpus, double start, double run) {
 TEST(ThreadLogs, KeepTheLongLivedAmongAnyNumberOfOthers) {
   ThreadLog log;
   log.end(thread_under(1, 0, 200), Seconds(200));
-  for (int i = 0; i < 50'000; ++i) log.end(thread_under(1, 200 + i / 100.0, 0.01), Seconds(200.01 + i / 100.0));
+  for (int i = 0; i < 50'000; ++i)
+    log.end(thread_under(1, 200 + i / 100.0, 0.01), Seconds(200.01 + i / 100.0));
   const ThreadReading reading = log.read({});
   EXPECT_LT(reading.threads.size(), 20);
   EXPECT_THAT(reading.threads, Contains(testing::Field(&ThreadRecord::end, Seconds(200))));

@@ -14,12 +14,15 @@ namespace {
 
 using CrewClock = std::chrono::steady_clock;
 
-CrewClock::time_point end_of_shift() { return CrewClock::now() + std::chrono::milliseconds(number()); }
+CrewClock::time_point end_of_shift() {
+  return CrewClock::now() + std::chrono::milliseconds(number());
+}
 
 // Uses that part of a core until `end`, and makes up for what it was kept from.
 void work_at(double part, CrewClock::time_point end) {
   constexpr double kStint = 0.004;
-  const auto period = std::chrono::duration_cast<CrewClock::duration>(std::chrono::duration<double>(kStint / part));
+  const auto period =
+      std::chrono::duration_cast<CrewClock::duration>(std::chrono::duration<double>(kStint / part));
   for (auto next = CrewClock::now(); CrewClock::now() < end;) {
     spin(kStint);
     if (part < 1) std::this_thread::sleep_until(std::min(next += period, end));
@@ -36,7 +39,8 @@ void thread_pool(const std::vector<double>& parts, int sleepers = 0) {
       pthread_setname_np(pthread_self(), ("shard-" + std::to_string(i)).c_str());
       work_at(parts[i], end);
     });
-  for (int i = 0; i < sleepers; ++i) threads.emplace_back([&] { std::this_thread::sleep_until(end); });
+  for (int i = 0; i < sleepers; ++i)
+    threads.emplace_back([&] { std::this_thread::sleep_until(end); });
 }
 
 void process_pool(const std::vector<double>& parts) {

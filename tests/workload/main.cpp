@@ -134,8 +134,8 @@ int main(int count, char** arguments) {
   using namespace workload;
   check(count > 1);
   board().number = count > 2 ? std::strtol(arguments[2], nullptr, 10) : 0;
-  for (const auto& catalogue : {cpu_workloads(), loop_workloads(), memory_workloads(),
-                                pressure_workloads(), signal_workloads()})
+  for (const auto& catalogue : {cpu_workloads(), crew_workloads(), loop_workloads(),
+                                memory_workloads(), pressure_workloads(), signal_workloads()})
     if (const auto found = catalogue.find(arguments[1]); found != catalogue.end()) {
       found->second();
       return 0;

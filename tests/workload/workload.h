@@ -17,6 +17,7 @@ inline constexpr std::size_t kPage = 4096;
 
 using Catalogue = std::map<std::string, void (*)()>;
 Catalogue cpu_workloads();
+Catalogue crew_workloads();
 Catalogue loop_workloads();
 Catalogue memory_workloads();
 Catalogue pressure_workloads();

@@ -28,7 +28,8 @@ Reply view_of_run(const RunHeader& header, const Json& view) {
 // A named run's record is whatever its owner sent.
 Json view_of_record(Json& record) {
   Json& used = record["resources"];
-  if (!used.is_object()) return WorkerView::blank(record["error"].is_null() ? "unmonitored" : "finished");
+  if (!used.is_object())
+    return WorkerView::blank(record["error"].is_null() ? "unmonitored" : "finished");
   Json view = WorkerView::blank("finished");
   if (Json& workers = view["workers"] = used["workers"]; workers.is_object()) {
     Json table{{"span_seconds", workers["span_seconds"]}, {"rows", workers["rows"]}};
@@ -44,7 +45,8 @@ Json view_of_record(Json& record) {
 }
 
 Reply view_finished(Ledger& ledger, JobKey job, const std::optional<std::string>& run_id) {
-  for (std::size_t origin = 0; origin < kOriginNames.size() && !ledger.jobs().contains(job); ++origin)
+  for (std::size_t origin = 0; origin < kOriginNames.size() && !ledger.jobs().contains(job);
+       ++origin)
     job.origin = static_cast<Origin>(origin);
   auto runs = ledger.runs(job, Ledger::Parts::whole, 1, run_id);
   if (!runs) return Reply::refusal(Reply::unavailable, runs.error().message);
@@ -111,7 +113,8 @@ bool LiveWorkers::answer(const Caller& caller, const Json& question, const Respo
   return true;
 }
 
-LiveRun* LiveWorkers::newest_live(const JobKey& job, const std::optional<std::string>& run_id) const {
+LiveRun* LiveWorkers::newest_live(const JobKey& job,
+                                  const std::optional<std::string>& run_id) const {
   const RunHeader* newest = nullptr;
   for (const LiveRun* run : core_.runs.all()) {
     const RunHeader& header = run->header;

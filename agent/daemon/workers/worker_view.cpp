@@ -12,7 +12,7 @@ constexpr Seconds kWindow{5 * 60};
 constexpr Seconds kShortestWindow{30};
 constexpr Seconds kTrailing{30};
 constexpr Seconds kLongestLook{10 * 60};
-constexpr Seconds kAbsence{60};       // After this, a look is a new one.
+constexpr Seconds kAbsence{60};  // After this, a look is a new one.
 constexpr Seconds kAskAgainAfter{30};
 constexpr Seconds kEarlyEnough{0.25};  // A poller's timer is not ours.
 constexpr double kBackOff = 10;
@@ -25,11 +25,16 @@ Json table_of(const Span& span) {
 }  // namespace
 
 Json WorkerView::blank(const char* state) {
-  return {{"state", state},         {"first_look", false},
-          {"read_at", nullptr},     {"next_read_seconds", nullptr},
-          {"workers", nullptr},     {"since_opened", nullptr},
-          {"since_start", nullptr}, {"chart", Json::array()},
-          {"processes", Json::array()}, {"programs", Json::array()}};
+  return {{"state", state},
+          {"first_look", false},
+          {"read_at", nullptr},
+          {"next_read_seconds", nullptr},
+          {"workers", nullptr},
+          {"since_opened", nullptr},
+          {"since_start", nullptr},
+          {"chart", Json::array()},
+          {"processes", Json::array()},
+          {"programs", Json::array()}};
 }
 
 bool WorkerView::paused() const { return looked_at_ - looking_since_ >= kLongestLook; }
@@ -122,7 +127,8 @@ void WorkerView::judge_readings() {
   shown_["state"] = "reading";
   shown_["first_look"] = first_look;
   shown_["workers"] = workers_json(first_look ? lifetime : span_between(oldest, newest));
-  shown_["since_opened"] = newest.at > first_->at ? table_of(span_between(*first_, newest)) : Json();
+  shown_["since_opened"] =
+      newest.at > first_->at ? table_of(span_between(*first_, newest)) : Json();
   shown_["since_start"] = table_of(lifetime);
 }
 
