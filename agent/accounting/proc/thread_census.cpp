@@ -70,12 +70,15 @@ void ThreadCensus::sample(Census& census, Seconds at) {
 }
 
 void ThreadCensus::bury(Threads& gone, Seconds unexplained, Seconds at) {
+  const auto longest = [at](const Followed& followed) {
+    return std::min(at - followed.read_at, followed.read_at - followed.thread.record.start);
+  };
   Seconds expected{};
   for (const auto& [key, followed] : gone)
-    expected += followed.rate.run * (at - followed.read_at).count();
+    expected += followed.rate.run * longest(followed).count();
   const double part = expected > Seconds::zero() ? std::clamp(unexplained / expected, 0.0, 1.0) : 1;
   for (auto& [key, followed] : gone) {
-    const Seconds lived = (at - followed.read_at) * part;
+    const Seconds lived = longest(followed) * part;
     const CpuTimes unseen = followed.rate * lived.count();
     followed.thread.record.used += unseen;
     wait_ += unseen.wait;

@@ -10,7 +10,8 @@ namespace tidemark {
 // The threads of a sampled tree.
 //
 // A thread takes its counters with it when it ends. So those that are gone at a sample are taken to
-// have gone on at their last rate, as far as the tree used time that no living thread accounts for.
+// have gone on at their last rate: for no longer than they had lived, and only as far as the tree
+// used time that no living thread accounts for.
 class ThreadCensus {
  public:
   explicit ThreadCensus(const Procfs& procfs) : procfs_(procfs) {}
