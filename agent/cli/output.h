@@ -56,6 +56,11 @@ class Outputs {
   Status clear();
   Status write(const RunRecord& record);
 
+  // For what is not one run record.
+  Destination& report_file() { return report_; }
+  std::optional<Destination>& trace_file() { return trace_; }
+  std::optional<Destination>& page_file() { return page_; }
+
   // Whether stderr is to carry a JSON record, and nothing else of ours.
   [[nodiscard]] bool json_on_stderr() const {
     return options_.format == Format::json && !options_.path;

@@ -3,7 +3,6 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-
 #include "base/text.h"
 #include "client/progress.h"
 #include "tidemark/timetable.h"

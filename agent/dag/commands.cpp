@@ -4,6 +4,7 @@
 
 #include "cli/options.h"
 #include "dag/drawing_commands.h"
+#include "dag/run_command.h"
 
 namespace tidemark {
 namespace {
@@ -15,6 +16,7 @@ struct DagVerb {
 };
 
 const std::vector<DagVerb> kDagVerbs{
+    {"run", "Run the tasks, each measured by itself", declare_run},
     {"plan", "Search for a short schedule, and show it", declare_plan},
     {"graph", "Print the graph as DOT or Mermaid", declare_graph}};
 

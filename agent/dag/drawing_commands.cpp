@@ -102,11 +102,7 @@ Result<int> show_plan(const PlanRequest& request) {
 Result<int> show_graph(const GraphRequest& request) {
   const auto caller = TRY(sudo_caller());
   const DagConfig config = TRY(load_dag_file(request.path));
-  std::vector<DagNode> nodes;
-  nodes.reserve(config.tasks.size());
-  for (const TaskConfig& task : config.tasks)
-    nodes.push_back({task.id, task.depends_on, {{task.resources.begin(), task.resources.end()}}});
-  const auto dag = Dag::from(std::move(nodes));
+  const auto dag = Dag::from(nodes_of(config));
   if (!dag) return fail("{}", dag.error());
   Destination out = TRY(Destination::open(request.output, STDOUT_FILENO, caller));
   return deliver_drawing(
@@ -120,6 +116,8 @@ DagAction declare_plan(CLI::App& command) {
   command.add_option("FILE", request->path, "The DAG file")->required();
   command.add_flag("--json", request->json, "Print JSON in place of the chart");
   command.add_option("-o,--output", request->output, "Write to this file")->type_name("FILE");
+  command.add_option("--state-folder", request->state_folder, "As for 'agent dag run'")
+      ->type_name("FOLDER");
   add_parsed(command, "--search-time", "DURATION", request->search_time, duration_from(Seconds()),
              "Search for up to this long, in place of 10,000 schedules or a second");
   return [request] { return show_plan(*request); };

@@ -24,6 +24,14 @@ struct Launch {
   std::map<std::string, std::string> variables;
 };
 
+// For a task that could not be started at all.
+inline RunRecord unstarted_record(const TaskConfig& task, const Error& error) {
+  return {.command = task.command,
+          .outcome = Outcome::failure,
+          .error = error.message,
+          .started_at = std::chrono::system_clock::now()};
+}
+
 // How the runner hears of its tasks, only ever from within Executor::start() and update().
 class TaskEvents {
  public:
@@ -57,8 +65,10 @@ class TaskExecutor {
 
   // The rest matters only for tasks on this host.
 
-  // What a running task holds now. Without it, admission goes by grants alone.
-  virtual std::optional<Bytes> memory_in_use(std::size_t /*task*/) { return std::nullopt; }
+  // If not, admission goes by grants alone.
+  [[nodiscard]] virtual bool is_local() const { return false; }
+  // What a running task holds now.
+  virtual Bytes memory_in_use(std::size_t /*task*/) { return 0; }
   // Sends a signal to all that tasks have running, also to what finished ones have left behind.
   virtual void signal_all(int /*signal*/) {}
 };

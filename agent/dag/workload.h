@@ -11,6 +11,7 @@ enum class MemoryFrom : std::uint8_t {
   declared,
   learned,
   lower_bound,  // Learned from attempts that did not come to their end.
+  alike,        // As much as the largest task of its kind in this run.
   raised,       // For another attempt in this run.
 };
 

@@ -74,6 +74,11 @@ void LimitKeeper::begin_ending(Instant time, Seconds grace) {
   signal_tree(tree_, SIGCONT);
 }
 
+void LimitKeeper::kill(Instant time) {
+  begin_ending(time, Seconds::zero());
+  kill_at_ = std::min(kill_at_, time);
+}
+
 void LimitKeeper::check(Instant time) {
   if (!ending_) {
     passed_ = find_passed(time);

@@ -26,6 +26,8 @@ class LimitKeeper {
 
   // Ends the tree as a timeout does, though no limit was passed.
   void cancel(Instant time) { begin_ending(time, limits_.kill_after); }
+  // Ends it with no time to clean up, even if it has been given some.
+  void kill(Instant time);
 
   [[nodiscard]] bool ending() const { return ending_; }
   [[nodiscard]] std::optional<Limit> passed() const { return passed_; }

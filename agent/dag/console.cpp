@@ -1,0 +1,107 @@
+#include "dag/console.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/paint.h"
+
+namespace tidemark {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+constexpr std::size_t kMostNamed = 8;
+
+bool ends_in_mid_line(std::string_view text) { return !text.empty() && !text.ends_with('\n'); }
+
+}  // namespace
+
+void Console::say(std::string_view text) {
+  if (std::exchange(line_drawn_, false)) std::ignore = write_all(STDERR_FILENO, kEraseLine);
+  std::ignore = write_all(STDERR_FILENO, text);
+}
+
+// Their stdout stays byte for byte as it was. What we add goes to stderr.
+void Console::wrote(TaskIndex task, std::string_view out, std::string_view err) {
+  const bool headed = std::exchange(last_writer_, task) != task && !options_.quiet;
+  say(headed ? paint(options_.style, Ink::faint, "── " + run_.config(task).id) + '\n' : "");
+  if (output_) output_ = write_all(options_.out, out);
+  if (ends_in_mid_line(out) && (options_.out == STDERR_FILENO || isatty(options_.out) != 0))
+    say("\n");
+  say(err);
+  if (ends_in_mid_line(err)) say("\n");
+}
+
+std::string Console::tally() const {
+  return fmt::format("[{}/{}]", run_.count_ended(), run_.tasks.size());
+}
+
+std::string Console::estimate() const {
+  const Seconds left = expected_end_.value_or(Seconds()) - run_.elapsed();
+  return left < Seconds(1) || run_.dispatcher.finished()
+             ? ""
+             : fmt::format("  about {} left", format_duration(left));
+}
+
+void Console::ended(TaskIndex task, const RunRecord& /*record*/) {
+  last_writer_.reset();
+  const AttemptBrief& brief = *run_.tasks[task].last;
+  const std::string& id = run_.config(task).id;
+  if (!brief.trouble.empty()) {
+    const bool again = run_.dispatcher.state(task) == TaskState::delayed;
+    say(fmt::format("{} {}  {}{}\n", tally(), id,
+                    paint(options_.style, again ? Ink::yellow : Ink::red, printable(brief.trouble)),
+                    again ? "; it will be tried again" : ""));
+  } else if (!options_.live && !options_.quiet) {
+    say(fmt::format("{} {}  {}{}{}\n", tally(), id, format_duration(brief.duration),
+                    brief.memory ? "  " + format_size(*brief.memory) : "", estimate()));
+  }
+}
+
+// To wait for a CPU is the ordinary state of things, and needs no word.
+std::vector<std::pair<TaskIndex, std::string>> Console::held_up() const {
+  constexpr std::size_t kMostAsked = 100;
+  std::vector<std::pair<TaskIndex, std::string>> found;
+  for (TaskIndex task = 0, asked = 0;
+       task < run_.tasks.size() && asked < kMostAsked && found.size() < kMostNamed; ++task) {
+    const TaskState state = run_.dispatcher.state(task);
+    if (state != TaskState::ready && state != TaskState::admitted) continue;
+    ++asked;
+    if (std::string why = run_.why(task); !why.starts_with("needs cpu_slots=1,"))
+      found.emplace_back(task, printable(why));
+  }
+  return found;
+}
+
+std::string Console::live_line() const {
+  std::vector<std::string> running;
+  for (TaskIndex task = 0; task < run_.tasks.size() && running.size() < kMostNamed; ++task)
+    if (run_.dispatcher.state(task) == TaskState::running) running.push_back(run_.config(task).id);
+  std::string line = fmt::format("{}{}  {}", tally(), estimate(), join(running, ", "));
+  if (run_.cancelled_by) line += "; ending (Ctrl-C again to kill)";
+  if (const auto held = held_up(); !held.empty())
+    line += fmt::format("{}{} {}", running.empty() ? "" : "; ", run_.config(held[0].first).id,
+                        held[0].second);
+  return printable(line, std::max<std::size_t>(options_.style.columns, 2) - 1);
+}
+
+void Console::look() {
+  const auto left = run_.time_left();
+  expected_end_ = left ? std::optional(run_.elapsed() + *left) : std::nullopt;
+  if (options_.live) {
+    say(live_line());
+    line_drawn_ = true;
+    return;
+  }
+  for (const auto& [task, why] : held_up())
+    if (explained_.insert(task).second)
+      say(fmt::format("{} {} {}\n", tally(), run_.config(task).id, why));
+}
+
+void Console::update() {
+  if (!options_.quiet) pacer_.if_due([this] { look(); });
+}
+
+Instant Console::next_update() const { return options_.quiet ? Instant::max() : pacer_.due(); }
+
+}  // namespace tidemark

@@ -1,0 +1,51 @@
+// What a person sees while a DAG runs: the tasks' output, and progress on stderr.
+#pragma once
+
+#include <set>
+
+#include "dag/dag_run.h"
+#include "report/report.h"
+
+namespace tidemark {
+
+struct ConsoleOptions {
+  TextStyle style;
+  bool live = false;   // One line that is redrawn, in place of a line for each task.
+  bool quiet = false;  // Only output and failures.
+  int out = 1;         // Where the tasks' stdout goes.
+};
+
+class Console final : public RunListener {
+ public:
+  Console(DagRun& run, const ConsoleOptions& options) : run_(run), options_(options) {}
+
+  void wrote(TaskIndex task, std::string_view out, std::string_view err) override;
+  void ended(TaskIndex task, const RunRecord& record) override;
+  void update() override;
+  [[nodiscard]] Instant next_update() const override;
+  void finished() override { say(""); }
+
+  // Whether some of the tasks' stdout could not be passed on.
+  [[nodiscard]] const Status& output() const { return output_; }
+
+ private:
+  // Writes to stderr, in place of the live line.
+  void say(std::string_view text);
+  void look();
+  [[nodiscard]] std::string tally() const;
+  [[nodiscard]] std::string estimate() const;
+  // Some tasks that could run but for the pool, each with its reason.
+  [[nodiscard]] std::vector<std::pair<TaskIndex, std::string>> held_up() const;
+  [[nodiscard]] std::string live_line() const;
+
+  DagRun& run_;
+  ConsoleOptions options_;
+  Pacer pacer_{Seconds(0.2)};
+  std::optional<Seconds> expected_end_;
+  std::set<TaskIndex> explained_;
+  std::optional<TaskIndex> last_writer_;
+  Status output_;
+  bool line_drawn_ = false;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,129 @@
+// One run of a DAG as it stands. The runner changes it, and all else only reads it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dag/grants.h"
+#include "dag/workload.h"
+
+namespace tidemark {
+
+// What is shown of an attempt. A whole record for each of 100,000 tasks would be too much to keep.
+struct AttemptBrief {
+  Seconds duration{};
+  std::optional<Seconds> cpu;
+  std::optional<Bytes> memory;
+  bool exact = false;
+  std::string trouble;  // "exit 2". Empty after a success.
+
+  static AttemptBrief of(const RunRecord& record);
+  // Of a success, from its JSON record.
+  static AttemptBrief of_success(std::string_view record);
+};
+
+struct TaskRun {
+  int attempts = 0;
+  int failures = 0;  // An attempt that was ended to free memory is none.
+  bool resumed = false;
+  MemoryFrom memory_from = MemoryFrom::nowhere;
+  Seconds started{};  // Of its latest attempt, since the run's start.
+  std::optional<AttemptBrief> last;
+  std::string record;  // Of that attempt, in JSON. Only a run with a document keeps it.
+};
+
+// What the tasks were granted together, after each change.
+class GrantTimeline {
+ public:
+  explicit GrantTimeline(const Amounts& pool);
+  void add(Seconds at, const Amounts& grant, int sign);
+
+  [[nodiscard]] const Amounts& peak() const { return peak_; }
+  [[nodiscard]] const std::vector<Seconds>& times() const { return times_; }
+  // In the order of the pool's names.
+  [[nodiscard]] std::span<const Amount> row(std::size_t index) const {
+    return std::span(cells_).subspan(index * held_.size(), held_.size());
+  }
+
+ private:
+  Amounts held_;
+  Amounts peak_;
+  std::vector<Seconds> times_;
+  std::vector<Amount> cells_;
+};
+
+struct DagRun {
+  DagRun(const Workload& work, DagDispatcher core, GrantSource& source);
+
+  const Workload& workload;
+  DagDispatcher dispatcher;
+  GrantSource& grants;
+  std::vector<TaskRun> tasks;
+  GrantTimeline timeline;
+  std::optional<Bytes> peak_memory;
+  std::vector<std::string> notes;
+
+  std::chrono::system_clock::time_point started_at = std::chrono::system_clock::now();
+  Instant started = now();
+  std::optional<Seconds> duration;  // Once it is over.
+  std::optional<int> cancelled_by;  // A signal.
+  bool timed_out = false;
+
+  [[nodiscard]] const TaskConfig& config(TaskIndex task) const {
+    return workload.config.tasks[task];
+  }
+  [[nodiscard]] Seconds elapsed() const { return duration ? *duration : now() - started; }
+  // These two give the words of the run document.
+  [[nodiscard]] std::string_view state() const;
+  [[nodiscard]] std::string_view state(TaskIndex task) const;
+  [[nodiscard]] std::size_t count_waiting() const;
+  [[nodiscard]] std::size_t count_ended() const;
+  // Why it waits, or never ran, as words that follow its id. Otherwise empty.
+  [[nodiscard]] std::string why(TaskIndex task) const;
+
+  // Each of these looks at every task.
+  [[nodiscard]] std::optional<Seconds> time_left() const;
+  [[nodiscard]] std::vector<TaskIndex> critical_path() const;
+
+  // Once, however often it comes.
+  void note(std::string text);
+};
+
+// Follows a run. None of this may block for long.
+class RunListener {
+ public:
+  virtual ~RunListener() = default;
+  virtual void started(TaskIndex /*task*/, const Amounts& /*grant*/) {}
+  virtual void launched(TaskIndex /*task*/, std::string_view /*handle*/) {}
+  virtual void wrote(TaskIndex /*task*/, std::string_view /*out*/, std::string_view /*err*/) {}
+  // The task's state is already what follows from this attempt.
+  virtual void ended(TaskIndex /*task*/, const RunRecord& /*record*/) {}
+  // After every wait, and so by next_update().
+  virtual void update() {}
+  [[nodiscard]] virtual Instant next_update() const { return Instant::max(); }
+  virtual void finished() {}
+};
+
+// For work that grows with the DAG: it is done no more often than `shortest`, and takes no more
+// than a fiftieth of the time.
+class Pacer {
+ public:
+  explicit Pacer(Seconds shortest, Seconds first = {}) : shortest_(shortest), due_(now() + first) {}
+
+  [[nodiscard]] Instant due() const { return due_; }
+
+  template <typename Work>
+  void if_due(const Work& work) {
+    const Instant began = now();
+    if (began < due_) return;
+    work();
+    due_ = began + std::max(shortest_, 50 * (now() - began));
+  }
+
+ private:
+  Seconds shortest_;
+  Instant due_;
+};
+
+}  // namespace tidemark

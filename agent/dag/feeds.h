@@ -1,0 +1,57 @@
+// Those who follow a run on behalf of other programs.
+#pragma once
+
+#include "dag/dag_run.h"
+#include "tidemark/trace.h"
+
+namespace tidemark {
+
+// Writes the run document anew, a line each time, as the run goes.
+class DocumentFeed final : public RunListener {
+ public:
+  DocumentFeed(const DagRun& run, Fd to) : run_(run), to_(std::move(to)) {}
+
+  void started(TaskIndex /*task*/, const Amounts& /*grant*/) override { stale_at_ = {}; }
+  void ended(TaskIndex /*task*/, const RunRecord& /*record*/) override { stale_at_ = {}; }
+  void update() override;
+  [[nodiscard]] Instant next_update() const override { return std::max(stale_at_, pacer_.due()); }
+  void finished() override { write(); }
+
+ private:
+  void write();
+
+  const DagRun& run_;
+  Fd to_;
+  Pacer pacer_{Seconds(0.25)};
+  Instant stale_at_;
+};
+
+// Sends each task's start and end to its statsd, under PREFIX.ID.
+class StatsdFeed final : public RunListener {
+ public:
+  explicit StatsdFeed(DagRun& run) : run_(run) {}
+
+  void started(TaskIndex task, const Amounts& grant) override;
+  void ended(TaskIndex task, const RunRecord& record) override;
+
+ private:
+  void send(TaskIndex task, const RunRecord* record);
+
+  DagRun& run_;
+};
+
+class TraceFeed final : public RunListener {
+ public:
+  explicit TraceFeed(const DagRun& run) : run_(run) {}
+
+  void started(TaskIndex task, const Amounts& grant) override;
+  void ended(TaskIndex task, const RunRecord& record) override;
+  [[nodiscard]] std::string chrome_json() const;
+
+ private:
+  const DagRun& run_;
+  Trace trace_;
+  std::map<TaskIndex, Amounts> held_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,40 @@
+#include "dag/run_command.h"
+
+#include "cli/options.h"
+#include "dag/session.h"
+
+namespace tidemark {
+
+DagAction declare_run(CLI::App& command) {
+  const auto request = std::make_shared<DagRequest>();
+  OutputOptions& output = request->output;
+  auto* file = command.add_option("FILE", request->path, "The DAG file")->type_name("");
+  command.add_flag("--resume", request->resume, "Run only what did not succeed last time");
+  command.add_flag("--no-plan", request->no_plan, "Dispatch by bottom level, and search no plan");
+  command.add_flag("-q,--quiet", request->quiet, "Show only the tasks' output and failures");
+  command.add_flag_callback(
+      "--json", [&output] { output.format = Format::json; }, "Give the run document as the report");
+  command.add_option("-o,--output", output.path, "Write the report here; - is stdout")
+      ->type_name("FILE");
+  command.add_option("--trace", output.trace_path, "Also write a trace for Perfetto or Chrome")
+      ->type_name("FILE");
+  command.add_option("--html", output.html_path, "Also write the run as one HTML page")
+      ->type_name("FILE");
+  add_parsed(command, "--source", "SOURCE", request->source,
+             one_of<SourceChoice>({{"auto", SourceChoice::automatic},
+                                   {"ebpf", SourceChoice::ebpf},
+                                   {"proc", SourceChoice::proc}}),
+             "auto (default), ebpf or proc");
+  command
+      .add_option("--state-folder", request->state_folder,
+                  "Keep the journal and what is learned under this folder")
+      ->type_name("FOLDER");
+  command.add_flag("--from-daemon", request->from_daemon)->group("")->excludes(file);
+  return [request]() -> Result<int> {
+    if (request->path.empty() && !request->from_daemon)
+      return fail("name a DAG file, as in 'agent dag run dag.yaml'");
+    return run_dag(*request);
+  };
+}
+
+}  // namespace tidemark

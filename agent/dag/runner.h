@@ -1,0 +1,64 @@
+// The loop that joins the dispatcher, which decides, to the grants and to an executor.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "dag/dag_run.h"
+#include "dag/executor.h"
+#include "dag/memory_watch.h"
+#include "process/signals.h"
+
+namespace tidemark {
+
+class Runner final : private TaskEvents {
+ public:
+  // All of them must outlive it.
+  Runner(DagRun& run, TaskExecutor& executor, std::vector<RunListener*> listeners);
+
+  // Returns when every task has ended or will never run.
+  void run(SignalInbox& signals);
+
+  // The steps of run(), which never wait.
+  void advance();
+  // A second call gives the tasks no more time to clean up.
+  void cancel();
+
+ private:
+  struct Attempt {
+    PoolGrant grant;
+    bool limited_to_grant = false;
+    bool evicted = false;
+  };
+
+  void wait(const SignalInbox& signals);
+  void take_signal(int signal);
+  [[nodiscard]] Instant deadline() const;
+
+  void look_at_memory();
+  void restrain();
+  void watch(TaskIndex task);
+  void dispatch();
+  void admit();
+  void withdraw_dropped();
+  void start(GrantSource::Answer answer);
+  [[nodiscard]] Launch launch_for(TaskIndex task, Attempt& attempt) const;
+
+  void launched(std::size_t task, std::string_view handle, pid_t root) override;
+  void wrote(std::size_t task, std::string_view out, std::string_view err) override;
+  void ended(std::size_t index, RunRecord record) override;
+  void settle(TaskIndex task, const Attempt& attempt, const RunRecord& record);
+  void raise_memory(TaskIndex task, const Attempt& attempt, const RunRecord& record);
+
+  DagRun& run_;
+  DagDispatcher& dispatcher_;
+  TaskExecutor& executor_;
+  std::vector<RunListener*> listeners_;
+  std::map<TaskIndex, Attempt> attempts_;
+  Bytes memory_capacity_;  // 0 where memory is not watched.
+  MemoryWatch memory_;
+  Instant next_look_ = Instant::max();
+  bool cancelling_ = false;
+};
+
+}  // namespace tidemark

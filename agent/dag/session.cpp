@@ -1,0 +1,240 @@
+#include "dag/session.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "base/text.h"
+#include "client/job_setting.h"
+#include "client/measurement.h"
+#include "config/dag_wire.h"
+#include "dag/bookkeeper.h"
+#include "dag/closing_report.h"
+#include "dag/console.h"
+#include "dag/document.h"
+#include "dag/feeds.h"
+#include "dag/local_executor.h"
+#include "dag/runner.h"
+#include "tidemark/planner.h"
+#include "web/html_report.h"
+
+namespace tidemark {
+namespace {
+
+constexpr int kDocumentFd = 3;
+constexpr std::size_t kMostRowsOnTerminal = 100;
+constexpr Seconds kPatienceForDaemon{60};
+
+// The daemon that started us may be restarting.
+Result<PoolClient> await_daemons_pool() {
+  const Instant deadline = now() + kPatienceForDaemon;
+  auto client = PoolClient::open(daemon_socket());
+  while (!client && now() < deadline) {
+    std::this_thread::sleep_for(Seconds(0.25));
+    client = PoolClient::open(daemon_socket());
+  }
+  return client;
+}
+
+bool has_daemons_keys(const JobConfig& job) {
+  const auto is_set = [](const Reporters& some) { return some.shell || some.webhook || some.mail; };
+  return job.retry.maximum_retries != 0 || job.max_memory || is_set(job.on_failure) ||
+         is_set(job.on_permanent_failure) || is_set(job.on_success);
+}
+
+Status deliver_text(Destination& destination, std::string_view text) {
+  TRY(destination.write(text));
+  return destination.close();
+}
+
+Status deliver_page(const DagRun& run, Destination& page) {
+  std::string document;
+  TRY(write_document(run, [&](std::string_view piece) {
+    document += piece;
+    return Status();
+  }));
+  return deliver_text(page, format_html(HtmlReport::dag, Json::parse(document)));
+}
+
+class DagSession {
+ public:
+  explicit DagSession(const DagRequest& request) : request_(request) {}
+
+  // All that can be refused is refused before any task starts, or any report is emptied.
+  Result<int> run() {
+    caller_ = TRY(sudo_caller());
+    TRY(load());
+    TRY(open_journal());
+    const int standard = wants_json() ? STDOUT_FILENO : STDERR_FILENO;
+    outputs_ = TRY(Outputs::open(request_.output, standard, caller_));
+    SignalInbox signals = TRY(SignalInbox::open());
+    executor_ = TRY(open_executor(signals));
+    DagRun run(*workload_, TRY(make_dispatcher()), *grants_);
+    run.notes = notes_;
+    TRY(outputs_->clear());
+    for (const std::string& handle : past_.strays) executor_->end_stray(handle);
+    TRY(drive(run, signals));
+    // A shell leaves a loop only if its child died of the Ctrl-C.
+    if (run.state() == "cancelled" && run.cancelled_by == SIGINT) succumb_to(SIGINT);
+    if (run.state() == "cancelled") return 128 + *run.cancelled_by;
+    return run.state() == "success" ? 0 : 1;
+  }
+
+ private:
+  [[nodiscard]] bool wants_json() const { return request_.output.format == Format::json; }
+
+  Status load();
+  Result<DagConfig> read_config();
+  Status open_journal();
+  Result<std::unique_ptr<TaskExecutor>> open_executor(const SignalInbox& signals);
+  Result<DagDispatcher> make_dispatcher();
+  [[nodiscard]] Result<ConsoleOptions> console_options() const;
+  Status drive(DagRun& run, SignalInbox& signals);
+  Status report(const DagRun& run);
+
+  const DagRequest& request_;
+  std::optional<User> caller_;
+  Fd document_fd_;
+  std::optional<StateFiles> files_;
+  std::optional<TaskHistory> history_;
+  std::optional<Workload> workload_;
+  std::unique_ptr<GrantSource> grants_;
+  std::optional<Journal> journal_;
+  Journal::Past past_;
+  std::optional<Outputs> outputs_;
+  std::unique_ptr<TaskExecutor> executor_;
+  std::vector<std::string> notes_;
+};
+
+Result<DagConfig> DagSession::read_config() {
+  if (!request_.from_daemon) {
+    files_ = StateFiles::of_file(request_.state_folder, request_.path, caller_);
+    return load_dag_file(request_.path);
+  }
+  if (fcntl(kDocumentFd, F_SETFD, FD_CLOEXEC) != 0) return fail("--from-daemon is for the daemon");
+  document_fd_ = Fd(kDocumentFd);
+  const std::string orders = TRY(read_all(STDIN_FILENO));
+  DagConfig config = TRY(decode_dag(orders));
+  files_.emplace(request_.state_folder, "daemon " + config.job.name);
+  return config;
+}
+
+Status DagSession::load() {
+  DagConfig config = TRY(read_config());
+  if (has_daemons_keys(config.job))
+    notes_.emplace_back(
+        "only the daemon acts on the reporters, retries and maxMemory of a DAG as a whole; those "
+        "for its tasks go under defaults");
+  std::optional<PoolClient> daemon;
+  if (request_.from_daemon) {
+    daemon = TRY(await_daemons_pool());
+  } else if (!config.own_pool) {
+    if (auto found = PoolClient::open(daemon_socket())) daemon = *std::move(found);
+  }
+  if (daemon) config.pool = daemon->capacities();
+  if (const auto loaded = history_.emplace(*files_).load(); !loaded)
+    notes_.push_back(loaded.error().message);
+  const Workload& work = workload_.emplace(TRY(Workload::of(std::move(config), *history_)));
+  grants_ = daemon ? daemon_grants(*std::move(daemon), work.config.job.name, work.dag)
+                   : TRY(own_grants(work.config.pool));
+  return {};
+}
+
+// Only --resume cannot do without it.
+Status DagSession::open_journal() {
+  auto journal = Journal::open(*files_, *workload_);
+  auto past = journal.and_then([&](Journal& open) { return open.read_past(request_.resume); });
+  if (past) {
+    journal_ = *std::move(journal);
+    past_ = *std::move(past);
+    if (request_.resume && !past_.found) notes_.emplace_back("there was no earlier run to resume");
+    return {};
+  }
+  const std::string why = past.error().code == EWOULDBLOCK ? "another run of this DAG is going on"
+                                                           : past.error().message;
+  if (request_.resume) return fail("cannot resume: {}", why);
+  notes_.push_back("this run cannot be resumed: " + why);
+  return {};
+}
+
+Result<std::unique_ptr<TaskExecutor>> DagSession::open_executor(const SignalInbox& signals) {
+  const DagConfig& config = workload_->config;
+  std::optional<User> user = caller_;
+  if (!config.job.user.empty() || !config.job.group.empty()) {
+    const std::string own = caller_ ? std::to_string(caller_->uid) : "";
+    user = TRY(find_identity(config.job.user.empty() ? own : config.job.user, config.job.group));
+  }
+  return open_local_executor({request_.source, daemon_socket(), user, signals.original_mask(),
+                              amount_of(config.pool, kCpuSlots)});
+}
+
+Result<DagDispatcher> DagSession::make_dispatcher() {
+  const Workload& work = *workload_;
+  DispatchOptions options{
+      .fail_fast = work.config.fail_fast,
+      .most_at_once = std::min(executor_->most_at_once(), grants_->most_at_once())};
+  for (const auto& [task, record] : past_.records) options.done.push_back(task);
+  if (!request_.no_plan && options.done.empty() && work.all_costs_known())
+    options.plan = plan_if_it_pays(work.dag, work.config.pool);
+  auto dispatcher = DagDispatcher::create(work.dag, work.config.pool, std::move(options));
+  if (!dispatcher) return fail("{}", dispatcher.error());
+  return *std::move(dispatcher);
+}
+
+Result<ConsoleOptions> DagSession::console_options() const {
+  const OutputOptions& output = request_.output;
+  const auto is_stdout = [](const auto& path) { return path == "-" || path == "/dev/stdout"; };
+  const bool stdout_is_ours = (wants_json() && (!output.path || is_stdout(output.path))) ||
+                              is_stdout(output.trace_path) || is_stdout(output.html_path);
+  return ConsoleOptions{.style = TRY(Destination::open({}, STDERR_FILENO)).style(),
+                        .live = isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb",
+                        .quiet = request_.quiet,
+                        .out = stdout_is_ours ? STDERR_FILENO : STDOUT_FILENO};
+}
+
+// A report that fails does not cost the others.
+Status DagSession::drive(DagRun& run, SignalInbox& signals) {
+  Bookkeeper books(run, journal_ ? &*journal_ : nullptr, *history_,
+                   wants_json() || request_.output.html_path || document_fd_);
+  Console console(run, TRY(console_options()));
+  StatsdFeed statsd(run);
+  TraceFeed trace(run);
+  DocumentFeed feed(run, std::move(document_fd_));
+  std::vector<RunListener*> listeners{&books, &console, &statsd};
+  if (outputs_->trace_file()) listeners.push_back(&trace);
+  if (request_.from_daemon) listeners.push_back(&feed);
+  books.begin(std::move(past_.records));
+  Runner(run, *executor_, listeners).run(signals);
+
+  std::vector<Status> written{report(run)};
+  if (auto& file = outputs_->trace_file())
+    written.push_back(deliver_text(*file, trace.chrome_json()));
+  if (auto& file = outputs_->page_file()) written.push_back(deliver_page(run, *file));
+  for (const Status& status : written) TRY(status);
+  if (const Status& passed = console.output(); !passed && passed.error().code != EPIPE)
+    return fail("some of the tasks' output is lost: {}", passed.error().message);
+  return {};
+}
+
+Status DagSession::report(const DagRun& run) {
+  Destination& file = outputs_->report_file();
+  if (wants_json()) {
+    TRY(write_document(run, [&](std::string_view piece) { return file.write(piece); }));
+    return file.close();
+  }
+  if (request_.quiet && !request_.output.path) {
+    for (const std::string& note : run.notes) complain(note);
+    return {};
+  }
+  const bool on_terminal = !request_.output.path && isatty(STDERR_FILENO) != 0;
+  return deliver_text(file,
+                      format_closing_report(run, file.style(),
+                                            on_terminal ? kMostRowsOnTerminal : run.tasks.size()));
+}
+
+}  // namespace
+
+Result<int> run_dag(const DagRequest& request) { return DagSession(request).run(); }
+
+}  // namespace tidemark

@@ -1,0 +1,27 @@
+// Puts together all that one `agent dag run` needs, runs it, and reports.
+#pragma once
+
+#include <string>
+
+#include "accounting/source.h"
+#include "cli/output.h"
+
+namespace tidemark {
+
+struct DagRequest {
+  std::string path;
+  // The DAG is on stdin, as encode_dag() gives it. Each version of the run document goes to
+  // descriptor 3, and the pool is the daemon's.
+  bool from_daemon = false;
+  std::string state_folder;  // Empty for the default.
+  OutputOptions output;
+  SourceChoice source = SourceChoice::automatic;
+  bool resume = false;
+  bool no_plan = false;
+  bool quiet = false;
+};
+
+// Gives the exit status.
+Result<int> run_dag(const DagRequest& request);
+
+}  // namespace tidemark

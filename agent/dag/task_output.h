@@ -1,0 +1,43 @@
+// The pipes into which local tasks write.
+#pragma once
+
+#include <array>
+#include <map>
+
+#include "client/output_capture.h"
+#include "dag/executor.h"
+
+namespace tidemark {
+
+// Each task's output is held until it ends. Making pipes is a good part of the cost of a short
+// task, so they serve the next one where nothing of the last can still write to them.
+class TaskOutput {
+ public:
+  struct Streams {
+    std::array<OutputCapture, 2> captures;  // stdout and stderr.
+    std::size_t task = 0;
+    bool outlived = false;  // Its task has ended. Survivors may still write.
+  };
+
+  static Result<TaskOutput> open();
+
+  // Readable when update() has something to do.
+  [[nodiscard]] int wake_fd() const { return ready_.get(); }
+  void update(TaskEvents& events);
+
+  Result<Streams*> begin(std::size_t task, Bytes most_kept);
+  void end(Streams& streams, bool surely_alone, TaskEvents& events);
+
+ private:
+  explicit TaskOutput(Fd ready) : ready_(std::move(ready)) {}
+  Result<Streams*> add_streams();
+
+  Fd ready_;  // An epoll.
+  // By a number and not an address: a child that has yet to exec can keep a closed one in the
+  // epoll.
+  std::map<Count, Streams> streams_;
+  Count made_ = 0;
+  std::vector<Streams*> idle_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,28 @@
+// Where the trees of local tasks are measured.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "accounting/source.h"
+
+namespace tidemark {
+
+// By eBPF in this process if it may; else by the daemon at `socket` if it will; else from /proc.
+class TaskTrees {
+ public:
+  static Result<TaskTrees> open(SourceChoice choice, std::string socket, unsigned most_at_once);
+
+  // The next child of this thread may become its root from the moment that it is open.
+  Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options);
+
+ private:
+  TaskTrees(SourceChoice choice, std::string socket)
+      : choice_(choice), socket_(std::move(socket)) {}
+
+  SourceChoice choice_;
+  std::string socket_;
+  Result<std::unique_ptr<Source>> own_;
+};
+
+}  // namespace tidemark
