@@ -29,7 +29,8 @@ void open_condition(WatchState& state, Finding finding, Moment now) {
 bool close_condition(WatchState& state, Condition condition) {
   const Finding* known = find_open(state, condition);
   if (known == nullptr) return false;
-  if (known->alerted && std::ranges::count(state.mended, condition) == 0) state.mended.push_back(condition);
+  if (known->alerted && std::ranges::count(state.mended, condition) == 0)
+    state.mended.push_back(condition);
   std::erase_if(state.open, [&](const Finding& open) { return open.condition() == condition; });
   return true;
 }
@@ -61,8 +62,8 @@ std::optional<Moment> awaited_after(const Schedule& schedule, Moment awaited, Mo
 void count_start(WatchState& state, const Expectation& expected, Moment start) {
   state.latest_start = std::max(state.latest_start, start);
   if (!expected.schedule || !state.awaited) return;
-  const auto before = std::exchange(state.awaited,
-                                    awaited_after(*expected.schedule, *state.awaited, start));
+  const auto before =
+      std::exchange(state.awaited, awaited_after(*expected.schedule, *state.awaited, start));
   const Finding* missed = find_open(state, Condition::missed);
   if (missed == nullptr || state.awaited == before) return;
   // A report of an old run answers an old due time, but not the silence since.
@@ -120,7 +121,8 @@ void judge_success(WatchState& state, const WatchRules& rules, const EndedRun& r
   state.failures_in_a_row = 0;
   close_condition(state, Condition::failed);
   const std::vector<Finding> findings = judge_size(run.size, rules, state.successes);
-  for (const Condition condition : {Condition::slow, Condition::too_short, Condition::over_budget}) {
+  for (const Condition condition :
+       {Condition::slow, Condition::too_short, Condition::over_budget}) {
     const auto found = std::ranges::find(findings, condition, &Finding::condition);
     if (found != findings.end())
       open_condition(state, {found->cause, found->value, found->limit, run.id}, now);
@@ -145,8 +147,8 @@ bool is_outdated(const WatchState& state, const EndedRun& run, Moment now) {
 
 Condition Finding::condition() const {
   using enum Condition;
-  static constexpr std::array kOfCause{missed,    failed,      failed,      stuck,
-                                       slow,      slow,        too_short,   over_budget,
+  static constexpr std::array kOfCause{missed,      failed,      failed,     stuck,
+                                       slow,        slow,        too_short,  over_budget,
                                        over_budget, over_budget, over_budget};
   return kOfCause.at(static_cast<std::size_t>(cause));
 }
@@ -160,7 +162,8 @@ void reschedule(WatchState& state, const Expectation& expected, Moment now) {
 bool note_start(WatchState& state, const Expectation& expected, OpenRun run) {
   if (std::ranges::count(state.running, run.id, &OpenRun::id) > 0) return false;
   if (run.seen) count_start(state, expected, run.started_at);
-  const auto place = std::ranges::upper_bound(state.running, run.started_at, {}, &OpenRun::started_at);
+  const auto place =
+      std::ranges::upper_bound(state.running, run.started_at, {}, &OpenRun::started_at);
   state.running.insert(place, std::move(run));
   return true;
 }

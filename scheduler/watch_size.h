@@ -4,7 +4,8 @@
 
 namespace tidemark {
 
-// How a successful run is too slow, too short or too large, by the rules or else by its forerunners.
+// How a successful run is too slow, too short or too large, by the rules or else by its
+// forerunners.
 std::vector<Finding> judge_size(const RunSize& run, const WatchRules& rules,
                                 std::span<const RunSize> baseline);
 

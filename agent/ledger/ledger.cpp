@@ -188,7 +188,8 @@ Status Ledger::prune_user(uid_t owner, Bytes most) {
 
 Result<std::vector<bool>> Ledger::store(const std::vector<StoredRun>& runs,
                                         const std::map<JobKey, JobState>& states,
-                                        const Retention& retention, const std::function<Status()>& also) {
+                                        const Retention& retention,
+                                        const std::function<Status()>& also) {
   std::map<JobKey, JobHistory> changed;
   const auto history_of = [&](const JobKey& job) -> JobHistory& {
     const auto known = jobs_.find(job);
@@ -223,7 +224,7 @@ Result<Json> Ledger::runs(const JobKey& job, Parts parts, std::size_t limit,
       "FROM runs WHERE job = (SELECT id FROM jobs WHERE (owner, origin, name) = (?1, ?2, ?3)) "
       "AND (?5 IS NULL OR run_id = ?5) ORDER BY number DESC LIMIT ?6) ORDER BY started_at",
       key_parameters(job,
-                 {static_cast<int64_t>(parts), or_null(run_id), static_cast<int64_t>(limit)})));
+                     {static_cast<int64_t>(parts), or_null(run_id), static_cast<int64_t>(limit)})));
   Json runs = Json::array();
   for (const auto& row : rows) {
     runs.push_back(Json::parse(text(row[0])));

@@ -89,8 +89,8 @@ struct WatchState {
   int failures_in_a_row = 0;
   std::vector<RunSize> successes;  // The latest, oldest first.
   std::vector<OpenRun> running;
-  std::vector<Finding> open;        // At most one for each condition.
-  std::vector<Condition> mended;    // Alerted and closed, with the recovery still to be told.
+  std::vector<Finding> open;      // At most one for each condition.
+  std::vector<Condition> mended;  // Alerted and closed, with the recovery still to be told.
   bool recovery_is_due = false;
   std::optional<Moment> silenced_until;
 
