@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 
@@ -19,8 +20,7 @@ struct Letter {
   std::string alert_id;
   Moment posted_at;
   std::string content;  // JSON. It holds none of the reporter's settings, which are secrets.
-  // Where those are. Null if the configuration no longer has that reporter.
-  std::shared_ptr<const JobConfig> config;
+  std::shared_ptr<const JobConfig> config;  // Where those are.
 
   [[nodiscard]] bool is_alert() const { return event == "alert"; }
 };
@@ -40,20 +40,20 @@ class Outbox {
   void saved() { unsaved_.clear(); }
   [[nodiscard]] bool has_unsaved() const { return !unsaved_.empty(); }
 
-  // A letter to each reporter that the job has for the event.
-  void post(const JobKey& job, const std::shared_ptr<const JobConfig>& config,
-            const std::string& event, const Json& content, Moment now);
-  // Points the letters at their jobs' settings of today, and makes them due.
-  void readdress(const std::map<JobKey, WatchedJob>& jobs);
+  // A copy to each reporter that its config has for its event. With none, `content` is not called.
+  void post(Letter letter, const std::function<Json()>& content);
+  // Ends the pauses between tries.
+  void hurry();
 
-  // Each of these is under way until it is settled.
-  std::vector<Letter> take_due(Moment now);
+  // With their jobs' settings of today. Each is under way until it is settled.
+  std::vector<Letter> take_due(const std::map<JobKey, WatchedJob>& jobs, Moment now);
   [[nodiscard]] std::optional<Moment> next_due() const;
   // An error whose code is EAGAIN may pass.
   void settle(const std::string& id, const Status& outcome, Moment now);
   void drop_older_than(Moment time);
 
   [[nodiscard]] std::size_t size() const { return waiting_.size(); }
+  [[nodiscard]] Count lost() const { return lost_; }
   [[nodiscard]] bool holds(const std::string& id) const { return waiting_.contains(id); }
   // The reporters that have yet to confirm, by alert.
   [[nodiscard]] std::map<std::string, std::vector<std::string>> undelivered() const;
@@ -63,21 +63,22 @@ class Outbox {
     Letter letter;
     int failures = 0;
     std::optional<Moment> due;  // Empty while it is under way, or behind another.
+    bool is_behind = false;
   };
   using Lane = std::pair<JobKey, std::string>;
 
   void add(Letter letter);
   void set_due(Waiting& waiting, std::optional<Moment> due);
-  void remove(const std::string& id);
+  void leave_lane(const Letter& letter);
+  void remove(Waiting& waiting);
+  void note_loss(const Letter& letter, std::string_view why);
 
   std::map<std::string, Waiting> waiting_;  // Ids are in order of posting.
   std::set<std::pair<Moment, std::string>> timetable_;
-  std::map<Lane, std::vector<std::string>> alert_lanes_;
+  std::map<Lane, std::set<std::string>> alert_lanes_;
   std::set<std::string> unsaved_;
   Bytes held_ = 0;
+  Count lost_ = 0;
 };
-
-// Unique, and greater than any before.
-std::string new_ordered_id(Moment now);
 
 }  // namespace tidemark

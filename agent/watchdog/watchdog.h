@@ -6,7 +6,9 @@
 
 #include "ledger/ledger.h"
 #include "watchdog/outbox.h"
-#include "watchdog/watched_job.h"
+#include "watchdog/run_facts.h"
+#include "watchdog/store.h"
+#include "watchdog/wording.h"
 
 namespace tidemark {
 
@@ -55,11 +57,13 @@ class Watchdog {
   // Looks for what is missed or stuck, and now and then prunes by age.
   void check();
 
-  [[nodiscard]] bool must_commit() const { return must_commit_; }
+  [[nodiscard]] bool must_commit() const { return must_commit_ || outbox_.has_unsaved(); }
   Status commit();
 
   [[nodiscard]] const std::map<JobKey, WatchedJob>& jobs() const { return jobs_; }
   [[nodiscard]] const WatchedJob* find(const JobKey& key) const;
+  // The job that a name means: one that is defined, or else one that has run.
+  [[nodiscard]] std::optional<JobKey> resolve(uid_t owner, const std::string& name) const;
   [[nodiscard]] const Retention& retention() const { return retention_; }
   [[nodiscard]] std::size_t unwritten_runs() const { return runs_.size(); }
   [[nodiscard]] Moment now() const { return clock_(); }
@@ -72,8 +76,11 @@ class Watchdog {
   WatchedJob& job_for(const JobKey& key);
   [[nodiscard]] std::shared_ptr<const JobConfig> defaults_for(const JobKey& key) const;
   void apply(const JobKey& key, WatchedJob& job, std::shared_ptr<const JobConfig> config);
-  void changed(const JobKey& key, WatchedJob& job, const RunFacts* ended = nullptr);
-  void raise(const JobKey& key, const WatchedJob& job, Json alert, const RunFacts& run);
+  void retire(const JobKey& key, WatchedJob& job);
+  void post_reports(const WatchedJob& job, const StoredRun& run, const Json& summary);
+  void changed(const JobKey& key, WatchedJob& job, const StoredRun* ended = nullptr);
+  RunFacts facts_about(const JobKey& key, const std::string& run_id, const StoredRun* ended);
+  void raise(const JobKey& key, const WatchedJob& job, const AlertText& text, const RunFacts& run);
   void prune(Moment time);
   Status save();
 
@@ -90,7 +97,7 @@ class Watchdog {
   std::vector<StoredRun> runs_;
   std::map<JobKey, JobState> states_;
   std::set<JobKey> unsaved_;
-  std::vector<std::pair<JobKey, Json>> alerts_;
+  std::vector<StoredAlert> alerts_;
   std::optional<Moment> prune_before_;
   bool must_commit_ = false;
 };

@@ -33,12 +33,9 @@ struct WatchedJob {
   Expectation expected;
   std::string timing;  // The schedule and zone for which `state` awaits a start.
   WatchState state;
-};
 
-// A run as reports tell of it. Each part is null where there is none.
-struct RunFacts {
-  Json record;  // With `peak` in place of its lists.
-  Json output;
+  // Whether anything but its past runs says that there is such a job.
+  [[nodiscard]] bool is_defined() const { return has_entry || declaration; }
 };
 
 }  // namespace tidemark

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "report/json.h"
+#include "tidemark/watch.h"
+
+namespace tidemark {
+
+inline Moment from_unix_time(double seconds) { return Moment(Seconds(seconds)); }
+inline double unix_seconds(Moment time) { return time.time_since_epoch().count(); }
+inline std::string iso_time(Moment time) {
+  return iso_8601(std::chrono::round<std::chrono::microseconds>(time));
+}
+
+// Ids that sort by time: the least that can be made at that time, and one greater than any before.
+std::string first_id_at(Moment time);
+std::string new_ordered_id(Moment now);
+
+}  // namespace tidemark

@@ -1,0 +1,124 @@
+#include "watchdog/run_facts.h"
+
+#include <algorithm>
+
+#include "base/redactor.h"
+#include "base/text.h"
+#include "watchdog/moments.h"
+
+namespace tidemark {
+namespace {
+
+constexpr std::size_t kOutputInReport = 16 * 1024;
+constexpr std::size_t kProgramsAtPeak = 3;
+
+const Json& part_of(const Json& object, const char* key) {
+  static const Json kNothing;
+  return object.contains(key) ? object[key] : kNothing;
+}
+
+std::optional<double> amount_in(const Json& object, const char* key) {
+  const Json& value = part_of(object, key);
+  if (!value.is_number() || value < 0 || value > 1e18) return std::nullopt;
+  return value.get<double>();
+}
+
+Json amount_or_null(const Json& object, const char* key) {
+  return amount_in(object, key) ? object[key] : Json();
+}
+
+Json text_or_null(const Json& object, const char* key) {
+  return part_of(object, key).is_string() ? object[key] : Json();
+}
+
+// From the start of a character.
+std::string tail_of(const Json& output, const char* stream) {
+  if (!part_of(output, stream).is_string()) return "";
+  std::string_view text = output[stream].get_ref<const std::string&>();
+  text.remove_prefix(text.size() - std::min(text.size(), kOutputInReport));
+  while (!text.empty() && (text.front() & 0xc0) == 0x80) text.remove_prefix(1);
+  return std::string(text);
+}
+
+Json makers_of_peak(const Json& programs) {
+  std::vector<std::pair<Bytes, std::string>> shares;
+  for (const Json& program : programs)
+    if (const auto share = amount_in(program, "peak_share_bytes");
+        share > 0 && part_of(program, "name").is_string())
+      shares.emplace_back(*share, printable(program["name"].get<std::string>(), 40));
+  std::ranges::sort(shares, std::greater());
+  shares.resize(std::min(shares.size(), kProgramsAtPeak));
+  Json makers = Json::array();
+  for (const auto& [bytes, name] : shares) makers.push_back({{"name", name}, {"bytes", bytes}});
+  return makers;
+}
+
+Json command_line(const Json& command) {
+  std::vector<std::string> words;
+  for (const Json& word : command)
+    if (word.is_string()) words.push_back(word);
+  return words.empty() ? Json() : Json(std::vector{join(words)});
+}
+
+}  // namespace
+
+EndedRun as_ended(const StoredRun& run, const Json& summary) {
+  const Json& used = part_of(summary, "resources");
+  return {run.figures.run_id,
+          static_cast<Outcome>(run.figures.outcome),
+          from_unix_time(run.figures.started_at),
+          {amount_in(summary, "duration"), amount_in(used, "cpu_total_seconds"),
+           amount_in(used, "max_memory_bytes")},
+          part_of(summary, "expect_met") == false};
+}
+
+RunFacts RunFacts::of(const StoredRun& run) {
+  Json record = Json::parse(run.summary);
+  if (Json& used = record["resources"]; used.is_object()) used.update(Json::parse(run.lists));
+  return of(record, Json::parse(run.output));
+}
+
+RunFacts RunFacts::of(const Json& whole_record, const Json& output) {
+  const Json& used = part_of(whole_record, "resources");
+  RunFacts facts{.peak = makers_of_peak(part_of(used, "programs")),
+                 .stdout_tail = tail_of(output, "stdout"),
+                 .stderr_tail = tail_of(output, "stderr")};
+  Json& record = facts.record;
+  record["command"] = command_line(part_of(whole_record, "command"));
+  for (const char* key : {"run_id", "outcome", "error", "limit"})
+    record[key] = text_or_null(whole_record, key);
+  for (const char* key : {"exit_code", "signal", "duration"})
+    record[key] = amount_or_null(whole_record, key);
+  for (const char* key : {"cpu_total_seconds", "cpu_user_seconds", "cpu_system_seconds",
+                          "max_rss_bytes", "max_memory_bytes"})
+    record["resources"][key] = amount_or_null(used, key);
+  record["resources"]["exact"] = part_of(used, "exact") != false;
+  return facts;
+}
+
+void RunFacts::redact(const Redactor& redactor) {
+  if (record.is_null()) return;
+  if (Json& command = record["command"]; command.is_array())
+    command[0] = redactor(command[0].get<std::string>());
+  if (Json& error = record["error"]; error.is_string()) error = redactor(error.get<std::string>());
+}
+
+Json RunFacts::size() const {
+  if (record.is_null()) return nullptr;
+  const Json& used = record["resources"];
+  return {{"run_id", record["run_id"]},
+          {"duration", record["duration"]},
+          {"cpu_seconds", used["cpu_total_seconds"]},
+          {"max_memory_bytes", used["max_memory_bytes"]},
+          {"peak", peak}};
+}
+
+Json RunFacts::report(const JobKey& job, const std::string& event) const {
+  return {{"event", event},
+          {"job", job.name},
+          {"run", record},
+          {"stdout", stdout_tail},
+          {"stderr", stderr_tail}};
+}
+
+}  // namespace tidemark

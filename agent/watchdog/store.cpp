@@ -1,0 +1,117 @@
+#include "watchdog/store.h"
+
+#include "watchdog/moments.h"
+
+namespace tidemark {
+
+namespace {
+
+Json stored(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
+Json stored(const std::optional<Moment>& time) { return time ? Json(unix_seconds(*time)) : Json(); }
+
+std::optional<double> stored_number(const Json& json) {
+  return json.is_number() ? std::optional(json.get<double>()) : std::nullopt;
+}
+std::optional<Moment> stored_moment(const Json& json) {
+  return json.is_number() ? std::optional(from_unix_time(json)) : std::nullopt;
+}
+
+// The order within each array is part of the stored format.
+Json state_to_store(const WatchState& state) {
+  Json successes = Json::array();
+  Json running = Json::array();
+  Json open = Json::array();
+  for (const RunSize& run : state.successes)
+    successes.push_back({stored(run.seconds), stored(run.cpu_seconds), stored(run.memory_bytes)});
+  // Our own live trees make themselves known again.
+  for (const OpenRun& run : state.running)
+    if (!run.seen) running.push_back({run.id, stored(run.started_at), run.note, run.written_off});
+  for (const Finding& found : state.open)
+    open.push_back(
+        {found.cause, found.value, found.limit, found.run_id, stored(found.since), found.alerted});
+  return Json::array({stored(state.awaited), stored(state.latest_start),
+                      stored(state.latest_judged), state.failures_in_a_row, std::move(successes),
+                      std::move(running), std::move(open), state.mended, state.recovery_is_due,
+                      stored(state.silenced_until)});
+}
+
+WatchState stored_state(const Json& json) {
+  WatchState state{.awaited = stored_moment(json[0]),
+                   .latest_start = from_unix_time(json[1]),
+                   .latest_judged = from_unix_time(json[2]),
+                   .failures_in_a_row = json[3],
+                   .mended = json[7],
+                   .recovery_is_due = json[8],
+                   .silenced_until = stored_moment(json[9])};
+  for (const Json& run : json[4])
+    state.successes.push_back({stored_number(run[0]), stored_number(run[1]), stored_number(run[2])});
+  for (const Json& run : json[5])
+    state.running.push_back({run[0], from_unix_time(run[1]), false, run[2], run[3]});
+  for (const Json& found : json[6])
+    state.open.push_back(
+        {found[0], found[1], found[2], found[3], from_unix_time(found[4]), found[5]});
+  return state;
+}
+
+Json declaration_to_store(const std::optional<Declaration>& declared) {
+  if (!declared) return nullptr;
+  return Json::array(
+      {declared->schedule, declared->zone, declared->options, declared->tags, declared->details});
+}
+
+std::optional<Declaration> stored_declaration(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  return Declaration{json[0], json[1], json[2], json[3], json[4]};
+}
+
+Json json_in(const Database::Value& value) { return Json::parse(std::get<std::string>(value)); }
+
+}  // namespace
+
+Result<std::map<JobKey, WatchedJob>> load_watches(Database& database) {
+  std::map<JobKey, WatchedJob> jobs;
+  for (const auto& row : TRY(database.run("SELECT * FROM watches")))
+    jobs[key_in(row)] = {.declaration = stored_declaration(json_in(row[3])),
+                         .timing = std::get<std::string>(row[4]),
+                         .state = stored_state(json_in(row[5]))};
+  return jobs;
+}
+
+Status save_watch(Database& database, const JobKey& key, const WatchedJob& job) {
+  TRY(database.run(
+      "INSERT INTO watches VALUES (?, ?, ?, ?4, ?5, ?6) "
+      "ON CONFLICT DO UPDATE SET declaration = ?4, timing = ?5, state = ?6",
+      key_parameters(key, {dump(declaration_to_store(job.declaration)), job.timing,
+                           dump(state_to_store(job.state))})));
+  return {};
+}
+
+Status save_alert(Database& database, const StoredAlert& alert) {
+  TRY(database.run("REPLACE INTO alerts VALUES (?, ?, ?, ?, ?)",
+                   key_parameters(alert.job, {alert.id, alert.text})));
+  TRY(database.run(
+      "DELETE FROM alerts WHERE (owner, name) = (?1, ?3) AND id <= (SELECT id FROM alerts "
+      "WHERE (owner, name) = (?1, ?3) ORDER BY id DESC LIMIT 1 OFFSET 100)",
+      key_parameters(alert.job)));
+  return {};
+}
+
+Status prune_alerts(Database& database, Moment before) {
+  TRY(database.run("DELETE FROM alerts WHERE id < ?", {first_id_at(before)}));
+  return {};
+}
+
+Result<Json> load_alerts(Database& database, const AlertFilter& filter) {
+  Database::Row parameters{{}, {}, static_cast<std::int64_t>(filter.limit)};
+  if (filter.owner) parameters[0] = std::int64_t{*filter.owner};
+  if (filter.job) parameters[1] = *filter.job;
+  const auto rows = TRY(database.run(
+      "SELECT alert FROM alerts WHERE owner = ifnull(?1, owner) AND name = ifnull(?2, name) "
+      "ORDER BY id DESC LIMIT ?3",
+      parameters));
+  Json alerts = Json::array();
+  for (const auto& row : rows) alerts.push_back(json_in(row[0]));
+  return alerts;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,39 @@
+// The watchdog's tables in the ledger.
+#pragma once
+
+#include <map>
+
+#include "ledger/ledger.h"
+#include "watchdog/watched_job.h"
+
+namespace tidemark {
+
+// With their declarations, timings and states.
+Result<std::map<JobKey, WatchedJob>> load_watches(Database& database);
+Status save_watch(Database& database, const JobKey& key, const WatchedJob& job);
+
+// An alert as it is stored: `text` is its JSON.
+struct StoredAlert {
+  JobKey job;
+  std::string id;
+  std::string text;
+};
+
+// Each job keeps its newest 100.
+Status save_alert(Database& database, const StoredAlert& alert);
+Status prune_alerts(Database& database, Moment before);
+
+struct AlertFilter {
+  std::optional<uid_t> owner;
+  std::optional<std::string> job;
+  std::size_t limit = 100;
+
+  [[nodiscard]] bool admits(const JobKey& key) const {
+    return owner.value_or(key.owner) == key.owner && (!job || *job == key.name);
+  }
+};
+
+// Newest first.
+Result<Json> load_alerts(Database& database, const AlertFilter& filter);
+
+}  // namespace tidemark

@@ -1,0 +1,123 @@
+// What the watchdog does as runs open and end.
+#include <algorithm>
+
+#include "client/output_capture.h"
+#include "watchdog/watchdog.h"
+
+namespace tidemark {
+namespace {
+
+Redactor redactor_of(const JobConfig& job) {
+  return job.redact ? Redactor(job.secrets, job.environment) : Redactor();
+}
+
+}  // namespace
+
+Result<bool> Watchdog::has_ended(const JobKey& key, const std::string& run_id) {
+  const auto is_it = [&](const StoredRun& run) {
+    return run.figures.run_id == run_id && run.job == key;
+  };
+  return std::ranges::any_of(runs_, is_it) ? true : ledger_.has_run(key, run_id);
+}
+
+Result<bool> Watchdog::open_run(const JobKey& key, OpenRun run) {
+  if (!ledger_.has_room_for(key, retention_) || TRY(has_ended(key, run.id))) return false;
+  WatchedJob& job = job_for(key);
+  WatchState& state = job.state;
+  if (std::ranges::count(state.running, run.id, &OpenRun::id) > 0) return false;
+  const bool seen = run.seen;
+  if (!seen && state.running.size() >= kMostOpenRuns &&
+      std::erase_if(state.running, std::mem_fn(&OpenRun::written_off)) == 0)
+    return fail("{} has {} runs open already", key.name, kMostOpenRuns);
+  const std::size_t conditions = state.open.size();
+  note_start(state, job.expected, std::move(run));
+  // The start of one that we see is not worth a write of its own, which its end would wait for.
+  if (seen && state.open.size() == conditions)
+    unsaved_.insert(key);
+  else
+    changed(key, job);
+  return true;
+}
+
+bool Watchdog::take_back(const JobKey& key, const std::string& run_id) {
+  const auto found = jobs_.find(key);
+  if (found == jobs_.end()) return false;
+  WatchedJob& job = found->second;
+  if (!tidemark::take_back(job.state, job.expected, run_id, now())) return false;
+  changed(key, job);
+  return true;
+}
+
+Result<bool> Watchdog::end_run(StoredRun run) {
+  const JobKey& key = run.job;
+  if (!ledger_.has_room_for(key, retention_)) {
+    take_back(key, run.figures.run_id);
+    return fail("you have {} jobs, which is userQuota.jobs; use one of their names",
+                retention_.jobs_a_user);
+  }
+  // A ledger that cannot be read now will tell a twin when it can be written.
+  if (has_ended(key, run.figures.run_id).value_or(false)) return false;
+  WatchedJob& job = job_for(key);
+  const Json summary = Json::parse(run.summary);
+  if (job.has_entry && key.origin != Origin::cli) post_reports(job, run, summary);
+  EndedRun ended = as_ended(run, summary);
+  ended.lacks_expected &= job.expected.rules.expect.has_value();
+  note_end(job.state, job.expected, ended, now());
+  changed(key, job, &run);
+  runs_.push_back(std::move(run));
+  return true;
+}
+
+Result<bool> Watchdog::end_reported_run(const JobKey& key, Json record,
+                                        const std::optional<std::string>& output) {
+  if (!record.is_object()) return fail("that is not a run record");
+  const WatchedJob& job = job_for(key);
+  const Redactor redactor = redactor_of(*job.config);
+  if (Json& error = record["error"]; error.is_string()) error = redactor(error.get<std::string>());
+  Json kept;
+  if (output) {
+    if (const auto& expected = job.expected.rules.expect)
+      record["expect_met"] = output->find(*expected) != std::string::npos;
+    BoundedText text(job.config->max_output);
+    text.append(*output);
+    kept = {{"stdout", text.text(redactor)}, {"stderr", ""}, {"dropped_bytes", text.dropped()}};
+  }
+  return end_run(TRY(StoredRun::from(key, std::move(record), kept)));
+}
+
+void Watchdog::post_reports(const WatchedJob& job, const StoredRun& run, const Json& summary) {
+  const JobConfig& config = *job.config;
+  const auto post = [&](const char* event, const std::function<Json()>& content) {
+    outbox_.post({.job = run.job, .event = event, .posted_at = now(), .config = job.config}, content);
+  };
+  const auto report = [&](const char* event) {
+    post(event, [&] { return facts_about(run.job, run.figures.run_id, &run).report(run.job, event); });
+  };
+  const auto outcome = static_cast<Outcome>(run.figures.outcome);
+  if (outcome == Outcome::success) report("success");
+  if (outcome == Outcome::failure || outcome == Outcome::timeout) {
+    report("failure");
+    if (job.paused || !config.enabled || !config.retry.goes_on_after(summary.value("attempt", 1)))
+      report("permanent_failure");
+  }
+  if (config.mail_output_to.empty()) return;
+  const Json output = Json::parse(run.output);
+  if (!output.is_object()) return;
+  const std::string text = output.value("stdout", "") + output.value("stderr", "");
+  if (!text.empty()) post("output", [&] { return Json{{"text", text}}; });
+}
+
+RunFacts Watchdog::facts_about(const JobKey& key, const std::string& run_id,
+                               const StoredRun* ended) {
+  if (run_id.empty()) return {};
+  RunFacts facts;
+  if (ended != nullptr && ended->figures.run_id == run_id)
+    facts = RunFacts::of(*ended);
+  else if (const auto found = ledger_.runs(key, Ledger::Parts::whole, 1, run_id);
+           found && !found->empty())
+    facts = RunFacts::of(found->front(), ledger_.output(key, run_id).value_or(Json()));
+  facts.redact(redactor_of(*jobs_.at(key).config));
+  return facts;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,102 @@
+#include "watchdog/wording.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/fail_reason.h"
+#include "watchdog/moments.h"
+
+namespace tidemark {
+namespace {
+
+constexpr auto kVerbOfCondition = std::to_array<std::string_view>(
+    {"missed a run", "failed", "is stuck", "was slow", "ended too soon", "went over budget"});
+
+std::string as_time(double seconds) { return format_duration(Seconds(seconds)); }
+std::string as_size(double bytes) { return format_size(static_cast<Bytes>(bytes)); }
+
+std::string due_time(const Finding& finding, const Expectation& expected) {
+  const WallTime due = std::chrono::floor<std::chrono::seconds>(from_unix_time(finding.value));
+  return expected.schedule ? expected.schedule->format(due) : iso_8601(due);
+}
+
+std::string size_in_words(const RunFacts& run) {
+  if (run.record.is_null()) return "";
+  const Json size = run.size();
+  std::vector<std::string> parts;
+  if (size["duration"].is_number()) parts.push_back(as_time(size["duration"]));
+  if (size["cpu_seconds"].is_number()) parts.push_back(as_time(size["cpu_seconds"]) + " of CPU");
+  if (size["max_memory_bytes"].is_number())
+    parts.push_back(as_size(size["max_memory_bytes"]) + " at its peak");
+  if (parts.empty()) return "";
+  std::vector<std::string> makers;
+  for (const Json& program : run.peak)
+    makers.push_back(program["name"].get<std::string>() + ' ' + as_size(program["bytes"]));
+  return fmt::format(". The run took {}{}{}", join(parts, ", "),
+                     makers.empty() ? "" : " (" + join(makers, ", ") + ')',
+                     run.record["resources"]["exact"] == true ? "" : "; these are not exact");
+}
+
+}  // namespace
+
+std::string explain(const Finding& finding, const Expectation& expected) {
+  const auto compare = [&](fmt::format_string<std::string, std::string> sentence, auto unit) {
+    return fmt::format(sentence, unit(finding.value), unit(finding.limit));
+  };
+  switch (finding.cause) {
+    using enum Finding::Cause;
+    case overdue:
+      return fmt::format("it was due at {}, and has not started", due_time(finding, expected));
+    case failures:
+      return finding.value > 1 ? fmt::format("{:.0f} attempts in a row failed", finding.value)
+                               : "an attempt failed";
+    case expect:
+      return fmt::format("its output lacks '{}'", expected.rules.expect.value_or(""));
+    case still_running:
+      return "it has been running for over " + as_time(finding.limit);
+    case max_duration:
+      return compare("it took {}, over its maxDuration of {}", as_time);
+    case usual_duration:
+      return compare("it took {}, where its recent runs allow {}", as_time);
+    case min_duration:
+      return compare("it took {}, under its minDuration of {}", as_time);
+    case cpu_budget:
+      return compare("it used {} of CPU, over its budget of {}", as_time);
+    case usual_cpu:
+      return compare("it used {} of CPU, where its recent runs allow {}", as_time);
+    case memory_budget:
+      return compare("its memory peaked at {}, over its budget of {}", as_size);
+    case usual_memory:
+      return compare("its memory peaked at {}, where its recent runs allow {}", as_size);
+  }
+  return "";
+}
+
+AlertText AlertText::opening(const Finding& finding, const Expectation& expected,
+                             const RunFacts& run) {
+  const Condition condition = finding.condition();
+  AlertText text{name_of(condition), kVerbOfCondition.at(static_cast<std::size_t>(condition)),
+                 explain(finding, expected)};
+  if (const Json reason = run.record.is_null() ? Json() : fail_reason(run.record);
+      reason.is_string())
+    text.detail += fmt::format(" ({})", printable(reason.get<std::string>(), 300));
+  return text;
+}
+
+AlertText AlertText::recovery(std::span<const Condition> closed, const RunFacts& run) {
+  AlertText text{"recovered", "recovered"};
+  for (const Condition condition : closed) text.recovered_from.emplace_back(name_of(condition));
+  text.detail = "it is no longer " + join(text.recovered_from, " or ");
+  if (run.record.is_null() && text.recovered_from == std::vector<std::string>{"missed"})
+    text.detail += ", or no longer due";
+  return text;
+}
+
+AlertText AlertText::notice(const std::string& text) {
+  return {"notice", "needs attention", printable(text, 1000)};
+}
+
+std::string AlertText::summary(const RunFacts& run) const {
+  return fmt::format("{}: {}{}", verb, detail, size_in_words(run));
+}
+
+}  // namespace tidemark
