@@ -16,6 +16,19 @@ const char* const kSchema = R"(
     BEGIN UPDATE jobs SET bytes = bytes + new.bytes WHERE id = new.job; END;
   CREATE TRIGGER run_pruned AFTER DELETE ON runs
     BEGIN UPDATE jobs SET bytes = bytes - old.bytes WHERE id = old.job; END;
+  CREATE INDEX runs_by_age ON runs (started_at);
+  CREATE TABLE watches (
+    owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,
+    declaration TEXT NOT NULL, timing TEXT NOT NULL, state TEXT NOT NULL,
+    UNIQUE (owner, origin, name));
+  CREATE TABLE alerts (
+    owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,
+    id TEXT PRIMARY KEY, alert TEXT NOT NULL);
+  CREATE INDEX alerts_by_job ON alerts (owner, name, id);
+  CREATE TABLE outbox (
+    owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,
+    id TEXT PRIMARY KEY, event TEXT NOT NULL, reporter TEXT NOT NULL, alert_id TEXT NOT NULL,
+    posted_at REAL NOT NULL, content TEXT NOT NULL);
   CREATE TABLE boot (id TEXT PRIMARY KEY);
   CREATE TABLE host_reports (
     id INTEGER PRIMARY KEY, key TEXT NOT NULL, received_at REAL NOT NULL, bytes INTEGER NOT NULL,
