@@ -14,8 +14,12 @@ namespace {
 
 constexpr std::string_view kMailBody = R"(
 
+{{#command}}
 Command:     {{command}}
+{{/command}}
+{{#run_id}}
 Run:         {{run_id}}
+{{/run_id}}
 {{#duration}}
 Duration:    {{duration}} s
 {{/duration}}
@@ -43,7 +47,10 @@ constexpr std::size_t kBytesInBodyLine = 57;
 constexpr std::size_t kBytesInEncodedWord = 39;
 
 Result<std::string> default_webhook_body(const Json& variables, Escaping escaping) {
-  const std::string headline = TRY(render(kHeadline, variables, Escaping::none));
+  std::string headline = TRY(render(kHeadline, variables, Escaping::none));
+  // A job chooses its programs' names and its errors, and a chat would take <!here> for a mention.
+  for (auto at = headline.find('<'); at != std::string::npos; at = headline.find('<', at))
+    headline.replace(at, 1, "‹");
   Json fields{{"text", headline}};
   fields.update(variables);
   if (escaping == Escaping::json) return dump(fields);

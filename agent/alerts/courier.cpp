@@ -19,7 +19,7 @@ Courier::~Courier() {
 }
 
 void Courier::send(const Delivery& delivery) {
-  if (const Status queued = enqueue(delivery); !queued) delivery.failed(queued.error());
+  if (const Status queued = enqueue(delivery); !queued) delivery.done(tl::unexpected(Error{queued.error().message, EAGAIN}));
 }
 
 Status Courier::enqueue(const Delivery& delivery) {
@@ -51,7 +51,7 @@ void Courier::work_through(const std::string& destination) {
     const Delivery delivery = std::move(lane.waiting.front());
     lane.waiting.pop_front();
     lock.unlock();
-    deliver(delivery);
+    delivery.done(delivery.attempt());
     lock.lock();
     lane.held -= weight(delivery);
     held_ -= weight(delivery);
@@ -59,16 +59,6 @@ void Courier::work_through(const std::string& destination) {
   if (--lane.threads > 0) return;
   lanes_.erase(destination);
   lane_closed_.notify_all();
-}
-
-void Courier::deliver(const Delivery& delivery) const {
-  Status sent = delivery.attempt();
-  for (const Seconds pause : pauses_) {
-    if (sent || sent.error().code != EAGAIN) break;
-    std::this_thread::sleep_for(pause);
-    sent = delivery.attempt();
-  }
-  if (!sent) delivery.failed(sent.error());
 }
 
 }  // namespace tidemark

@@ -8,7 +8,6 @@
 #include <map>
 #include <mutex>
 #include <string>
-#include <vector>
 
 #include "base/result.h"
 #include "base/units.h"
@@ -19,20 +18,18 @@ struct Delivery {
   std::string destination;
   int at_once = 1;  // How many may be on their way there. With one, they arrive in order.
   Bytes size = 0;
-  std::function<Status()> attempt;           // Made again after an error whose code is EAGAIN.
-  std::function<void(const Error&)> failed;  // Called on any thread, once there is no more hope.
+  std::function<Status()> attempt;
+  std::function<void(const Status&)> done;  // Called once, on any thread.
 };
 
 class Courier {
  public:
   static constexpr Bytes kMostBytesForOne = 4 * kMiB;
 
-  // There is one retry for each pause.
-  explicit Courier(std::vector<Seconds> pauses) : pauses_(std::move(pauses)) {}
   // Waits for what is under way.
   ~Courier();
 
-  // Never blocks. A delivery for which there is no room fails at once.
+  // Never blocks. A delivery for which there is no room fails at once, with EAGAIN.
   void send(const Delivery& delivery);
 
  private:
@@ -44,9 +41,7 @@ class Courier {
 
   Status enqueue(const Delivery& delivery);
   void work_through(const std::string& destination);
-  void deliver(const Delivery& delivery) const;
 
-  std::vector<Seconds> pauses_;
   std::mutex mutex_;
   std::condition_variable lane_closed_;
   std::map<std::string, Lane> lanes_;

@@ -83,23 +83,21 @@ Result<Delivery> delivery_for(const Json& order, std::string_view host_name) try
 
 }  // namespace
 
-Dispatcher::Dispatcher(std::string host_name, OnFailure on_failure)
-    : host_name_(std::move(host_name)),
-      on_failure_(std::move(on_failure)),
-      courier_({Seconds(1), Seconds(5), Seconds(25)}) {}
-
 void Dispatcher::dispatch(const Json& order) {
-  const std::string kind = order.value("report", "statsd");
-  const std::string job = order.value("job", "");
-  const std::string what = kind + (job.empty() ? " report" : " report of job " + job);
-  const auto failed = [this, kind, what](const Error& error) {
-    on_failure_(kind, printable(fmt::format("the {} failed: {}", what, error.message)));
+  const auto done = [this, kind = order.value("report", "statsd"),
+                     letter = order.value("letter", Json())](const Status& sent) {
+    if (sent && letter.is_null()) return;
+    tell_({{"tell", "reported"},
+           {"kind", kind},
+           {"letter", letter},
+           {"error", sent ? Json() : Json(printable(sent.error().message))},
+           {"may_pass", !sent && sent.error().code == EAGAIN}});
   };
   if (Result<Delivery> delivery = delivery_for(order, host_name_)) {
-    delivery->failed = failed;
+    delivery->done = done;
     courier_.send(*delivery);
   } else {
-    failed(delivery.error());
+    done(tl::unexpected(delivery.error()));
   }
 }
 

@@ -8,17 +8,20 @@ namespace tidemark {
 
 class Dispatcher {
  public:
-  // Called on any thread. `kind` is webhook, mail or statsd; `line` is fit for the log.
-  using OnFailure = std::function<void(const std::string& kind, const std::string& line)>;
+  // Called on any thread, with a message for the core: {"tell": "reported", "kind", "letter",
+  // "error", "may_pass"}. The error is null, or a line that is fit for the log.
+  using Tell = std::function<void(const Json&)>;
 
-  Dispatcher(std::string host_name, OnFailure on_failure);
+  Dispatcher(std::string host_name, Tell tell)
+      : host_name_(std::move(host_name)), tell_(std::move(tell)) {}
 
   // Takes {"report": "webhook" | "mail", ...} or {"statsd": "start" | "stop", ...}. Never blocks.
+  // Each is tried once. The core hears how an order with a "letter" went, and of any failure.
   void dispatch(const Json& order);
 
  private:
   std::string host_name_;
-  OnFailure on_failure_;
+  Tell tell_;
   Courier courier_;
 };
 

@@ -5,31 +5,13 @@
 
 #include "base/letter_case.h"
 #include "base/text.h"
+#include "report/fail_reason.h"
+#include "report/json_field.h"
 
 namespace tidemark {
 namespace {
 
 namespace mustache = kainjow::mustache;
-
-constexpr std::size_t kMostOutputBytes = 16 * 1024;
-
-// The end of the output, from the start of a character.
-std::string tail(std::string_view output) {
-  if (output.size() > kMostOutputBytes) output.remove_prefix(output.size() - kMostOutputBytes);
-  while (!output.empty() && (output.front() & 0xc0) == 0x80) output.remove_prefix(1);
-  return std::string(output);
-}
-
-Json fail_reason(const Json& run) {
-  const auto field = [&](const char* name) { return run.value(name, Json()); };
-  if (field("outcome") == "success") return nullptr;
-  if (field("error").is_string()) return field("error");
-  if (field("limit").is_string())
-    return fmt::format("reached its {} limit", field("limit").get<std::string>());
-  if (!field("signal").is_null()) return "killed by signal " + dump(field("signal"));
-  if (!field("exit_code").is_null()) return "exited with status " + dump(field("exit_code"));
-  return field("outcome");
-}
 
 std::string form_escaped(std::string_view text) {
   std::string encoded;
@@ -85,29 +67,28 @@ class WithoutPartials : public mustache::context<std::string> {
 
 Json report_variables(const Json& report, std::string_view host) {
   const Json& run = report.at("run");
-  const Json command = run.value("command", Json());
-  const Json resources = run.value("resources", Json());
-  const auto used = [&](const char* name) {
-    return resources.contains(name) ? resources[name] : Json();
-  };
-  return {{"name", report.at("job")},
-          {"event", report.at("event")},
-          {"host", host},
-          {"run_id", run.value("run_id", Json())},
-          {"success", run.at("outcome") == "success"},
-          {"outcome", run.at("outcome")},
-          {"exit_code", run.value("exit_code", Json())},
-          {"fail_reason", fail_reason(run)},
-          {"command",
-           command.is_array() ? Json(join(command.get<std::vector<std::string>>())) : Json()},
-          {"duration", run.value("duration", Json())},
-          {"cpu_seconds", used("cpu_total_seconds")},
-          {"cpu_user_seconds", used("cpu_user_seconds")},
-          {"cpu_system_seconds", used("cpu_system_seconds")},
-          {"max_rss_bytes", used("max_rss_bytes")},
-          {"max_memory_bytes", used("max_memory_bytes")},
-          {"stdout", tail(report.value("stdout", ""))},
-          {"stderr", tail(report.value("stderr", ""))}};
+  const Json& command = json_field(run, "command");
+  const auto used = [&](const char* name) { return json_field(run, "resources", name); };
+  Json variables{
+      {"name", report.at("job")},
+      {"event", report.at("event")},
+      {"host", host},
+      {"run_id", json_field(run, "run_id")},
+      {"success", json_field(run, "outcome") == "success"},
+      {"outcome", json_field(run, "outcome")},
+      {"exit_code", json_field(run, "exit_code")},
+      {"fail_reason", run.is_null() ? Json() : fail_reason(run)},
+      {"command", command.is_array() ? Json(join(command.get<std::vector<std::string>>())) : Json()},
+      {"duration", json_field(run, "duration")},
+      {"cpu_seconds", used("cpu_total_seconds")},
+      {"cpu_user_seconds", used("cpu_user_seconds")},
+      {"cpu_system_seconds", used("cpu_system_seconds")},
+      {"max_rss_bytes", used("max_rss_bytes")},
+      {"max_memory_bytes", used("max_memory_bytes")},
+      {"stdout", report.value("stdout", "")},
+      {"stderr", report.value("stderr", "")}};
+  if (report.contains("alert")) variables.update(report["alert"]);
+  return variables;
 }
 
 Escaping escaping_for(std::string_view content_type) {

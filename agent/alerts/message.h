@@ -12,10 +12,12 @@ namespace tidemark {
 
 // One line on what happened. It holds none of the job's output, which a chat would read as markup.
 inline constexpr std::string_view kHeadline =
-    "Job {{name}} {{#success}}succeeded{{/success}}{{^success}}failed{{/success}} on {{host}}"
-    "{{#fail_reason}}: {{fail_reason}}{{/fail_reason}}";
+    "Job {{name}} {{#alert}}on {{host}} {{summary}}{{/alert}}{{^alert}}"
+    "{{#success}}succeeded{{/success}}{{^success}}failed{{/success}} on {{host}}"
+    "{{#fail_reason}}: {{fail_reason}}{{/fail_reason}}{{/alert}}";
 
-// From {"event", "job", "run", "stdout", "stderr"}. What is unknown is null.
+// From {"event", "job", "run", "stdout", "stderr", "alert"}. An alert may have no run. What is
+// unknown is null.
 Json report_variables(const Json& report, std::string_view host);
 
 enum class Escaping : std::uint8_t { none, json, form, markup };

@@ -30,17 +30,25 @@ std::string state_of(const Json& job) {
   return job["enabled"] == true ? "idle" : "disabled";
 }
 
+std::string conditions_of(const Json& job) {
+  std::vector<std::string> names;
+  for (const Json& open : job["conditions"]) names.push_back(open["condition"]);
+  const std::string listed = names.empty() ? "-" : join(names, ",");
+  const Json& silence = job["silenced_until"];
+  return silence.is_null() ? listed : listed + " (silenced until " + local_time(silence) + ')';
+}
+
 std::string show_jobs(const Json& jobs, TextStyle style) {
   if (jobs.empty())
     return "No jobs yet. Add some to the configuration, or try 'agent run --name NAME -- "
            "COMMAND'.\n";
   std::vector<TableRow> rows{
-      {"JOB", "OWNER", "SCHEDULE", "NEXT RUN", "LAST RUN", "OUTCOME", "STATE"}};
+      {"JOB", "OWNER", "SCHEDULE", "NEXT RUN", "LAST RUN", "OUTCOME", "STATE", "CONDITIONS"}};
   for (const Json& job : jobs)
     rows.push_back({word_cell(job["name"]), word_cell(job["owner"]), word_cell(job["schedule"]),
                     local_time(job["next_run"]),
                     local_time(json_field(job["last_run"], "started_at")),
-                    word_cell(json_field(job["last_run"], "outcome")), state_of(job)});
+                    word_cell(json_field(job["last_run"], "outcome")), state_of(job), conditions_of(job)});
   return table(rows, style);
 }
 
@@ -50,13 +58,14 @@ std::string show_runs(const Json& runs, TextStyle style) {
   for (const Json& run : runs) {
     const Json& used = json_field(run, "resources");
     const Json& note = json_field(run, json_field(run, "limit").is_null() ? "error" : "limit");
-    const char* inexact = json_field(used, "exact") == false ? "not exact" : "";
+    const char* remark = json_field(used, "exact") == false ? "not exact" : "";
+    if (json_field(run, "expect_met") == false) remark = "lacks the expected output";
     rows.push_back({word_cell(run["run_id"]), local_time(json_field(run, "started_at")),
                     word_cell(run["outcome"]), word_cell(json_field(run, "exit_code")),
                     duration_cell(json_field(run, "duration")),
                     duration_cell(json_field(used, "cpu_total_seconds")),
                     size_cell(json_field(used, "max_memory_bytes")),
-                    note.is_null() ? inexact : word_cell(note)});
+                    note.is_null() ? remark : word_cell(note)});
   }
   return table(rows, style);
 }

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/files.h"
+#include "base/redactor.h"
 
 namespace tidemark {
 
@@ -16,19 +17,37 @@ class BoundedText {
   [[nodiscard]] Bytes seen() const { return seen_; }
   [[nodiscard]] Bytes dropped() const { return seen_ - std::min(seen_, capacity_); }
   // A line marks what was dropped.
-  [[nodiscard]] std::string text() const;
+  [[nodiscard]] std::string text(const Redactor& redact = {}) const;
 
  private:
   Bytes capacity_;
   Bytes seen_ = 0;
   std::string start_;
   std::string end_;
+  // This, and what end_ has to spare, show a secret that either cut runs through.
+  std::string after_start_;
+};
+
+// Looks for a text in a stream, however that is cut into pieces.
+class StreamSearch {
+ public:
+  StreamSearch() = default;  // For nothing.
+  explicit StreamSearch(std::string wanted) : wanted_(std::move(wanted)) {}
+
+  void append(std::string_view bytes);
+  [[nodiscard]] bool is_wanted() const { return !wanted_.empty(); }
+  [[nodiscard]] bool found() const { return found_; }
+
+ private:
+  std::string wanted_;
+  std::string recent_;
+  bool found_ = false;
 };
 
 // One of a job's output streams.
 class OutputCapture {
  public:
-  static Result<OutputCapture> open(Bytes capacity);
+  static Result<OutputCapture> open(Bytes capacity, Redactor redactor = {}, std::string expected = "");
 
   [[nodiscard]] int writer() const { return pipe_.writer.get(); }
   void close_writer() { pipe_.writer = {}; }
@@ -36,7 +55,11 @@ class OutputCapture {
   [[nodiscard]] int reader() const { return pipe_.reader.get(); }
 
   // Takes what is in the pipe now, and no more, so that an endless writer cannot hold us.
-  void read_available();
+  // Gives what it took.
+  std::string read_available();
+  void close_reader() { pipe_.reader = {}; }
+  [[nodiscard]] std::string text() const { return kept_.text(redactor_); }
+  [[nodiscard]] const StreamSearch& expected() const { return expected_; }
   [[nodiscard]] const BoundedText& kept() const { return kept_; }
   // Forgets what it has kept.
   void restart(Bytes capacity) { kept_ = BoundedText(capacity); }
@@ -46,6 +69,8 @@ class OutputCapture {
 
   Pipe pipe_;
   BoundedText kept_;
+  Redactor redactor_;
+  StreamSearch expected_;
 };
 
 }  // namespace tidemark

@@ -7,14 +7,14 @@
 namespace tidemark {
 namespace {
 
-constexpr std::chrono::seconds kRetryPause{2};
+constexpr Seconds kRetryPause{2};
 // Beyond this a failing ledger's runs are left to the spool, and to the next start.
 constexpr std::size_t kMostUnwritten = 2000;
 
 }  // namespace
 
-Archive::Archive(EventLoop& loop, Ledger ledger)
-    : loop_(loop), ledger_(std::move(ledger)), thread_([this] { work(); }) {}
+Archive::Archive(EventLoop& loop, Watchdog watchdog)
+    : loop_(loop), watchdog_(std::move(watchdog)), thread_([this] { work(); }) {}
 
 void Archive::add(const std::function<void(Work&)>& change) {
   {
@@ -25,20 +25,39 @@ void Archive::add(const std::function<void(Work&)>& change) {
   woken_.notify_one();
 }
 
-void Archive::set_retention(const Retention& retention) {
-  add([&](Work& work) { work.retention = retention; });
+void Archive::tell(std::function<void(Watchdog&)> change) {
+  add([&](Work& work) { work.changes.push_back(std::move(change)); });
 }
 
 void Archive::file(Filing filing) {
-  add([&](Work& work) { work.filings.push_back(std::move(filing)); });
+  tell([this, filing = std::move(filing)](Watchdog&) mutable { take(std::move(filing)); });
 }
 
 void Archive::save_state(const JobKey& job, const JobState& state) {
-  add([&](Work& work) { work.states[job] = state; });
+  tell([job, state](Watchdog& watchdog) { watchdog.set_state(job, state); });
+}
+
+void Archive::change(Task task, Respond respond) {
+  tell([this, task = std::move(task), respond = std::move(respond)](Watchdog&) mutable {
+    on_tried_.emplace_back([reply = perform(task), respond = std::move(respond)](const Status& stored) {
+      respond(stored || reply.status >= Reply::bad_request
+                  ? reply
+                  : Reply::refusal(Reply::unavailable, stored.error().message));
+    });
+  });
+}
+
+void Archive::deliver_with(Deliver deliver) {
+  tell([this, deliver = std::move(deliver)](Watchdog&) { deliver_ = deliver; });
+}
+
+void Archive::consult(Task task, Respond respond) {
+  add([&](Work& work) { work.questions.emplace_back(std::move(task), std::move(respond)); });
 }
 
 void Archive::ask(Question question, Respond respond) {
-  add([&](Work& work) { work.questions.emplace_back(std::move(question), std::move(respond)); });
+  consult([question = std::move(question)](Watchdog& watchdog) { return question(watchdog.ledger()); },
+          std::move(respond));
 }
 
 void Archive::close() {
@@ -46,76 +65,77 @@ void Archive::close() {
   if (thread_.joinable()) thread_.join();
 }
 
+Archive::Work Archive::await_work() {
+  Seconds longest = failing_ ? kRetryPause : std::chrono::days(1);
+  if (const auto due = watchdog_.outbox().next_due(); due && deliver_)
+    longest = std::clamp(*due - watchdog_.now(), Seconds::zero(), longest);
+  std::unique_lock lock(mutex_);
+  woken_.wait_for(lock, longest, [this] { return std::exchange(has_news_, false); });
+  return std::exchange(pending_, {});
+}
+
 void Archive::work() {
-  for (Work work; !work.closing;) {
-    {
-      std::unique_lock lock(mutex_);
-      const auto has_news = [this] { return std::exchange(has_news_, false); };
-      if (failing_)
-        woken_.wait_for(lock, kRetryPause, has_news);
-      else
-        woken_.wait(lock, has_news);
-      work = std::exchange(pending_, {.retention = pending_.retention});
-    }
-    write(work);
-    for (auto& [question, respond] : work.questions) {
-      Reply reply;
-      try {
-        reply = question(ledger_);
-      } catch (const Json::exception& error) {
-        reply = Reply::refusal(Reply::bad_request, error.what());
-      }
-      loop_.post([answer = std::move(reply), tell = std::move(respond)]() mutable {
-        tell(std::move(answer));
+  for (bool closing = false; !closing;) {
+    Work work = await_work();
+    closing = work.closing;
+    for (const auto& change : work.changes) change(watchdog_);
+    write();
+    send_letters();
+    for (auto& [task, respond] : work.questions)
+      loop_.post([reply = perform(task), answer = std::move(respond)]() mutable {
+        answer(std::move(reply));
       });
-    }
   }
 }
 
-void Archive::write(Work& work) {
-  for (auto& [job, state] : work.states) states_[job] = state;
-  std::vector<std::function<void(const Status&)>> on_tried;
-  for (Filing& filing : work.filings) {
-    const auto is_the_same = [&](const StoredRun& run) {
-      return run.figures.run_id == filing.run.figures.run_id && run.job == filing.run.job;
-    };
-    Status refusal;
-    if (!ledger_.has_room_for(filing.run.job, work.retention))
-      refusal = fail("you have {} jobs, which is userQuota.jobs; use one of their names",
-                     work.retention.jobs_a_user);
-    else if (failing_ && runs_.size() >= kMostUnwritten && std::ranges::none_of(runs_, is_the_same))
-      refusal = fail("the ledger cannot be written");
-    if (!refusal) {
-      loop_.post([refusal, tell = std::move(filing.on_tried)] { tell(refusal); });
-      continue;
-    }
-    on_tried.push_back(std::move(filing.on_tried));
-    if (std::ranges::any_of(runs_, is_the_same)) continue;
-    runs_.push_back(std::move(filing.run));
-    on_stored_.push_back(std::move(filing.on_stored));
-  }
-  if (runs_.empty() && states_.empty()) return;
+Reply Archive::perform(const Task& task) try {
+  return task(watchdog_);
+} catch (const Json::exception& error) {
+  return Reply::refusal(Reply::bad_request, error.what());
+}
 
-  const auto fresh = ledger_.store(runs_, states_, work.retention);
-  if (fresh) {
-    if (failing_) log_info("the ledger can be written again");
-    loop_.post([fresh = *fresh, callbacks = std::exchange(on_stored_, {})] {
-      for (std::size_t i = 0; i < callbacks.size(); ++i) callbacks[i](fresh[i]);
+void Archive::take(Filing filing) {
+  const JobKey job = filing.run.job;
+  const std::string run_id = filing.run.figures.run_id;
+  Result<bool> fresh = fail("the ledger cannot be written");
+  if (!failing_ || watchdog_.unwritten_runs() < kMostUnwritten)
+    fresh = watchdog_.end_run(std::move(filing.run));
+  else if (watchdog_.has_ended(job, run_id).value_or(false))
+    fresh = false;
+  if (!fresh)
+    return loop_.post([refusal = fresh.error(), tried = std::move(filing.on_tried)] {
+      tried(tl::unexpected(refusal));
     });
-    runs_ = {};
-    states_.clear();
-  } else {
-    ++write_errors_;
-    if (!failing_)
-      log_error(fresh.error().message +
-                "; jobs go on, and their runs are kept until it can be written");
-  }
-  failing_ = !fresh;
-  unwritten_runs_ = runs_.size();
-  const Status tried = fresh ? Status() : tl::unexpected(Error{fresh.error().message, EAGAIN});
-  loop_.post([tried, on_tried = std::move(on_tried)] {
-    for (const auto& tell : on_tried) tell(tried);
+  on_tried_.push_back(std::move(filing.on_tried));
+  // A shim asks again and again while the ledger fails.
+  if (*fresh || !failing_) on_stored_.emplace_back(std::bind_front(std::move(filing.on_stored), *fresh));
+}
+
+void Archive::write() {
+  const Status stored = watchdog_.must_commit() ? watchdog_.commit() : Status();
+  if (stored && failing_) log_info("the ledger can be written again");
+  if (!stored && !failing_)
+    log_error(stored.error().message +
+              "; jobs go on, and their runs are kept until it can be written");
+  failing_ = !stored;
+  write_errors_ += failing_ ? 1 : 0;
+  unwritten_runs_ = watchdog_.unwritten_runs();
+  if (stored && !on_stored_.empty())
+    loop_.post([callbacks = std::exchange(on_stored_, {})] {
+      for (const auto& callback : callbacks) callback();
+    });
+  if (on_tried_.empty()) return;
+  const Status tried = stored ? Status() : tl::unexpected(Error{stored.error().message, EAGAIN});
+  loop_.post([tried, callbacks = std::exchange(on_tried_, {})] {
+    for (const auto& callback : callbacks) callback(tried);
   });
+}
+
+// Also when they could not be stored: a full disk is no time to fall silent.
+void Archive::send_letters() {
+  if (!deliver_) return;
+  for (Letter& due : watchdog_.outbox().take_due(watchdog_.jobs(), watchdog_.now()))
+    loop_.post([deliver = deliver_, letter = std::move(due)] { deliver(letter); });
 }
 
 }  // namespace tidemark

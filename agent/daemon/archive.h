@@ -2,20 +2,19 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <deque>
 #include <functional>
 #include <mutex>
 #include <thread>
 
 #include "daemon/event_loop.h"
 #include "daemon/peer.h"
-#include "ledger/ledger.h"
+#include "watchdog/watchdog.h"
 
 namespace tidemark {
 
-// The ledger on a thread of its own, so that neither the disk nor a reader delays a job.
+// The ledger and the watchdog on a thread of their own, so that neither the disk nor a reader delays a job.
 // Writes go in batches, and before any later question. Those that fail are kept and tried again.
-// Every callback but a question's own runs on the loop.
+// Every callback but a question's or a task's own runs on the loop.
 class Archive {
  public:
   struct Filing {
@@ -26,14 +25,23 @@ class Archive {
     std::function<void(bool fresh)> on_stored = [](bool) {};
   };
   using Question = std::function<Reply(Ledger&)>;
+  using Task = std::function<Reply(Watchdog&)>;
+  using Deliver = std::function<void(const Letter&)>;
 
-  Archive(EventLoop& loop, Ledger ledger);
+  Archive(EventLoop& loop, Watchdog watchdog);
   ~Archive() { close(); }
 
-  void set_retention(const Retention& retention);
   void file(Filing filing);
   void save_state(const JobKey& job, const JobState& state);
   void ask(Question question, Respond respond);
+  // The same, for a question that needs the watchdog.
+  void consult(Task task, Respond respond);
+  // Changes are made in order with filings. The reply waits until this one is stored, and is a 503
+  // if it could not be yet.
+  void change(Task task, Respond respond = [](const Reply&) {});
+  void tell(std::function<void(Watchdog&)> change);
+  // From now on, each letter is handed over when it is due. Outbox::settle must follow.
+  void deliver_with(Deliver deliver);
   // Writes what is pending, and stops.
   void close();
 
@@ -42,16 +50,18 @@ class Archive {
 
  private:
   struct Work {
-    std::vector<Filing> filings;
-    std::map<JobKey, JobState> states;
-    std::deque<std::pair<Question, Respond>> questions;
-    Retention retention;
+    std::vector<std::function<void(Watchdog&)>> changes;
+    std::vector<std::pair<Task, Respond>> questions;
     bool closing = false;
   };
 
   void add(const std::function<void(Work&)>& change);
   void work();
-  void write(Work& work);
+  Work await_work();
+  Reply perform(const Task& task);
+  void take(Filing filing);
+  void write();
+  void send_letters();
 
   EventLoop& loop_;
   std::mutex mutex_;
@@ -62,10 +72,10 @@ class Archive {
   std::atomic<Count> unwritten_runs_ = 0;
 
   // The thread's own.
-  Ledger ledger_;
-  std::vector<StoredRun> runs_;
-  std::vector<std::function<void(bool)>> on_stored_;
-  std::map<JobKey, JobState> states_;
+  Watchdog watchdog_;
+  Deliver deliver_;
+  std::vector<std::function<void(const Status&)>> on_tried_;
+  std::vector<std::function<void()>> on_stored_;
   bool failing_ = false;
   std::thread thread_;
 };

@@ -23,6 +23,7 @@ class JobExposition : public Exposition {
               const JobKey& key = entry.first;
               Labels labels{{"job_name", key.name}};
               if (key.origin == Origin::cli) labels.push_back({"owner", std::to_string(key.owner)});
+              else if (key.origin != Origin::config) labels.push_back({"origin", name_of(key.origin)});
               if (label != nullptr) labels.push_back({label, labelled});
               return add(value, std::move(labels));
             });
@@ -118,6 +119,19 @@ void add_runs(JobExposition& out) {
               });
 }
 
+void add_conditions(JobExposition& out) {
+  out.of_jobs("job_condition", MetricType::Gauge, "Present while the watchdog has it open.",
+              [](const JobView& job, auto sample) {
+                if (job.watched == nullptr) return;
+                for (const Finding& finding : job.watched->state.open)
+                  sample(1, "condition", name_of(finding.condition()));
+              });
+  out.of_jobs("job_silenced", MetricType::Gauge, "Present while the job's alerts are held back.",
+              [now = Moment(std::chrono::system_clock::now())](const JobView& job, auto sample) {
+                if (job.watched != nullptr && job.watched->state.is_silenced(now)) sample(1);
+              });
+}
+
 void add_health(Exposition& out, const Health& health) {
   const auto count = [](Count number) { return static_cast<double>(number); };
   out.family("agent_info", MetricType::Gauge, "The version, and the source that measures runs.");
@@ -139,7 +153,11 @@ void add_health(Exposition& out, const Health& health) {
              health.last_reload_succeeded ? 1 : 0);
   out.single("config_reload_failures_total", MetricType::Counter, "Reloads that were refused.",
              count(health.failed_reloads));
-  out.family("report_failures_total", MetricType::Counter, "Reports that could not be delivered.");
+  out.single("reports_waiting", MetricType::Gauge, "Reports that no reporter has confirmed yet.",
+             count(health.waiting_reports));
+  out.single("reports_lost_total", MetricType::Counter, "Reports that were given up.",
+             count(health.lost_reports));
+  out.family("report_failures_total", MetricType::Counter, "Tries to report that failed.");
   for (const auto& [kind, failures] : health.failed_reports)
     out.add(count(failures), {{"reporter", kind}});
 }
@@ -150,6 +168,7 @@ std::string format_metrics(const JobViews& jobs, const Health& health) {
   JobExposition out(jobs);
   add_runs(out);
   add_resources(out);
+  add_conditions(out);
   add_health(out, health);
   return out.finish();
 }

@@ -8,6 +8,7 @@
 
 #include "config/config.h"
 #include "ledger/job_history.h"
+#include "watchdog/watched_job.h"
 
 namespace tidemark {
 
@@ -20,12 +21,14 @@ struct LiveUse {
 };
 
 struct JobView {
-  std::shared_ptr<const JobConfig> config;  // Null for a job of `agent run --name`.
+  std::shared_ptr<const JobConfig> config;  // Null for a job that something else runs.
   bool paused = false;
   std::optional<WallTime> next_due;
   std::size_t running = 0;
   std::optional<LiveUse> live;
-  const JobTotals* totals = nullptr;  // The ledger's, so for its thread alone.
+  // The ledger's and the watchdog's, so for their thread alone.
+  const JobTotals* totals = nullptr;
+  const WatchedJob* watched = nullptr;
 };
 
 using JobViews = std::map<JobKey, JobView>;
@@ -40,6 +43,8 @@ struct Health {
   bool last_reload_succeeded = true;
   Count failed_reloads = 0;
   std::map<std::string, Count> failed_reports;  // By kind of reporter.
+  Count waiting_reports = 0;
+  Count lost_reports = 0;
   double started_at = 0;
 };
 

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "daemon/exposition.h"
+#include "watchdog/views.h"
 
 namespace tidemark {
 namespace {
@@ -31,27 +32,60 @@ Json describe_last(const JobTotals* totals) {
 
 bool is_monitored(const JobView& job) { return !job.config || job.config->monitoring.enabled; }
 
+// Adds what the ledger's thread knows.
+void complete(const JobKey& key, JobView& view, Watchdog& watchdog) {
+  const auto& histories = watchdog.ledger().jobs();
+  if (const auto known = histories.find(key); known != histories.end())
+    view.totals = &known->second.totals;
+  view.watched = watchdog.find(key);
+  if (view.watched != nullptr && view.running == 0 && view.watched->declaration)
+    view.running = std::ranges::count(view.watched->state.running, false, &OpenRun::written_off);
+}
+
+const Schedule* schedule_of(const JobView& job) {
+  if (job.config) return job.config->schedule ? &*job.config->schedule : nullptr;
+  return job.watched != nullptr && job.watched->expected.schedule ? &*job.watched->expected.schedule : nullptr;
+}
+
+Json next_run(const JobView& job, Moment now) {
+  const Schedule* schedule = schedule_of(job);
+  if (schedule == nullptr) return nullptr;
+  auto due = job.next_due;
+  if (!job.config) {
+    const Moment awaited = job.watched->state.awaited.value_or(now);
+    const WallTime latest = std::chrono::floor<std::chrono::seconds>(std::max(awaited, now));
+    due = awaited > now ? latest : schedule->next_after(latest);
+  }
+  return due ? Json(schedule->format(*due)) : Json();
+}
+
 Json describe(const JobKey& key, const JobView& job) {
   const JobConfig* config = job.config.get();
-  const bool scheduled = config != nullptr && config->schedule;
+  static const WatchedJob kUnwatched;
+  const WatchedJob& watched = job.watched != nullptr ? *job.watched : kUnwatched;
+  const Schedule* schedule = schedule_of(job);
+  const Moment now = std::chrono::system_clock::now();
   const auto& use = job.live;
   return {{"name", key.name},
           {"owner", key.owner},
           {"origin", name_of(key.origin)},
           {"command", config != nullptr ? Json(config->command) : Json()},
-          {"schedule", scheduled ? Json(config->schedule->text()) : Json()},
+          {"schedule", schedule != nullptr ? Json(schedule->text()) : Json()},
           {"enabled", config == nullptr || config->enabled},
           {"paused", job.paused},
           {"monitored", is_monitored(job)},
-          {"next_run",
-           scheduled && job.next_due ? Json(config->schedule->format(*job.next_due)) : Json()},
+          {"next_run", next_run(job, now)},
           {"running", job.running},
           {"running_resources", use ? Json{{"cpu_seconds", use->cpu_seconds},
                                            {"cpu_percent", use->cpu_percent},
                                            {"rss_bytes", use->rss},
                                            {"memory_bytes", use->memory}}
                                     : Json()},
-          {"last_run", describe_last(job.totals)}};
+          {"last_run", describe_last(job.totals)},
+          {"conditions", describe_conditions(watched)},
+          {"silenced_until", describe_silence(watched, now)},
+          {"tags", watched.declaration ? Json(watched.declaration->tags) : Json::array()},
+          {"details", watched.declaration ? watched.declaration->details : Json()}};
 }
 
 Json mean_and_max(const Json& runs, const char* pointer) {
@@ -92,15 +126,14 @@ struct Lookup {
   Json live_series;
   Json live_output;
 
-  Result<Reply> answer(Ledger& ledger) {
-    // A job that has left the configuration keeps its history.
-    if (const JobKey former{key.owner, Origin::config, key.name};
-        view.running == 0 && !ledger.jobs().contains(key) && ledger.jobs().contains(former))
-      key = former;
-    const auto known = ledger.jobs().find(key);
-    if (known != ledger.jobs().end()) view.totals = &known->second.totals;
-    if (view.totals == nullptr && !view.config && view.running == 0)
-      return no_such("job", key.name);
+  Result<Reply> answer(Watchdog& watchdog) {
+    Ledger& ledger = watchdog.ledger();
+    if (!view.config && view.running == 0) {
+      const auto meant = watchdog.resolve(key.owner, key.name);
+      if (!meant) return no_such("job", key.name);
+      key = *meant;
+    }
+    complete(key, view, watchdog);
 
     if (verb == "job") return Reply::of(describe(key, view));
     if (verb == "logs") return logs(ledger);
@@ -188,9 +221,13 @@ std::string Queries::features_metrics() const {
 
 void Queries::list(std::optional<uid_t> only, bool as_metrics, const Respond& respond) {
   auto render = [only, as_metrics, views = snapshot(), health = health_(),
-                 more = as_metrics ? features_metrics() : ""](Ledger& ledger) mutable {
-    for (const auto& [key, history] : ledger.jobs())
-      if (key.origin == Origin::cli || views.contains(key)) views[key].totals = &history.totals;
+                 more = as_metrics ? features_metrics() : ""](Watchdog& watchdog) mutable {
+    for (const auto& [key, job] : watchdog.jobs())
+      if (job.declaration || (key.origin == Origin::cli && (job.has_entry || watchdog.ledger().jobs().contains(key))))
+        views.try_emplace(key);
+    for (auto& [key, view] : views) complete(key, view, watchdog);
+    health.waiting_reports = watchdog.outbox().size();
+    health.lost_reports = watchdog.outbox().lost();
     std::erase_if(views, [&](const auto& entry) { return only && entry.first.owner != *only; });
     if (as_metrics) return Reply{.body = format_metrics(views, health) + more};
     std::string body;
@@ -198,7 +235,7 @@ void Queries::list(std::optional<uid_t> only, bool as_metrics, const Respond& re
       body += (body.empty() ? "" : ",") + dump(describe(key, view));
     return Reply{.body = '[' + body + ']'};
   };
-  archive_.ask(std::move(render), respond);
+  archive_.consult(std::move(render), respond);
 }
 
 void Queries::read(const JobKey& key, const Json& question, bool trusted, const Respond& respond) {
@@ -220,9 +257,9 @@ void Queries::read(const JobKey& key, const Json& question, bool trusted, const 
       lookup.live_output["run_id"] = header.run_id;
     }
   }
-  archive_.ask(
-      [lookup = std::move(lookup)](Ledger& ledger) mutable {
-        auto reply = lookup.answer(ledger);
+  archive_.consult(
+      [lookup = std::move(lookup)](Watchdog& watchdog) mutable {
+        auto reply = lookup.answer(watchdog);
         return reply ? *std::move(reply)
                      : Reply::refusal(Reply::unavailable, reply.error().message);
       },

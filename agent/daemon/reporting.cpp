@@ -1,49 +1,74 @@
 #include "daemon/reporting.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "base/text.h"
-#include "base/units.h"
+#include "report/json_field.h"
 
 namespace tidemark {
 namespace {
 
 constexpr std::size_t kMostCommands = 64;
-constexpr Bytes kOutputInVariable = 16 * kKiB;
 constexpr Seconds kSendmailTimeout{300};
 
-std::string stream(const Json& output, const char* name) {
-  return output.is_object() ? output.value(name, "") : "";
-}
-
 // A command is never templated: these are all that it learns.
-std::map<std::string, std::string> variables_for(const char* event, const Json& record,
-                                                 const Json& output) {
-  std::map<std::string, std::string> variables{{"TIDEMARK_EVENT", event}};
-  for (const auto& [name, pointer] : {std::pair{"RUN_ID", "/run_id"},
-                                      {"OUTCOME", "/outcome"},
-                                      {"EXIT_CODE", "/exit_code"},
-                                      {"DURATION_SECONDS", "/duration"},
-                                      {"CPU_SECONDS", "/resources/cpu_total_seconds"},
-                                      {"MAX_RSS_BYTES", "/resources/max_rss_bytes"},
-                                      {"MAX_MEMORY_BYTES", "/resources/max_memory_bytes"}}) {
+std::map<std::string, std::string> variables_for(const Json& report) {
+  std::map<std::string, std::string> variables;
+  for (const auto& [name, pointer] : {std::pair{"EVENT", "/event"},
+                                      {"RUN_ID", "/run/run_id"},
+                                      {"OUTCOME", "/run/outcome"},
+                                      {"EXIT_CODE", "/run/exit_code"},
+                                      {"DURATION_SECONDS", "/run/duration"},
+                                      {"CPU_SECONDS", "/run/resources/cpu_total_seconds"},
+                                      {"MAX_RSS_BYTES", "/run/resources/max_rss_bytes"},
+                                      {"MAX_MEMORY_BYTES", "/run/resources/max_memory_bytes"},
+                                      {"STDOUT", "/stdout"},
+                                      {"STDERR", "/stderr"},
+                                      {"ALERT", "/alert/alert"},
+                                      {"ALERT_ID", "/alert/alert_id"},
+                                      {"ALERT_SUMMARY", "/alert/summary"},
+                                      {"RECOVERED_FROM", "/alert/recovered_from"}}) {
     const Json::json_pointer place(pointer);
-    if (!record.contains(place) || record[place].is_null()) continue;
-    const Json& value = record[place];
+    if (!report.contains(place) || report[place].is_null()) continue;
+    const Json& value = report[place];
     std::string& text = variables[fmt::format("TIDEMARK_{}", name)];
     text = value.is_string() ? value.get<std::string>() : value.dump();
     if (value.is_number_float()) text = fmt::format("{:.6f}", value.get<double>());
-  }
-  for (const auto& [name, key] :
-       {std::pair{"TIDEMARK_STDOUT", "stdout"}, {"TIDEMARK_STDERR", "stderr"}}) {
-    std::string text = stream(output, key);
     std::erase(text, '\0');
-    variables[name] =
-        text.substr(text.size() - std::min<std::size_t>(text.size(), kOutputInVariable));
   }
   return variables;
 }
+
+// As cron does. The recipients are arguments, so nothing in the output can add one.
+ShimOrders mail_output(const JobConfig& job, const std::string& text) {
+  utsname host{};
+  uname(&host);
+  ShimOrders orders{.command = {"/usr/sbin/sendmail", "-i", "--"},
+                    .limits = {.timeout = kSendmailTimeout}};
+  for (const auto recipient : split(job.mail_output_to, ", "))
+    orders.command.emplace_back(recipient);
+  orders.input = fmt::format(
+      "To: {}\nSubject: Cron <{}@{}> {}\nAuto-Submitted: auto-generated\nContent-Type: text/plain; "
+      "charset=UTF-8\n\n{}",
+      printable(job.mail_output_to), job.user, host.nodename, printable(job.command.back(), 200),
+      text);
+  return orders;
+}
+
+ShimOrders orders_for(const Letter& letter) {
+  const Json content = Json::parse(letter.content);
+  const Reporters* reporters = reporters_for(*letter.config, letter.event);
+  if (reporters == nullptr) return mail_output(*letter.config, content["text"]);
+  return {.command = reporters->shell->command,
+          .variables = variables_for(content),
+          .limits = {.timeout = reporters->shell->timeout}};
+}
+
+Status failure_that_may_pass(std::string why) { return tl::unexpected(Error{std::move(why), EAGAIN}); }
 
 Json settings(const WebhookReport& hook) {
   return {{"url", hook.url},
@@ -82,85 +107,104 @@ bool has_failed(const Json& record) {
   return record["outcome"] == "failure" || record["outcome"] == "timeout";
 }
 
+void Reporting::start() {
+  archive_.tell([folder = receipts_](Watchdog& watchdog) {
+    for (const std::string& id : list_folder(folder))
+      if (!watchdog.outbox().holds(id)) unlink(fmt::format("{}/{}", folder, id).c_str());
+  });
+  archive_.deliver_with([this](const Letter& letter) { deliver(letter); });
+}
+
 void Reporting::run_started(const JobConfig& job) {
-  if (job.statsd) send("statsd", {{"statsd", "start"}, {"settings", settings(*job.statsd)}});
+  if (job.statsd) send_statsd({{"statsd", "start"}, {"settings", settings(*job.statsd)}});
 }
 
-void Reporting::run_ended(const JobConfig& job, const Json& record, const Json& output,
-                          bool retrying) {
+void Reporting::run_ended(const JobConfig& job, const Json& record) {
   if (job.statsd && record["duration"].is_number())
-    send("statsd",
-         {{"statsd", "stop"}, {"settings", settings(*job.statsd)}, {"run", without_lists(record)}});
-  if (record["outcome"] == "success") report(job, job.on_success, "success", record, output);
-  if (has_failed(record)) report(job, job.on_failure, "failure", record, output);
-  if (has_failed(record) && !retrying)
-    report(job, job.on_permanent_failure, "permanent_failure", record, output);
-  mail_output(job, output);
+    send_statsd({{"statsd", "stop"}, {"settings", settings(*job.statsd)}, {"run", without_lists(record)}});
 }
 
-void Reporting::report(const JobConfig& job, const Reporters& reporters, const char* event,
-                       const Json& record, const Json& output) {
-  const auto through_gateway = [&](const char* kind, Json how) {
-    send(kind, {{"report", kind},
-                {"settings", std::move(how)},
-                {"event", event},
-                {"job", job.name},
-                {"run", without_lists(record)},
-                {"stdout", stream(output, "stdout")},
-                {"stderr", stream(output, "stderr")}});
-  };
-  if (reporters.webhook) through_gateway("webhook", settings(*reporters.webhook));
-  if (reporters.mail) through_gateway("mail", settings(*reporters.mail));
-  if (const auto& shell = reporters.shell)
-    run_command(job, "shell",
-                {.command = shell->command,
-                 .variables = variables_for(event, record, output),
-                 .limits = {.timeout = shell->timeout}});
+void Reporting::send_statsd(Json order) {
+  if (!gateway_.send(std::move(order))) ++failures_["statsd"];
 }
 
-// As cron does. The recipients are arguments, so nothing in the output can add one.
-void Reporting::mail_output(const JobConfig& job, const Json& output) {
-  const std::string text = stream(output, "stdout") + stream(output, "stderr");
-  if (job.mail_output_to.empty() || text.empty()) return;
-  utsname host{};
-  uname(&host);
-  ShimOrders orders{.command = {"/usr/sbin/sendmail", "-i", "--"},
-                    .limits = {.timeout = kSendmailTimeout}};
-  for (const auto recipient : split(job.mail_output_to, ", "))
-    orders.command.emplace_back(recipient);
-  orders.input = fmt::format(
-      "To: {}\nSubject: Cron <{}@{}> {}\nAuto-Submitted: auto-generated\nContent-Type: text/plain; "
-      "charset=UTF-8\n\n{}",
-      printable(job.mail_output_to), job.user, host.nodename, printable(job.command.back(), 200),
-      text);
-  run_command(job, "mail", std::move(orders));
+void Reporting::deliver(const Letter& letter) {
+  const Reporters* reporters = reporters_for(*letter.config, letter.event);
+  if (reporters == nullptr || letter.reporter == "shell") {
+    queued_.push_back(letter);
+    return start_commands();
+  }
+  Json order = Json::parse(letter.content);
+  order["report"] = letter.reporter;
+  order["letter"] = letter.id;
+  order["settings"] =
+      letter.reporter == "mail" ? settings(*reporters->mail) : settings(*reporters->webhook);
+  if (gateway_.send(std::move(order)))
+    at_gateway_[letter.id] = letter;
+  else
+    settle(letter, failure_that_may_pass("the gateway cannot take it"));
 }
 
-void Reporting::run_command(const JobConfig& job, const char* kind, ShimOrders orders) {
-  const auto pid = commands_.size() < kMostCommands ? runs_.start_helper(job, std::move(orders))
-                                                    : fail("{} are running already", kMostCommands);
-  if (pid) {
-    commands_[*pid] = {kind, job.name};
+void Reporting::hear_gateway(const Json& message) {
+  if (json_field(message, "tell") == "gateway_ended") {
+    for (const auto& [id, letter] : std::exchange(at_gateway_, {}))
+      settle(letter, failure_that_may_pass("the gateway ended"));
     return;
   }
-  log_error(fmt::format("{}: no {} report was made: {}", job.name, kind, pid.error().message));
-  note_failure(kind);
+  Status outcome;
+  if (const Json& error = json_field(message, "error"); !error.is_null())
+    outcome = tl::unexpected(Error{error, message.value("may_pass", false) ? EAGAIN : 0});
+  if (const Json& id = json_field(message, "letter"); id.is_string()) {
+    if (const auto sent = at_gateway_.extract(id.get<std::string>())) settle(sent.mapped(), outcome);
+  } else if (!outcome) {
+    ++failures_["statsd"];
+    log_error("a statsd report failed: " + outcome.error().message);
+  }
+}
+
+void Reporting::start_commands() {
+  for (; !queued_.empty() && commands_.size() < kMostCommands; queued_.pop_front())
+    start_command(queued_.front());
+}
+
+// A command outlives the daemon that started it. Its shim locks a file for as long, and writes to
+// it on success, so that the next daemon does not report the same again.
+void Reporting::start_command(const Letter& letter) {
+  const Fd receipt = open_file(receipt_of(letter), O_RDWR | O_CREAT, 0600).value_or(Fd());
+  if (receipt && flock(receipt.get(), LOCK_EX | LOCK_NB) != 0)
+    return archive_.tell([id = letter.id](Watchdog& watchdog) {
+      watchdog.outbox().settle(id, failure_that_may_pass("it is under way"), watchdog.now());
+    });
+  if (receipt && !read_all(receipt.get()).value_or("").empty()) return settle(letter, {});
+  ShimOrders orders = orders_for(letter);
+  orders.variables["TIDEMARK_JOB_NAME"] = letter.job.name;
+  if (const auto pid = runs_.start_helper(*letter.config, std::move(orders), receipt))
+    commands_[*pid] = letter;
+  else
+    settle(letter, failure_that_may_pass(pid.error().message));
 }
 
 void Reporting::child_ended(pid_t pid, int wait_status) {
   const auto command = commands_.extract(pid);
-  if (!command || wait_status == 0) return;
-  const auto& [kind, job] = command.mapped();
-  log_error(fmt::format("{}: its {} reporter failed", job, kind));
-  note_failure(kind);
+  if (!command) return;
+  settle(command.mapped(), wait_status == 0 ? Status() : fail("its command did not succeed"));
+  start_commands();
 }
 
-void Reporting::send(const char* kind, Json message) {
-  if (!gateway_.send(std::move(message))) note_failure(kind);
-}
-
-void Reporting::note_failure(const std::string& kind) {
-  if (const auto known = failures_.find(kind); known != failures_.end()) ++known->second;
+void Reporting::settle(const Letter& letter, const Status& outcome) {
+  if (!outcome) {
+    ++failures_[letter.reporter];
+    log_error(fmt::format("{}: its {} reporter failed: {}", letter.job.name, letter.reporter,
+                          outcome.error().message));
+  }
+  archive_.change(
+      [id = letter.id, outcome](Watchdog& watchdog) {
+        watchdog.outbox().settle(id, outcome, watchdog.now());
+        return Reply{.status = watchdog.outbox().holds(id) ? Reply::accepted : Reply::ok};
+      },
+      [receipt = receipt_of(letter)](const Reply& stored) {
+        if (stored.status == Reply::ok) unlink(receipt.c_str());
+      });
 }
 
 }  // namespace tidemark

@@ -4,6 +4,7 @@
 
 #include "base/redactor.h"
 #include "base/text.h"
+#include "report/json_field.h"
 #include "watchdog/moments.h"
 
 namespace tidemark {
@@ -12,13 +13,8 @@ namespace {
 constexpr std::size_t kOutputInReport = 16 * 1024;
 constexpr std::size_t kProgramsAtPeak = 3;
 
-const Json& part_of(const Json& object, const char* key) {
-  static const Json kNothing;
-  return object.contains(key) ? object[key] : kNothing;
-}
-
 std::optional<double> amount_in(const Json& object, const char* key) {
-  const Json& value = part_of(object, key);
+  const Json& value = json_field(object, key);
   if (!value.is_number() || value < 0 || value > 1e18) return std::nullopt;
   return value.get<double>();
 }
@@ -28,12 +24,12 @@ Json amount_or_null(const Json& object, const char* key) {
 }
 
 Json text_or_null(const Json& object, const char* key) {
-  return part_of(object, key).is_string() ? object[key] : Json();
+  return json_field(object, key).is_string() ? object[key] : Json();
 }
 
 // From the start of a character.
 std::string tail_of(const Json& output, const char* stream) {
-  if (!part_of(output, stream).is_string()) return "";
+  if (!json_field(output, stream).is_string()) return "";
   std::string_view text = output[stream].get_ref<const std::string&>();
   text.remove_prefix(text.size() - std::min(text.size(), kOutputInReport));
   while (!text.empty() && (text.front() & 0xc0) == 0x80) text.remove_prefix(1);
@@ -44,7 +40,7 @@ Json makers_of_peak(const Json& programs) {
   std::vector<std::pair<Bytes, std::string>> shares;
   for (const Json& program : programs)
     if (const auto share = amount_in(program, "peak_share_bytes");
-        share > 0 && part_of(program, "name").is_string())
+        share > 0 && json_field(program, "name").is_string())
       shares.emplace_back(*share, printable(program["name"].get<std::string>(), 40));
   std::ranges::sort(shares, std::greater());
   shares.resize(std::min(shares.size(), kProgramsAtPeak));
@@ -63,13 +59,13 @@ Json command_line(const Json& command) {
 }  // namespace
 
 EndedRun as_ended(const StoredRun& run, const Json& summary) {
-  const Json& used = part_of(summary, "resources");
+  const Json& used = json_field(summary, "resources");
   return {run.figures.run_id,
           static_cast<Outcome>(run.figures.outcome),
           from_unix_time(run.figures.started_at),
           {amount_in(summary, "duration"), amount_in(used, "cpu_total_seconds"),
            amount_in(used, "max_memory_bytes")},
-          part_of(summary, "expect_met") == false};
+          json_field(summary, "expect_met") == false};
 }
 
 RunFacts RunFacts::of(const StoredRun& run) {
@@ -79,12 +75,12 @@ RunFacts RunFacts::of(const StoredRun& run) {
 }
 
 RunFacts RunFacts::of(const Json& whole_record, const Json& output) {
-  const Json& used = part_of(whole_record, "resources");
-  RunFacts facts{.peak = makers_of_peak(part_of(used, "programs")),
+  const Json& used = json_field(whole_record, "resources");
+  RunFacts facts{.peak = makers_of_peak(json_field(used, "programs")),
                  .stdout_tail = tail_of(output, "stdout"),
                  .stderr_tail = tail_of(output, "stderr")};
   Json& record = facts.record;
-  record["command"] = command_line(part_of(whole_record, "command"));
+  record["command"] = command_line(json_field(whole_record, "command"));
   for (const char* key : {"run_id", "outcome", "error", "limit"})
     record[key] = text_or_null(whole_record, key);
   for (const char* key : {"exit_code", "signal", "duration"})
@@ -92,7 +88,7 @@ RunFacts RunFacts::of(const Json& whole_record, const Json& output) {
   for (const char* key : {"cpu_total_seconds", "cpu_user_seconds", "cpu_system_seconds",
                           "max_rss_bytes", "max_memory_bytes"})
     record["resources"][key] = amount_or_null(used, key);
-  record["resources"]["exact"] = part_of(used, "exact") != false;
+  record["resources"]["exact"] = json_field(used, "exact") != false;
   return facts;
 }
 

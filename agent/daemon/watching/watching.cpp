@@ -1,0 +1,104 @@
+#include "daemon/watching/watching.h"
+
+#include "daemon/archive.h"
+#include "watchdog/views.h"
+
+namespace tidemark {
+namespace {
+
+// Time for the named runs that outlived the last daemon to make themselves known.
+constexpr Seconds kBeforeFirstCheck{3};
+constexpr std::size_t kMostAlertsListed = 1000;
+
+Reply reply_with(const Result<Json>& answer) {
+  if (answer) return Reply::of(*answer);
+  const int code = answer.error().code;
+  return Reply::refusal(code != 0 ? static_cast<Reply::Code>(code) : Reply::unavailable,
+                        answer.error().message);
+}
+
+class Watching final : public Feature {
+ public:
+  explicit Watching(const Core& core) : loop_(core.loop), archive_(core.archive) {}
+
+  void configure(const Config& config) override {
+    expected_.clear();
+    for (const auto& [owner, job] : config.watched)
+      if (job->watch.expect) expected_[{owner, job->name}] = *job->watch.expect;
+    if (std::exchange(interval_, config.check_every) != config.check_every)
+      check_after(std::min(interval_, kBeforeFirstCheck));
+  }
+
+  bool answer(const Caller& caller, const Json& question, const Respond& respond) override {
+    const Json& verb = question.at("ask");
+    if (verb == "expect")
+      respond(expected_of(caller.uid, question.at("job")));
+    else if (verb == "alerts")
+      list(caller.uid, question, respond);
+    else if (verb == "silence" || verb == "unsilence")
+      silence(caller.uid, question, respond);
+    else if (verb == "check")
+      check_for(caller.uid, respond);
+    else
+      return false;
+    return true;
+  }
+
+ private:
+  void check_after(Seconds delay) {
+    next_check_ = loop_.after(delay, [this] {
+      archive_.tell(&Watchdog::check);
+      check_after(interval_);
+    });
+  }
+
+  // On the loop, since a command waits for this before it starts.
+  [[nodiscard]] Reply expected_of(uid_t owner, const std::string& name) const {
+    const auto found = expected_.find({owner, name});
+    return {.body = found != expected_.end() ? found->second : ""};
+  }
+
+  void check_for(uid_t caller, const Respond& respond) {
+    if (!is_trusted(caller)) return respond(Reply::of(Json::object()));
+    archive_.change(
+        [](Watchdog& watchdog) {
+          watchdog.check();
+          return Reply::of(Json::object());
+        },
+        respond);
+  }
+
+  void list(uid_t caller, const Json& question, const Respond& respond) {
+    AlertFilter filter;
+    if (question.contains("owner")) filter.owner = question["owner"].get<uid_t>();
+    if (question.contains("job")) filter.job = question["job"].get<std::string>();
+    filter.limit = std::min(question.value("limit", filter.limit), kMostAlertsListed);
+    if (!is_trusted(caller)) filter.owner = caller;
+    archive_.consult(
+        [filter](Watchdog& watchdog) { return reply_with(describe_alerts(watchdog, filter)); },
+        respond);
+  }
+
+  void silence(uid_t caller, const Json& question, const Respond& respond) {
+    const uid_t owner = question.value("owner", is_trusted(caller) ? geteuid() : caller);
+    if (!is_trusted(caller) && owner != caller)
+      return respond(Reply::refusal(Reply::forbidden, "you can silence only your own jobs"));
+    archive_.change(
+        [owner, question](Watchdog& watchdog) {
+          return reply_with(answer_silence(watchdog, owner, question));
+        },
+        respond);
+  }
+
+  EventLoop& loop_;
+  Archive& archive_;
+  std::map<std::pair<uid_t, std::string>, std::string> expected_;
+  Seconds interval_{};
+  EventLoop::Wait next_check_;
+};
+
+}  // namespace
+
+std::unique_ptr<Feature> open_watching(const Core& core) { return std::make_unique<Watching>(core); }
+
+}  // namespace tidemark
