@@ -24,7 +24,6 @@ class Reporting {
 
   void child_ended(pid_t pid, int wait_status);
   void hear_gateway(const Json& message);
-  [[nodiscard]] bool is_idle() const { return commands_.empty() && at_gateway_.empty(); }
   [[nodiscard]] const std::map<std::string, Count>& failures() const { return failures_; }
 
  private:

@@ -150,6 +150,12 @@ std::vector<Letter> Outbox::take_due(const std::map<JobKey, WatchedJob>& jobs, M
   return letters;
 }
 
+bool Outbox::has_untried() const {
+  return std::ranges::any_of(waiting_, [](const auto& entry) {
+    return entry.second.failures == 0 && !entry.second.is_behind;
+  });
+}
+
 std::optional<Moment> Outbox::next_due() const {
   return timetable_.empty() ? std::nullopt : std::optional(timetable_.begin()->first);
 }

@@ -53,6 +53,8 @@ class Outbox {
   void drop_older_than(Moment time);
 
   [[nodiscard]] std::size_t size() const { return waiting_.size(); }
+  // Whether one that may go has had no answer yet.
+  [[nodiscard]] bool has_untried() const;
   [[nodiscard]] Count lost() const { return lost_; }
   [[nodiscard]] bool holds(const std::string& id) const { return waiting_.contains(id); }
   // The reporters that have yet to confirm, by alert.

@@ -51,7 +51,7 @@ std::optional<JobKey> Watchdog::resolve(uid_t owner, const std::string& name) co
     JobKey key{owner, static_cast<Origin>(origin), name};
     const WatchedJob* job = find(key);
     if (job != nullptr && job->is_defined()) return key;
-    const bool has_run = ledger_.jobs().contains(key) || (job != nullptr && !job->state.running.empty());
+    const bool has_run = ledger_.jobs().contains(key) || (job != nullptr && (!job->state.running.empty() || job->state.awaited));
     if (has_run && (!past || key.origin == Origin::cli)) past = std::move(key);
   }
   return past;
@@ -151,8 +151,9 @@ void Watchdog::notice(const JobKey& key, const std::string& text) {
 
 void Watchdog::silence(const JobKey& key, std::optional<Moment> until) {
   WatchedJob& job = job_for(key);
-  job.state.silenced_until = until;
-  changed(key, job);
+  job.state.silenced_until = until.value_or(Moment());
+  unsaved_.insert(key);
+  must_commit_ = true;
 }
 
 void Watchdog::check() {

@@ -52,7 +52,7 @@ class Watchdog {
 
   // An alert that opens no condition. The caller sees to it that it is said once.
   void notice(const JobKey& key, const std::string& text);
-  // With no time, it ends a silence.
+  // With no time, it ends a silence. What was held back is told at the next check.
   void silence(const JobKey& key, std::optional<Moment> until);
   // Looks for what is missed or stuck, and now and then prunes by age.
   void check();

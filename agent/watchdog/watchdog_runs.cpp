@@ -97,7 +97,7 @@ void Watchdog::post_reports(const WatchedJob& job, const StoredRun& run, const J
   if (outcome == Outcome::success) report("success");
   if (outcome == Outcome::failure || outcome == Outcome::timeout) {
     report("failure");
-    if (job.paused || !config.enabled || !config.retry.goes_on_after(summary.value("attempt", 1)))
+    if (job.paused || !config.enabled || !config.retry.delay_after(summary.value("attempt", 1)))
       report("permanent_failure");
   }
   if (config.mail_output_to.empty()) return;

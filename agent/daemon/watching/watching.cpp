@@ -85,7 +85,9 @@ class Watching final : public Feature {
       return respond(Reply::refusal(Reply::forbidden, "you can silence only your own jobs"));
     archive_.change(
         [owner, question](Watchdog& watchdog) {
-          return reply_with(answer_silence(watchdog, owner, question));
+          const auto answer = answer_silence(watchdog, owner, question);
+          if (answer && question["ask"] == "unsilence") watchdog.check();
+          return reply_with(answer);
         },
         respond);
   }

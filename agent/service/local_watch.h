@@ -1,0 +1,39 @@
+// The watchdog of a host with no daemon.
+#pragma once
+
+#include "client/local_runs.h"
+#include "daemon/state_folder.h"
+#include "watchdog/watchdog.h"
+
+namespace tidemark {
+
+class LocalWatch {
+ public:
+  struct Checked {
+    std::size_t jobs = 0;
+    std::size_t runs = 0;         // That had ended since the last check.
+    std::size_t undelivered = 0;  // They wait for the next.
+    Json alerts;                  // As the API gives them.
+  };
+
+  // Only one is open at a time.
+  static Result<LocalWatch> open();
+
+  Watchdog& watchdog() { return watchdog_; }
+  // Takes in the runs that were left for it, checks, and tries each letter that is waiting.
+  Result<Checked> check(Config config) &&;
+
+ private:
+  LocalWatch(LocalRuns runs, StateFolder state, Watchdog watchdog)
+      : runs_(std::move(runs)), state_(std::move(state)), watchdog_(std::move(watchdog)) {}
+
+  Result<std::size_t> take_runs();
+  Status take_run(const LocalRun& run);
+  Status deliver(const std::function<void(Watchdog&)>& afterwards);
+
+  LocalRuns runs_;
+  StateFolder state_;
+  Watchdog watchdog_;
+};
+
+}  // namespace tidemark
