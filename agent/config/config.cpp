@@ -2,6 +2,7 @@
 
 #include <glob.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <filesystem>
@@ -13,6 +14,7 @@
 #include "config/fleet_section.h"
 #include "config/job_section.h"
 #include "config/pool_section.h"
+#include "config/report_section.h"
 #include "config/web_section.h"
 
 namespace tidemark {
@@ -33,6 +35,7 @@ Result<std::string> read_socket(const YamlNode& node) {
 
 Status read_state(const YamlNode& node, Config& config) {
   return read_fields(node, {{"path", config.state_path, read_path},
+{"retention", config.retention, duration_from(60)},
                             {"maxRunsPerJob", config.max_runs_per_job, integer(1, 10'000'000)}});
 }
 
@@ -67,6 +70,7 @@ struct JobKeys {
   const YamlNode* defaults = nullptr;
   const YamlNode* jobs = nullptr;
   const YamlNode* dags = nullptr;
+  const YamlNode* watch = nullptr;
   const YamlNode* include = nullptr;
   const YamlNode* crontabs = nullptr;
 };
@@ -92,13 +96,15 @@ class Loader {
     config_.fleet = fleet;
     TRY(read_fields(root, {{"jobs", keys.jobs},
                            {"dags", keys.dags},
+{"watch", keys.watch},
                            {"defaults", keys.defaults},
                            {"include", keys.include},
                            {"crontabs", keys.crontabs},
                            {"pool", config_.pool, read_amounts},
                            {"batchPools", *fleet, with(sources_, read_batch_pools)},
                            {"cluster", *fleet, with(sources_, read_cluster)},
-                           {"socket", config_.socket, read_socket},
+                           {"checkEvery", config_.check_every, duration_from(1)},
+{"socket", config_.socket, read_socket},
                            {"state", config_, read_state},
                            {"web", config_.web, with(sources_, read_web)},
                            {"userQuota", config_.quota, read_quota}}));
@@ -112,6 +118,12 @@ class Loader {
   // NOLINTBEGIN(misc-no-recursion): includes nest, to a limit.
   Status add_jobs(const JobKeys& keys, JobDraft defaults, int depth) {
     if (keys.defaults != nullptr) TRY(read_defaults(*keys.defaults, defaults, sources_));
+    if (depth == 0) {
+      JobConfig shared = defaults.job;
+      drop_incomplete(shared.on_alert);
+      config_.defaults = std::make_shared<const JobConfig>(std::move(shared));
+    }
+    for (const YamlNode& node : items(keys.watch)) TRY(add_watched(node, defaults));
     if (keys.jobs != nullptr && !keys.jobs->is(YamlNode::Kind::list))
       return keys.jobs->error("expected a list; start each job with '- name: ...'");
     for (const YamlNode& node : items(keys.jobs)) {
@@ -139,6 +151,7 @@ class Loader {
     JobKeys keys;
     TRY(read_fields(root, {{"jobs", keys.jobs},
                            {"dags", keys.dags},
+{"watch", keys.watch},
                            {"defaults", keys.defaults},
                            {"include", keys.include},
                            {"crontabs", keys.crontabs}}));
@@ -182,6 +195,15 @@ class Loader {
     if (const auto graph = checked_graph(nodes_of(dag), config_.pool); !graph)
       return node.place.error(fmt::format("in '{}', {}", dag.job.name, graph.error().message));
     config_.dags.push_back(std::make_shared<const DagConfig>(std::move(dag)));
+    return {};
+  }
+
+  Status add_watched(const YamlNode& node, const JobDraft& defaults) {
+    WatchEntry entry = TRY(read_watch_entry(node, defaults, sources_));
+    const std::string& name = entry.job->name;
+    TRY(take_name(entry.owner == geteuid() ? name : fmt::format("{} of {}", name, entry.owner),
+                  node.place));
+    config_.watched.push_back(std::move(entry));
     return {};
   }
 

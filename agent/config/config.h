@@ -1,6 +1,8 @@
 // The daemon's configuration, validated and with every default applied.
 #pragma once
 
+#include <sys/types.h>
+
 #include <map>
 #include <memory>
 #include <optional>
@@ -11,6 +13,7 @@
 #include "tidemark/resources.h"
 #include "tidemark/run_record.h"
 #include "tidemark/schedule.h"
+#include "tidemark/watch_rules.h"
 
 namespace tidemark {
 
@@ -110,6 +113,17 @@ struct JobConfig {
   std::optional<StatsdSink> statsd;
   // Of a crontab line: where sendmail takes any output. The job's user unless MAILTO is set.
   std::string mail_output_to;
+
+  WatchRules watch;
+  Reporters on_alert;
+  bool redact = true;
+  std::vector<std::string> secrets;  // To redact, besides what looks like one.
+};
+
+// A job that something else runs, through `agent run --name`. It has no command.
+struct WatchEntry {
+  uid_t owner = 0;
+  std::shared_ptr<const JobConfig> job;
 };
 
 struct TlsFiles {
@@ -147,13 +161,20 @@ struct Config {
   std::string socket = "/run/tidemark/agent.sock";
   std::string state_path = "/var/lib/tidemark";
   std::size_t max_runs_per_job = 1000;
+  Seconds retention = std::chrono::days(30);
+  Seconds check_every{60};
   WebConfig web;
   UserQuota quota;
   std::vector<std::shared_ptr<const JobConfig>> jobs;
+  std::vector<WatchEntry> watched;
+  // Of the main file, for the jobs that have no entry.
+  std::shared_ptr<const JobConfig> defaults = std::make_shared<const JobConfig>();
   PoolAmounts pool;  // It always has cpu_slots and memory_mb.
   std::vector<std::shared_ptr<const DagConfig>> dags;
   std::shared_ptr<const FleetConfig> fleet;  // Null unless the main file is YAML.
 };
+
+inline constexpr const char* kDefaultConfig = "/etc/tidemark/config.yaml";
 
 // Whether root refuses files that others can write or replace. Only looking at them is safe.
 enum class Permissions : std::uint8_t { enforce, ignore };

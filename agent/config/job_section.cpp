@@ -1,10 +1,13 @@
 #include "config/job_section.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "config/job_name.h"
 #include "config/pool_section.h"
 #include "config/report_section.h"
+#include "config/watch_section.h"
 #include "tidemark/quantity.h"
 
 namespace tidemark {
@@ -72,11 +75,6 @@ Result<double> read_multiplier(const YamlNode& node) {
   const auto number = to_number<double>(TRY(read_line(node)));
   if (number && *number >= 1 && *number <= 1000) return *number;
   return node.error("'{}' is not allowed; give a number from 1 to 1000", node.text);
-}
-
-Status read_event(const YamlNode& node, Reporters& reporters, const Sources& sources) {
-  if (node.is(YamlNode::Kind::null)) reporters = {};
-  return read_fields(node, {{"report", reporters, with(sources, read_reporters)}});
 }
 
 Status read_on_failure(const YamlNode& node, JobConfig& job, const Sources& sources) {
@@ -175,7 +173,7 @@ Status read_job_keys(const YamlNode& node, JobDraft& draft, const Sources& sourc
       {"onFailure", job, with(sources, read_on_failure)},
       {"onPermanentFailure", job.on_permanent_failure, with(sources, read_event)},
       {"onSuccess", job.on_success, with(sources, read_event)}};
-  TRY(read_fields(node, std::move(own) + process_fields(draft) + std::move(more)));
+  TRY(read_fields(node, std::move(own) + process_fields(draft) + watch_fields(job, sources) + std::move(more)));
   return utc ? apply_utc(node, *utc, draft.zone) : Status();
 }
 
@@ -196,6 +194,24 @@ Result<JobConfig> read_job(const YamlNode& node, JobDraft defaults, const Source
   return complete_job(node, std::move(draft), sources);
 }
 
+Result<WatchEntry> read_watch_entry(const YamlNode& node, JobDraft draft, const Sources& sources) {
+  JobConfig& job = draft.job;
+  job.jitter = {};
+  uid_t owner = geteuid();
+  std::optional<bool> utc;
+  std::vector<YamlField> own{{"name", job.name, read_name},
+                             {"owner", owner, read_owner},
+                             {"schedule", draft.schedule},
+                             {"timezone", draft.zone, or_null(read_zone)},
+                             {"utc", utc, read_bool},
+                             {"enabled", job.enabled, read_bool}};
+  TRY(read_fields(node, std::move(own) + watch_fields(job, sources)));
+  if (utc) TRY(apply_utc(node, *utc, draft.zone));
+  if (job.name.empty()) return node.error("an entry has no name; add 'name: ...'");
+  JobConfig complete = TRY(complete_job(node, std::move(draft), sources));
+  return WatchEntry{owner, std::make_shared<const JobConfig>(std::move(complete))};
+}
+
 Result<JobConfig> complete_job(const YamlNode& node, JobDraft draft, const Sources& sources) {
   JobConfig& job = draft.job;
   if (draft.schedule != nullptr) job.schedule = TRY(read_schedule(*draft.schedule, draft.zone));
@@ -208,6 +224,7 @@ Status complete_reporting(JobConfig& job) {
   if (job.statsd && job.statsd->host.empty())
     return fail("statsd.host is missing; add it to the job or to defaults");
   if (job.statsd && job.statsd->prefix.empty()) job.statsd->prefix = "tidemark." + job.name;
+  TRY(check_complete(job.on_alert, "onAlert"));
   TRY(check_complete(job.on_failure, "onFailure"));
   TRY(check_complete(job.on_permanent_failure, "onPermanentFailure"));
   return check_complete(job.on_success, "onSuccess");

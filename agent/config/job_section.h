@@ -16,6 +16,7 @@ struct JobDraft {
 
 Status read_defaults(const YamlNode& node, JobDraft& defaults, const Sources& sources);
 Result<JobConfig> read_job(const YamlNode& node, JobDraft defaults, const Sources& sources);
+Result<WatchEntry> read_watch_entry(const YamlNode& node, JobDraft draft, const Sources& sources);
 
 // The steps of read_job, for sections that are a job and more.
 Status read_job_keys(const YamlNode& node, JobDraft& draft, const Sources& sources,

@@ -1,6 +1,7 @@
 #include "config/report_section.h"
 
 #include <algorithm>
+#include <kainjow/mustache.hpp>
 
 #include "base/text.h"
 #include "tidemark/quantity.h"
@@ -12,6 +13,18 @@ Status read_shell(const YamlNode& node, ShellReport& shell) {
   const auto command = [](const YamlNode& value) { return read_command(value, "/bin/sh"); };
   return read_fields(node, {{"command", shell.command, command},
                             {"timeout", shell.timeout, duration_from(0.001)}});
+}
+
+Result<std::string> read_template(const YamlNode& node) {
+  std::string text = TRY(read_text(node));
+  if (const kainjow::mustache::mustache parsed(text); !parsed.is_valid())
+    return node.error("is not a Mustache template: {}", parsed.error_message());
+  return text;
+}
+
+Result<std::string> read_subject(const YamlNode& node) {
+  TRY(read_template(node));
+  return read_line(node);
 }
 
 Result<std::string> read_url(const YamlNode& node, const Sources& sources) {
@@ -50,7 +63,7 @@ Status read_webhook(const YamlNode& node, WebhookReport& webhook, const Sources&
   return read_fields(node, {{"url", webhook.url, with(sources, read_url)},
                             {"method", webhook.method, read_method},
                             {"headers", webhook.headers, with(sources, read_headers)},
-                            {"body", webhook.body, read_text},
+                            {"body", webhook.body, read_template},
                             {"timeout", webhook.timeout, duration_from(0.001)}});
 }
 
@@ -73,8 +86,8 @@ Status read_mail(const YamlNode& node, MailReport& mail, const Sources& sources)
                          {"starttls", mail.starttls, read_bool},
                          {"username", mail.username, read_line},
                          {"password", mail.password, with(sources, read_secret)},
-                         {"subject", mail.subject, read_line},
-                         {"body", mail.body, read_text}}));
+                         {"subject", mail.subject, read_subject},
+                         {"body", mail.body, read_template}}));
   if (mail.tls && mail.starttls)
     return node.error("has both tls and starttls; keep tls for port 465, or starttls for 587");
   return {};
@@ -98,6 +111,17 @@ Status read_reporters(const YamlNode& node, Reporters& reporters, const Sources&
   return read_fields(node, {{"shell", reporters.shell, read_shell},
                             {"webhook", reporters.webhook, with(sources, read_webhook)},
                             {"mail", reporters.mail, with(sources, read_mail)}});
+}
+
+Status read_event(const YamlNode& node, Reporters& reporters, const Sources& sources) {
+  if (node.is(YamlNode::Kind::null)) reporters = {};
+  return read_fields(node, {{"report", reporters, with(sources, read_reporters)}});
+}
+
+void drop_incomplete(Reporters& reporters) {
+  if (missing_key({.shell = reporters.shell}) != nullptr) reporters.shell.reset();
+  if (missing_key({.webhook = reporters.webhook}) != nullptr) reporters.webhook.reset();
+  if (missing_key({.mail = reporters.mail}) != nullptr) reporters.mail.reset();
 }
 
 Status check_complete(const Reporters& reporters, std::string_view event) {
