@@ -16,6 +16,10 @@ struct Delegated {
 inline constexpr auto kDelegated = std::to_array<Delegated>({
     {"daemon", "Run scheduled jobs, and measure for users without root"},
     {"dag", "Run, plan or draw a graph of tasks"},
+    {"check", "Check the watched jobs once, where there is no daemon"},
+    {"alerts", "List the open conditions and the latest alerts"},
+    {"silence", "Hold back a job's alerts"},
+    {"unsilence", "End a silence"},
     {"config", "Check a configuration or a crontab"},
     {"cron", "Preview a schedule"},
     {"pool", "Show why work waits: batch pools, queues and the fleet", "tidemark-pools"},

@@ -1,5 +1,4 @@
 // The daemon's jobs, on the command line.
-#include <fmt/chrono.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -11,13 +10,6 @@ namespace tidemark {
 namespace {
 
 constexpr Seconds kPatience{30};
-
-// To the second, in the reader's zone.
-std::string local_time(const Json& iso_8601) {
-  const auto time = parse_iso_8601(word_cell(iso_8601));
-  return time ? fmt::format("{:%F %T}", fmt::localtime(std::chrono::system_clock::to_time_t(*time)))
-              : "-";
-}
 
 std::string state_of(const Json& job) {
   const Json& live = job["running_resources"];
@@ -35,7 +27,7 @@ std::string conditions_of(const Json& job) {
   for (const Json& open : job["conditions"]) names.push_back(open["condition"]);
   const std::string listed = names.empty() ? "-" : join(names, ",");
   const Json& silence = job["silenced_until"];
-  return silence.is_null() ? listed : listed + " (silenced until " + local_time(silence) + ')';
+  return silence.is_null() ? listed : listed + " (silenced until " + time_cell(silence) + ')';
 }
 
 std::string show_jobs(const Json& jobs, TextStyle style) {
@@ -46,8 +38,8 @@ std::string show_jobs(const Json& jobs, TextStyle style) {
       {"JOB", "OWNER", "SCHEDULE", "NEXT RUN", "LAST RUN", "OUTCOME", "STATE", "CONDITIONS"}};
   for (const Json& job : jobs)
     rows.push_back({word_cell(job["name"]), word_cell(job["owner"]), word_cell(job["schedule"]),
-                    local_time(job["next_run"]),
-                    local_time(json_field(job["last_run"], "started_at")),
+                    time_cell(job["next_run"]),
+                    time_cell(json_field(job["last_run"], "started_at")),
                     word_cell(json_field(job["last_run"], "outcome")), state_of(job), conditions_of(job)});
   return table(rows, style);
 }
@@ -60,7 +52,7 @@ std::string show_runs(const Json& runs, TextStyle style) {
     const Json& note = json_field(run, json_field(run, "limit").is_null() ? "error" : "limit");
     const char* remark = json_field(used, "exact") == false ? "not exact" : "";
     if (json_field(run, "expect_met") == false) remark = "lacks the expected output";
-    rows.push_back({word_cell(run["run_id"]), local_time(json_field(run, "started_at")),
+    rows.push_back({word_cell(run["run_id"]), time_cell(json_field(run, "started_at")),
                     word_cell(run["outcome"]), word_cell(json_field(run, "exit_code")),
                     duration_cell(json_field(run, "duration")),
                     duration_cell(json_field(used, "cpu_total_seconds")),

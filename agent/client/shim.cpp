@@ -40,6 +40,14 @@ Result<Command> prepare(const ShimOrders& orders) {
   return command;
 }
 
+Redactor redactor_for(const ShimOrders& orders, const Result<Command>& command) {
+  if (!orders.redact) return {};
+  Variables variables;
+  for (const std::string& entry : command ? *command->environment : std::vector<std::string>())
+    variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+  return Redactor(orders.secrets, variables);
+}
+
 // A job that is not monitored is followed all the same, or a limit could not end its whole tree.
 Result<Measurement> measure(const ShimOrders& orders) {
   return Measurement::open(
@@ -72,10 +80,12 @@ RunRecord run(const ShimOrders& orders, Result<Command> command, Result<Measurem
 }
 
 Result<int> run_reporter(const ShimOrders& orders) {
+  fcntl(kReceiptFd, F_SETFD, FD_CLOEXEC);
   auto command = prepare(orders);
   auto measurement = measure(orders);
   const RunRecord record = run(orders, std::move(command), measurement, {-1, -1}, {});
   if (record.error) return fail("{}", *record.error);
+  if (exit_status(record) == 0) std::ignore = write_all(kReceiptFd, "delivered\n");
   return exit_status(record);
 }
 
@@ -85,12 +95,13 @@ Result<int> run_job(const ShimOrders& orders) {
   const auto note = [&](const Json& line) { return write_all(spool.get(), dump(line) + '\n'); };
   std::ignore = note({{"pid", getpid()}});
 
-  std::vector<OutputCapture> output;
-  output.push_back(TRY(OutputCapture::open(orders.max_output)));  // For stdout.
-  output.push_back(TRY(OutputCapture::open(orders.max_output)));  // For stderr.
-  const std::vector writers{output[0].writer(), output[1].writer()};
   // The lookup of a user forks, which must be over before the tree waits for its root.
   auto command = prepare(orders);
+  const Redactor redactor = redactor_for(orders, command);
+  std::vector<OutputCapture> output;  // For stdout and stderr.
+  output.push_back(TRY(OutputCapture::open(orders.max_output, redactor, orders.expect)));
+  output.push_back(TRY(OutputCapture::open(orders.max_output, redactor, orders.expect)));
+  const std::vector writers{output[0].writer(), output[1].writer()};
   auto measurement = measure(orders);
   Progress progress(orders.socket, {{"tell", "shim"}, {"run", orders.run}},
                     orders.monitored && measurement ? &measurement->meter : nullptr,

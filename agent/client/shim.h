@@ -30,10 +30,15 @@ struct ShimOrders {
   Count open_files = 0;  // The soft limit that the daemon was started with.
   bool monitored = false;
   SeriesOptions series;
+  std::string expect;  // Empty for none.
+  bool redact = true;
+  std::vector<std::string> secrets;
 };
 
 // The run's file in the daemon's spool, locked. The shim adds its pid, and later the result.
 inline constexpr int kSpoolFd = 3;
+// A reporter's shim has its receipt there instead, locked, and writes to it if the command succeeds.
+inline constexpr int kReceiptFd = 3;
 
 // A shim may be started early. It gets ready, and starts the command when it can read a byte here:
 // kSpooled if its file is in the spool. At the end of the stream it gives up.

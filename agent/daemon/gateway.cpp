@@ -115,6 +115,7 @@ Status Gateway::start() {
   const auto on_closed = [this] {
     log_error("the gateway has ended, and will be started again");
     peer_.reset();
+    on_message_({{"tell", "gateway_ended"}}, [](const Reply&) {});
     restart_ = loop_.after(kRestartPause, [this] { keep_running(); });
   };
   peer_ = std::make_shared<Peer>(loop_, Channel(std::move(ours), Channel::Trust::none),

@@ -14,7 +14,7 @@ std::vector<std::string> network_environment();
 void choose_unprivileged_user(Json& settings);
 
 // The unprivileged child that does all the talking to networks: HTTP, TLS, webhooks and mail.
-// It is started again if it ends.
+// It is started again if it ends, which `on_message` hears as {"tell": "gateway_ended"}.
 class Gateway {
  public:
   struct Setup {

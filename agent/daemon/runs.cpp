@@ -104,7 +104,10 @@ Result<pid_t> Runs::spawn_shim(const JobConfig& job, ShimOrders orders,
   orders.env_file = job.env_file;
   orders.directory = job.working_directory;
   orders.variables.insert(job.environment.begin(), job.environment.end());
-  orders.variables["TIDEMARK_JOB_NAME"] = job.name;
+  if (!job.name.empty()) orders.variables["TIDEMARK_JOB_NAME"] = job.name;
+  orders.expect = job.watch.expect.value_or("");
+  orders.redact = job.redact;
+  orders.secrets = job.secrets;
   const Fd input = TRY(file_holding(encode_orders(orders)));
   // A job's shim outlives us, and must not keep our log open.
   const Fd nowhere = TRY(open_file("/dev/null", O_RDWR));
@@ -121,8 +124,8 @@ Result<pid_t> Runs::spawn_shim(const JobConfig& job, ShimOrders orders,
   return shim.pid;
 }
 
-Result<pid_t> Runs::start_helper(const JobConfig& job, ShimOrders orders) const {
-  return spawn_shim(job, std::move(orders), {});
+Result<pid_t> Runs::start_helper(const JobConfig& job, ShimOrders orders, const Fd& receipt) const {
+  return spawn_shim(job, std::move(orders), {receipt.get()});
 }
 
 void Runs::prepare(const JobConfig& job, const RunHeader& header) {
@@ -166,6 +169,9 @@ void Runs::skip(const JobConfig& job, const RunHeader& header, const std::string
 }
 
 void Runs::follow(const RunHeader& header, Fd shim) {
+  archive_.tell([header](Watchdog& watchdog) {
+    std::ignore = watchdog.open_run(header.job, {header.run_id, header.started_at, true});
+  });
   LiveRun& run = live_[{header.job, header.run_id}];
   run.header = header;
   if (run.shim || !shim) return;

@@ -38,6 +38,7 @@ Result<StateFolder> StateFolder::claim(const std::string& path) {
     return fail("another daemon is using {}", path);
   StateFolder state(std::filesystem::absolute(path), std::move(lock));
   mkdir(state.spool().c_str(), 0700);
+  mkdir(state.receipts().c_str(), 0700);
   TRY(open_file(state.ledger(), O_RDWR | O_CREAT, 0600));  // SQLite gives its log the same mode.
   return state;
 }

@@ -14,6 +14,7 @@ class StateFolder {
 
   [[nodiscard]] std::string ledger() const { return path_ + "/ledger.db"; }
   [[nodiscard]] std::string spool() const { return path_ + "/running"; }
+  [[nodiscard]] std::string receipts() const { return path_ + "/reporting"; }
   [[nodiscard]] std::string clock() const { return path_ + "/clock"; }
   // The one in the file `token`, which is made if there is none.
   [[nodiscard]] Result<std::string> token() const;

@@ -7,25 +7,14 @@
 
 #include <filesystem>
 
+#include "base/state_home.h"
 #include "base/text.h"
 
 namespace tidemark {
 namespace {
 
 std::string default_state_root(const std::optional<User>& owner) {
-  const std::string chosen = environment("XDG_STATE_HOME");
-  if (chosen.starts_with('/')) return chosen + "/tidemark/dags";
-  return (owner ? owner->home : environment("HOME")) + "/.local/state/tidemark/dags";
-}
-
-Status make_private_folders(const std::filesystem::path& folder) {
-  std::filesystem::path reached;
-  for (const auto& part : folder) {
-    reached /= part;
-    if (mkdir(reached.c_str(), 0700) != 0 && errno != EEXIST)
-      return fail_errno("cannot make {}", reached.string());
-  }
-  return {};
+  return state_home(owner ? owner->home : environment("HOME")) + "/dags";
 }
 
 }  // namespace

@@ -47,11 +47,7 @@ class Gateway {
         sessions_(*setup.access.sessions),
         node_(setup.node, now()),
         history_timer_(loop),
-        dispatcher_(setup.node.host_name,
-                    [&core](const std::string& kind, const std::string& line) {
-                      log_line(line);
-                      core.tell({{"tell", "report_failed"}, {"kind", kind}});
-                    }) {
+        dispatcher_(setup.node.host_name, std::bind_front(&CoreLink::tell, &core)) {
     core.listen([this](const Json& order) { obey(order); });
     if (setup.node.history_interval) record_history_every(*setup.node.history_interval);
   }

@@ -1,6 +1,8 @@
 // The daemon's answers, as tables for a terminal.
 #pragma once
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
 #include <string>
 #include <vector>
@@ -35,6 +37,13 @@ inline std::string table(const std::vector<TableRow>& rows, TextStyle style) {
 inline std::string word_cell(const Json& value) {
   if (value.is_null()) return "-";
   return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+// To the second, in the reader's zone.
+inline std::string time_cell(const Json& iso_8601) {
+  const auto time = parse_iso_8601(word_cell(iso_8601));
+  return time ? fmt::format("{:%F %T}", fmt::localtime(std::chrono::system_clock::to_time_t(*time)))
+              : "-";
 }
 
 inline std::string duration_cell(const Json& seconds) {

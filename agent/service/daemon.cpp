@@ -22,8 +22,6 @@
 namespace tidemark {
 namespace {
 
-constexpr const char* kDefaultConfig = "/etc/tidemark/config.yaml";
-
 Result<Config> read_config(const std::optional<std::string>& path) {
   if (!path && access(kDefaultConfig, F_OK) != 0) return Config();
   return load_config(path.value_or(kDefaultConfig));
@@ -61,7 +59,7 @@ struct Premises {
   Config config;
   SignalInbox signals;
   StateFolder state;
-  Ledger ledger;
+  Watchdog watchdog;
   Jobs::Memory memory;
   std::string agent;
   Gateway::Setup gateway;
@@ -76,12 +74,13 @@ struct Premises {
     Ledger ledger = TRY(Ledger::open(state.ledger()));
     Fd clock = TRY(open_file(state.clock(), O_RDWR | O_CREAT, 0600));
     Jobs::Memory memory{remembered_states(ledger), std::move(clock)};
+    Watchdog watchdog = TRY(Watchdog::open(std::move(ledger)));
     std::string agent = TRY(find_program("agent"));
     const std::string token = config.web.auth_token ? *config.web.auth_token : TRY(state.token());
     Gateway::Setup gateway = TRY(Gateway::Setup::prepare(config.web, token));
     Fd listener = TRY(Server::listen_at(config.socket));
     return Premises{std::move(config_path), std::move(config),  std::move(signals),
-                    std::move(state),       std::move(ledger),  std::move(memory),
+                    std::move(state),       std::move(watchdog),  std::move(memory),
                     std::move(agent),       std::move(gateway), std::move(listener)};
   }
 };
@@ -91,7 +90,7 @@ class Daemon {
  public:
   explicit Daemon(Premises& premises)
       : premises_(premises),
-        archive_(loop_, std::move(premises.ledger)),
+        archive_(loop_, std::move(premises.watchdog)),
         runs_(loop_, archive_, Spool(premises.state.spool()), premises.agent,
               premises.config.socket, std::bind_front(&Daemon::run_ended, this)),
         jobs_(loop_, archive_, runs_, std::move(premises.memory),
@@ -108,6 +107,7 @@ class Daemon {
         loop_.when(premises_.signals.fd(), EventLoop::Ready::to_read, [this] { take_signals(); });
     apply(premises_.config);
     runs_.recover();
+    reporting_.start();
     for (const auto& feature : features_) feature->start();
     if (after_boot) jobs_.start_reboot_jobs();
     log_info(fmt::format("running {}, at {}", counted(jobs_.all().size(), "job", "jobs"),
@@ -122,8 +122,7 @@ class Daemon {
 
  private:
   void apply(const Config& config) {
-    archive_.set_retention(
-        {config.max_runs_per_job, config.quota.jobs, config.quota.ledger, geteuid()});
+    archive_.tell([config](Watchdog& watchdog) { watchdog.configure(config); });
     server_.set_quota(config.quota);
     queries_.set_export_user_jobs(config.web.export_user_jobs);
     for (const auto& feature : features_) feature->configure(config);
@@ -173,9 +172,9 @@ class Daemon {
     if (failed)
       log_error(fmt::format("{}: run {} ended in {}", header.job.name, header.run_id,
                             record["outcome"].get<std::string>()));
-    const bool retrying = jobs_.run_ended(header, failed);
+    jobs_.run_ended(header, failed);
     if (const auto* job = jobs_.find(header.job.name))
-      reporting_.run_ended(*job->config, record, output, retrying);
+      reporting_.run_ended(*job->config, record);
     for (const auto& feature : features_) feature->run_ended(header, record, output);
   }
 
@@ -183,7 +182,7 @@ class Daemon {
     if (message.contains("ask"))
       queries_.answer({.uid = message.value("caller", geteuid())}, message, respond);
     else
-      reporting_.note_failure(message.value("kind", ""));
+      reporting_.hear_gateway(message);
   }
 
   [[nodiscard]] Health health() const {
@@ -208,7 +207,7 @@ class Daemon {
   Queries queries_;
   Server server_;
   Gateway gateway_;
-  Reporting reporting_{runs_, gateway_};
+  Reporting reporting_{archive_, runs_, gateway_, premises_.state.receipts()};
   Features features_;
   std::future<void> reloading_;
   bool reload_again_ = false;
@@ -227,7 +226,7 @@ Result<int> daemon_command(std::span<char*> arguments) {
   closefrom(STDERR_FILENO + 1);  // Jobs would inherit them.
   Premises premises = TRY(Premises::get(config_path));
   const auto boot_id = read_file("/proc/sys/kernel/random/boot_id").value_or("");
-  const bool after_boot = premises.ledger.note_boot(boot_id).value_or(true);
+  const bool after_boot = premises.watchdog.ledger().note_boot(boot_id).value_or(true);
   Daemon daemon(premises);
   daemon.run(after_boot);
   _exit(0);  // A destructor would close the trees that shims go on measuring.

@@ -3,6 +3,7 @@
 #include "dag/commands.h"
 #include "service/daemon.h"
 #include "service/schedule_commands.h"
+#include "service/watch_commands.h"
 
 namespace tidemark {
 namespace {
@@ -13,6 +14,10 @@ using Subcommand = std::pair<std::string_view, Result<int> (*)(std::span<char*>)
 constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"daemon", daemon_command},
     {"dag", dag_command},
+    {"check", check_command},
+    {"alerts", alerts_command},
+    {"silence", silence_command},
+    {"unsilence", silence_command},
     {"config", config_command},
     {"cron", cron_command},
 });

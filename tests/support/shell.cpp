@@ -22,6 +22,7 @@ std::filesystem::path programs() {
   std::filesystem::current_path(folder);
   setenv("PATH", (programs().string() + ':' + environment("PATH")).c_str(), 1);
   setenv("TIDEMARK_SOCKET", (folder / "agent.sock").c_str(), 1);
+  setenv("XDG_STATE_HOME", (folder / "state-home").c_str(), 1);
   setenv("TERM", "xterm", 1);
   for (const char* name : {"SUDO_UID", "SUDO_GID", "SUDO_COMMAND", "NO_COLOR", "TIME"})
     unsetenv(name);
