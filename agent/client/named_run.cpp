@@ -20,7 +20,7 @@ void cut_command(std::vector<std::string>& command) {
 
 }  // namespace
 
-NamedRun::NamedRun(const std::string& name, const std::string& socket, const Meter* meter)
+NamedRun::NamedRun(const std::string& name, const std::string& socket, Meter* meter)
     : run_{new_run_id(), name, iso_8601(std::chrono::system_clock::now()), socket},
       progress_(socket, run_.introduction(), meter, {}) {
   std::string expected;

@@ -12,7 +12,7 @@ namespace tidemark {
 class NamedRun {
  public:
   // `meter` may be null.
-  NamedRun(const std::string& name, const std::string& socket, const Meter* meter);
+  NamedRun(const std::string& name, const std::string& socket, Meter* meter);
 
   // Adds what must go on while the command runs.
   void accompany(WrapOptions& options);
