@@ -19,7 +19,8 @@ Courier::~Courier() {
 }
 
 void Courier::send(const Delivery& delivery) {
-  if (const Status queued = enqueue(delivery); !queued) delivery.done(tl::unexpected(Error{queued.error().message, EAGAIN}));
+  if (const Status queued = enqueue(delivery); !queued)
+    delivery.done(tl::unexpected(Error{queued.error().message, EAGAIN}));
 }
 
 Status Courier::enqueue(const Delivery& delivery) {

@@ -16,7 +16,8 @@ struct Stretch {
 
 constexpr auto kSecretNames = std::to_array<std::string_view>(
     {"password", "passwd", "passphrase", "_pass", "_pwd", "secret", "token", "apikey", "api_key",
-     "api-key", "access_key", "accesskey", "secret_key", "secretkey", "private_key", "credentials"});
+     "api-key", "access_key", "accesskey", "secret_key", "secretkey", "private_key",
+     "credentials"});
 // Headers whose value has spaces in it.
 constexpr auto kSecretHeaders = std::to_array<std::string_view>({"authorization", "cookie"});
 // Of the keys and tokens of AWS, GitHub, GitLab, Slack, Stripe, Google and others, and of a JWT.

@@ -37,10 +37,10 @@ std::string show_jobs(const Json& jobs, TextStyle style) {
   std::vector<TableRow> rows{
       {"JOB", "OWNER", "SCHEDULE", "NEXT RUN", "LAST RUN", "OUTCOME", "STATE", "CONDITIONS"}};
   for (const Json& job : jobs)
-    rows.push_back({word_cell(job["name"]), word_cell(job["owner"]), word_cell(job["schedule"]),
-                    time_cell(job["next_run"]),
-                    time_cell(json_field(job["last_run"], "started_at")),
-                    word_cell(json_field(job["last_run"], "outcome")), state_of(job), conditions_of(job)});
+    rows.push_back(
+        {word_cell(job["name"]), word_cell(job["owner"]), word_cell(job["schedule"]),
+         time_cell(job["next_run"]), time_cell(json_field(job["last_run"], "started_at")),
+         word_cell(json_field(job["last_run"], "outcome")), state_of(job), conditions_of(job)});
   return table(rows, style);
 }
 

@@ -23,8 +23,8 @@ uid_t nearest_owner(std::string folder) {
 }
 
 Json record_of_lost_agent(const std::string& started_at) {
-  Json record = to_json(
-      RunRecord{.outcome = Outcome::interrupted, .error = "its agent ended before it did"});
+  Json record =
+      to_json(RunRecord{.outcome = Outcome::interrupted, .error = "its agent ended before it did"});
   record.update({{"started_at", started_at}, {"finished_at", nullptr}, {"duration", nullptr}});
   return record;
 }

@@ -47,7 +47,8 @@ class StreamSearch {
 // One of a job's output streams.
 class OutputCapture {
  public:
-  static Result<OutputCapture> open(Bytes capacity, Redactor redactor = {}, std::string expected = "");
+  static Result<OutputCapture> open(Bytes capacity, Redactor redactor = {},
+                                    std::string expected = "");
 
   [[nodiscard]] int writer() const { return pipe_.writer.get(); }
   void close_writer() { pipe_.writer = {}; }

@@ -37,7 +37,8 @@ struct ShimOrders {
 
 // The run's file in the daemon's spool, locked. The shim adds its pid, and later the result.
 inline constexpr int kSpoolFd = 3;
-// A reporter's shim has its receipt there instead, locked, and writes to it if the command succeeds.
+// A reporter's shim has its receipt there instead, locked, and writes to it if the command
+// succeeds.
 inline constexpr int kReceiptFd = 3;
 
 // A shim may be started early. It gets ready, and starts the command when it can read a byte here:

@@ -35,7 +35,7 @@ Result<std::string> read_socket(const YamlNode& node) {
 
 Status read_state(const YamlNode& node, Config& config) {
   return read_fields(node, {{"path", config.state_path, read_path},
-{"retention", config.retention, duration_from(60)},
+                            {"retention", config.retention, duration_from(60)},
                             {"maxRunsPerJob", config.max_runs_per_job, integer(1, 10'000'000)}});
 }
 
@@ -96,7 +96,7 @@ class Loader {
     config_.fleet = fleet;
     TRY(read_fields(root, {{"jobs", keys.jobs},
                            {"dags", keys.dags},
-{"watch", keys.watch},
+                           {"watch", keys.watch},
                            {"defaults", keys.defaults},
                            {"include", keys.include},
                            {"crontabs", keys.crontabs},
@@ -104,7 +104,7 @@ class Loader {
                            {"batchPools", *fleet, with(sources_, read_batch_pools)},
                            {"cluster", *fleet, with(sources_, read_cluster)},
                            {"checkEvery", config_.check_every, duration_from(1)},
-{"socket", config_.socket, read_socket},
+                           {"socket", config_.socket, read_socket},
                            {"state", config_, read_state},
                            {"web", config_.web, with(sources_, read_web)},
                            {"userQuota", config_.quota, read_quota}}));
@@ -151,7 +151,7 @@ class Loader {
     JobKeys keys;
     TRY(read_fields(root, {{"jobs", keys.jobs},
                            {"dags", keys.dags},
-{"watch", keys.watch},
+                           {"watch", keys.watch},
                            {"defaults", keys.defaults},
                            {"include", keys.include},
                            {"crontabs", keys.crontabs}}));

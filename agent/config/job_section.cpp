@@ -173,7 +173,8 @@ Status read_job_keys(const YamlNode& node, JobDraft& draft, const Sources& sourc
       {"onFailure", job, with(sources, read_on_failure)},
       {"onPermanentFailure", job.on_permanent_failure, with(sources, read_event)},
       {"onSuccess", job.on_success, with(sources, read_event)}};
-  TRY(read_fields(node, std::move(own) + process_fields(draft) + watch_fields(job, sources) + std::move(more)));
+  TRY(read_fields(
+      node, std::move(own) + process_fields(draft) + watch_fields(job, sources) + std::move(more)));
   return utc ? apply_utc(node, *utc, draft.zone) : Status();
 }
 
@@ -199,12 +200,10 @@ Result<WatchEntry> read_watch_entry(const YamlNode& node, JobDraft draft, const 
   job.jitter = {};
   uid_t owner = geteuid();
   std::optional<bool> utc;
-  std::vector<YamlField> own{{"name", job.name, read_name},
-                             {"owner", owner, read_owner},
-                             {"schedule", draft.schedule},
-                             {"timezone", draft.zone, or_null(read_zone)},
-                             {"utc", utc, read_bool},
-                             {"enabled", job.enabled, read_bool}};
+  std::vector<YamlField> own{
+      {"name", job.name, read_name}, {"owner", owner, read_owner},
+      {"schedule", draft.schedule},  {"timezone", draft.zone, or_null(read_zone)},
+      {"utc", utc, read_bool},       {"enabled", job.enabled, read_bool}};
   TRY(read_fields(node, std::move(own) + watch_fields(job, sources)));
   if (utc) TRY(apply_utc(node, *utc, draft.zone));
   if (job.name.empty()) return node.error("an entry has no name; add 'name: ...'");

@@ -46,9 +46,10 @@ std::vector<YamlField> rule_fields(WatchRules& rules) {
 
 std::vector<YamlField> watch_fields(JobConfig& job, const Sources& sources) {
   return rule_fields(job.watch) +
-         std::vector<YamlField>{{"onAlert", job.on_alert, with(sources, read_event)},
-                                {"redact", job.redact, read_bool},
-                                {"secrets", job.secrets, list_of(with(sources, read_hidden_value))}};
+         std::vector<YamlField>{
+             {"onAlert", job.on_alert, with(sources, read_event)},
+             {"redact", job.redact, read_bool},
+             {"secrets", job.secrets, list_of(with(sources, read_hidden_value))}};
 }
 
 Result<uid_t> read_owner(const YamlNode& node) {

@@ -39,11 +39,12 @@ void Archive::save_state(const JobKey& job, const JobState& state) {
 
 void Archive::change(Task task, Respond respond) {
   tell([this, task = std::move(task), respond = std::move(respond)](Watchdog&) mutable {
-    on_tried_.emplace_back([reply = perform(task), respond = std::move(respond)](const Status& stored) {
-      respond(stored || reply.status >= Reply::bad_request
-                  ? reply
-                  : Reply::refusal(Reply::unavailable, stored.error().message));
-    });
+    on_tried_.emplace_back(
+        [reply = perform(task), respond = std::move(respond)](const Status& stored) {
+          respond(stored || reply.status >= Reply::bad_request
+                      ? reply
+                      : Reply::refusal(Reply::unavailable, stored.error().message));
+        });
   });
 }
 
@@ -56,8 +57,9 @@ void Archive::consult(Task task, Respond respond) {
 }
 
 void Archive::ask(Question question, Respond respond) {
-  consult([question = std::move(question)](Watchdog& watchdog) { return question(watchdog.ledger()); },
-          std::move(respond));
+  consult(
+      [question = std::move(question)](Watchdog& watchdog) { return question(watchdog.ledger()); },
+      std::move(respond));
 }
 
 void Archive::close() {
@@ -108,7 +110,8 @@ void Archive::take(Filing filing) {
     });
   on_tried_.push_back(std::move(filing.on_tried));
   // A shim asks again and again while the ledger fails.
-  if (*fresh || !failing_) on_stored_.emplace_back(std::bind_front(std::move(filing.on_stored), *fresh));
+  if (*fresh || !failing_)
+    on_stored_.emplace_back(std::bind_front(std::move(filing.on_stored), *fresh));
 }
 
 void Archive::write() {

@@ -12,9 +12,9 @@
 
 namespace tidemark {
 
-// The ledger and the watchdog on a thread of their own, so that neither the disk nor a reader delays a job.
-// Writes go in batches, and before any later question. Those that fail are kept and tried again.
-// Every callback but a question's or a task's own runs on the loop.
+// The ledger and the watchdog on a thread of their own, so that neither the disk nor a reader
+// delays a job. Writes go in batches, and before any later question. Those that fail are kept and
+// tried again. Every callback but a question's or a task's own runs on the loop.
 class Archive {
  public:
   struct Filing {

@@ -22,8 +22,10 @@ class JobExposition : public Exposition {
                 const char* labelled = "") -> ClientMetric& {
               const JobKey& key = entry.first;
               Labels labels{{"job_name", key.name}};
-              if (key.origin == Origin::cli) labels.push_back({"owner", std::to_string(key.owner)});
-              else if (key.origin != Origin::config) labels.push_back({"origin", name_of(key.origin)});
+              if (key.origin == Origin::cli)
+                labels.push_back({"owner", std::to_string(key.owner)});
+              else if (key.origin != Origin::config)
+                labels.push_back({"origin", name_of(key.origin)});
               if (label != nullptr) labels.push_back({label, labelled});
               return add(value, std::move(labels));
             });

@@ -44,7 +44,8 @@ void complete(const JobKey& key, JobView& view, Watchdog& watchdog) {
 
 const Schedule* schedule_of(const JobView& job) {
   if (job.config) return job.config->schedule ? &*job.config->schedule : nullptr;
-  return job.watched != nullptr && job.watched->expected.schedule ? &*job.watched->expected.schedule : nullptr;
+  return job.watched != nullptr && job.watched->expected.schedule ? &*job.watched->expected.schedule
+                                                                  : nullptr;
 }
 
 Json next_run(const JobView& job, Moment now) {
@@ -223,7 +224,8 @@ void Queries::list(std::optional<uid_t> only, bool as_metrics, const Respond& re
   auto render = [only, as_metrics, views = snapshot(), health = health_(),
                  more = as_metrics ? features_metrics() : ""](Watchdog& watchdog) mutable {
     for (const auto& [key, job] : watchdog.jobs())
-      if (job.declaration || (key.origin == Origin::cli && (job.has_entry || watchdog.ledger().jobs().contains(key))))
+      if (job.declaration ||
+          (key.origin == Origin::cli && (job.has_entry || watchdog.ledger().jobs().contains(key))))
         views.try_emplace(key);
     for (auto& [key, view] : views) complete(key, view, watchdog);
     health.waiting_reports = watchdog.outbox().size();

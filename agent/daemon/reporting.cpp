@@ -68,7 +68,9 @@ ShimOrders orders_for(const Letter& letter) {
           .limits = {.timeout = reporters->shell->timeout}};
 }
 
-Status failure_that_may_pass(std::string why) { return tl::unexpected(Error{std::move(why), EAGAIN}); }
+Status failure_that_may_pass(std::string why) {
+  return tl::unexpected(Error{std::move(why), EAGAIN});
+}
 
 Json settings(const WebhookReport& hook) {
   return {{"url", hook.url},
@@ -121,7 +123,8 @@ void Reporting::run_started(const JobConfig& job) {
 
 void Reporting::run_ended(const JobConfig& job, const Json& record) {
   if (job.statsd && record["duration"].is_number())
-    send_statsd({{"statsd", "stop"}, {"settings", settings(*job.statsd)}, {"run", without_lists(record)}});
+    send_statsd(
+        {{"statsd", "stop"}, {"settings", settings(*job.statsd)}, {"run", without_lists(record)}});
 }
 
 void Reporting::send_statsd(Json order) {
@@ -155,7 +158,8 @@ void Reporting::hear_gateway(const Json& message) {
   if (const Json& error = json_field(message, "error"); !error.is_null())
     outcome = tl::unexpected(Error{error, message.value("may_pass", false) ? EAGAIN : 0});
   if (const Json& id = json_field(message, "letter"); id.is_string()) {
-    if (const auto sent = at_gateway_.extract(id.get<std::string>())) settle(sent.mapped(), outcome);
+    if (const auto sent = at_gateway_.extract(id.get<std::string>()))
+      settle(sent.mapped(), outcome);
   } else if (!outcome) {
     ++failures_["statsd"];
     log_error("a statsd report failed: " + outcome.error().message);

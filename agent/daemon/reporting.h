@@ -32,7 +32,9 @@ class Reporting {
   void start_commands();
   void start_command(const Letter& letter);
   void settle(const Letter& letter, const Status& outcome);
-  [[nodiscard]] std::string receipt_of(const Letter& letter) const { return receipts_ + '/' + letter.id; }
+  [[nodiscard]] std::string receipt_of(const Letter& letter) const {
+    return receipts_ + '/' + letter.id;
+  }
 
   Archive& archive_;
   const Runs& runs_;

@@ -79,9 +79,9 @@ struct Premises {
     const std::string token = config.web.auth_token ? *config.web.auth_token : TRY(state.token());
     Gateway::Setup gateway = TRY(Gateway::Setup::prepare(config.web, token));
     Fd listener = TRY(Server::listen_at(config.socket));
-    return Premises{std::move(config_path), std::move(config),  std::move(signals),
-                    std::move(state),       std::move(watchdog),  std::move(memory),
-                    std::move(agent),       std::move(gateway), std::move(listener)};
+    return Premises{std::move(config_path), std::move(config),   std::move(signals),
+                    std::move(state),       std::move(watchdog), std::move(memory),
+                    std::move(agent),       std::move(gateway),  std::move(listener)};
   }
 };
 
@@ -173,8 +173,7 @@ class Daemon {
       log_error(fmt::format("{}: run {} ended in {}", header.job.name, header.run_id,
                             record["outcome"].get<std::string>()));
     jobs_.run_ended(header, failed);
-    if (const auto* job = jobs_.find(header.job.name))
-      reporting_.run_ended(*job->config, record);
+    if (const auto* job = jobs_.find(header.job.name)) reporting_.run_ended(*job->config, record);
     for (const auto& feature : features_) feature->run_ended(header, record, output);
   }
 

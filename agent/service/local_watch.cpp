@@ -32,7 +32,8 @@ Status LocalWatch::take_run(const LocalRun& run) {
       TRY(watchdog_.open_run(key, {run.run_id, *started_at, true}));
     return {};
   }
-  Json record{{"run_id", run.run_id}, {"trigger", "cli"}, {"attempt", 1}, {"scheduled_at", nullptr}};
+  Json record{
+      {"run_id", run.run_id}, {"trigger", "cli"}, {"attempt", 1}, {"scheduled_at", nullptr}};
   record.update(run.record);
   TRY(watchdog_.end_reported_run(key, std::move(record), std::nullopt));
   return {};
@@ -81,12 +82,11 @@ Status LocalWatch::deliver(const std::function<void(Watchdog&)>& afterwards) {
   });
   EventLoop::Wait next_look;
   const std::function<void()> look = [&] {
-    archive.consult(
-        [](Watchdog& watchdog) { return Reply::of(watchdog.outbox().has_untried()); },
-        [&](const Reply& untried) {
-          if (untried.body == "false") return loop.stop();
-          next_look = loop.after(kBetweenLooksAtOutbox, look);
-        });
+    archive.consult([](Watchdog& watchdog) { return Reply::of(watchdog.outbox().has_untried()); },
+                    [&](const Reply& untried) {
+                      if (untried.body == "false") return loop.stop();
+                      next_look = loop.after(kBetweenLooksAtOutbox, look);
+                    });
   };
   look();
   loop.run();

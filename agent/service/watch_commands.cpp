@@ -4,8 +4,8 @@
 
 #include "cli/options.h"
 #include "cli/output.h"
-#include "client/measurement.h"
 #include "client/daemon_link.h"
+#include "client/measurement.h"
 #include "report/table.h"
 #include "service/local_watch.h"
 #include "watchdog/views.h"
@@ -19,12 +19,14 @@ constexpr int kConditionOpen = 2;
 
 void add_json_flag(CLI::App& app) { app.add_flag("--json", "Print what the HTTP API gives"); }
 
-Status print_answer(const CLI::App& app, const Json& answer, const std::function<std::string(TextStyle)>& text) {
+Status print_answer(const CLI::App& app, const Json& answer,
+                    const std::function<std::string(TextStyle)>& text) {
   Destination output = TRY(Destination::open({}, STDOUT_FILENO));
   return output.write(app.count("--json") > 0 ? dump(answer) + '\n' : text(output.style()));
 }
 
-Result<Json> ask_watchdog(const Json& question, const std::function<Result<Json>(Watchdog&)>& locally) {
+Result<Json> ask_watchdog(const Json& question,
+                          const std::function<Result<Json>(Watchdog&)>& locally) {
   auto link = DaemonLink::open(daemon_socket());
   if (link) return link->ask_json(question, kPatienceWithWatchdog);
   // A daemon that is only down must not be taken for a host that has none.
@@ -74,7 +76,8 @@ struct CheckResult {
 
 // Named runs go to a daemon where there is one, so the local ledger would find them all missed.
 Result<CheckResult> check_with(DaemonLink& daemon) {
-  if (const auto runs = LocalRuns::find()) runs->hand_over(daemon_socket(), LocalRuns::kMostWaiting);
+  if (const auto runs = LocalRuns::find())
+    runs->hand_over(daemon_socket(), LocalRuns::kMostWaiting);
   TRY(daemon.ask({{"ask", "check"}}, kPatienceWithWatchdog));
   return CheckResult{"The daemon does the checking, by its own configuration.",
                      TRY(daemon.ask_json({{"ask", "alerts"}}, kPatienceWithWatchdog))};
@@ -129,8 +132,8 @@ Result<int> alerts_command(std::span<char*> arguments) {
 
   Json question{{"ask", "alerts"}, {"limit", filter.limit}};
   if (filter.job) question["job"] = *filter.job;
-  const Json answer =
-      TRY(ask_watchdog(question, [&](Watchdog& watchdog) { return describe_alerts(watchdog, filter); }));
+  const Json answer = TRY(ask_watchdog(
+      question, [&](Watchdog& watchdog) { return describe_alerts(watchdog, filter); }));
   TRY(print_answer(app, answer, [&](TextStyle style) {
     return show_open(answer["open"], style) + show_alerts(answer["alerts"], style);
   }));

@@ -27,7 +27,8 @@ YamlNode as_yaml(const std::string& key, const Json& value, int levels) {
 
 Result<Expectation> read_declaration(const Declaration& declaration, WatchRules defaults) {
   Expectation expected{std::move(defaults)};
-  if (const Status read = read_fields(as_yaml("", declaration.options, 2), rule_fields(expected.rules));
+  if (const Status read =
+          read_fields(as_yaml("", declaration.options, 2), rule_fields(expected.rules));
       !read) {
     const std::string& message = read.error().message;  // After a place, which it does not have.
     return fail("options{}", message.substr(std::min(message.find(": "), message.size())));

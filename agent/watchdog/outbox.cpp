@@ -38,7 +38,9 @@ const Reporters* reporters_for(const JobConfig& job, std::string_view event) {
 
 Status Outbox::load(Database& database) {
   for (auto& row : TRY(database.run("SELECT * FROM outbox ORDER BY id"))) {
-    const auto text = [&](std::size_t column) { return std::get<std::string>(std::move(row[column])); };
+    const auto text = [&](std::size_t column) {
+      return std::get<std::string>(std::move(row[column]));
+    };
     add({text(3), key_in(row), text(4), text(5), text(6), from_unix_time(std::get<double>(row[7])),
          text(8)});
   }
@@ -178,7 +180,8 @@ void Outbox::settle(const std::string& id, const Status& outcome, Moment now) {
 void Outbox::drop_older_than(Moment time) {
   // One that was never tried may have waited out a long stop.
   for (auto next = waiting_.begin(); next != waiting_.end();)
-    if (Waiting& waiting = next++->second; waiting.letter.posted_at < time && waiting.failures > 0) {
+    if (Waiting& waiting = next++->second;
+        waiting.letter.posted_at < time && waiting.failures > 0) {
       note_loss(waiting.letter, "it is older than state.retention");
       remove(waiting);
     }

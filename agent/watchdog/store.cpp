@@ -44,7 +44,8 @@ WatchState stored_state(const Json& json) {
                    .recovery_is_due = json[8],
                    .silenced_until = stored_moment(json[9])};
   for (const Json& run : json[4])
-    state.successes.push_back({stored_number(run[0]), stored_number(run[1]), stored_number(run[2])});
+    state.successes.push_back(
+        {stored_number(run[0]), stored_number(run[1]), stored_number(run[2])});
   for (const Json& run : json[5])
     state.running.push_back({run[0], from_unix_time(run[1]), false, run[2], run[3]});
   for (const Json& found : json[6])
@@ -78,11 +79,11 @@ Result<std::map<JobKey, WatchedJob>> load_watches(Database& database) {
 }
 
 Status save_watch(Database& database, const JobKey& key, const WatchedJob& job) {
-  TRY(database.run(
-      "INSERT INTO watches VALUES (?, ?, ?, ?4, ?5, ?6) "
-      "ON CONFLICT DO UPDATE SET declaration = ?4, timing = ?5, state = ?6",
-      key_parameters(key, {dump(declaration_to_store(job.declaration)), job.timing,
-                           dump(state_to_store(job.state))})));
+  TRY(
+      database.run("INSERT INTO watches VALUES (?, ?, ?, ?4, ?5, ?6) "
+                   "ON CONFLICT DO UPDATE SET declaration = ?4, timing = ?5, state = ?6",
+                   key_parameters(key, {dump(declaration_to_store(job.declaration)), job.timing,
+                                        dump(state_to_store(job.state))})));
   return {};
 }
 

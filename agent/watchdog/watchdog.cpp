@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "config/dag.h"
 #include "watchdog/declaration.h"
 #include "watchdog/moments.h"
 
@@ -51,7 +52,8 @@ std::optional<JobKey> Watchdog::resolve(uid_t owner, const std::string& name) co
     JobKey key{owner, static_cast<Origin>(origin), name};
     const WatchedJob* job = find(key);
     if (job != nullptr && job->is_defined()) return key;
-    const bool has_run = ledger_.jobs().contains(key) || (job != nullptr && (!job->state.running.empty() || job->state.awaited));
+    const bool has_run = ledger_.jobs().contains(key) ||
+                         (job != nullptr && (!job->state.running.empty() || job->state.awaited));
     if (has_run && (!past || key.origin == Origin::cli)) past = std::move(key);
   }
   return past;
@@ -96,22 +98,21 @@ void Watchdog::configure(const Config& config) {
   defaults_ = config.defaults;
   std::map<JobKey, std::shared_ptr<const JobConfig>> entries;
   for (const auto& job : config.jobs) entries[{geteuid(), Origin::config, job->name}] = job;
+  for (const auto& dag : config.dags) entries[{geteuid(), Origin::dag, dag->job.name}] = {dag, &dag->job};
   for (const auto& [owner, job] : config.watched) entries[{owner, Origin::cli, job->name}] = job;
   for (auto& [key, job] : jobs_) {
-    if (entries.contains(key) || key.origin == Origin::dag) continue;
-    if (job.has_entry || key.origin == Origin::config)
+    if (entries.contains(key)) continue;
+    if (job.has_entry || key.origin == Origin::config || key.origin == Origin::dag)
       retire(key, job);
     else
       apply(key, job, defaults_for(key));
   }
-  for (auto& [key, entry] : entries) configure_job(key, std::move(entry));
+  for (auto& [key, entry] : entries) {
+    WatchedJob& job = jobs_[key];
+    job.has_entry = true;
+    apply(key, job, std::move(entry));
+  }
   outbox_.hurry();
-}
-
-void Watchdog::configure_job(const JobKey& key, std::shared_ptr<const JobConfig> config) {
-  WatchedJob& job = jobs_[key];
-  job.has_entry = true;
-  apply(key, job, std::move(config));
 }
 
 void Watchdog::set_state(const JobKey& key, const JobState& state) {
@@ -207,12 +208,10 @@ void Watchdog::raise(const JobKey& key, const WatchedJob& job, const AlertText& 
   outbox_.post(
       {.job = key, .event = "alert", .alert_id = id, .posted_at = time, .config = job.config}, [&] {
         Json report = run.report(key, "alert");
-        report["alert"] = {{"alert", text.alert},
-                           {"alert_id", id},
-                           {"alert_at", alert["at"]},
-                           {"detail", text.detail},
-                           {"summary", text.summary(run)},
-                           {"recovered_from", join(text.recovered_from)}};
+        report["alert"] = {
+            {"alert", text.alert},          {"alert_id", id},
+            {"alert_at", alert["at"]},      {"detail", text.detail},
+            {"summary", text.summary(run)}, {"recovered_from", join(text.recovered_from)}};
         return report;
       });
 }

@@ -26,8 +26,6 @@ class Watchdog {
   static Result<Watchdog> open(Ledger ledger, Clock clock = std::chrono::system_clock::now);
 
   void configure(const Config& config);
-  // For a job that a feature takes from the configuration. Call it after each configure().
-  void configure_job(const JobKey& key, std::shared_ptr<const JobConfig> config);
   void set_state(const JobKey& key, const JobState& state);
 
   // Declares a job that something else runs, or changes it. It is kept across restarts. Saying the

@@ -88,10 +88,12 @@ Result<bool> Watchdog::end_reported_run(const JobKey& key, Json record,
 void Watchdog::post_reports(const WatchedJob& job, const StoredRun& run, const Json& summary) {
   const JobConfig& config = *job.config;
   const auto post = [&](const char* event, const std::function<Json()>& content) {
-    outbox_.post({.job = run.job, .event = event, .posted_at = now(), .config = job.config}, content);
+    outbox_.post({.job = run.job, .event = event, .posted_at = now(), .config = job.config},
+                 content);
   };
   const auto report = [&](const char* event) {
-    post(event, [&] { return facts_about(run.job, run.figures.run_id, &run).report(run.job, event); });
+    post(event,
+         [&] { return facts_about(run.job, run.figures.run_id, &run).report(run.job, event); });
   };
   const auto outcome = static_cast<Outcome>(run.figures.outcome);
   if (outcome == Outcome::success) report("success");

@@ -9,7 +9,7 @@ namespace tidemark {
 std::string explain(const Finding& finding, const Expectation& expected);
 
 struct AlertText {
-  std::string alert;     // A condition, "recovered" or "notice".
+  std::string alert;      // A condition, "recovered" or "notice".
   std::string_view verb;  // What follows the job's name.
   std::string detail;
   std::vector<std::string> recovered_from;

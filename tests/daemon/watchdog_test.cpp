@@ -37,8 +37,8 @@ TEST_F(Watched, AJobThatStopsIsMissedOnceAndRecoveredOnceThoughTheDaemonIsKilled
   EXPECT_EQ(shell("agent check --strict").status, 2);
   EXPECT_EQ(all_alerted(), "missed\n");
   EXPECT_THAT(shell("agent jobs").out, HasSubstr("missed"));
-  EXPECT_EQ(metric(fmt::format(R"(job_condition{{job_name="backup",owner="{}",condition="missed"}})",
-                               geteuid())),
+  EXPECT_EQ(metric(fmt::format(
+                R"(job_condition{{job_name="backup",owner="{}",condition="missed"}})", geteuid())),
             1);
   EXPECT_EQ(backup("true").err, "");
   ASSERT_TRUE(has_lines("alerts", 2));
@@ -79,8 +79,9 @@ http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), Hook).serve_forever()
 )");
   const Running receiver = start(fmt::format("exec python3 receiver.py {} >alerts", port));
   start_daemon("env no_proxy=127.0.0.1");
-  EXPECT_THAT(all_alerted(), AllOf(HasSubstr("Job a failed on "),
-                                   HasSubstr("an attempt failed (exited with status 1). The run took")));
+  EXPECT_THAT(all_alerted(),
+              AllOf(HasSubstr("Job a failed on "),
+                    HasSubstr("an attempt failed (exited with status 1). The run took")));
 }
 
 TEST_F(Watched, AStuckRunIsAlertedAndLeftToFinish) {
@@ -97,9 +98,10 @@ TEST_F(Watched, AStuckRunIsAlertedAndLeftToFinish) {
 }
 
 TEST_F(Watched, ExpectIsJudgedOnAllOfTheOutput) {
-  run_daemon(fmt::format("[{{name: a, command: 'seq 50000; cat word; seq 50000', maxOutput: 1K, "
-                         "expect: written, {}}}]",
-                         on_alert()));
+  run_daemon(
+      fmt::format("[{{name: a, command: 'seq 50000; cat word; seq 50000', maxOutput: 1K, "
+                  "expect: written, {}}}]",
+                  on_alert()));
   scratch.write("word", "wrong");
   EXPECT_EQ(run_once("a")["expect_met"], false);
   scratch.write("word", "written");
@@ -120,7 +122,8 @@ TEST_F(Watched, ANamedRunsOutputIsSearchedAndStillReachesItsCaller) {
 
 TEST_F(Watched, ASecretReachesNeitherTheSpoolNorTheLedgerNorAReporter) {
   scratch.write("env", "API_TOKEN=opaque-value\n");
-  scratch.write("script", fmt::format("echo $API_TOKEN; echo password=hunter2 >&2; {}; exit 1", kHeld));
+  scratch.write("script",
+                fmt::format("echo $API_TOKEN; echo password=hunter2 >&2; {}; exit 1", kHeld));
   run_daemon(fmt::format("[{{name: a, command: sh script, env_file: env, {}}}]",
                          on_alert("echo $TIDEMARK_STDOUT $TIDEMARK_STDERR >>alerts;")));
   agent("start a");
@@ -143,7 +146,8 @@ TEST_F(Watched, ASilenceHoldsBackAnAlertUntilItEnds) {
   EXPECT_THAT(http("/jobs/backup/silence?for=soon", "-XPOST"), HasSubstr("error"));
   EXPECT_THAT(http("/jobs/other/silence?for=1h", "-XPOST"), HasSubstr("there is no job"));
   EXPECT_THAT(shell("agent silence backup --until 2001-01-01").err, HasSubstr("has passed"));
-  EXPECT_TRUE(Json::parse(http("/jobs/backup/silence?for=1h", "-XPOST"))["silenced_until"].is_string());
+  EXPECT_TRUE(
+      Json::parse(http("/jobs/backup/silence?for=1h", "-XPOST"))["silenced_until"].is_string());
   EXPECT_EQ(backup("false").status, 1);
   EXPECT_THAT(shell("agent jobs").out, HasSubstr("failed (silenced until"));
   EXPECT_EQ(all_alerted(), "");

@@ -255,8 +255,10 @@ TEST(WatchProperty, WhateverHappensAGoodRunLeavesNothingOpenOrUntold) {
   EXPECT_TRUE(rc::check([](const std::vector<std::uint8_t>& steps) {
     SteppedJob job("@hourly", {.failures_before_alert = 2, .max_duration = 100s});
     const std::array<std::function<std::string()>, 6> events{
-        [&] { return job.wait(50min); }, [&] { return job.run(); },
-        [&] { return job.fail(); },      [&] { return job.run({200}); },
+        [&] { return job.wait(50min); },
+        [&] { return job.run(); },
+        [&] { return job.fail(); },
+        [&] { return job.run({200}); },
         [&] { return job.run({1}, Outcome::cancelled); },
         [&] { return job.open(std::to_string(++job.runs), false); }};
     bool is_alarmed = false;

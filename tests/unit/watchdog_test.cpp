@@ -113,7 +113,8 @@ TEST_F(WatchdogTest, ARecoveryNeverOvertakesItsAlert) {
 }
 
 TEST_F(WatchdogTest, ARunsReportIsRetriedOnlyWhileItsFailureMayPass) {
-  const std::string jobs = "jobs: [{name: own, command: x, onSuccess: {report: {shell: {command: x}}}}]";
+  const std::string jobs =
+      "jobs: [{name: own, command: x, onSuccess: {report: {shell: {command: x}}}}]";
   restart(jobs);
   run(own);
   refuse(EAGAIN);

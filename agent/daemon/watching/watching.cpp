@@ -101,6 +101,8 @@ class Watching final : public Feature {
 
 }  // namespace
 
-std::unique_ptr<Feature> open_watching(const Core& core) { return std::make_unique<Watching>(core); }
+std::unique_ptr<Feature> open_watching(const Core& core) {
+  return std::make_unique<Watching>(core);
+}
 
 }  // namespace tidemark
