@@ -20,8 +20,8 @@ enum class Fault : std::int16_t {
   invalid_params = -32602,
 };
 
-// What a tool takes: nothing, a job and a number of runs, or a job and one run.
-enum class Takes : std::uint8_t { nothing, runs, run };
+// What a tool takes: nothing, or a job and a number of runs, one run or a length of silence.
+enum class Takes : std::uint8_t { nothing, runs, run, silence, job };
 
 struct Tool {
   std::string_view name;
@@ -43,27 +43,38 @@ constexpr auto kTools = std::to_array<Tool>({
      "Tells where a run's CPU went: a verdict on its threads (such as saturated, starved or "
      "balanced) with advice, its busiest threads, and its processes. For a live run the first call "
      "covers its whole life; a call 30 s later covers the time between."},
+    {"cron_list_alerts", "alerts", Takes::nothing,
+     "Lists what the watchdog has open (missed, failed, stuck, slow, too_short, over_budget) and "
+     "its latest alerts, each with the size of the run and the programs that made its peak."},
+    {"cron_silence_job", "silence", Takes::silence,
+     "Holds back a job's alerts, for a duration or until a time. Give one of the two."},
+    {"cron_unsilence_job", "unsilence", Takes::job, "Ends a job's silence."},
     {"cron_get_node", "node", Takes::nothing,
      "Gives the CPU and memory load of the host, or of the cgroup that limits the daemon, and the "
      "daemon's own footprint."},
 });
 
-constexpr std::string_view kJobSchema = R"({
-  "type": "object", "required": ["name"], "additionalProperties": false,
-  "properties": {
-    "name": {"type": "string", "description": "The job's name"},
-    "owner": {"type": "integer", "minimum": 0, "description": "Its user's id; by default the daemon's"},
-    "limit": {"type": "integer", "minimum": 1, "description": "How many of the newest runs to give"}
-  }})";
-constexpr std::string_view kRunSchema = R"({
-  "type": "object", "required": ["name"], "additionalProperties": false,
-  "properties": {
-    "name": {"type": "string", "description": "The job's name"},
-    "owner": {"type": "integer", "minimum": 0, "description": "Its user's id; by default the daemon's"},
-    "run": {"type": "string", "description": "A run's id; by default the newest, running or not"}
-  }})";
-constexpr std::string_view kEmptySchema = R"({"type": "object", "additionalProperties": false})";
-constexpr std::array kSchemas{kEmptySchema, kJobSchema, kRunSchema};  // By Takes.
+constexpr std::string_view kJobArguments = R"({
+  "name": {"type": "string", "description": "The job's name"},
+  "owner": {"type": "integer", "minimum": 0, "description": "Its user's id; by default the daemon's"}})";
+// Besides those, by Takes.
+constexpr auto kMoreArguments = std::to_array<std::string_view>({
+    "{}",
+    R"({"limit": {"type": "integer", "minimum": 1, "description": "How many of the newest runs to give"}})",
+    R"({"run": {"type": "string", "description": "A run's id; by default the newest, running or not"}})",
+    R"({"for": {"type": "string", "description": "A duration, such as 2h"},
+        "until": {"type": "string", "description": "A time in ISO 8601"}})",
+    "{}",
+});
+
+Json schema_of(const Tool& tool) {
+  Json schema{{"type", "object"}, {"additionalProperties", false}};
+  if (tool.takes == Takes::nothing) return schema;
+  schema["required"] = {"name"};
+  schema["properties"] = Json::parse(kJobArguments);
+  schema["properties"].update(Json::parse(kMoreArguments.at(static_cast<std::size_t>(tool.takes))));
+  return schema;
+}
 
 // Null unless `json` is an object that has it.
 Json member(const Json& json, const char* key) { return json.contains(key) ? json[key] : Json(); }
@@ -94,8 +105,8 @@ Json tool_list() {
     tools.push_back(
         {{"name", tool.name},
          {"description", tool.description},
-         {"inputSchema", Json::parse(kSchemas.at(static_cast<std::size_t>(tool.takes)))},
-         {"annotations", {{"readOnlyHint", true}, {"openWorldHint", false}}}});
+         {"inputSchema", schema_of(tool)},
+         {"annotations", {{"readOnlyHint", !tool.ask.ends_with("silence")}, {"openWorldHint", false}}}});
   return {{"tools", tools}};
 }
 
@@ -104,9 +115,11 @@ Json tool_result(const Response& answer) {
   return {{"content", Json::array({text})}, {"isError", answer.status != 200}};
 }
 
-Status check_argument(std::string_view key, const Json& value) {
-  if (key == "run") return value.is_string() ? Status() : fail("run must be the id of a run");
-  const unsigned least = key == "limit" ? 1 : 0;
+Status check_argument(const Json& schema, const std::string& key, const Json& value) {
+  if (!schema["properties"].contains(key)) return fail("there is no argument '{}'", key);
+  const Json& wanted = schema["properties"][key];
+  if (wanted["type"] == "string") return value.is_string() ? Status() : fail("{} must be a string", key);
+  const unsigned least = wanted["minimum"];
   if (!value.is_number_unsigned() || value < least || value > UINT32_MAX)
     return fail("{} must be a whole number from {}", key, least);
   return {};
@@ -121,9 +134,7 @@ Result<Json> question_for(const Tool& tool, const Json& arguments) {
   if (!question["job"].is_string()) return fail("name must be the name of a job");
   for (const auto& [key, value] : arguments.items()) {
     if (key == "name") continue;
-    if (key != "owner" && key != (tool.takes == Takes::run ? "run" : "limit"))
-      return fail("there is no argument '{}'", key);
-    TRY(check_argument(key, value));
+    TRY(check_argument(schema_of(tool), key, value));
     question[key] = value;
   }
   return question;

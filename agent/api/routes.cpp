@@ -25,6 +25,9 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/jobs/{name}/cancel", Right::write, "cancel", "owner"},
     {"POST", "/jobs/{name}/pause", Right::write, "pause", "owner"},
     {"POST", "/jobs/{name}/resume", Right::write, "resume", "owner"},
+    {"POST", "/jobs/{name}/silence", Right::write, "silence", "owner for until"},
+    {"POST", "/jobs/{name}/unsilence", Right::write, "unsilence", "owner"},
+    {"GET", "/alerts", Right::read, "alerts", "owner job limit"},
     {"GET", "/node", Right::read, "node"},
     {"GET", "/node/history", Right::read, "node_history"},
     {"GET", "/openapi.json", Right::read, "openapi"},
@@ -137,6 +140,17 @@ Ask on_behalf_of(std::optional<uid_t> user, const Route& route, const Ask& ask) 
   };
 }
 
+// An MCP tool needs the right of the route that asks the same.
+Ask within_rights(const AccessRules& rules, const Request& request, const Ask& ask) {
+  return [ask, refused = rules.refusal(request, Right::write)](Json question, Reply reply) {
+    const auto writes = [&](const Route& route) {
+      return route.needs == Right::write && question["ask"] == Json(route.ask);
+    };
+    if (refused && std::ranges::any_of(kRoutes, writes)) return reply(*refused);
+    ask(std::move(question), std::move(reply));
+  };
+}
+
 }  // namespace
 
 std::span<const Route> routes() { return kRoutes; }
@@ -163,7 +177,7 @@ Handler make_api(AccessRules rules, Ask ask, std::string version) {
     else if (route->ask == "openapi")
       reply(json_response(std::string(kOpenApi)));
     else if (route->ask == "mcp")
-      serve_mcp(request, on_behalf_of(rules.ordinary_user(request), *route, ask), version, reply);
+      serve_mcp(request, within_rights(rules, request, on_behalf_of(rules.ordinary_user(request), *route, ask)), version, reply);
     else if (auto question = question_for(*route, target, request.body))
       on_behalf_of(rules.ordinary_user(request), *route, ask)(*std::move(question), reply);
     else

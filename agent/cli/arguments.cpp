@@ -98,7 +98,7 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
   add_parsed(*run, "--max-memory", "SIZE", options.tree.memory_limit, parse_memory_limit,
              "Kill the tree past this memory");
   add_parsed(*run, "--name", "JOB", options.name, parse_job_name,
-             "Record the run with the daemon, as a job of yours");
+             "Record the run as a job of yours, for the watchdog");
   run->add_option_function<std::vector<std::string>>(
          "--needs",
          [&options](const std::vector<std::string>& lists) {

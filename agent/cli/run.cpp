@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "client/progress.h"
+#include "client/named_run.h"
 #include "process/signals.h"
 #include "process/wrapper.h"
 
@@ -22,40 +22,11 @@ bool must_be_measured(const RunOptions& options) {
          options.limits.cpu_time || options.tree.memory_limit || options.wait_tree;
 }
 
-std::unique_ptr<Progress> introduce(const RunOptions& options, Meter* meter) {
-  if (!options.name) return nullptr;
-  auto progress =
-      std::make_unique<Progress>(options.socket,
-                                 Json{{"tell", "named"},
-                                      {"job", *options.name},
-                                      {"run_id", new_run_id()},
-                                      {"started_at", iso_8601(std::chrono::system_clock::now())}},
-                                 meter, std::vector<OutputCapture>());
-  std::ignore = progress->connect();  // There may be a daemon by the end.
-  return progress;
-}
-
-// The daemon stores only so much of anyone's.
-void cut_command(std::vector<std::string>& command) {
-  constexpr std::size_t kMostBytes = 1000;
-  std::size_t room = kMostBytes;
-  for (auto word = command.begin(); word != command.end(); room -= word++->size() + 1) {
-    if (word->size() < room) continue;
-    *word = word->substr(0, room) + "…";
-    command.erase(word + 1, command.end());
-    return;
-  }
-}
-
 // The command's status stands, whether or not this works.
-void record_with_daemon(Progress& progress, RunRecord& record, const Outputs& outputs) {
-  RunRecord kept = record;
-  if (kept.resources && kept.resources->top_processes.size() > TreeOptions().kept_processes)
-    kept.resources->top_processes.resize(TreeOptions().kept_processes);
-  cut_command(kept.command);
-  const auto handed = progress.hand_over(progress.result(kept));
-  if (handed) return;
-  const std::string trouble = "the run was not recorded: " + handed.error().message;
+void record_named(NamedRun& named, RunRecord& record, const Outputs& outputs) {
+  const Status recorded = named.record(record);
+  if (recorded) return;
+  const std::string trouble = "the run was not recorded: " + recorded.error().message;
   if (!outputs.json_on_stderr())
     complain(trouble);
   else if (record.resources)
@@ -76,16 +47,15 @@ Result<int> run_command(const RunOptions& options) {
   TRY(outputs.clear());
 
   Meter* meter = measurement ? &measurement->meter : nullptr;
-  auto progress = introduce(options, meter);
-  std::vector<Companion*> companions;
-  if (progress) companions.push_back(progress.get());
-  RunRecord record =
-      TRY(wrap({command, options.limits, options.wait_tree, meter, &*witness, companions})).record;
+  WrapOptions wrapping{command, options.limits, options.wait_tree, meter, &*witness};
+  std::optional<NamedRun> named;
+  if (options.name) named.emplace(*options.name, options.socket, meter).accompany(wrapping);
+  RunRecord record = TRY(wrap(std::move(wrapping))).record;
   witness->dismiss();
   const bool started = !record.error;
   if (record.error && !outputs.json_on_stderr()) complain(*record.error);
   if (started && !measurement) record.error = measurement.error().message;
-  if (progress) record_with_daemon(*progress, record, outputs);
+  if (named) record_named(*named, record, outputs);
   if (started || options.output.format != Format::summary) TRY(outputs.write(record));
   // A shell leaves a loop only if its child died of the Ctrl-C.
   witness.reset();

@@ -40,13 +40,16 @@ Status Progress::connect() {
   return {};
 }
 
+Result<std::string> Progress::ask(Json question, Seconds patience) {
+  TRY(connect());
+  return link_->ask(std::move(question), patience);
+}
+
 Json Progress::output() const {
   if (output_.empty()) return nullptr;
-  const BoundedText& out = output_[0].kept();
-  const BoundedText& err = output_[1].kept();
-  return {{"stdout", out.text()},
-          {"stderr", err.text()},
-          {"dropped_bytes", out.dropped() + err.dropped()}};
+  return {{"stdout", output_[0].text()},
+          {"stderr", output_[1].text()},
+          {"dropped_bytes", output_[0].kept().dropped() + output_[1].kept().dropped()}};
 }
 
 // The series so far, as readings: all of it for a new daemon, and usually just the last.
@@ -95,7 +98,10 @@ void Progress::update() {
 }
 
 Json Progress::result(const RunRecord& record) const {
-  return {{"record", to_json(record)}, {"output", output()}};
+  Json json = to_json(record);
+  if (!output_.empty() && output_[0].expected().is_wanted())
+    json["expect_met"] = output_[0].expected().found() || output_[1].expected().found();
+  return {{"record", std::move(json)}, {"output", output()}};
 }
 
 Status Progress::hand_over(const Json& result, bool spooled) {

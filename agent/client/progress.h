@@ -26,6 +26,7 @@ class Progress final : public Companion {
 
   // Connects now. Otherwise that waits until there is something to tell.
   Status connect();
+  Result<std::string> ask(Json question, Seconds patience);
 
   // The record and the output, as the daemon takes them.
   [[nodiscard]] Json result(const RunRecord& record) const;

@@ -3,6 +3,7 @@ add_executable(tidemark-service ${sources})
 target_link_libraries(tidemark-service PRIVATE
   tidemark_cli
   tidemark_daemon
+  tidemark_watching
   tidemark_live_workers
   tidemark_dag
   tidemark_sign_in

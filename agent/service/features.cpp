@@ -2,11 +2,13 @@
 
 #include "daemon/sign_in/sign_in.h"
 #include "daemon/workers/live_workers.h"
+#include "daemon/watching/watching.h"
 
 namespace tidemark {
 
 Features open_features(const Core& core) {
   Features features;
+  features.push_back(open_watching(core));
   features.push_back(open_live_workers(core));
   features.push_back(open_sign_in(core));
   return features;

@@ -19,6 +19,7 @@ class Reporter : public GatewayTest {
   }
   void report(const std::string& kind, const Json& settings, const std::string& output = "") {
     send({{"report", kind},
+          {"letter", "1"},
           {"settings", settings},
           {"event", "failure"},
           {"job", "nightly"},
@@ -53,9 +54,11 @@ class Reporter : public GatewayTest {
     client.send(reply + "\r\n");
     return command;
   }
-  void expect_failure(const std::string& kind, const std::string& reason) {
-    EXPECT_EQ(receive(), (Json{{"tell", "report_failed"}, {"kind", kind}}));
-    EXPECT_THAT(log(), AllOf(HasSubstr(reason), Not(HasSubstr("secret"))));
+  void expect_failure(const std::string& kind, const std::string& reason, bool may_pass = false) {
+    const Json told = receive();
+    EXPECT_EQ(told["kind"], kind);
+    EXPECT_EQ(told["may_pass"], may_pass);
+    EXPECT_THAT(told.value("error", ""), AllOf(HasSubstr(reason), Not(HasSubstr("secret"))));
   }
 
   Listener receiver{SOCK_STREAM};
@@ -69,13 +72,17 @@ TEST_F(Reporter, PostsAWebhook) {
                           HasSubstr("Content-Type: application/json\r\n")));
   EXPECT_EQ(Json::parse(body)["stdout"], "\"quoted\"\n");
   EXPECT_THAT(Json::parse(body).value("text", ""), StartsWith("Job nightly failed"));
+  EXPECT_EQ(receive(), Json::parse(R"({"tell": "reported", "kind": "webhook", "letter": "1",
+                                       "error": null, "may_pass": false})"));
 }
 
-TEST_F(Reporter, RetriesAServersErrorButNotARefusal) {
+TEST_F(Reporter, AServersErrorMayPassButNotARefusal) {
   report("webhook", {{"url", hook(receiver)}});
-  const auto first = respond("503 Busy");
-  EXPECT_EQ(respond("404 Not Found"), first);
-  expect_failure("webhook", "the webhook report of job nightly failed: the server answered 404");
+  respond("503 Busy");
+  expect_failure("webhook", "the server answered 503", true);
+  report("webhook", {{"url", hook(receiver)}});
+  respond("404 Not Found");
+  expect_failure("webhook", "the server answered 404");
 }
 
 TEST_F(Reporter, FollowsNoRedirect) {

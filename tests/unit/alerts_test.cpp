@@ -71,11 +71,6 @@ TEST(Template, OutputIsNeverATemplate) {
   EXPECT_EQ(plain("{{stdout}}|{{>stdout}}", variables("{{host}}")), "{{host}}|");
 }
 
-TEST(Template, KeepsTheEndOfLongOutputInWholeCharacters) {
-  const std::string end(16 * 1024 - 1, 'x');
-  EXPECT_EQ(plain("{{stdout}}", variables("start é" + end)), end);
-}
-
 TEST(Template, ABrokenOneIsAnError) {
   EXPECT_THAT(render("{{#stdout}}", variables(), Escaping::none).error().message,
               HasSubstr("stdout"));
@@ -101,6 +96,16 @@ TEST(Webhook, TheDefaultTextHasNoOutputForAChatToInterpret) {
   EXPECT_EQ(body["text"], "Job nightly failed on box: exited with status 2");
   EXPECT_EQ(body["stdout"], "<!channel>");
   EXPECT_EQ(body["text"], webhook_body("text/plain", "", "<!channel>"));
+}
+
+TEST(Webhook, AnAlertNeedsNoRunAndMentionsNobody) {
+  const Json alert{{"alert", "stuck"}, {"summary", "is stuck: <!here>"}};
+  const Json given = report_variables(
+      {{"event", "alert"}, {"job", "nightly"}, {"run", nullptr}, {"alert", alert}}, "box");
+  const Json body = Json::parse(compose_webhook({}, given)->body);
+  EXPECT_EQ(body["text"], "Job nightly on box is stuck: ‹!here>");
+  EXPECT_EQ(body["alert"], "stuck");
+  EXPECT_EQ(body["duration"], nullptr);
 }
 
 TEST(Mail, OutputAddsNoHeaderAndEndsNoMessage) {
@@ -130,30 +135,10 @@ TEST(Statsd, OnlyAMeasuredRunHasCpuAndMemory) {
 
 TEST(Statsd, ANameAddsNoMetric) { EXPECT_EQ(statsd_start("a:1|c\nb"), "a_1_c_b.start:1|g\n"); }
 
-// How many attempts a delivery gets whose first `errors` fail with `code`, and whether it is lost.
-std::pair<int, bool> fate(int errors, int code) {
-  int attempts = 0;
-  bool lost = false;
-  const auto attempt = [&]() -> Status {
-    if (++attempts > errors) return {};
-    return tl::unexpected(Error{"no", code});
-  };
-  Courier({Seconds(0), Seconds(0)}).send({.attempt = attempt, .failed = [&](const Error&) {
-                                            lost = true;
-                                          }});
-  return {attempts, lost};
-}
-
-TEST(Courier, RetriesOnlyWhatMayPass) {
-  EXPECT_EQ(fate(2, EAGAIN), std::pair(3, false));
-  EXPECT_EQ(fate(3, EAGAIN), std::pair(3, true));
-  EXPECT_EQ(fate(1, 0), std::pair(1, true));
-}
-
 TEST(Courier, AStuckDestinationFillsOnlyItsOwnQueue) {
   std::latch other_arrived(1);
   std::atomic<int> refused = 0;
-  const auto count_refusal = [&](const Error&) { ++refused; };
+  const auto count_refusal = [&](const Status& sent) { refused += sent ? 0 : 1; };
   const auto wait = [&] {
     other_arrived.wait();
     return Status();
@@ -162,7 +147,7 @@ TEST(Courier, AStuckDestinationFillsOnlyItsOwnQueue) {
     other_arrived.count_down();
     return Status();
   };
-  Courier courier({});
+  Courier courier;
   for (int i = 0; i < 5; ++i)
     courier.send({"stuck", 1, Courier::kMostBytesForOne / 4, wait, count_refusal});
   courier.send({"other", 1, Courier::kMostBytesForOne / 4, arrive, count_refusal});
