@@ -106,7 +106,8 @@ Json tool_list() {
         {{"name", tool.name},
          {"description", tool.description},
          {"inputSchema", schema_of(tool)},
-         {"annotations", {{"readOnlyHint", !tool.ask.ends_with("silence")}, {"openWorldHint", false}}}});
+         {"annotations",
+          {{"readOnlyHint", !tool.ask.ends_with("silence")}, {"openWorldHint", false}}}});
   return {{"tools", tools}};
 }
 
@@ -118,7 +119,8 @@ Json tool_result(const Response& answer) {
 Status check_argument(const Json& schema, const std::string& key, const Json& value) {
   if (!schema["properties"].contains(key)) return fail("there is no argument '{}'", key);
   const Json& wanted = schema["properties"][key];
-  if (wanted["type"] == "string") return value.is_string() ? Status() : fail("{} must be a string", key);
+  if (wanted["type"] == "string")
+    return value.is_string() ? Status() : fail("{} must be a string", key);
   const unsigned least = wanted["minimum"];
   if (!value.is_number_unsigned() || value < least || value > UINT32_MAX)
     return fail("{} must be a whole number from {}", key, least);

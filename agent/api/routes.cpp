@@ -177,7 +177,10 @@ Handler make_api(AccessRules rules, Ask ask, std::string version) {
     else if (route->ask == "openapi")
       reply(json_response(std::string(kOpenApi)));
     else if (route->ask == "mcp")
-      serve_mcp(request, within_rights(rules, request, on_behalf_of(rules.ordinary_user(request), *route, ask)), version, reply);
+      serve_mcp(
+          request,
+          within_rights(rules, request, on_behalf_of(rules.ordinary_user(request), *route, ask)),
+          version, reply);
     else if (auto question = question_for(*route, target, request.body))
       on_behalf_of(rules.ordinary_user(request), *route, ask)(*std::move(question), reply);
     else

@@ -34,6 +34,15 @@
 #    environment: {OMP_NUM_THREADS: 4}
 #    maxMemory: 2G
 
+# Jobs that something else runs, as `agent run --name backup -- ./backup.sh`. See watchdog.md.
+#watch:
+#  - name: backup
+#    schedule: "0 2 * * *"
+#    onAlert:
+#      report:
+#        shell:
+#          command: logger -p cron.err "$TIDEMARK_JOB_NAME $TIDEMARK_ALERT_SUMMARY"
+
 #include:
 #  - jobs.d/*.yaml
 

@@ -67,7 +67,8 @@ class Runs {
   // Files a slot that did not run.
   void skip(const JobConfig& job, const RunHeader& header, const std::string& why);
   // Starts a reporter's command with the job's rights. Gives the shim's pid.
-  [[nodiscard]] Result<pid_t> start_helper(const JobConfig& job, ShimOrders orders, const Fd& receipt) const;
+  [[nodiscard]] Result<pid_t> start_helper(const JobConfig& job, ShimOrders orders,
+                                           const Fd& receipt) const;
   std::size_t cancel(const JobKey& job) const;
 
   // A shim or a named run has connected. On a full disk that is the first we hear of an older shim.

@@ -1,8 +1,8 @@
 #include "service/features.h"
 
 #include "daemon/sign_in/sign_in.h"
-#include "daemon/workers/live_workers.h"
 #include "daemon/watching/watching.h"
+#include "daemon/workers/live_workers.h"
 
 namespace tidemark {
 

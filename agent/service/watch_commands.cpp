@@ -17,7 +17,9 @@ constexpr Seconds kPatienceWithWatchdog{30};
 constexpr int kUndelivered = 1;
 constexpr int kConditionOpen = 2;
 
-void add_json_flag(CLI::App& app) { app.add_flag("--json", "Print what the HTTP API gives"); }
+void add_json_flag(CLI::App& app) {
+  app.add_flag("--json")->description("Print what the HTTP API gives");
+}
 
 Status print_answer(const CLI::App& app, const Json& answer,
                     const std::function<std::string(TextStyle)>& text) {

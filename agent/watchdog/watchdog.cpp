@@ -98,7 +98,8 @@ void Watchdog::configure(const Config& config) {
   defaults_ = config.defaults;
   std::map<JobKey, std::shared_ptr<const JobConfig>> entries;
   for (const auto& job : config.jobs) entries[{geteuid(), Origin::config, job->name}] = job;
-  for (const auto& dag : config.dags) entries[{geteuid(), Origin::dag, dag->job.name}] = {dag, &dag->job};
+  for (const auto& dag : config.dags)
+    entries[{geteuid(), Origin::dag, dag->job.name}] = {dag, &dag->job};
   for (const auto& [owner, job] : config.watched) entries[{owner, Origin::cli, job->name}] = job;
   for (auto& [key, job] : jobs_) {
     if (entries.contains(key)) continue;

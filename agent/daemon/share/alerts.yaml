@@ -7,6 +7,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.job_name }} has failed in the last 15 minutes"
+      - alert: TidemarkJobUnwell
+        expr: tidemark_job_condition unless ignoring (condition) tidemark_job_silenced
+        labels: {severity: warning}
+        annotations:
+          summary: "The watchdog has {{ $labels.condition }} open on {{ $labels.job_name }}"
       - alert: TidemarkJobOverdue
         expr: time() - tidemark_job_next_run_timestamp_seconds > 120
         labels: {severity: critical}
@@ -35,6 +40,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The {{ $labels.reporter }} reporter could not deliver"
+      - alert: TidemarkReportsWaiting
+        expr: tidemark_reports_waiting > 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "Reports have waited for their reporter for 15 minutes"
       - alert: TidemarkNotExact
         expr: tidemark_agent_info{source="proc"}
         labels: {severity: info}
