@@ -8,30 +8,30 @@
 namespace tidemark {
 namespace {
 
-Finding* find_open(WatchState& state, Condition condition) {
-  const auto found = std::ranges::find(state.open, condition, &Finding::condition);
+Symptom* find_open(WatchState& state, Condition condition) {
+  const auto found = std::ranges::find(state.open, condition, &Symptom::condition);
   return found == state.open.end() ? nullptr : &*found;
 }
 
 // One that is open already takes the new figures, and does not alert again.
-void open_condition(WatchState& state, Finding finding, Moment now) {
-  Finding* known = find_open(state, finding.condition());
-  finding.since = known != nullptr ? known->since : now;
-  finding.alerted = known != nullptr && known->alerted;
+void open_condition(WatchState& state, Symptom symptom, Moment now) {
+  Symptom* known = find_open(state, symptom.condition());
+  symptom.since = known != nullptr ? known->since : now;
+  symptom.alerted = known != nullptr && known->alerted;
   if (known != nullptr) {
-    *known = std::move(finding);
+    *known = std::move(symptom);
     return;
   }
   state.recovery_is_due = false;
-  state.open.push_back(std::move(finding));
+  state.open.push_back(std::move(symptom));
 }
 
 bool close_condition(WatchState& state, Condition condition) {
-  const Finding* known = find_open(state, condition);
+  const Symptom* known = find_open(state, condition);
   if (known == nullptr) return false;
   if (known->alerted && std::ranges::count(state.mended, condition) == 0)
     state.mended.push_back(condition);
-  std::erase_if(state.open, [&](const Finding& open) { return open.condition() == condition; });
+  std::erase_if(state.open, [&](const Symptom& open) { return open.condition() == condition; });
   return true;
 }
 
@@ -64,7 +64,7 @@ void count_start(WatchState& state, const Expectation& expected, Moment start) {
   if (!expected.schedule || !state.awaited) return;
   const auto before =
       std::exchange(state.awaited, awaited_after(*expected.schedule, *state.awaited, start));
-  const Finding* missed = find_open(state, Condition::missed);
+  const Symptom* missed = find_open(state, Condition::missed);
   if (missed == nullptr || state.awaited == before) return;
   // A report of an old run answers an old due time, but not the silence since.
   if (start + kEarliestStart + expected.rules.grace >= missed->since)
@@ -79,23 +79,23 @@ std::optional<Moment> unanswered(const WatchState& state, const Schedule& schedu
   return awaited;
 }
 
-std::optional<Finding> find_missed(const WatchState& state, const Expectation& expected,
+std::optional<Symptom> find_missed(const WatchState& state, const Expectation& expected,
                                    Moment now) {
   const Seconds grace = expected.rules.grace;
   if (!expected.schedule || !state.awaited || now <= *state.awaited + grace) return std::nullopt;
   const auto due = unanswered(state, *expected.schedule);
   if (!due || now <= *due + grace) return std::nullopt;
-  return Finding{Finding::Cause::overdue, due->time_since_epoch().count(), grace.count()};
+  return Symptom{Symptom::Cause::overdue, due->time_since_epoch().count(), grace.count()};
 }
 
 Seconds stuck_limit(const OpenRun& run, const WatchRules& rules) {
   return rules.stuck_after.value_or(run.seen ? Seconds::max() : kUnseenRunIsStuck);
 }
 
-std::optional<Finding> find_stuck(const WatchState& state, const WatchRules& rules, Moment now) {
+std::optional<Symptom> find_stuck(const WatchState& state, const WatchRules& rules, Moment now) {
   for (const OpenRun& run : state.running)
     if (const Seconds age = now - run.started_at; !run.written_off && age > stuck_limit(run, rules))
-      return Finding{Finding::Cause::still_running, age.count(), stuck_limit(run, rules).count(),
+      return Symptom{Symptom::Cause::still_running, age.count(), stuck_limit(run, rules).count(),
                      run.id};
   return std::nullopt;
 }
@@ -111,8 +111,8 @@ std::optional<OpenRun> remove_run(WatchState& state, const std::string& id) {
 void judge_failure(WatchState& state, const WatchRules& rules, const EndedRun& run, Moment now) {
   const auto failures = static_cast<double>(++state.failures_in_a_row);
   const auto cause =
-      run.outcome == Outcome::success ? Finding::Cause::expect : Finding::Cause::failures;
-  if (cause == Finding::Cause::expect || state.failures_in_a_row >= rules.failures_before_alert)
+      run.outcome == Outcome::success ? Symptom::Cause::expect : Symptom::Cause::failures;
+  if (cause == Symptom::Cause::expect || state.failures_in_a_row >= rules.failures_before_alert)
     open_condition(
         state, {cause, failures, static_cast<double>(rules.failures_before_alert), run.id}, now);
 }
@@ -120,11 +120,11 @@ void judge_failure(WatchState& state, const WatchRules& rules, const EndedRun& r
 void judge_success(WatchState& state, const WatchRules& rules, const EndedRun& run, Moment now) {
   state.failures_in_a_row = 0;
   close_condition(state, Condition::failed);
-  const std::vector<Finding> findings = judge_size(run.size, rules, state.successes);
+  const std::vector<Symptom> symptoms = judge_size(run.size, rules, state.successes);
   for (const Condition condition :
        {Condition::slow, Condition::too_short, Condition::over_budget}) {
-    const auto found = std::ranges::find(findings, condition, &Finding::condition);
-    if (found != findings.end())
+    const auto found = std::ranges::find(symptoms, condition, &Symptom::condition);
+    if (found != symptoms.end())
       open_condition(state, {found->cause, found->value, found->limit, run.id}, now);
     else
       close_condition(state, condition);
@@ -145,7 +145,7 @@ bool is_outdated(const WatchState& state, const EndedRun& run, Moment now) {
 
 }  // namespace
 
-Condition Finding::condition() const {
+Condition Symptom::condition() const {
   using enum Condition;
   static constexpr std::array kOfCause{missed,      failed,      failed,     stuck,
                                        slow,        slow,        too_short,  over_budget,
@@ -218,8 +218,8 @@ Alerts take_alerts(WatchState& state, Moment now) {
   if (state.is_silenced(now)) return alerts;
   if (std::exchange(state.recovery_is_due, false))
     alerts.recovered_from = std::exchange(state.mended, {});
-  for (Finding& finding : state.open)
-    if (!std::exchange(finding.alerted, true)) alerts.opened.push_back(finding);
+  for (Symptom& symptom : state.open)
+    if (!std::exchange(symptom.alerted, true)) alerts.opened.push_back(symptom);
   return alerts;
 }
 

@@ -34,20 +34,20 @@ std::optional<double> largest_usual(std::span<const RunSize> baseline, SizeFigur
 
 }  // namespace
 
-std::vector<Finding> judge_size(const RunSize& run, const WatchRules& rules,
+std::vector<Symptom> judge_size(const RunSize& run, const WatchRules& rules,
                                 std::span<const RunSize> baseline) {
-  using enum Finding::Cause;
-  std::vector<Finding> findings;
-  const auto at_most = [&](Finding::Cause cause, std::optional<double> value,
+  using enum Symptom::Cause;
+  std::vector<Symptom> symptoms;
+  const auto at_most = [&](Symptom::Cause cause, std::optional<double> value,
                            std::optional<double> limit) {
-    if (value && limit && *value > *limit) findings.push_back({cause, *value, *limit});
+    if (value && limit && *value > *limit) symptoms.push_back({cause, *value, *limit});
   };
   if (rules.max_duration)
     at_most(max_duration, run.seconds, rules.max_duration->count());
   else
     at_most(usual_duration, run.seconds, longest_usual(baseline));
   if (rules.min_duration && run.seconds && *run.seconds < rules.min_duration->count())
-    findings.push_back({min_duration, *run.seconds, rules.min_duration->count()});
+    symptoms.push_back({min_duration, *run.seconds, rules.min_duration->count()});
   if (rules.memory_budget)
     at_most(memory_budget, run.memory_bytes, static_cast<double>(*rules.memory_budget));
   else
@@ -58,7 +58,7 @@ std::vector<Finding> judge_size(const RunSize& run, const WatchRules& rules,
   else
     at_most(usual_cpu, run.cpu_seconds,
             largest_usual(baseline, &RunSize::cpu_seconds, kCpuFloor.count()));
-  return findings;
+  return symptoms;
 }
 
 }  // namespace tidemark

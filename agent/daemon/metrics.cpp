@@ -125,8 +125,8 @@ void add_conditions(JobExposition& out) {
   out.of_jobs("job_condition", MetricType::Gauge, "Present while the watchdog has it open.",
               [](const JobView& job, auto sample) {
                 if (job.watched == nullptr) return;
-                for (const Finding& finding : job.watched->state.open)
-                  sample(1, "condition", name_of(finding.condition()));
+                for (const Symptom& symptom : job.watched->state.open)
+                  sample(1, "condition", name_of(symptom.condition()));
               });
   out.of_jobs("job_silenced", MetricType::Gauge, "Present while the job's alerts are held back.",
               [now = Moment(std::chrono::system_clock::now())](const JobView& job, auto sample) {

@@ -26,7 +26,7 @@ Json state_to_store(const WatchState& state) {
   // Our own live trees make themselves known again.
   for (const OpenRun& run : state.running)
     if (!run.seen) running.push_back({run.id, stored(run.started_at), run.note, run.written_off});
-  for (const Finding& found : state.open)
+  for (const Symptom& found : state.open)
     open.push_back(
         {found.cause, found.value, found.limit, found.run_id, stored(found.since), found.alerted});
   return Json::array({stored(state.awaited), stored(state.latest_start),

@@ -31,11 +31,11 @@ Result<Moment> end_of_silence(const Json& question, Moment now) {
 
 Json describe_conditions(const WatchedJob& job) {
   Json conditions = Json::array();
-  for (const Finding& finding : job.state.open)
-    conditions.push_back({{"condition", name_of(finding.condition())},
-                          {"since", iso_time(finding.since)},
-                          {"detail", explain(finding, job.expected)},
-                          {"run_id", finding.run_id.empty() ? Json() : Json(finding.run_id)}});
+  for (const Symptom& symptom : job.state.open)
+    conditions.push_back({{"condition", name_of(symptom.condition())},
+                          {"since", iso_time(symptom.since)},
+                          {"detail", explain(symptom, job.expected)},
+                          {"run_id", symptom.run_id.empty() ? Json() : Json(symptom.run_id)}});
   return conditions;
 }
 

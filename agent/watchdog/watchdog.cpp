@@ -185,9 +185,9 @@ void Watchdog::changed(const JobKey& key, WatchedJob& job, const StoredRun* ende
     const RunFacts run = facts_about(key, ended != nullptr ? ended->figures.run_id : "", ended);
     raise(key, job, AlertText::recovery(alerts.recovered_from, run), run);
   }
-  for (const Finding& finding : alerts.opened) {
-    const RunFacts run = facts_about(key, finding.run_id, ended);
-    raise(key, job, AlertText::opening(finding, job.expected, run), run);
+  for (const Symptom& symptom : alerts.opened) {
+    const RunFacts run = facts_about(key, symptom.run_id, ended);
+    raise(key, job, AlertText::opening(symptom, job.expected, run), run);
   }
 }
 

@@ -14,8 +14,8 @@ constexpr auto kVerbOfCondition = std::to_array<std::string_view>(
 std::string as_time(double seconds) { return format_duration(Seconds(seconds)); }
 std::string as_size(double bytes) { return format_size(static_cast<Bytes>(bytes)); }
 
-std::string due_time(const Finding& finding, const Expectation& expected) {
-  const WallTime due = std::chrono::floor<std::chrono::seconds>(from_unix_time(finding.value));
+std::string due_time(const Symptom& symptom, const Expectation& expected) {
+  const WallTime due = std::chrono::floor<std::chrono::seconds>(from_unix_time(symptom.value));
   return expected.schedule ? expected.schedule->format(due) : iso_8601(due);
 }
 
@@ -38,21 +38,21 @@ std::string size_in_words(const RunFacts& run) {
 
 }  // namespace
 
-std::string explain(const Finding& finding, const Expectation& expected) {
+std::string explain(const Symptom& symptom, const Expectation& expected) {
   const auto compare = [&](fmt::format_string<std::string, std::string> sentence, auto unit) {
-    return fmt::format(sentence, unit(finding.value), unit(finding.limit));
+    return fmt::format(sentence, unit(symptom.value), unit(symptom.limit));
   };
-  switch (finding.cause) {
-    using enum Finding::Cause;
+  switch (symptom.cause) {
+    using enum Symptom::Cause;
     case overdue:
-      return fmt::format("it was due at {}, and has not started", due_time(finding, expected));
+      return fmt::format("it was due at {}, and has not started", due_time(symptom, expected));
     case failures:
-      return finding.value > 1 ? fmt::format("{:.0f} attempts in a row failed", finding.value)
+      return symptom.value > 1 ? fmt::format("{:.0f} attempts in a row failed", symptom.value)
                                : "an attempt failed";
     case expect:
       return fmt::format("its output lacks '{}'", expected.rules.expect.value_or(""));
     case still_running:
-      return "it has been running for over " + as_time(finding.limit);
+      return "it has been running for over " + as_time(symptom.limit);
     case max_duration:
       return compare("it took {}, over its maxDuration of {}", as_time);
     case usual_duration:
@@ -71,11 +71,11 @@ std::string explain(const Finding& finding, const Expectation& expected) {
   return "";
 }
 
-AlertText AlertText::opening(const Finding& finding, const Expectation& expected,
+AlertText AlertText::opening(const Symptom& symptom, const Expectation& expected,
                              const RunFacts& run) {
-  const Condition condition = finding.condition();
+  const Condition condition = symptom.condition();
   AlertText text{name_of(condition), kVerbOfCondition.at(static_cast<std::size_t>(condition)),
-                 explain(finding, expected)};
+                 explain(symptom, expected)};
   if (const Json reason = run.record.is_null() ? Json() : fail_reason(run.record);
       reason.is_string())
     text.detail += fmt::format(" ({})", printable(reason.get<std::string>(), 300));

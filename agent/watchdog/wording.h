@@ -6,7 +6,7 @@
 namespace tidemark {
 
 // Such as "its memory peaked at 3.10 GiB, over its budget of 2.00 GiB".
-std::string explain(const Finding& finding, const Expectation& expected);
+std::string explain(const Symptom& symptom, const Expectation& expected);
 
 struct AlertText {
   std::string alert;      // A condition, "recovered" or "notice".
@@ -14,7 +14,7 @@ struct AlertText {
   std::string detail;
   std::vector<std::string> recovered_from;
 
-  static AlertText opening(const Finding& finding, const Expectation& expected,
+  static AlertText opening(const Symptom& symptom, const Expectation& expected,
                            const RunFacts& run);
   static AlertText recovery(std::span<const Condition> closed, const RunFacts& run);
   static AlertText notice(const std::string& text);

@@ -32,7 +32,7 @@ inline const char* name_of(Condition condition) {
 
 // Why a condition is open. `value` went past `limit`: both are seconds, bytes or a count, except
 // that the value of `overdue` is the due time. The numbers of these are stored.
-struct Finding {
+struct Symptom {
   enum class Cause : std::uint8_t {
     overdue,
     failures,
@@ -89,7 +89,7 @@ struct WatchState {
   int failures_in_a_row = 0;
   std::vector<RunSize> successes;  // The latest, oldest first.
   std::vector<OpenRun> running;
-  std::vector<Finding> open;      // At most one for each condition.
+  std::vector<Symptom> open;      // At most one for each condition.
   std::vector<Condition> mended;  // Alerted and closed, with the recovery still to be told.
   bool recovery_is_due = false;
   std::optional<Moment> silenced_until;
@@ -122,7 +122,7 @@ void close_all(WatchState& state);
 
 struct Alerts {
   std::vector<Condition> recovered_from;  // To be told first.
-  std::vector<Finding> opened;
+  std::vector<Symptom> opened;
 
   [[nodiscard]] bool empty() const { return recovered_from.empty() && opened.empty(); }
 };

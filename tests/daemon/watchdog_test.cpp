@@ -160,6 +160,7 @@ TEST_F(Watched, ASilenceHoldsBackAnAlertUntilItEnds) {
 TEST_F(Watched, AUserNeitherSeesNorSilencesAnothersJob) {
   NEEDS_ROOT();
   share_programs();
+  ASSERT_EQ(shell("cp \"$(command -v tidemark-service)\" bin").status, 0);
   run_daemon("[]", watch("grace: 1m"));
   EXPECT_EQ(backup("false").status, 1);
   const std::string as_nobody = std::string(kAsNobody) + "agent ";

@@ -28,7 +28,7 @@ struct SteppedJob {
   std::string alerts() {
     const Alerts taken = take_alerts(state, now);
     std::string told = taken.recovered_from.empty() ? "" : " recovered";
-    for (const Finding& finding : taken.opened) told.append(" ") += name_of(finding.condition());
+    for (const Symptom& symptom : taken.opened) told.append(" ") += name_of(symptom.condition());
     return told.erase(0, 1);
   }
   std::string wait(Seconds time) {
