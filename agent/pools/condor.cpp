@@ -10,16 +10,58 @@
 namespace tidemark {
 namespace {
 
-// Only one ad is in memory at a time. With none, the client prints nothing at all.
-Status for_each_ad(std::istream& output, const std::function<void(const Json&)>& take) {
-  if ((output >> std::ws).peek() == std::istream::traits_type::eof()) return {};
-  const auto take_and_drop = [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (depth != 1 || event != Json::parse_event_t::object_end) return true;
-    take(value);
+using TakeAd = std::function<void(const Json&)>;
+
+// Hears a JSON list of ads, and holds one at a time. An attribute that is a list or an ad is null.
+class AdReader final : public nlohmann::json_sax<Json> {
+ public:
+  explicit AdReader(TakeAd take) : take_(std::move(take)) {}
+
+  bool null() override { return set(nullptr); }
+  bool boolean(bool value) override { return set(value); }
+  bool number_integer(number_integer_t value) override { return set(value); }
+  bool number_unsigned(number_unsigned_t value) override { return set(value); }
+  bool number_float(number_float_t value, const string_t& /*text*/) override { return set(value); }
+  bool string(string_t& value) override { return set(value); }
+  bool binary(binary_t& /*value*/) override { return false; }
+
+  bool start_array(std::size_t /*size*/) override { return ++depth_ != kInAd; }
+  bool end_array() override { return depth_-- > 0; }
+  bool start_object(std::size_t /*size*/) override { return ++depth_ >= kInAd; }
+  bool key(string_t& name) override {
+    if (depth_ == kInAd) attribute_ = &ad_[name];
+    return true;
+  }
+  bool end_object() override {
+    if (depth_-- != kInAd) return true;
+    take_(ad_);
+    for (Json& value : ad_) value = nullptr;  // The next ad has much the same keys.
+    return true;
+  }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
     return false;
-  };
-  const Json rest = Json::parse(output, take_and_drop, /*allow_exceptions=*/false);
-  if (!rest.is_array() || !rest.empty()) return fail("what is not a JSON list of ads");
+  }
+
+ private:
+  static constexpr int kInAd = 2;
+
+  bool set(Json value) {
+    if (depth_ == kInAd) *attribute_ = std::move(value);
+    return depth_ >= kInAd;
+  }
+
+  TakeAd take_;
+  int depth_ = 0;
+  Json ad_ = Json::object();
+  Json* attribute_ = nullptr;
+};
+
+// With no ads, the client prints nothing at all.
+Status for_each_ad(std::istream& output, TakeAd take) {
+  if ((output >> std::ws).peek() == std::istream::traits_type::eof()) return {};
+  AdReader reader(std::move(take));
+  if (!Json::sax_parse(output, &reader)) return fail("what is not a JSON list of ads");
   return {};
 }
 

@@ -20,10 +20,10 @@ Status run_query(std::vector<std::string> arguments, Seconds timeout, const Outp
 template <typename Value>
 Result<Value> query_for(std::vector<std::string> arguments, Seconds timeout,
                         Result<Value> (*parse)(std::istream&)) {
-  Value value;
-  TRY(run_query(std::move(arguments), timeout, [&](std::istream& output) -> Status {
-    value = TRY(parse(output));
-    return {};
+  Result<Value> value;
+  TRY(run_query(std::move(arguments), timeout, [&](std::istream& output) {
+    value = parse(output);
+    return value ? Status() : tl::unexpected(value.error());
   }));
   return value;
 }
