@@ -52,6 +52,14 @@ constexpr auto kTools = std::to_array<Tool>({
     {"cron_get_node", "node", Takes::nothing,
      "Gives the CPU and memory load of the host, or of the cgroup that limits the daemon, and the "
      "daemon's own footprint."},
+    {"pool_list_queues", "queues", Takes::nothing,
+     "Tells why work is waiting: each queue's waiting and running workers and their waits, beside "
+     "the fullness of the batch pool that it draws on and the idle jobs ahead."},
+    {"pool_list_pools", "batch_pools", Takes::nothing,
+     "Gives the newest reading of each Slurm or HTCondor pool, with its age."},
+    {"pool_get_fleet", "fleet", Takes::nothing,
+     "Gives the load and job health of this node and of those that report to it. A silent one is "
+     "stale."},
 });
 
 constexpr std::string_view kJobArguments = R"({

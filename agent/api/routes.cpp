@@ -30,6 +30,17 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/alerts", Right::read, "alerts", "owner job limit"},
     {"GET", "/node", Right::read, "node"},
     {"GET", "/node/history", Right::read, "node_history"},
+    {"GET", "/api/pools", Right::read, "batch_pools"},
+    {"GET", "/api/pools/{pool}", Right::read, "batch_pool"},
+    {"GET", "/api/queues", Right::read, "queues"},
+    {"GET", "/api/queues/{queue}", Right::read, "queue"},
+    {"GET", "/api/fleet", Right::read, "fleet"},
+    {"GET", "/api/host-reports", Right::read, "host_reports"},
+    {"GET", "/api/host-reports/{key}", Right::read, "host_report"},
+    {"POST", "/api/host-reports/{key}", Right::write, "post_host_report", "", 512 * 1024},
+    {"GET", "/api/host-reports/{key}/history", Right::read, "host_report_history", "limit"},
+    // Not {key}, which would let a reporter erase its history.
+    {"POST", "/api/host-reports/{report}/forget", Right::write, "forget_host_report"},
     {"GET", "/openapi.json", Right::read, "openapi"},
     {"POST", "/mcp", Right::read, "mcp"},
 });

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "api/node.h"
+#include "config/fleet_section.h"
+#include "daemon/feature.h"
+
+namespace tidemark {
+
+// This node, as the fleet sees it.
+class OwnNode {
+ public:
+  explicit OwnNode(const Core& core);
+
+  [[nodiscard]] const std::string& name(const ObservabilityConfig& settings) const {
+    return settings.name.empty() ? host_ : settings.name;
+  }
+  // Gives {node, jobs}. Of the jobs it tells only those of the daemon's own user.
+  void describe(std::function<void(Json)> done);
+
+ private:
+  Archive& archive_;
+  std::string host_;
+  Node load_;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <set>
+
+#include "config/fleet_section.h"
+#include "daemon/fleet/errands.h"
+#include "daemon/fleet/own_node.h"
+
+namespace tidemark {
+
+// What the daemon does on its own intervals: it reads pools, and reports to peers. A round is
+// passed over while the one before it is still under way.
+class Rounds {
+ public:
+  using Keep = std::function<void(const std::string& key, const Json& record)>;
+
+  Rounds(EventLoop& loop, OwnNode& node, Keep keep)
+      : loop_(loop), node_(node), keep_(std::move(keep)) {}
+
+  // Each has its first round at once.
+  void restart(const FleetConfig& settings);
+  void child_ended(pid_t pid) { errands_.child_ended(pid); }
+
+  // Whether the last post went through, by key and URL.
+  [[nodiscard]] const auto& deliveries() const { return delivered_; }
+
+ private:
+  using Route = std::pair<std::string, std::string>;
+
+  void repeat(const std::string& name, Seconds delay, Seconds interval, EventLoop::Callback round);
+  void read(const BatchPoolConfig& pool);
+  void report_node(const ObservabilityConfig& settings);
+  void post(const std::string& key, const Json& record, const std::vector<ReportTarget>& targets);
+  void note_delivery(const Route& route, const Result<Json>& outcome);
+
+  EventLoop& loop_;
+  OwnNode& node_;
+  Keep keep_;
+  Errands errands_{loop_};
+  std::map<std::string, EventLoop::Wait> timers_;
+  std::set<std::string> being_read_;
+  std::set<Route> being_posted_;
+  std::map<Route, bool> delivered_;
+};
+
+}  // namespace tidemark
