@@ -23,8 +23,14 @@ add_test_program(system tidemark_process)
 add_dependencies(system_tests agent workload)
 
 add_test_program(scheduler tidemark_scheduler ${RAPIDCHECK})
+add_dependencies(scheduler_tests programs)
 add_executable(library_bench bench/library.cpp)
 target_link_libraries(library_bench PRIVATE tidemark_scheduler)
+
+add_test_program(slurm)
+add_dependencies(slurm_tests programs)
+target_compile_definitions(slurm_tests PRIVATE
+  TIDEMARK_WITH_SLURM="${CMAKE_CURRENT_SOURCE_DIR}/pools/with-slurm")
 
 add_test_program(gateway)
 add_dependencies(gateway_tests tidemark-gateway)

@@ -24,7 +24,8 @@ void Bookkeeper::launched(TaskIndex task, std::string_view handle) {
 }
 
 void Bookkeeper::ended(TaskIndex task, const RunRecord& record) {
-  const std::string text = dump(to_json(record));
+  std::string text = std::exchange(run_.tasks[task].foreign_record, {});
+  if (text.empty()) text = dump(to_json(record));
   if (journal_ != nullptr)
     check_journal(record.outcome == Outcome::success ? journal_->succeeded(task, text)
                                                      : journal_->did_not_succeed(task));

@@ -48,8 +48,9 @@ std::string describe_path(const DagRun& run) {
 std::string describe_peaks(const DagRun& run) {
   std::vector<std::string> parts;
   for (const auto& [resource, peak] : run.timeline.peak())
-    parts.push_back(
-        fmt::format("{} {} of {}", resource, peak, amount_of(run.workload.config.pool, resource)));
+    parts.push_back(run.on_cluster ? fmt::format("{} {}", resource, peak)
+                                   : fmt::format("{} {} of {}", resource, peak,
+                                                 amount_of(run.workload.config.pool, resource)));
   return join(parts, ", ");
 }
 

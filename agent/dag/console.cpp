@@ -58,6 +58,10 @@ void Console::ended(TaskIndex task, const RunRecord& /*record*/) {
   }
 }
 
+void Console::noted(std::string_view text) {
+  if (!options_.quiet) say(paint(options_.style, Ink::yellow, printable(text)) + '\n');
+}
+
 // To wait for a CPU is the ordinary state of things, and needs no word.
 std::vector<std::pair<TaskIndex, std::string>> Console::held_up() const {
   constexpr std::size_t kMostAsked = 100;
@@ -65,7 +69,8 @@ std::vector<std::pair<TaskIndex, std::string>> Console::held_up() const {
   for (TaskIndex task = 0, asked = 0;
        task < run_.tasks.size() && asked < kMostAsked && found.size() < kMostNamed; ++task) {
     const TaskState state = run_.dispatcher.state(task);
-    if (state != TaskState::ready && state != TaskState::admitted) continue;
+    if (state != TaskState::ready && state != TaskState::admitted && !run_.queued.contains(task))
+      continue;
     ++asked;
     if (std::string why = run_.why(task); !why.starts_with("needs cpu_slots=1,"))
       found.emplace_back(task, printable(why));
@@ -76,7 +81,7 @@ std::vector<std::pair<TaskIndex, std::string>> Console::held_up() const {
 std::string Console::live_line() const {
   std::vector<std::string> running;
   for (TaskIndex task = 0; task < run_.tasks.size() && running.size() < kMostNamed; ++task)
-    if (run_.dispatcher.state(task) == TaskState::running) running.push_back(run_.config(task).id);
+    if (run_.state(task) == "running") running.push_back(run_.config(task).id);
   std::string line = fmt::format("{}{}  {}", tally(), estimate(), join(running, ", "));
   if (run_.cancelled_by) line += "; ending (Ctrl-C again to kill)";
   if (const auto held = held_up(); !held.empty())

@@ -21,6 +21,7 @@ class Console final : public RunListener {
 
   void wrote(TaskIndex task, std::string_view out, std::string_view err) override;
   void ended(TaskIndex task, const RunRecord& record) override;
+  void noted(std::string_view text) override;
   void update() override;
   [[nodiscard]] Instant next_update() const override;
   void finished() override { say(""); }

@@ -14,6 +14,7 @@ std::string describe_trouble(const RunRecord& record) {
   if (record.limit == Limit::timeout) return "timed out";
   if (record.limit == Limit::max_memory) return "passed its memory limit";
   if (record.outcome == Outcome::cancelled) return "cancelled";
+  if (record.outcome == Outcome::skipped) return "withdrawn because another task failed";
   if (record.resources && record.resources->oom_kills.value_or(0) > 0)
     return "ended by the OOM killer";
   return describe_exit(record.exit_code, record.signal);
@@ -108,7 +109,7 @@ std::string_view DagRun::state() const {
 std::string_view DagRun::state(TaskIndex task) const {
   switch (dispatcher.state(task)) {
     case TaskState::running:
-      return "running";
+      return queued.contains(task) ? "waiting" : "running";
     case TaskState::succeeded:
       return "success";
     case TaskState::failed:
@@ -124,14 +125,17 @@ std::string_view DagRun::state(TaskIndex task) const {
 
 std::size_t DagRun::count_waiting() const {
   return dispatcher.count(TaskState::blocked) + dispatcher.count(TaskState::delayed) +
-         dispatcher.count(TaskState::ready) + dispatcher.count(TaskState::admitted);
+         dispatcher.count(TaskState::ready) + dispatcher.count(TaskState::admitted) + queued.size();
 }
 
-std::size_t DagRun::count_ended() const {
-  return tasks.size() - count_waiting() - dispatcher.count(TaskState::running);
+std::size_t DagRun::count_running() const {
+  return dispatcher.count(TaskState::running) - queued.size();
 }
+
+std::size_t DagRun::count_ended() const { return tasks.size() - count_waiting() - count_running(); }
 
 std::string DagRun::why(TaskIndex task) const {
+  if (const auto found = queued.find(task); found != queued.end()) return found->second;
   const TaskState now_in = dispatcher.state(task);
   if (now_in == TaskState::admitted)
     if (std::string reason = grants.why(task); !reason.empty()) return reason;
@@ -158,8 +162,7 @@ std::optional<Seconds> DagRun::time_left() const {
     if (dispatcher.state(task) > TaskState::running) continue;
     auto left = pace.expected(task);
     if (!left) return std::nullopt;
-    if (dispatcher.state(task) == TaskState::running)
-      *left -= std::min(*left, time - tasks[task].started);
+    if (state(task) == "running") *left -= std::min(*left, time - tasks[task].started);
     for (const TaskIndex parent : workload.dag.parents(task))
       ends[task] = std::max(ends[task], ends[parent]);
     most = std::max(most, ends[task] += *left);

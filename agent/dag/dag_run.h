@@ -1,6 +1,7 @@
 // One run of a DAG as it stands. The runner changes it, and all else only reads it.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,7 +31,8 @@ struct TaskRun {
   MemoryFrom memory_from = MemoryFrom::nowhere;
   Seconds started{};  // Of its latest attempt, since the run's start.
   std::optional<AttemptBrief> last;
-  std::string record;  // Of that attempt, in JSON. Only a run with a document keeps it.
+  std::string record;          // Of that attempt, in JSON. Only a run with a document keeps it.
+  std::string foreign_record;  // The same from another host, until it has been booked.
 };
 
 // What the tasks were granted together, after each change.
@@ -60,6 +62,9 @@ struct DagRun {
   DagDispatcher dispatcher;
   GrantSource& grants;
   std::vector<TaskRun> tasks;
+  bool on_cluster = false;  // The pool's capacities then mean nothing.
+  // The tasks that the dispatcher takes for running, but that wait in a cluster's queue, and why.
+  std::map<TaskIndex, std::string> queued;
   GrantTimeline timeline;
   std::optional<Bytes> peak_memory;
   std::vector<std::string> notes;
@@ -78,6 +83,7 @@ struct DagRun {
   [[nodiscard]] std::string_view state() const;
   [[nodiscard]] std::string_view state(TaskIndex task) const;
   [[nodiscard]] std::size_t count_waiting() const;
+  [[nodiscard]] std::size_t count_running() const;
   [[nodiscard]] std::size_t count_ended() const;
   // Why it waits, or never ran, as words that follow its id. Otherwise empty.
   [[nodiscard]] std::string why(TaskIndex task) const;
@@ -99,6 +105,7 @@ class RunListener {
   virtual void wrote(TaskIndex /*task*/, std::string_view /*out*/, std::string_view /*err*/) {}
   // The task's state is already what follows from this attempt.
   virtual void ended(TaskIndex /*task*/, const RunRecord& /*record*/) {}
+  virtual void noted(std::string_view /*text*/) {}
   // After every wait, and so by next_update().
   virtual void update() {}
   [[nodiscard]] virtual Instant next_update() const { return Instant::max(); }

@@ -28,6 +28,13 @@ Json ids_of(const DagRun& run, std::span<const TaskIndex> tasks) {
   return ids;
 }
 
+Json capacities_of(const DagRun& run) {
+  Json pool = run.workload.config.pool;
+  if (run.on_cluster)
+    for (Json& capacity : pool) capacity = nullptr;
+  return pool;
+}
+
 Json run_fields(const DagRun& run) {
   const auto count = [&](TaskState state) { return run.dispatcher.count(state); };
   return {{"format", 1},
@@ -39,12 +46,12 @@ Json run_fields(const DagRun& run) {
           {"estimated_seconds_left", seconds_or_null(run.time_left())},
           {"counts",
            {{"waiting", run.count_waiting()},
-            {"running", count(TaskState::running)},
+            {"running", run.count_running()},
             {"success", count(TaskState::succeeded)},
             {"failure", count(TaskState::failed)},
             {"skipped", count(TaskState::skipped)},
             {"cancelled", count(TaskState::cancelled)}}},
-          {"pool", run.workload.config.pool},
+          {"pool", capacities_of(run)},
           {"peak_utilization", run.timeline.peak()},
           {"peak_memory_bytes", run.peak_memory ? Json(*run.peak_memory) : Json()},
           {"followed_plan", run.dispatcher.follows_plan()},

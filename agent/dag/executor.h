@@ -42,6 +42,15 @@ class TaskEvents {
   virtual void wrote(std::size_t task, std::string_view out, std::string_view err) = 0;
   // Exactly once for each start(). Retries are the runner's business.
   virtual void ended(std::size_t task, RunRecord record) = 0;
+
+  // The rest matters only for tasks on other hosts.
+
+  // In place of ended(). `record` is the whole of it in JSON, of which `summary` has the totals.
+  virtual void ended_elsewhere(std::size_t task, RunRecord summary, std::string record) = 0;
+  // Why it has not begun, as words that follow its id. Empty once it has.
+  virtual void queued(std::size_t task, std::string_view why) = 0;
+  // What the user should hear now, and find in the report.
+  virtual void noted(std::string text) = 0;
 };
 
 // Once it is open nothing here fails: trouble becomes the `error` of a failed task's record.
@@ -54,6 +63,8 @@ class TaskExecutor {
   virtual void start(Launch launch, TaskEvents& events) = 0;
   // Ends a task's whole tree, with the outcome cancelled. `at_once` gives it no time to clean up.
   virtual void cancel(std::size_t task, bool at_once) = 0;
+  // The run has stopped. Tasks that are queued and have not begun end with the outcome skipped.
+  virtual void stop_starting() {}
   // Ends, if it is still there, what a runner that crashed had launched.
   virtual void end_stray(std::string_view handle) = 0;
 

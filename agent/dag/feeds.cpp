@@ -1,7 +1,5 @@
 #include "dag/feeds.h"
 
-#include <sstream>
-
 #include "alerts/statsd.h"
 #include "dag/document.h"
 
@@ -45,12 +43,6 @@ void TraceFeed::ended(TaskIndex task, const RunRecord& record) {
       {record.outcome == Outcome::success ? completed : unhappy, run_.config(task).id, time});
   trace_.events.push_back(
       {released, run_.config(task).id, time, std::move(held_.extract(task).mapped())});
-}
-
-std::string TraceFeed::chrome_json() const {
-  std::ostringstream text;
-  trace_.write_chrome_json(text);
-  return std::move(text).str();
 }
 
 }  // namespace tidemark

@@ -46,7 +46,7 @@ class TraceFeed final : public RunListener {
 
   void started(TaskIndex task, const Amounts& grant) override;
   void ended(TaskIndex task, const RunRecord& record) override;
-  [[nodiscard]] std::string chrome_json() const;
+  [[nodiscard]] const Trace& trace() const { return trace_; }
 
  private:
   const DagRun& run_;

@@ -10,6 +10,8 @@ namespace {
 
 class OwnGrants final : public GrantSource {
  public:
+  explicit OwnGrants(bool names_gpus) : names_gpus_(names_gpus) {}
+
   [[nodiscard]] std::size_t most_at_once() const override {
     return std::numeric_limits<std::size_t>::max();
   }
@@ -17,13 +19,15 @@ class OwnGrants final : public GrantSource {
   void ask(TaskIndex task, const DagDispatcher& dispatcher) override {
     const auto time = std::chrono::system_clock::now();
     PoolGrant grant{.needs = dispatcher.need(task), .asked_at = time, .granted_at = time};
-    for (const int index : dispatcher.pool().gpus(task)) grant.gpus.push_back(*gpu_name(index));
+    if (names_gpus_)
+      for (const int index : dispatcher.pool().gpus(task)) grant.gpus.push_back(*gpu_name(index));
     answers_.push_back({task, std::move(grant)});
   }
 
   std::vector<Answer> take_answers() override { return std::exchange(answers_, {}); }
 
  private:
+  bool names_gpus_;
   std::vector<Answer> answers_;
 };
 
@@ -84,8 +88,10 @@ Result<std::unique_ptr<GrantSource>> own_grants(const Amounts& pool) {
   if (const Amount gpus = amount_of(pool, kGpu); gpus > 0 && !gpu_name(gpus - 1))
     return fail("the pool has gpu={}, but CUDA_VISIBLE_DEVICES lists fewer; change one of them",
                 gpus);
-  return std::make_unique<OwnGrants>();
+  return std::make_unique<OwnGrants>(true);
 }
+
+std::unique_ptr<GrantSource> cluster_grants() { return std::make_unique<OwnGrants>(false); }
 
 std::unique_ptr<GrantSource> daemon_grants(PoolClient client, std::string dag_name,
                                            const Dag& dag) {

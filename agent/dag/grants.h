@@ -38,6 +38,9 @@ class GrantSource {
 // The dispatcher's own pool is all there is. It refuses one with more GPUs than we may use.
 Result<std::unique_ptr<GrantSource>> own_grants(const Amounts& pool);
 
+// A cluster has the last word, and names the GPUs.
+std::unique_ptr<GrantSource> cluster_grants();
+
 // `dag` must outlive it.
 std::unique_ptr<GrantSource> daemon_grants(PoolClient client, std::string dag_name, const Dag& dag);
 

@@ -4,6 +4,27 @@
 #include "dag/session.h"
 
 namespace tidemark {
+namespace {
+
+void declare_executor(CLI::App& command, DagRequest& request) {
+  SlurmOptions& slurm = request.slurm;
+  auto* executor = add_parsed(command, "--executor", "EXECUTOR", request.on_slurm,
+                              one_of<bool>({{"local", false}, {"slurm", true}}),
+                              "local (default), or slurm for a batch job a task");
+  command.add_option("--sbatch-option", slurm.sbatch_options, "Add this to every sbatch")
+      ->type_name("OPTION")
+      ->allow_extra_args(false)
+      ->take_all()
+      ->needs(executor);
+  add_parsed(command, "--slurm-jobs", "N", slurm.most_jobs, number_within(1, 10000),
+             "The most jobs that are pending or running (100)")
+      ->needs(executor);
+  command.add_option("--slurm-agent", slurm.agent, "Where the nodes find agent")
+      ->type_name("PATH")
+      ->needs(executor);
+}
+
+}  // namespace
 
 DagAction declare_run(CLI::App& command) {
   const auto request = std::make_shared<DagRequest>();
@@ -29,6 +50,7 @@ DagAction declare_run(CLI::App& command) {
       .add_option("--state-folder", request->state_folder,
                   "Keep the journal and what is learned under this folder")
       ->type_name("FOLDER");
+  declare_executor(command, *request);
   command.add_flag("--from-daemon", request->from_daemon)->group("")->excludes(file);
   return [request]() -> Result<int> {
     if (request->path.empty() && !request->from_daemon)

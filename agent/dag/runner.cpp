@@ -81,6 +81,7 @@ void Runner::advance() {
     cancel();
   }
   executor_.update(*this);
+  if (dispatcher_.stopped()) executor_.stop_starting();
   if (now() >= next_look_) look_at_memory();
   dispatch();
   for (RunListener* listener : listeners_) listener->update();
@@ -212,16 +213,36 @@ void Runner::ended(std::size_t index, RunRecord record) {
     record.error = "ended because the pool's memory was overdrawn";
   const AttemptBrief& brief = run_.tasks[task].last.emplace(AttemptBrief::of(record));
   memory_.end(task, brief.memory);
+  run_.queued.erase(task);
   run_.grants.release(task, record.outcome);
   run_.timeline.add(run_.elapsed(), attempt.grant.needs, -1);
   settle(task, attempt, record);
   for (RunListener* listener : listeners_) listener->ended(task, record);
 }
 
+void Runner::ended_elsewhere(std::size_t task, RunRecord summary, std::string record) {
+  run_.tasks[task].foreign_record = std::move(record);
+  ended(task, std::move(summary));
+}
+
+void Runner::queued(std::size_t task, std::string_view why) {
+  const auto index = static_cast<TaskIndex>(task);
+  if (!why.empty())
+    run_.queued[index] = why;
+  else if (run_.queued.erase(index) > 0)
+    run_.tasks[task].started = run_.elapsed();
+}
+
+void Runner::noted(std::string text) {
+  for (RunListener* listener : listeners_) listener->noted(text);
+  run_.note(std::move(text));
+}
+
 void Runner::settle(TaskIndex task, const Attempt& attempt, const RunRecord& record) {
   const Seconds time = run_.elapsed();
   if (record.outcome == Outcome::success)
     return dispatcher_.finish(task, TaskState::succeeded, time);
+  if (record.outcome == Outcome::skipped) return dispatcher_.finish(task, TaskState::skipped, time);
   if (cancelling_ && record.outcome == Outcome::cancelled)
     return dispatcher_.finish(task, TaskState::cancelled, time);
   const RetryPolicy& retry = run_.config(task).options->retry;
@@ -233,12 +254,13 @@ void Runner::settle(TaskIndex task, const Attempt& attempt, const RunRecord& rec
 
 // An attempt that was cut short for its memory had not reached its peak.
 void Runner::raise_memory(TaskIndex task, const Attempt& attempt, const RunRecord& record) {
-  const bool at_limit = attempt.limited_to_grant && record.limit == Limit::max_memory;
+  const bool at_limit =
+      (attempt.limited_to_grant || run_.on_cluster) && record.limit == Limit::max_memory;
   if (!at_limit && !attempt.evicted && !ran_out_of_memory(record)) return;
   const Amount had = amount_of(attempt.grant.needs, kMemoryMb);
   const Amount used = whole_mib(run_.tasks[task].last->memory.value_or(0));
   if (!at_limit && used < had) return;
-  dispatcher_.set_need(task, kMemoryMb, 2 * (at_limit ? had : used));
+  dispatcher_.set_need(task, kMemoryMb, 2 * (at_limit && had > 0 ? had : used));
   run_.tasks[task].memory_from = MemoryFrom::raised;
 }
 

@@ -47,6 +47,9 @@ class Runner final : private TaskEvents {
   void launched(std::size_t task, std::string_view handle, pid_t root) override;
   void wrote(std::size_t task, std::string_view out, std::string_view err) override;
   void ended(std::size_t index, RunRecord record) override;
+  void ended_elsewhere(std::size_t task, RunRecord summary, std::string record) override;
+  void queued(std::size_t task, std::string_view why) override;
+  void noted(std::string text) override;
   void settle(TaskIndex task, const Attempt& attempt, const RunRecord& record);
   void raise_memory(TaskIndex task, const Attempt& attempt, const RunRecord& record);
 

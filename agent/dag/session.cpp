@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <sstream>
 #include <thread>
 
 #include "base/text.h"
@@ -16,6 +17,8 @@
 #include "dag/feeds.h"
 #include "dag/local_executor.h"
 #include "dag/runner.h"
+#include "dag/slurm_executor.h"
+#include "dag/slurm_timeline.h"
 #include "tidemark/planner.h"
 #include "web/html_report.h"
 
@@ -48,6 +51,12 @@ Status deliver_text(Destination& destination, std::string_view text) {
   return destination.close();
 }
 
+Status deliver_trace(Destination& destination, const Trace& trace) {
+  std::ostringstream text;
+  trace.write_chrome_json(text);
+  return deliver_text(destination, text.view());
+}
+
 Status deliver_page(const DagRun& run, Destination& page) {
   std::string document;
   TRY(write_document(run, [&](std::string_view piece) {
@@ -68,10 +77,12 @@ class DagSession {
     TRY(open_journal());
     const int standard = wants_json() ? STDOUT_FILENO : STDERR_FILENO;
     outputs_ = TRY(Outputs::open(request_.output, standard, caller_));
+    if (request_.on_slurm) executor_ = TRY(open_slurm());  // Ctrl-C still ends its wait.
     SignalInbox signals = TRY(SignalInbox::open());
-    executor_ = TRY(open_executor(signals));
+    if (!executor_) executor_ = TRY(open_executor(signals));
     DagRun run(*workload_, TRY(make_dispatcher()), *grants_);
     run.notes = notes_;
+    run.on_cluster = request_.on_slurm;
     TRY(outputs_->clear());
     for (const std::string& handle : past_.strays) executor_->end_stray(handle);
     TRY(drive(run, signals));
@@ -88,6 +99,7 @@ class DagSession {
   Result<DagConfig> read_config();
   Status open_journal();
   Result<std::unique_ptr<TaskExecutor>> open_executor(const SignalInbox& signals);
+  Result<std::unique_ptr<TaskExecutor>> open_slurm();
   Result<DagDispatcher> make_dispatcher();
   [[nodiscard]] Result<ConsoleOptions> console_options() const;
   Status drive(DagRun& run, SignalInbox& signals);
@@ -129,6 +141,8 @@ Status DagSession::load() {
   std::optional<PoolClient> daemon;
   if (request_.from_daemon) {
     daemon = TRY(await_daemons_pool());
+  } else if (request_.on_slurm) {
+    config.pool = boundless_pool(config.tasks);
   } else if (!config.own_pool) {
     if (auto found = PoolClient::open(daemon_socket())) daemon = *std::move(found);
   }
@@ -136,12 +150,14 @@ Status DagSession::load() {
   if (const auto loaded = history_.emplace(*files_).load(); !loaded)
     notes_.push_back(loaded.error().message);
   const Workload& work = workload_.emplace(TRY(Workload::of(std::move(config), *history_)));
-  grants_ = daemon ? daemon_grants(*std::move(daemon), work.config.job.name, work.dag)
-                   : TRY(own_grants(work.config.pool));
+  if (daemon)
+    grants_ = daemon_grants(*std::move(daemon), work.config.job.name, work.dag);
+  else
+    grants_ = request_.on_slurm ? cluster_grants() : TRY(own_grants(work.config.pool));
   return {};
 }
 
-// Only --resume cannot do without it.
+// --resume needs it, and Slurm its lock, or one run would take another's jobs for strays.
 Status DagSession::open_journal() {
   auto journal = Journal::open(*files_, *workload_);
   auto past = journal.and_then([&](Journal& open) { return open.read_past(request_.resume); });
@@ -154,6 +170,7 @@ Status DagSession::open_journal() {
   const std::string why = past.error().code == EWOULDBLOCK ? "another run of this DAG is going on"
                                                            : past.error().message;
   if (request_.resume) return fail("cannot resume: {}", why);
+  if (request_.on_slurm) return fail("cannot use Slurm: {}", why);
   notes_.push_back("this run cannot be resumed: " + why);
   return {};
 }
@@ -169,13 +186,21 @@ Result<std::unique_ptr<TaskExecutor>> DagSession::open_executor(const SignalInbo
                               amount_of(config.pool, kCpuSlots)});
 }
 
+Result<std::unique_ptr<TaskExecutor>> DagSession::open_slurm() {
+  SlurmOptions options = request_.slurm;
+  options.folder = files_->folder() + "/slurm";
+  options.user = caller_;
+  if (options.agent.empty()) options.agent = TRY(find_program("agent"));
+  return open_slurm_executor(options, workload_->config, request_.resume);
+}
+
 Result<DagDispatcher> DagSession::make_dispatcher() {
   const Workload& work = *workload_;
   DispatchOptions options{
       .fail_fast = work.config.fail_fast,
       .most_at_once = std::min(executor_->most_at_once(), grants_->most_at_once())};
   for (const auto& [task, record] : past_.records) options.done.push_back(task);
-  if (!request_.no_plan && options.done.empty() && work.all_costs_known())
+  if (!request_.no_plan && !request_.on_slurm && options.done.empty() && work.all_costs_known())
     options.plan = plan_if_it_pays(work.dag, work.config.pool);
   auto dispatcher = DagDispatcher::create(work.dag, work.config.pool, std::move(options));
   if (!dispatcher) return fail("{}", dispatcher.error());
@@ -200,16 +225,18 @@ Status DagSession::drive(DagRun& run, SignalInbox& signals) {
   Console console(run, TRY(console_options()));
   StatsdFeed statsd(run);
   TraceFeed trace(run);
+  SlurmTimeline on_nodes(run);
   DocumentFeed feed(run, std::move(document_fd_));
   std::vector<RunListener*> listeners{&books, &console, &statsd};
-  if (outputs_->trace_file()) listeners.push_back(&trace);
+  if (run.on_cluster) listeners.push_back(&on_nodes);
+  if (outputs_->trace_file() && !run.on_cluster) listeners.push_back(&trace);
   if (request_.from_daemon) listeners.push_back(&feed);
   books.begin(std::move(past_.records));
   Runner(run, *executor_, listeners).run(signals);
 
   std::vector<Status> written{report(run)};
   if (auto& file = outputs_->trace_file())
-    written.push_back(deliver_text(*file, trace.chrome_json()));
+    written.push_back(deliver_trace(*file, run.on_cluster ? on_nodes.trace() : trace.trace()));
   if (auto& file = outputs_->page_file()) written.push_back(deliver_page(run, *file));
   for (const Status& status : written) TRY(status);
   if (const Status& passed = console.output(); !passed && passed.error().code != EPIPE)

@@ -5,6 +5,7 @@
 
 #include "accounting/source.h"
 #include "cli/output.h"
+#include "dag/slurm_submitter.h"
 
 namespace tidemark {
 
@@ -16,6 +17,8 @@ struct DagRequest {
   std::string state_folder;  // Empty for the default.
   OutputOptions output;
   SourceChoice source = SourceChoice::automatic;
+  bool on_slurm = false;
+  SlurmOptions slurm;  // Its folder and user are filled in by the run.
   bool resume = false;
   bool no_plan = false;
   bool quiet = false;

@@ -1,0 +1,119 @@
+#include "dag/slurm_client.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.h"
+
+namespace tidemark {
+namespace {
+
+// Slurm's commands give up by themselves after its MessageTimeout, which is 10 to 100 s.
+constexpr Seconds kLongestSlurmCall{180};
+
+bool mentions_any(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  return std::ranges::any_of(
+      phrases, [&](std::string_view phrase) { return text.find(phrase) != std::string::npos; });
+}
+
+}  // namespace
+
+SlurmCall::SlurmCall(Command command)
+    : program_(command.arguments.front()),
+      deadline_(now() + kLongestSlurmCall),
+      begun_(begin(std::move(command))) {
+  if (!begun_) deadline_ = now();
+}
+
+SlurmCall::~SlurmCall() {
+  if (pid_ == 0) return;
+  kill(-pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
+Status SlurmCall::begin(Command command) {
+  const Fd nothing = TRY(open_file("/dev/null", O_RDONLY));
+  output_ = TRY(file_holding(""));
+  complaint_ = TRY(file_holding(""));
+  command.descriptors = {nothing.get(), output_.get(), complaint_.get()};
+  command.own_session = true;
+  sigemptyset(&command.signal_mask.emplace());
+  const Child child = TRY(spawn(command));
+  pid_ = child.pid;
+  if (child.exec_error) return tl::unexpected(*child.exec_error);
+  return {};
+}
+
+std::optional<Result<std::string>> SlurmCall::answer() {
+  if (!begun_) return tl::unexpected(begun_.error());
+  if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_) {
+    pid_ = 0;
+    return collect(status);
+  }
+  if (now() >= deadline_) return fail("{} timed out", program_);
+  return std::nullopt;
+}
+
+Result<std::string> SlurmCall::await_answer() {
+  for (;; wait_readable({}, now() + Seconds(0.002)))
+    if (auto given = answer()) return *std::move(given);
+}
+
+Result<std::string> SlurmCall::collect(int wait_status) const {
+  if (wait_status == 0) return read_file(path_of(output_));
+  const std::string text = TRY(read_file(path_of(complaint_)));
+  const std::string prefix = program_ + ": error: ";
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, "\n"))
+    lines.emplace_back(line.substr(line.starts_with(prefix) ? prefix.size() : 0));
+  return fail("{}: {}", program_, lines.empty() ? "failed" : printable(join(lines, "; "), 1000));
+}
+
+SlurmTrouble classify_trouble(const Error& error) {
+  if (mentions_any(error.message,
+                   {"Unable to contact slurm controller", "timed out", "Zero Bytes were",
+                    "Connection re", "Transport endpoint", "standby mode", "Communication conn",
+                    "Message send failure", "Message receive failure"}))
+    return SlurmTrouble::outage;
+  if (mentions_any(error.message, {"MaxSubmit", "GrpSubmit", "temporarily"}))
+    return SlurmTrouble::queue_full;
+  return SlurmTrouble::refusal;
+}
+
+std::vector<std::string> without_slurm_overrides(std::vector<std::string> variables) {
+  constexpr std::array kOverrides{"SQUEUE_", "SCANCEL_", "SBATCH_WAIT=", "SBATCH_ARRAY_INX="};
+  std::erase_if(variables, [&](const std::string& variable) {
+    return std::ranges::any_of(kOverrides, [&](auto start) { return variable.starts_with(start); });
+  });
+  return variables;
+}
+
+bool SlurmListing::was_lost() const {
+  return state == "NODE_FAIL" || state == "BOOT_FAIL" || state == "PREEMPTED";
+}
+
+bool SlurmListing::has_ended() const {
+  constexpr std::array kEnds{"COMPLETED", "FAILED",   "CANCELLED",
+                             "TIMEOUT",   "DEADLINE", "OUT_OF_MEMORY"};
+  return was_lost() || std::ranges::count(kEnds, state) > 0;
+}
+
+std::vector<std::string> squeue_arguments(uid_t user) {
+  return {"squeue",       "--noheader",           "--all",
+          "--states=all", "--format=%i|%T|%j|%r", fmt::format("--user={}", user)};
+}
+
+SlurmQueue parse_slurm_queue(std::string_view text) {
+  SlurmQueue queue;
+  for (const std::string_view line : split(text, "\n"))
+    if (const auto cells = split(line, "|"); cells.size() >= 4 && to_number(cells[0]))
+      queue[std::string(cells[2])] = {std::string(cells[0]), std::string(cells[1]),
+                                      std::string(cells[3])};
+  return queue;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,63 @@
+// Talks to Slurm through its own commands.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/files.h"
+#include "process/spawn.h"
+
+namespace tidemark {
+
+// One run of sbatch, squeue or scancel. It has a session of its own, so Ctrl-C does not reach it.
+class SlurmCall {
+ public:
+  explicit SlurmCall(Command command);
+  SlurmCall(const SlurmCall&) = delete;
+  SlurmCall& operator=(const SlurmCall&) = delete;
+  ~SlurmCall();
+
+  // Its output or its complaint, once it has ended or is overdue.
+  std::optional<Result<std::string>> answer();
+  Result<std::string> await_answer();
+  [[nodiscard]] Instant deadline() const { return deadline_; }
+
+ private:
+  Status begin(Command command);
+  [[nodiscard]] Result<std::string> collect(int wait_status) const;
+
+  std::string program_;
+  Instant deadline_;
+  pid_t pid_ = 0;
+  Fd output_;
+  Fd complaint_;
+  Status begun_;
+};
+
+enum class SlurmTrouble : std::uint8_t {
+  refusal,
+  outage,      // No answer came. The request may have been carried out all the same.
+  queue_full,  // The user or the cluster has as many jobs as are allowed.
+};
+SlurmTrouble classify_trouble(const Error& error);
+
+// Takes out what would filter or change the answers of Slurm's commands.
+std::vector<std::string> without_slurm_overrides(std::vector<std::string> variables);
+
+struct SlurmListing {
+  std::string id;
+  std::string state;
+  std::string reason;
+
+  [[nodiscard]] bool has_ended() const;
+  // Whether it was ended by the cluster, through no fault of its own.
+  [[nodiscard]] bool was_lost() const;
+};
+using SlurmQueue = std::map<std::string, SlurmListing, std::less<>>;  // By job name.
+
+std::vector<std::string> squeue_arguments(uid_t user);
+SlurmQueue parse_slurm_queue(std::string_view text);
+
+}  // namespace tidemark

@@ -1,0 +1,87 @@
+#include "dag/slurm_submitter.h"
+
+#include <unistd.h>
+
+#include <filesystem>
+#include <set>
+
+#include "dag/slurm_client.h"
+#include "dag/slurm_request.h"
+#include "dag/task_environment.h"
+
+namespace tidemark {
+namespace {
+
+// Each costs a call to the controller. Any other is refused when its task's turn comes.
+constexpr std::size_t kMostRequestsChecked = 64;
+
+std::vector<std::string> variables_for_slurm(Variables own, const std::optional<User>& user) {
+  Variables inherited = inherited_variables(user);
+  // Only Slurm knows which of a node's GPUs are the job's.
+  for (Variables* variables : {&own, &inherited}) variables->erase("CUDA_VISIBLE_DEVICES");
+  return without_slurm_overrides(environment_entries(own, inherited));
+}
+
+}  // namespace
+
+Command SlurmSubmitter::client(Arguments arguments) const {
+  return {.arguments = std::move(arguments),
+          .user = options_.user,
+          .environment = variables_for_slurm({}, options_.user)};
+}
+
+Arguments SlurmSubmitter::sbatch_for(const TaskConfig& task, const Amounts& grant) const {
+  Arguments arguments = sbatch_options(task, grant);
+  arguments.insert(arguments.begin(), "sbatch");
+  arguments.insert(arguments.end(), options_.sbatch_options.begin(), options_.sbatch_options.end());
+  return arguments;
+}
+
+Status SlurmSubmitter::check(const std::vector<TaskConfig>& tasks) const {
+  std::set<Arguments> checked;
+  for (const TaskConfig& task : tasks) {
+    Arguments arguments = sbatch_for(task, task.resources);
+    if (checked.size() == kMostRequestsChecked) break;
+    if (!checked.insert(arguments).second) continue;
+    arguments.insert(arguments.end(), {"--test-only", "--wrap=true"});
+    const auto answer = SlurmCall(client(std::move(arguments))).await_answer();
+    if (answer) continue;
+    if (classify_trouble(answer.error()) != SlurmTrouble::refusal) break;
+    return fail("task '{}' needs {}, and cannot go to Slurm: {}", task.id,
+                amounts_text(task.resources), answer.error().message);
+  }
+  return {};
+}
+
+// A task's variables may be secrets, so they travel in sbatch's environment and not its arguments.
+Result<Command> SlurmSubmitter::sbatch(const Launch& launch, const std::string& job,
+                                       const SlurmSpool& spool) const {
+  const JobConfig& options = *launch.config->options;
+  Variables variables = TRY(own_variables(launch, options_.user));
+  std::error_code failure;
+  const std::string directory = options.working_directory.empty()
+                                    ? std::filesystem::current_path(failure).string()
+                                    : options.working_directory;
+  if (failure) return fail("cannot tell the working folder: {}", failure.message());
+  Arguments arguments = sbatch_for(*launch.config, launch.grant);
+  arguments.insert(arguments.end(),
+                   {"--parsable", "--no-requeue", "--export=ALL", "--output=/dev/null",
+                    "--job-name=" + job, spool.script(), spool.folder_of(job), directory});
+  const Arguments command = measured_command(launch, options_.agent, spool.record_path(job));
+  arguments.insert(arguments.end(), command.begin(), command.end());
+  return Command{.arguments = std::move(arguments),
+                 .user = options_.user,
+                 .environment = variables_for_slurm(std::move(variables), options_.user)};
+}
+
+Command SlurmSubmitter::squeue() const {
+  return client(squeue_arguments(options_.user ? options_.user->uid : getuid()));
+}
+
+Command SlurmSubmitter::scancel(const Arguments& ids) const {
+  Arguments arguments{"scancel", "--quiet"};
+  arguments.insert(arguments.end(), ids.begin(), ids.end());
+  return client(std::move(arguments));
+}
+
+}  // namespace tidemark
