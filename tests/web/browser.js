@@ -106,3 +106,12 @@ export async function assertSound(page) {
   );
   assert.deepEqual(page.faults, []);
 }
+
+/** It would act if it were ever taken as markup. */
+export const MARKUP = `</script><!--<img src=x onerror="document.title='run'"><b id=planted>`;
+
+export async function assertStaysText(page, text = MARKUP) {
+  await sees(page, text);
+  assert.equal(await page.locator("#planted, main img, main u").count(), 0);
+  await assertSound(page);
+}

@@ -14,7 +14,7 @@ import { jobsPage } from "./pages/jobs.js";
 import { nodeMeter, nodePage } from "./pages/node.js";
 import { poolPage, queuePage, queuesPage } from "./pages/queues.js";
 import { skeleton, toast } from "./parts/loading.js";
-import { copyable, empty, link, notice } from "./parts/widgets.js";
+import { copyable, empty, link, note, notice } from "./parts/widgets.js";
 
 /** @import {Content} from "./lib/dom.js" */
 /** @typedef {(route: import("./lib/route.js").Route) => Content} Page */
@@ -76,6 +76,7 @@ function signInPage(trouble) {
     trouble && notice("bad", trouble),
     advice,
     copyable("agent ui"),
+    note("A session ends after 12 hours, or when the daemon restarts."),
   );
 }
 

@@ -17,7 +17,9 @@ const threeFigures = (value) => value.toFixed(Number(value < 9.995) + Number(val
 const twoDigits = (value) => String(Math.floor(value)).padStart(2, "0");
 
 export const count = known((value) => value.toLocaleString("en-US"));
-export const percent = known((value) => `${value.toFixed(Number(value > 0 && value < 9.95))}%`);
+export const percent = known((value) =>
+  value > 0 && value < 0.05 ? "<0.1%" : `${value.toFixed(Number(value > 0 && value < 9.95))}%`,
+);
 export const share = known((fraction) => percent(100 * fraction));
 export const multiple = known((value) => `${value.toFixed(Number(value < 99.95))}×`);
 
@@ -84,6 +86,7 @@ export const fromNow = known((time) => {
 /** @param {string[] | string | null | undefined} command As a shell would take it. */
 export function commandLine(command) {
   if (!Array.isArray(command)) return command ?? UNKNOWN;
+  if (command.length === 3 && command[0] === "/bin/sh" && command[1] === "-c") return command[2];
   const quoted = (/** @type {string} */ word) =>
     /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
   return command.map(quoted).join(" ");

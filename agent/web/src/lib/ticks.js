@@ -55,7 +55,7 @@ const UNITS = {
  * @returns {Tick[]}
  */
 export function valueTicks(unit, most) {
-  const step = unit === "percent" && most === 100 ? 25 : UNITS[unit].step(most / 4);
+  const step = unit === "percent" && most === 100 ? 25 : UNITS[unit].step(most / 5);
   return Array.from({ length: Math.max(1, Math.ceil(most / step)) + 1 }, (_, index) => ({
     value: index * step,
     label: index === 0 ? "0" : UNITS[unit].label(index * step),

@@ -121,7 +121,9 @@ export function tabbedPage(name, tabs, { path: [, , asked], query: { run: chosen
       ),
     );
     const runs = history.data?.runs ?? [];
-    const latest = runs.filter((run) => run.outcome !== "skipped").at(-1)?.run_id;
+    const latest = [...runs, job.last_run]
+      .filter((run) => run && run.outcome !== "skipped")
+      .at(-1)?.run_id;
     const run = chosen ?? (job.running > 0 ? undefined : latest);
     const picker = tab !== "history" && runs.length > 0 && runPicker(job, runs, tab, chosen);
     return [

@@ -1,9 +1,8 @@
 import { h } from "../lib/dom.js";
-import { count, counted, dateTime, duration, share, size, unixTime } from "../lib/format.js";
+import { count, counted, dateTime, duration, share, size, unixTime, words } from "../lib/format.js";
 import { ending } from "../parts/run.js";
 import { figureColumn, table } from "../parts/table.js";
 import { link, note, outcomeBadge, stats } from "../parts/widgets.js";
-import { verdictName } from "../parts/workers.js";
 import { jobLink } from "./job_parts.js";
 
 /** @import {JobView} from "./job.js" */
@@ -49,7 +48,7 @@ export function historyTab({ job, history }) {
     link(jobLink(job, firstTab(job, run), run.run_id), dateTime(unixTime(run.started_at)));
   const workers = (/** @type {Api.Run} */ { resources, run_id }) =>
     resources?.workers &&
-    link(jobLink(job, "workers", run_id), verdictName(resources.workers.verdict));
+    link(jobLink(job, "workers", run_id), words(resources.workers.verdict).replace("cpu", "CPU"));
   const runs = table({
     name: "Runs",
     rows: [...history.runs].reverse(),

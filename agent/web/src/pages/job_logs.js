@@ -44,5 +44,6 @@ function output({ stdout, stderr, running, dropped_bytes }) {
 
 /** @param {JobView} view */
 export function logsTab({ job, run }) {
-  return whenLoaded(load(jobPath(job, ["logs"], { run }), run ? ONCE : 1), output);
+  const pace = (/** @type {Api.Logs} */ { running }) => (run && !running ? ONCE : 1);
+  return whenLoaded(load(jobPath(job, ["logs"], { run }), pace), output);
 }

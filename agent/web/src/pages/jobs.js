@@ -80,7 +80,7 @@ function list(jobs) {
   const oninput = (/** @type {{target: HTMLInputElement}} */ event) => setText(event.target.value);
   const filter = h("input", {
     type: "search",
-    placeholder: "Filter by name  /",
+    placeholder: "Filter by name",
     "aria-label": "Filter by name",
     value: text,
     oninput,

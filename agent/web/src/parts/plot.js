@@ -32,6 +32,7 @@ function datasetOf({ points, look, buckets }, colour) {
     pointBackgroundColor: colour,
     borderWidth: look === "dashed" ? 1.25 : 1.75,
     borderDash: look === "dashed" ? [4, 4] : [],
+    clip: /** @type {const} */ (false),
     fill: look === "area",
     pointRadius: look === "dots" || points.length === 1 ? 2 : 0,
     stepped: buckets ? /** @type {const} */ ("after") : false,

@@ -1,12 +1,36 @@
 // Which processes a run had, and which of them made its peak.
-import { h } from "../lib/dom.js";
+import { h, state } from "../lib/dom.js";
 import { count, counted, duration, share, size } from "../lib/format.js";
 import { ending } from "./run.js";
 import { figureColumn, table } from "./table.js";
 import { timeline } from "./timeline.js";
-import { card, empty, faint, gauge, note, notice } from "./widgets.js";
+import { card, empty, faint, gauge, note, notice, switcher } from "./widgets.js";
 
 /** @import {Content} from "../lib/dom.js" */
+
+// Less than this part of a run is not worth a row of its own.
+const NOTABLE = 0.02;
+
+/**
+ * Those that took a notable part of anything, with their ancestors.
+ * @param {Api.Process[]} processes In order of birth.
+ * @param {number} length Of the run.
+ */
+function notable(processes, length) {
+  const cpu = processes.reduce((sum, process) => sum + process.cpu_seconds, 0);
+  const memory = processes.reduce((most, process) => Math.max(most, process.max_memory_bytes), 0);
+  const parents = new Set();
+  const matters = (/** @type {Api.Process} */ process) =>
+    process.cpu_seconds >= NOTABLE * cpu ||
+    process.max_memory_bytes >= NOTABLE * memory ||
+    (process.end_seconds ?? length) - process.start_seconds >= NOTABLE * length ||
+    process.oom_killed ||
+    parents.has(process.id);
+  return [...processes]
+    .reverse()
+    .filter((process) => matters(process) && parents.add(process.parent_id))
+    .reverse();
+}
 
 /**
  * Each process follows its parent.
@@ -38,8 +62,9 @@ function troubleOf(process) {
 /**
  * @param {Api.Process} process
  * @param {number} length Of the run.
+ * @param {number} peak
  */
-function laneOf(process, length) {
+function laneOf(process, length, peak) {
   const [from, to] = [process.start_seconds, process.end_seconds ?? length];
   const trouble = troubleOf(process);
   const summary = h(
@@ -49,7 +74,7 @@ function laneOf(process, length) {
     " ",
     faint(process.pid, trouble && `, ${trouble}`),
   );
-  const look = process.peak_share_bytes > 0 ? "at-peak" : "plain";
+  const look = process.peak_share_bytes > NOTABLE * peak ? "at-peak" : "plain";
   return {
     key: process.id,
     label: h("details", null, summary, note(h("code", null, process.command))),
@@ -70,19 +95,29 @@ export function timelineCard(processes, length, used) {
       null,
       empty("No processes were kept", "The run's totals do not depend on this list."),
     );
-  const lanes = inTreeOrder(processes).map(({ process, depth }) => ({
-    ...laneOf(process, length),
+  const [shown, show] = state("timeline shows", "main");
+  const main = notable(processes, length);
+  const peak =
+    used?.max_memory_bytes ?? processes.reduce((sum, process) => sum + process.peak_share_bytes, 0);
+  const lanes = inTreeOrder(shown === "main" ? main : processes).map(({ process, depth }) => ({
+    ...laneOf(process, length, peak),
     depth,
   }));
-  const kept = used && processes.length < used.processes;
+  /** @type {[string, string][]} */
+  const options = [
+    ["main", `Main ${count(main.length)}`],
+    ["all", `All ${count(processes.length)}`],
+  ];
   const keys = [
-    h("span.key.area", { style: { "--ink": "var(--memory)" } }, "Held memory at the peak"),
-    kept &&
+    h("span.key.area", { style: { "--ink": "var(--memory)" } }, "Made the peak"),
+    used &&
+      processes.length < used.processes &&
       h(
         "span",
         null,
-        `${count(processes.length)} of ${counted(used.processes, "process", "processes")}`,
+        `${count(processes.length)} kept, of ${counted(used.processes, "process", "processes")}`,
       ),
+    main.length < processes.length && switcher("Processes to show", options, shown, show),
   ];
   const titles = ["Process", "CPU", "Own peak"];
   return card(
@@ -97,7 +132,9 @@ export function timelineCard(processes, length, used) {
  * @param {Api.Resources} used
  */
 function partsOfPeak(used) {
-  const holders = (used.top_processes ?? []).filter((process) => process.peak_share_bytes > 0);
+  const holders = (used.top_processes ?? []).filter(
+    (process) => process.peak_share_bytes > NOTABLE * used.max_memory_bytes,
+  );
   const parts = holders
     .sort((one, other) => other.peak_share_bytes - one.peak_share_bytes)
     .slice(0, 8)

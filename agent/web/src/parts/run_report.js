@@ -13,8 +13,9 @@ export function runReport(run) {
   return [
     ...caveats(run),
     runFigures(run, used),
+    workers && verdict(workers),
     useCard("Over the run", used.exact && "Exact, from eBPF", run.started_at, used.series),
     ...processCards(run, used),
-    ...(workers ? [verdict(workers), busiestCard(workers), cpuRowsCard(workers)] : []),
+    workers && [busiestCard(workers), cpuRowsCard(workers)],
   ];
 }

@@ -1,6 +1,6 @@
 // The verdict on a run's threads, and where its CPU went. All wording and judging is the agent's.
 import { h } from "../lib/dom.js";
-import { UNKNOWN, counted, duration, multiple, percent, words } from "../lib/format.js";
+import { UNKNOWN, counted, duration, multiple, percent } from "../lib/format.js";
 import { figureColumn, table } from "./table.js";
 import { badge, card, copyable, faint, gauge, note, notice } from "./widgets.js";
 
@@ -8,18 +8,15 @@ import { badge, card, copyable, faint, gauge, note, notice } from "./widgets.js"
 
 const SEVERITY_TONES = /** @type {const} */ ({ warning: "warn", info: "busy", ok: "good" });
 
-/** @param {string} verdict */
-export const verdictName = (verdict) => words(verdict).replace("cpu", "CPU");
-
 /**
  * @param {Api.Workers} workers
  * @param {string} [basis] What time it is about.
  */
-export function verdict({ verdict, severity, headline, detail, advice, command }, basis) {
+export function verdict({ severity, headline, detail, advice, command }, basis) {
   const tone = SEVERITY_TONES[severity];
   return notice(
     tone,
-    [badge(tone, verdictName(verdict)), " ", headline],
+    h("span.verdict", null, headline),
     detail.length > 0 && h("p", null, detail.join(" ")),
     advice && h("p", null, advice),
     command && copyable(command),
@@ -64,7 +61,7 @@ export function busiestCard({ busiest, rest, count, helpers }) {
 
 /** @param {Api.CpuRow} row */
 function bars({ bars, even_seconds }) {
-  if (bars.length === 0) return faint(UNKNOWN);
+  if (bars.length < 2) return faint(UNKNOWN);
   const most = Math.max(...bars.map((bar) => bar.cpu_seconds)) || 1;
   const columns = bars.map(({ tid, cpu_seconds, level }) =>
     h("span", {
@@ -73,10 +70,7 @@ function bars({ bars, even_seconds }) {
       title: `${tid}: ${duration(cpu_seconds)}`,
     }),
   );
-  const even =
-    bars.length > 1 &&
-    even_seconds !== null &&
-    h("i", { style: { "--part": even_seconds / most } });
+  const even = even_seconds !== null && h("i", { style: { "--part": even_seconds / most } });
   return h("span.bars", { role: "img", "aria-label": "CPU time of each thread" }, columns, even);
 }
 
