@@ -16,8 +16,12 @@ class SigningIn : public testing::Test {
   Response send(const std::string& method, const std::string& target, const std::string& token,
                 const std::string& origin = "") {
     Response got{.status = 0};
-    site({.method = method, .target = target, .host = "localhost:9745", .origin = origin,
-          .authorization = "Bearer " + token, .time = time},
+    site({.method = method,
+          .target = target,
+          .host = "localhost:9745",
+          .origin = origin,
+          .authorization = "Bearer " + token,
+          .time = time},
          [&](Response response) { got = std::move(response); });
     return got;
   }
@@ -29,10 +33,13 @@ class SigningIn : public testing::Test {
   Instant time{};
   AccessRules rules{.token = "full"};
   std::vector<std::string> asked;
-  Handler site = with_dashboard(rules, make_api(rules, [this](const Json& question, const Reply& reply) {
-    asked.push_back(dump(question));
-    reply(json_response("{}"));
-  }, "1.2.3"));
+  Handler site = with_dashboard(rules, make_api(
+                                           rules,
+                                           [this](const Json& question, const Reply& reply) {
+                                             asked.push_back(dump(question));
+                                             reply(json_response("{}"));
+                                           },
+                                           "1.2.3"));
 };
 
 TEST_F(SigningIn, ALinkWorksOnceAndIsNoToken) {

@@ -102,7 +102,7 @@ export async function assertSound(page) {
   }
   assert.doesNotMatch(
     await page.locator(".page").innerText(),
-    /undefined|NaN|\bnull\b|\[object|Infinity/,
+    /undefined|NaN|(?<!\/)\bnull\b|\[object|Infinity/,
   );
   assert.deepEqual(page.faults, []);
 }

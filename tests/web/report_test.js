@@ -34,7 +34,7 @@ export default () => {
     const { resources } = JSON.parse(await scratch.agent(words, { alone: true }));
     const page = await opened("run.html");
     await sees(region(page, "What made the peak"), size(resources.max_memory_bytes));
-    await sees(region(page, "Timeline"), "sort");
+    await sees(region(page, "Timeline"), /^sort \d+/);
     await page.getByRole("img", { name: "Memory over time" }).waitFor();
     await assertStaysText(page);
   });

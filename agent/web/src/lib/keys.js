@@ -45,7 +45,7 @@ const ACTIONS = {
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const field = /** @type {Element} */ (event.target).closest("input, select, dialog");
+  const field = /** @type {Element} */ (event.target).closest("input, select, dialog[open]");
   const leavesFilter =
     field?.matches("[type=search]") && ["Enter", "ArrowDown"].includes(event.key);
   const action = leavesFilter ? ACTIONS.j : !field && ACTIONS[event.key];
