@@ -167,7 +167,7 @@ declare namespace Api {
     estimated_seconds_left?: Figure;
     live?: boolean;
     run?: Run | null;
-    pool?: Amounts;
+    pool?: Record<string, Figure>;
     peak_utilization?: Amounts;
     peak_memory_bytes?: Figure;
     critical_path?: string[];

@@ -147,14 +147,15 @@ function poolUse(run) {
     // A row holds from its time on, and a bucket up to its time.
     /** @type {Point[]} */
     const points = rows.map((row, index) => [rows[index + 1]?.[0] ?? length, scale * row[column]]);
-    const capacity = run.pool?.[resource] ?? 0;
+    const capacity = run.pool?.[resource]; // A cluster states none.
+    const most = amountOf(resource, run.peak_utilization?.[resource] ?? 0);
     return {
       title: resource === "memory_mb" ? "memory" : resource,
       unit: scale === 1 ? "number" : "bytes",
-      top: scale * capacity,
+      top: scale * (capacity ?? 0),
       lines: [
         {
-          label: `Granted, at most ${amountOf(resource, run.peak_utilization?.[resource] ?? 0)} of ${amountOf(resource, capacity)}`,
+          label: `Granted, at most ${capacity ? `${most} of ${amountOf(resource, capacity)}` : most}`,
           colour: scale === 1 ? "cpu" : "memory",
           look: "area",
           buckets: true,
