@@ -102,6 +102,10 @@ bool SlurmListing::has_ended() const {
   return was_lost() || std::ranges::count(kEnds, state) > 0;
 }
 
+std::string parse_job_id(const std::string& answer) {
+  return answer.substr(0, answer.find_first_not_of("0123456789"));
+}
+
 std::vector<std::string> squeue_arguments(uid_t user) {
   return {"squeue",       "--noheader",           "--all",
           "--states=all", "--format=%i|%T|%j|%r", fmt::format("--user={}", user)};

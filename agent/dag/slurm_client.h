@@ -57,6 +57,9 @@ struct SlurmListing {
 };
 using SlurmQueue = std::map<std::string, SlurmListing, std::less<>>;  // By job name.
 
+// From what `sbatch --parsable` prints.
+std::string parse_job_id(const std::string& answer);
+
 std::vector<std::string> squeue_arguments(uid_t user);
 SlurmQueue parse_slurm_queue(std::string_view text);
 

@@ -104,7 +104,7 @@ void SlurmJobs::submitted(const std::string& name, const Result<std::string>& an
   Job& job = entry.second;
   if (answer) {
     job.phase = Phase::queued;
-    job.id = answer->substr(0, answer->find_first_not_of("0123456789"));
+    job.id = parse_job_id(*answer);
   } else if (const auto trouble = classify_trouble(answer.error());
              trouble != SlurmTrouble::refusal) {
     job.phase = trouble == SlurmTrouble::outage ? Phase::unsure : Phase::unsent;

@@ -66,7 +66,7 @@ void SlurmRecord::heed(const SlurmListing& job) {
   } else if (!came_back_) {
     overrule(Outcome::failure,
              fmt::format("Slurm job {} left no record: its node must have the working folder, "
-                         "--slurm-folder and --slurm-agent",
+                         "the state folder and --slurm-agent",
                          job.id));
   }
 }

@@ -37,14 +37,27 @@ Arguments SlurmSubmitter::sbatch_for(const TaskConfig& task, const Amounts& gran
   return arguments;
 }
 
+// --test-only also refuses what needs a node that is down for now, and --hold refuses nothing. So a
+// refusal is confirmed with a real job that does nothing.
+Status SlurmSubmitter::try_request(Arguments arguments) const {
+  arguments.insert(arguments.end(),
+                   {"--parsable", "--output=/dev/null", "--wrap=true", "--test-only"});
+  const auto test = SlurmCall(client(arguments)).await_answer();
+  if (test) return {};
+  if (classify_trouble(test.error()) != SlurmTrouble::refusal) return tl::unexpected(test.error());
+  arguments.pop_back();
+  const std::string answer = TRY(SlurmCall(client(std::move(arguments))).await_answer());
+  std::ignore = SlurmCall(scancel({parse_job_id(answer)})).await_answer();
+  return {};
+}
+
 Status SlurmSubmitter::check(const std::vector<TaskConfig>& tasks) const {
   std::set<Arguments> checked;
   for (const TaskConfig& task : tasks) {
     Arguments arguments = sbatch_for(task, task.resources);
     if (checked.size() == kMostRequestsChecked) break;
     if (!checked.insert(arguments).second) continue;
-    arguments.insert(arguments.end(), {"--test-only", "--wrap=true"});
-    const auto answer = SlurmCall(client(std::move(arguments))).await_answer();
+    const Status answer = try_request(std::move(arguments));
     if (answer) continue;
     if (classify_trouble(answer.error()) != SlurmTrouble::refusal) break;
     return fail("task '{}' needs {}, and cannot go to Slurm: {}", task.id,

@@ -19,7 +19,7 @@ class SlurmSubmitter {
  public:
   explicit SlurmSubmitter(SlurmOptions options) : options_(std::move(options)) {}
 
-  // Asks Slurm, without submitting, whether it could ever run these. An outage refuses nothing.
+  // Asks Slurm whether it could ever run these. An outage refuses nothing.
   [[nodiscard]] Status check(const std::vector<TaskConfig>& tasks) const;
 
   [[nodiscard]] Result<Command> sbatch(const Launch& launch, const std::string& job,
@@ -28,6 +28,7 @@ class SlurmSubmitter {
   [[nodiscard]] Command scancel(const Arguments& ids) const;
 
  private:
+  [[nodiscard]] Status try_request(Arguments arguments) const;
   [[nodiscard]] Command client(Arguments arguments) const;
   [[nodiscard]] Arguments sbatch_for(const TaskConfig& task, const Amounts& grant) const;
 

@@ -75,9 +75,18 @@ tasks:
   - {id: fine, command: 'true'}
   - {id: huge, command: 'true', resources: {gpu: 3}, dependsOn: [fine]}
 )",
-                                 R"(! "${run[@]}" && jobs_in all)");
+                                 R"(! "${run[@]}" && jobs_in pending,running,completed)");
   EXPECT_THAT(finished.err, HasSubstr("task 'huge' needs cpu_slots=1, gpu=3, and cannot go"));
   EXPECT_EQ(finished.out, "0\n");
+}
+
+TEST_F(OnSlurm, ATaskWaitsForANodeThatIsDownAndSaysSo) {
+  on_slurm("tasks: [{id: a, command: 'true', resources: {gpu: 1}}]",
+           R"sh(scontrol update NodeName=n1 State=DRAIN Reason=repair
+"${run[@]}" 2>log &
+await 'grep -q "a is pending as Slurm job" log'
+scontrol update NodeName=n1 State=RESUME; wait $!)sh");
+  EXPECT_EQ(task("a")["node"], "n1");
 }
 
 TEST_F(OnSlurm, AFailureWithdrawsPendingJobsAndAResumeRunsTheRest) {
