@@ -35,7 +35,7 @@ Result<StateFolder> StateFolder::claim(const std::string& path) {
 
   Fd lock = TRY(open_file(path + "/lock", O_RDWR | O_CREAT, 0600));
   if (!soon([&] { return flock(lock.get(), LOCK_EX | LOCK_NB) == 0; }))
-    return fail("another daemon is using {}", path);
+    return fail("another daemon is using {}, or 'agent check' is", path);
   StateFolder state(std::filesystem::absolute(path), std::move(lock));
   mkdir(state.spool().c_str(), 0700);
   mkdir(state.receipts().c_str(), 0700);

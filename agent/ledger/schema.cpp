@@ -21,9 +21,13 @@ const char* const kSchema = R"(
     owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,
     declaration TEXT NOT NULL, timing TEXT NOT NULL, state TEXT NOT NULL,
     UNIQUE (owner, origin, name));
+  CREATE TABLE baselines (
+    owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL, successes TEXT NOT NULL,
+    UNIQUE (owner, origin, name));
   CREATE TABLE alerts (
     owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,
-    id TEXT PRIMARY KEY, alert TEXT NOT NULL);
+    id TEXT PRIMARY KEY, at REAL NOT NULL, alert TEXT NOT NULL, detail TEXT NOT NULL,
+    recovered_from TEXT NOT NULL, run TEXT NOT NULL);
   CREATE INDEX alerts_by_job ON alerts (owner, name, id);
   CREATE TABLE outbox (
     owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,

@@ -72,6 +72,11 @@ Result<int> check_config(const std::string& path) {
   TRY(write_all(STDOUT_FILENO, fmt::format("{} is valid: {}\n{}", printable(path),
                                            counted(config.jobs.size(), "job", "jobs"),
                                            config.jobs.empty() ? "" : job_table(config))));
+  for (const auto& [owner, job] : config.watched)
+    TRY(write_all(STDOUT_FILENO,
+                  fmt::format("{} is watched, with {}\n", job->name,
+                              job->schedule ? "the schedule " + printable(job->schedule->text())
+                                            : "no schedule")));
   return 0;
 }
 

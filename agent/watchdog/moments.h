@@ -13,8 +13,7 @@ inline std::string iso_time(Moment time) {
   return iso_8601(std::chrono::round<std::chrono::microseconds>(time));
 }
 
-// Ids that sort by time: the least that can be made at that time, and one greater than any before.
-std::string first_id_at(Moment time);
+// It sorts by time, and after any that this thread has made.
 std::string new_ordered_id(Moment now);
 
 }  // namespace tidemark

@@ -92,6 +92,15 @@ RunFacts RunFacts::of(const Json& whole_record, const Json& output) {
   return facts;
 }
 
+RunFacts RunFacts::so_far(const std::string& run_id, const RunSize& size) {
+  return of({{"run_id", run_id},
+             {"duration", size.seconds.value_or(-1)},
+             {"resources",
+              {{"cpu_total_seconds", size.cpu_seconds.value_or(-1)},
+               {"max_memory_bytes", static_cast<std::int64_t>(size.memory_bytes.value_or(-1))}}}},
+            nullptr);
+}
+
 void RunFacts::redact(const Redactor& redactor) {
   if (record.is_null()) return;
   if (Json& command = record["command"]; command.is_array())

@@ -18,6 +18,7 @@ struct RunFacts {
 
   static RunFacts of(const StoredRun& run);
   static RunFacts of(const Json& whole_record, const Json& output);
+  static RunFacts so_far(const std::string& run_id, const RunSize& size);
   // The command and the error. The output was redacted as it was captured.
   void redact(const Redactor& redactor);
 

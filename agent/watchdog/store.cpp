@@ -1,5 +1,6 @@
 #include "watchdog/store.h"
 
+#include "base/text.h"
 #include "watchdog/moments.h"
 
 namespace tidemark {
@@ -18,11 +19,8 @@ std::optional<Moment> stored_moment(const Json& json) {
 
 // The order within each array is part of the stored format.
 Json state_to_store(const WatchState& state) {
-  Json successes = Json::array();
   Json running = Json::array();
   Json open = Json::array();
-  for (const RunSize& run : state.successes)
-    successes.push_back({stored(run.seconds), stored(run.cpu_seconds), stored(run.memory_bytes)});
   // Our own live trees make themselves known again.
   for (const OpenRun& run : state.running)
     if (!run.seen) running.push_back({run.id, stored(run.started_at), run.note, run.written_off});
@@ -30,8 +28,8 @@ Json state_to_store(const WatchState& state) {
     open.push_back(
         {found.cause, found.value, found.limit, found.run_id, stored(found.since), found.alerted});
   return Json::array({stored(state.awaited), stored(state.latest_start),
-                      stored(state.latest_judged), state.failures_in_a_row, std::move(successes),
-                      std::move(running), std::move(open), state.mended, state.recovery_is_due,
+                      stored(state.latest_judged), state.failures_in_a_row, std::move(running),
+                      std::move(open), state.mended, state.recovery_is_due,
                       stored(state.silenced_until)});
 }
 
@@ -40,15 +38,12 @@ WatchState stored_state(const Json& json) {
                    .latest_start = from_unix_time(json[1]),
                    .latest_judged = from_unix_time(json[2]),
                    .failures_in_a_row = json[3],
-                   .mended = json[7],
-                   .recovery_is_due = json[8],
-                   .silenced_until = stored_moment(json[9])};
+                   .mended = json[6],
+                   .recovery_is_due = json[7],
+                   .silenced_until = stored_moment(json[8])};
   for (const Json& run : json[4])
-    state.successes.push_back(
-        {stored_number(run[0]), stored_number(run[1]), stored_number(run[2])});
-  for (const Json& run : json[5])
     state.running.push_back({run[0], from_unix_time(run[1]), false, run[2], run[3]});
-  for (const Json& found : json[6])
+  for (const Json& found : json[5])
     state.open.push_back(
         {found[0], found[1], found[2], found[3], from_unix_time(found[4]), found[5]});
   return state;
@@ -67,6 +62,22 @@ std::optional<Declaration> stored_declaration(const Json& json) {
 
 Json json_in(const Database::Value& value) { return Json::parse(std::get<std::string>(value)); }
 
+Json alert_in(const Database::Row& row) {
+  const JobKey job = key_in(row);
+  const auto text = [&](std::size_t column) -> const std::string& {
+    return std::get<std::string>(row[column]);
+  };
+  return {{"id", text(3)},
+          {"job", job.name},
+          {"owner", job.owner},
+          {"origin", name_of(job.origin)},
+          {"at", iso_time(from_unix_time(std::get<double>(row[4])))},
+          {"alert", text(5)},
+          {"detail", text(6)},
+          {"recovered_from", split(text(7))},
+          {"run", json_in(row[8])}};
+}
+
 }  // namespace
 
 Result<std::map<JobKey, WatchedJob>> load_watches(Database& database) {
@@ -75,6 +86,11 @@ Result<std::map<JobKey, WatchedJob>> load_watches(Database& database) {
     jobs[key_in(row)] = {.declaration = stored_declaration(json_in(row[3])),
                          .timing = std::get<std::string>(row[4]),
                          .state = stored_state(json_in(row[5]))};
+  for (const auto& row : TRY(database.run("SELECT * FROM baselines"))) {
+    auto& successes = jobs[key_in(row)].state.successes;
+    for (const Json& run : json_in(row[3]))
+      successes.push_back({stored_number(run[0]), stored_number(run[1]), stored_number(run[2])});
+  }
   return jobs;
 }
 
@@ -87,9 +103,23 @@ Status save_watch(Database& database, const JobKey& key, const WatchedJob& job) 
   return {};
 }
 
+Status save_baseline(Database& database, const JobKey& key, const WatchedJob& job) {
+  Json successes = Json::array();
+  for (const RunSize& run : job.state.successes)
+    successes.push_back({stored(run.seconds), stored(run.cpu_seconds), stored(run.memory_bytes)});
+  TRY(database.run(
+      "INSERT INTO baselines VALUES (?, ?, ?, ?4) ON CONFLICT DO UPDATE SET successes = ?4",
+      key_parameters(key, {dump(successes)})));
+  return {};
+}
+
 Status save_alert(Database& database, const StoredAlert& alert) {
-  TRY(database.run("REPLACE INTO alerts VALUES (?, ?, ?, ?, ?)",
-                   key_parameters(alert.job, {alert.id, alert.text})));
+  const AlertText& text = alert.text;
+  TRY(database.run(
+      "REPLACE INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      key_parameters(alert.job, {alert.id, unix_seconds(alert.at), text.alert, text.detail,
+                                 join(text.recovered_from), dump(alert.run)})));
+  if (alert.run.is_null()) return {};
   TRY(database.run(
       "DELETE FROM alerts WHERE (owner, name) = (?1, ?3) AND id <= (SELECT id FROM alerts "
       "WHERE (owner, name) = (?1, ?3) ORDER BY id DESC LIMIT 1 OFFSET 100)",
@@ -98,7 +128,7 @@ Status save_alert(Database& database, const StoredAlert& alert) {
 }
 
 Status prune_alerts(Database& database, Moment before) {
-  TRY(database.run("DELETE FROM alerts WHERE id < ?", {first_id_at(before)}));
+  TRY(database.run("DELETE FROM alerts WHERE at < ?", {unix_seconds(before)}));
   return {};
 }
 
@@ -107,11 +137,11 @@ Result<Json> load_alerts(Database& database, const AlertFilter& filter) {
   if (filter.owner) parameters[0] = std::int64_t{*filter.owner};
   if (filter.job) parameters[1] = *filter.job;
   const auto rows = TRY(database.run(
-      "SELECT alert FROM alerts WHERE owner = ifnull(?1, owner) AND name = ifnull(?2, name) "
+      "SELECT * FROM alerts WHERE owner = ifnull(?1, owner) AND name = ifnull(?2, name) "
       "ORDER BY id DESC LIMIT ?3",
       parameters));
   Json alerts = Json::array();
-  for (const auto& row : rows) alerts.push_back(json_in(row[0]));
+  for (const auto& row : rows) alerts.push_back(alert_in(row));
   return alerts;
 }
 

@@ -5,21 +5,25 @@
 
 #include "ledger/ledger.h"
 #include "watchdog/watched_job.h"
+#include "watchdog/wording.h"
 
 namespace tidemark {
 
 // With their declarations, timings and states.
 Result<std::map<JobKey, WatchedJob>> load_watches(Database& database);
 Status save_watch(Database& database, const JobKey& key, const WatchedJob& job);
+// Apart, since it is most of a job's state and only a success changes it.
+Status save_baseline(Database& database, const JobKey& key, const WatchedJob& job);
 
-// An alert as it is stored: `text` is its JSON.
 struct StoredAlert {
   JobKey job;
   std::string id;
-  std::string text;
+  Moment at;
+  AlertText text;
+  Json run;  // Its size, or null.
 };
 
-// Each job keeps its newest 100.
+// Only runs can raise alerts at any rate, so one that has a run trims the job's to 100.
 Status save_alert(Database& database, const StoredAlert& alert);
 Status prune_alerts(Database& database, Moment before);
 

@@ -158,7 +158,8 @@ void Watchdog::silence(const JobKey& key, std::optional<Moment> until) {
   must_commit_ = true;
 }
 
-void Watchdog::check() {
+void Watchdog::check(LiveSizes live) {
+  live_ = std::move(live);
   const Moment time = now();
   for (auto& [key, job] : jobs_) {
     WatchState& state = job.state;
@@ -166,6 +167,7 @@ void Watchdog::check() {
     if (silence_ended) state.silenced_until.reset();
     if (check_time(state, job.expected, time) || silence_ended) changed(key, job);
   }
+  live_.clear();
   if (abs(time - pruned_at_) >= std::min(kBetweenPrunings, max_age_)) prune(time);
   must_commit_ |= !unsaved_.empty();
 }
@@ -175,6 +177,15 @@ void Watchdog::prune(Moment time) {
   prune_before_ = time - max_age_;
   must_commit_ = true;
   outbox_.drop_older_than(*prune_before_);
+  // A name that was tried once and failed has no next run to recover with.
+  for (auto& [key, job] : jobs_)
+    if (WatchState& state = job.state; !job.is_defined() && !state.open.empty() &&
+                                       state.running.empty() &&
+                                       state.latest_start < prune_before_) {
+      state.open.clear();
+      state.mended.clear();
+      unsaved_.insert(key);
+    }
 }
 
 void Watchdog::changed(const JobKey& key, WatchedJob& job, const StoredRun* ended) {
@@ -183,7 +194,7 @@ void Watchdog::changed(const JobKey& key, WatchedJob& job, const StoredRun* ende
   const Alerts alerts = take_alerts(job.state, now());
   if (!alerts.recovered_from.empty()) {
     const RunFacts run = facts_about(key, ended != nullptr ? ended->figures.run_id : "", ended);
-    raise(key, job, AlertText::recovery(alerts.recovered_from, run), run);
+    raise(key, job, AlertText::recovery(alerts.recovered_from, job.expected), run);
   }
   for (const Symptom& symptom : alerts.opened) {
     const RunFacts run = facts_about(key, symptom.run_id, ended);
@@ -195,23 +206,14 @@ void Watchdog::raise(const JobKey& key, const WatchedJob& job, const AlertText& 
                      const RunFacts& run) {
   const Moment time = now();
   const std::string id = new_ordered_id(time);
-  const Json alert{{"id", id},
-                   {"job", key.name},
-                   {"owner", key.owner},
-                   {"origin", name_of(key.origin)},
-                   {"at", iso_time(time)},
-                   {"alert", text.alert},
-                   {"detail", text.detail},
-                   {"recovered_from", text.recovered_from},
-                   {"run", run.size()}};
-  alerts_.push_back({key, id, dump(alert)});
+  alerts_.push_back({key, id, time, text, run.size()});
   must_commit_ = true;
   outbox_.post(
       {.job = key, .event = "alert", .alert_id = id, .posted_at = time, .config = job.config}, [&] {
         Json report = run.report(key, "alert");
         report["alert"] = {
             {"alert", text.alert},          {"alert_id", id},
-            {"alert_at", alert["at"]},      {"detail", text.detail},
+            {"alert_at", iso_time(time)},   {"detail", text.detail},
             {"summary", text.summary(run)}, {"recovered_from", join(text.recovered_from)}};
         return report;
       });
@@ -220,6 +222,9 @@ void Watchdog::raise(const JobKey& key, const WatchedJob& job, const AlertText& 
 Status Watchdog::save() {
   Database& database = ledger_.database();
   for (const JobKey& key : unsaved_) TRY(save_watch(database, key, jobs_.at(key)));
+  for (const StoredRun& run : runs_)
+    if (static_cast<Outcome>(run.figures.outcome) == Outcome::success)
+      TRY(save_baseline(database, run.job, jobs_.at(run.job)));
   for (const StoredAlert& alert : alerts_) TRY(save_alert(database, alert));
   if (prune_before_) {
     TRY(ledger_.prune_older_than(unix_seconds(*prune_before_)));

@@ -20,6 +20,8 @@ namespace tidemark {
 class Watchdog {
  public:
   using Clock = std::function<Moment()>;
+  // What our own live runs have taken so far, for an alert that one is stuck.
+  using LiveSizes = std::map<std::pair<JobKey, std::string>, RunSize>;
   // Of one job. Past it, those that were written off make room.
   static constexpr std::size_t kMostOpenRuns = 1000;
 
@@ -53,7 +55,7 @@ class Watchdog {
   // With no time, it ends a silence. What was held back is told at the next check.
   void silence(const JobKey& key, std::optional<Moment> until);
   // Looks for what is missed or stuck, and now and then prunes by age.
-  void check();
+  void check(LiveSizes live = {});
 
   [[nodiscard]] bool must_commit() const { return must_commit_ || outbox_.has_unsaved(); }
   Status commit();
@@ -90,6 +92,7 @@ class Watchdog {
   Retention retention_;
   Seconds max_age_ = Config().retention;
   Moment pruned_at_;
+  LiveSizes live_;  // During a check.
 
   // What the next commit stores.
   std::vector<StoredRun> runs_;

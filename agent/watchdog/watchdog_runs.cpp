@@ -112,6 +112,8 @@ void Watchdog::post_reports(const WatchedJob& job, const StoredRun& run, const J
 RunFacts Watchdog::facts_about(const JobKey& key, const std::string& run_id,
                                const StoredRun* ended) {
   if (run_id.empty()) return {};
+  if (const auto live = live_.find({key, run_id}); live != live_.end())
+    return RunFacts::so_far(run_id, live->second);
   RunFacts facts;
   if (ended != nullptr && ended->figures.run_id == run_id)
     facts = RunFacts::of(*ended);

@@ -1,5 +1,7 @@
 #include "watchdog/wording.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "report/fail_reason.h"
@@ -31,8 +33,9 @@ std::string size_in_words(const RunFacts& run) {
   std::vector<std::string> makers;
   for (const Json& program : run.peak)
     makers.push_back(program["name"].get<std::string>() + ' ' + as_size(program["bytes"]));
-  return fmt::format(". The run took {}{}{}", join(parts, ", "),
-                     makers.empty() ? "" : " (" + join(makers, ", ") + ')',
+  return fmt::format(". The run {} {}{}{}",
+                     run.record["outcome"].is_null() ? "has so far taken" : "took",
+                     join(parts, ", "), makers.empty() ? "" : " (" + join(makers, ", ") + ')',
                      run.record["resources"]["exact"] == true ? "" : "; these are not exact");
 }
 
@@ -82,12 +85,12 @@ AlertText AlertText::opening(const Symptom& symptom, const Expectation& expected
   return text;
 }
 
-AlertText AlertText::recovery(std::span<const Condition> closed, const RunFacts& run) {
+AlertText AlertText::recovery(std::span<const Condition> closed, const Expectation& expected) {
   AlertText text{"recovered", "recovered"};
   for (const Condition condition : closed) text.recovered_from.emplace_back(name_of(condition));
-  text.detail = "it is no longer " + join(text.recovered_from, " or ");
-  if (run.record.is_null() && text.recovered_from == std::vector<std::string>{"missed"})
-    text.detail += ", or no longer due";
+  text.detail = "it is clear of " + join(text.recovered_from, " and ");
+  if (!expected.schedule && std::ranges::count(closed, Condition::missed) > 0)
+    text.detail += ", and has no schedule now";
   return text;
 }
 

@@ -16,7 +16,7 @@ struct AlertText {
 
   static AlertText opening(const Symptom& symptom, const Expectation& expected,
                            const RunFacts& run);
-  static AlertText recovery(std::span<const Condition> closed, const RunFacts& run);
+  static AlertText recovery(std::span<const Condition> closed, const Expectation& expected);
   static AlertText notice(const std::string& text);
 
   // All of it on one line, with how big the run was and what made its peak.

@@ -179,6 +179,19 @@ TEST_F(Api, McpNamesWhatIsWrongWithAMessage) {
   EXPECT_EQ(rpc("tools/call", R"({"name":"start"})")["error"]["code"], -32602);
 }
 
+TEST_F(Api, AnMcpToolThatWritesNeedsThatRight) {
+  const auto silence = [&](const std::string& token) {
+    const std::string body = R"({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params":
+      {"name": "cron_silence_job", "arguments": {"name": "a", "for": "1h"}}})";
+    return Json::parse(
+        *send(
+             {.method = "POST", .target = "/mcp", .authorization = "Bearer " + token, .body = body})
+             .body);
+  };
+  EXPECT_EQ(silence("reader")["result"]["isError"], true);
+  EXPECT_EQ(silence("full")["result"]["isError"], false);
+}
+
 TEST_F(Api, McpToolsCheckTheirArguments) {
   for (const std::string arguments :
        {"null", "[]", R"({"name":5})", R"({"name":"x","limit":0})", R"({"name":"x","owner":-1})",

@@ -163,6 +163,32 @@ TEST_F(WatchdogTest, AnAlertSaysHowBigTheRunWasAndWhatMadeItsPeak) {
             "took 1m 30s, 30.0 s of CPU, 3.00 GiB at its peak (sort 3.00 GiB)");
 }
 
+TEST_F(WatchdogTest, AStuckRunOfOursIsSizedAsFarAsItHasGone) {
+  restart("jobs: [{name: own, command: x, stuckAfter: 1m}]");
+  EXPECT_TRUE(watchdog->open_run(own, {"r", time, true}));
+  time += Seconds(90);
+  watchdog->check({{{own, "r"}, {.seconds = 90, .cpu_seconds = 30}}});
+  EXPECT_EQ(Json::parse(due().at(0).content)["alert"]["summary"],
+            "is stuck: it has been running for over 1m 00s. The run has so far taken 1m 30s, 30.0 "
+            "s of CPU");
+}
+
+TEST_F(WatchdogTest, TheBaselineOutlastsARestart) {
+  for (int i = 0; i < 5; ++i) run(app, {{"duration", 20}});
+  EXPECT_TRUE(watchdog->commit());
+  restart();
+  run(app, {{"duration", 41}});
+  EXPECT_THAT(deliver(), ElementsAre("slow"));
+}
+
+TEST_F(WatchdogTest, AJobThatNothingDefinesLosesItsConditionsWithAge) {
+  run(app, failure);
+  check_after(days(29));
+  EXPECT_EQ(watchdog->find(app)->state.open.size(), 1);
+  check_after(days(2));
+  EXPECT_THAT(watchdog->find(app)->state.open, IsEmpty());
+}
+
 TEST_F(WatchdogTest, AReportHasTheEndOfTheOutputInWholeCharactersAndNoSecret) {
   const std::string end(16 * 1024 - 1, 'x');
   run(app, {{"outcome", "failure"}, {"command", {"x", "token=abc"}}, {"error", "secret=def"}},

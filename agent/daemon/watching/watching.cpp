@@ -1,6 +1,7 @@
 #include "daemon/watching/watching.h"
 
 #include "daemon/archive.h"
+#include "daemon/runs.h"
 #include "watchdog/views.h"
 
 namespace tidemark {
@@ -17,9 +18,22 @@ Reply reply_with(const Result<Json>& answer) {
                         answer.error().message);
 }
 
+Watchdog::LiveSizes live_sizes(const Runs& runs) {
+  Watchdog::LiveSizes sizes;
+  for (const LiveRun* run : runs.all()) {
+    if (!run->latest) continue;
+    Bytes peak = run->latest->peaks.memory;
+    for (const SeriesPoint& point : run->series.points()) peak = std::max(peak, point.max_memory);
+    sizes[{run->header.job, run->header.run_id}] = {
+        run->latest->at.count(), run->latest->cpu.count(), static_cast<double>(peak)};
+  }
+  return sizes;
+}
+
 class Watching final : public Feature {
  public:
-  explicit Watching(const Core& core) : loop_(core.loop), archive_(core.archive) {}
+  explicit Watching(const Core& core)
+      : loop_(core.loop), archive_(core.archive), runs_(core.runs) {}
 
   void configure(const Config& config) override {
     expected_.clear();
@@ -37,8 +51,10 @@ class Watching final : public Feature {
       list(caller.uid, question, respond);
     else if (verb == "silence" || verb == "unsilence")
       silence(caller.uid, question, respond);
+    else if (verb == "check" && is_trusted(caller.uid))
+      check(respond);
     else if (verb == "check")
-      check_for(caller.uid, respond);
+      respond(Reply::of(Json::object()));  // It comes soon enough.
     else
       return false;
     return true;
@@ -47,7 +63,7 @@ class Watching final : public Feature {
  private:
   void check_after(Seconds delay) {
     next_check_ = loop_.after(delay, [this] {
-      archive_.tell(&Watchdog::check);
+      check([](const Reply&) {});
       check_after(interval_);
     });
   }
@@ -58,11 +74,10 @@ class Watching final : public Feature {
     return {.body = found != expected_.end() ? found->second : ""};
   }
 
-  void check_for(uid_t caller, const Respond& respond) {
-    if (!is_trusted(caller)) return respond(Reply::of(Json::object()));
+  void check(const Respond& respond) {
     archive_.change(
-        [](Watchdog& watchdog) {
-          watchdog.check();
+        [live = live_sizes(runs_)](Watchdog& watchdog) {
+          watchdog.check(live);
           return Reply::of(Json::object());
         },
         respond);
@@ -94,6 +109,7 @@ class Watching final : public Feature {
 
   EventLoop& loop_;
   Archive& archive_;
+  const Runs& runs_;
   std::map<std::pair<uid_t, std::string>, std::string> expected_;
   Seconds interval_{};
   EventLoop::Wait next_check_;
