@@ -67,6 +67,15 @@ Status write_all(int fd, std::string_view bytes) {
   return {};
 }
 
+Status replace_file(const std::string& path, std::string_view bytes) {
+  const std::string draft_path = path + ".new";
+  Fd draft = TRY(open_file(draft_path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  TRY(write_all(draft.get(), bytes));
+  TRY(draft.close());
+  if (rename(draft_path.c_str(), path.c_str()) != 0) return fail_errno("cannot replace {}", path);
+  return {};
+}
+
 Result<std::string> find_program(std::string_view name) {
   std::error_code error;
   const auto here = std::filesystem::read_symlink("/proc/self/exe", error).parent_path();

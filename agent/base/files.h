@@ -51,6 +51,8 @@ inline std::string path_of(const Fd& fd) { return fmt::format("/proc/self/fd/{}"
 Result<std::string> read_all(int fd);
 Result<std::string> read_file(const std::string& path);
 Status write_all(int fd, std::string_view bytes);
+// With a private file, by way of PATH.new. Whoever reads it finds all of the old or all of the new.
+Status replace_file(const std::string& path, std::string_view bytes);
 
 // Another of our programs: beside this one in a build, or where it is installed.
 Result<std::string> find_program(std::string_view name);

@@ -1,6 +1,7 @@
 #include "jobserver/jobserver.h"
 
 #include <algorithm>
+#include <ctime>
 
 #include "accounting/proc/node_counters.h"
 #include "base/text.h"
@@ -11,7 +12,8 @@
 namespace tidemark {
 namespace {
 
-constexpr Seconds kBetweenJobLooks{0.01};
+constexpr Seconds kSoonestLook{0.01};
+constexpr Seconds kLatestLook{0.1};
 constexpr double kMostTimeLooking = 0.02;
 
 Result<JobserverUse> terms_for(const JobserverOptions& options) {
@@ -57,6 +59,7 @@ void Jobserver::offer(TokenCount tokens, Bytes memory) {
 void Jobserver::update() {
   const Instant began = now();
   if (!tokens_.collect() && began < next_look_) return;
+  const std::clock_t cpu_before = std::clock();
   if (holding_back_) use_.withheld += began - last_look_;
   const auto jobs = sample_jobs(Procfs(), root_);
   const Bytes memory = tree_.memory_now();
@@ -68,7 +71,8 @@ void Jobserver::update() {
   use_.most_jobs = std::max(use_.most_jobs, tokens.taken + 1);
   most_seen_ = std::max(most_seen_, jobs.size());
   last_look_ = began;
-  next_look_ = now() + std::max(kBetweenJobLooks, (now() - began) / kMostTimeLooking);
+  const Seconds cost(static_cast<double>(std::clock() - cpu_before) / CLOCKS_PER_SEC);
+  next_look_ = now() + std::clamp(cost / kMostTimeLooking, kSoonestLook, kLatestLook);
 }
 
 void Jobserver::end(RunRecord& record) const {

@@ -182,6 +182,15 @@ void mapped_file() {
   hold_briefly(12);
 }
 
+// Like a compiler, it is small when it starts.
+void build_job() {
+  for (long mib = 0; mib < number(); ++mib) {
+    allocate(1);
+    usleep(200'000 / number());
+  }
+  usleep(300'000);
+}
+
 void grow_forever() {
   fork_children(static_cast<int>(number()), [](int) {
     setsid();
@@ -219,6 +228,7 @@ Catalogue memory_workloads() {
           {"parent-copies", parent_copies},
           {"unmapped-tmpfs-files", unmapped_tmpfs_files},
           {"mapped-file", mapped_file},
+          {"build-job", build_job},
           {"grow-forever", grow_forever},
           {"hold-until-told", hold_until_told}};
 }
