@@ -4,11 +4,6 @@
 
 namespace tidemark {
 
-Amount amount_of(const Amounts& amounts, std::string_view resource) {
-  const auto found = amounts.find(resource);
-  return found == amounts.end() ? 0 : found->second;
-}
-
 std::string amounts_text(const Amounts& amounts) {
   std::string text;
   for (const auto& [resource, amount] : amounts)

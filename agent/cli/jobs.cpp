@@ -76,7 +76,9 @@ Status show_stream(int standard, const std::string& text) {
 }
 
 std::string describe(const JobQuery& query, const Json& reply, TextStyle style) {
-  if (query.verb == "jobs") return show_jobs(reply, style);
+  if (query.verb == "dags" && reply.empty())
+    return "No DAGs. Add some to the configuration, under 'dags'.\n";
+  if (query.verb == "jobs" || query.verb == "dags") return show_jobs(reply, style);
   if (query.verb == "runs") return show_runs(reply["runs"], style);
   if (query.verb == "start") return word_cell(reply["run_id"]) + '\n';
   if (query.verb == "cancel")

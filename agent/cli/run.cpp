@@ -1,7 +1,11 @@
 #include <unistd.h>
 
+#include "base/units.h"
 #include "cli/commands.h"
+#include "client/admission.h"
+#include "client/grant.h"
 #include "client/named_run.h"
+#include "jobserver/make_flags.h"
 #include "process/signals.h"
 #include "process/wrapper.h"
 
@@ -19,7 +23,8 @@ Result<std::optional<User>> user_for(const RunOptions& options, const std::optio
 // Otherwise a command that cannot be measured still runs.
 bool must_be_measured(const RunOptions& options) {
   return options.source != SourceChoice::automatic || options.limits.timeout ||
-         options.limits.cpu_time || options.tree.memory_limit || options.wait_tree;
+         options.limits.cpu_time || options.tree.memory_limit || options.wait_tree ||
+         options.serves_jobs;
 }
 
 // The command's status stands, whether or not this works.
@@ -33,6 +38,39 @@ void record_named(NamedRun& named, RunRecord& record, const Outputs& outputs) {
     record.resources->notes.push_back(trouble);
 }
 
+// The command inherits what it is told of its grant.
+Result<std::unique_ptr<Admission>> await_needs(const RunOptions& options, const Outputs& outputs) {
+  if (options.needs.empty()) return nullptr;
+  const std::string& program = options.command.front();
+  auto admission = std::make_unique<Admission>(
+      TRY(PoolClient::open(options.socket)),
+      options.name.value_or(program.substr(program.rfind('/') + 1)), options.needs);
+  // In a log, the first reason is enough.
+  bool tells = !outputs.json_on_stderr();
+  TRY(admission->await(nullptr, [&tells](const std::string& why) {
+    if (tells) complain("waiting for the pool: " + why);
+    tells &= isatty(STDERR_FILENO) != 0;
+  }));
+  for (const auto& [name, value] : grant_variables(options.needs, admission->grant().gpus))
+    setenv(name.c_str(), value.c_str(), 1);
+  return admission;
+}
+
+Result<std::unique_ptr<Jobserver>> serve_jobs(const RunOptions& options, WrapOptions& wrapping) {
+  if (!options.serves_jobs) return nullptr;
+  JobserverOptions terms = options.jobserver;
+  const auto asked = take_jobs_option(wrapping.command.arguments);
+  if (!terms.slots) terms.slots = asked;
+  if (const Amount cpus = amount_of(options.needs, kCpuSlots); !terms.slots && cpus > 0)
+    terms.slots = cpus;
+  terms.allowance = options.tree.memory_limit.value_or(terms.allowance);
+  if (const Amount granted = amount_of(options.needs, kMemoryMb); granted > 0)
+    terms.allowance = std::min(terms.allowance, granted * kMiB);
+  auto jobserver = TRY(Jobserver::open(terms, wrapping.meter->tree(), wrapping.command.user));
+  wrapping.companions.push_back(jobserver.get());
+  return jobserver;
+}
+
 }  // namespace
 
 Result<int> run_command(const RunOptions& options) {
@@ -41,6 +79,7 @@ Result<int> run_command(const RunOptions& options) {
   const auto user = TRY(user_for(options, caller));
   const Command command{.arguments = options.command, .user = user};
   Outputs outputs = TRY(Outputs::open(options.output, STDERR_FILENO, caller));
+  const auto admission = TRY(await_needs(options, outputs));
   std::optional<GroupWitness> witness;
   auto measurement = Measurement::open(options, &witness);
   if (!measurement && must_be_measured(options)) return tl::unexpected(measurement.error());
@@ -48,10 +87,14 @@ Result<int> run_command(const RunOptions& options) {
 
   Meter* meter = measurement ? &measurement->meter : nullptr;
   WrapOptions wrapping{command, options.limits, options.wait_tree, meter, &*witness};
+  if (admission) admission->accompany(wrapping);
+  auto jobserver = TRY(serve_jobs(options, wrapping));
   std::optional<NamedRun> named;
   if (options.name) named.emplace(*options.name, options.socket, meter).accompany(wrapping);
   RunRecord record = TRY(wrap(std::move(wrapping))).record;
   witness->dismiss();
+  if (admission) admission->end(record);
+  if (jobserver) std::exchange(jobserver, nullptr)->end(record);
   const bool started = !record.error;
   if (record.error && !outputs.json_on_stderr()) complain(*record.error);
   if (started && !measurement) record.error = measurement.error().message;

@@ -20,6 +20,13 @@ Status Admission::await(SignalInbox* signals,
   }
 }
 
+void Admission::accompany(WrapOptions& wrapping) {
+  wrapping.companions.push_back(this);
+  if (const Amount cpus = amount_of(grant().needs, kCpuSlots);
+      cpus > 0 && wrapping.meter != nullptr)
+    wrapping.meter->grant(static_cast<double>(cpus));
+}
+
 void Admission::started(pid_t root) {
   pool_.started(id_, root);
   pool_.update();

@@ -17,6 +17,8 @@ class Admission final : public Companion {
   // to end is an error of code ECANCELED.
   Status await(SignalInbox* signals, const std::function<void(const std::string&)>& tell_why = {});
   [[nodiscard]] const PoolGrant& grant() const { return pool_.state(id_).grant; }
+  // Keeps the daemon told while the command runs.
+  void accompany(WrapOptions& wrapping);
   // Gives the grant back, and puts it into the record.
   void end(RunRecord& record);
 

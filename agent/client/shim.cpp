@@ -7,6 +7,9 @@
 #include <thread>
 
 #include "base/text.h"
+#include "client/admission.h"
+#include "client/document_feed.h"
+#include "client/grant.h"
 #include "client/job_setting.h"
 #include "client/measurement.h"
 #include "client/progress.h"
@@ -56,16 +59,22 @@ Result<Measurement> measure(const ShimOrders& orders) {
        .socket = orders.socket});
 }
 
+// `output` is the command's descriptors from 1 on.
 RunRecord run(const ShimOrders& orders, Result<Command> command, Result<Measurement>& measurement,
-              std::vector<int> output, const std::vector<Companion*>& companions) {
+              const std::vector<int>& output, const std::vector<Companion*>& companions,
+              Admission* admission = nullptr) {
   const auto wrapped = command.and_then([&](Command& prepared) -> Result<WrappedRun> {
     const Fd input =
         TRY(orders.input.empty() ? open_file("/dev/null", O_RDONLY) : file_holding(orders.input));
-    prepared.descriptors = {input.get(), output[0], output[1]};
-    return wrap({.command = prepared,
-                 .limits = orders.limits,
-                 .meter = measurement ? &measurement->meter : nullptr,
-                 .companions = companions});
+    prepared.descriptors = output;
+    prepared.descriptors.insert(prepared.descriptors.begin(), input.get());
+    WrapOptions wrapping{.command = prepared,
+                         .limits = orders.limits,
+                         .meter = measurement ? &measurement->meter : nullptr,
+                         .companions = companions,
+                         .ends_its_tree = !orders.document.empty()};
+    if (admission != nullptr) admission->accompany(wrapping);
+    return wrap(std::move(wrapping));
   });
   if (!wrapped)
     return {.command = orders.command,
@@ -89,27 +98,73 @@ Result<int> run_reporter(const ShimOrders& orders) {
   return exit_status(record);
 }
 
-Result<int> run_job(const ShimOrders& orders) {
+RunRecord run_dag(const ShimOrders& orders, Result<Command> command,
+                  Result<Measurement>& measurement, std::vector<int> output, Progress& progress) {
+  auto feed = DocumentFeed::open(orders.document);
+  if (!feed) return run(orders, tl::unexpected(feed.error()), measurement, {}, {});
+  output.push_back(feed->writer());
+  RunRecord record = run(orders, std::move(command), measurement, output, {&progress, &*feed});
+  if (const Status filed = feed->finish(); !filed && !record.error)
+    record.error = "its document was not kept: " + filed.error().message;
+  return record;
+}
+
+// 0 if the run is called off.
+char await_go() {
+  char go = 0;
+  return read(Fd(kGoFd).get(), &go, 1) == 1 ? go : '\0';
+}
+
+// Adds to the orders what the command is told of its grant.
+Status await_grant(Admission& admission, ShimOrders& orders) {
+  SignalInbox signals = TRY(SignalInbox::open());
+  TRY(admission.await(&signals));
+  for (const auto& [name, value] : grant_variables(orders.needs, admission.grant().gpus))
+    orders.variables[name] = value;
+  return {};
+}
+
+Result<int> run_job(ShimOrders orders) {
   Fd spool(kSpoolFd);
   fcntl(spool.get(), F_SETFD, FD_CLOEXEC);
   const auto note = [&](const Json& line) { return write_all(spool.get(), dump(line) + '\n'); };
   std::ignore = note({{"pid", getpid()}});
 
+  // A job with needs gets ready only after its wait, so that it holds no tree meanwhile.
+  char go = 0;
+  std::optional<Admission> admission;
+  Status admitted;
+  Json introduction{{"tell", "shim"}, {"run", orders.run}};
+  if (!orders.needs.empty()) {
+    go = await_go();
+    if (go == 0) return 0;
+    admission.emplace(PoolClient(orders.socket), orders.variables["TIDEMARK_JOB_NAME"],
+                      orders.needs);
+    admitted = await_grant(*admission, orders);
+    introduction["admitted_at"] = iso_8601(std::chrono::system_clock::now());
+  }
   // The lookup of a user forks, which must be over before the tree waits for its root.
-  auto command = prepare(orders);
+  auto command = admitted.and_then([&] { return prepare(orders); });
   const Redactor redactor = redactor_for(orders, command);
   std::vector<OutputCapture> output;  // For stdout and stderr.
   output.push_back(TRY(OutputCapture::open(orders.max_output, redactor, orders.expect)));
   output.push_back(TRY(OutputCapture::open(orders.max_output, redactor, orders.expect)));
   const std::vector writers{output[0].writer(), output[1].writer()};
   auto measurement = measure(orders);
-  Progress progress(orders.socket, {{"tell", "shim"}, {"run", orders.run}},
+  Progress progress(orders.socket, std::move(introduction),
                     orders.monitored && measurement ? &measurement->meter : nullptr,
                     std::move(output));
-  char go = 0;
-  if (read(Fd(kGoFd).get(), &go, 1) != 1) return 0;
-  const Json result =
-      progress.result(run(orders, std::move(command), measurement, writers, {&progress}));
+  if (!admission) go = await_go();
+  if (go == 0) return 0;
+  RunRecord record = orders.document.empty()
+                         ? run(orders, std::move(command), measurement, writers, {&progress},
+                               admission ? &*admission : nullptr)
+                         : run_dag(orders, std::move(command), measurement, writers, progress);
+  if (!admitted) record.exit_code.reset();
+  if (!admitted && admitted.error().code == ECANCELED) record.outcome = Outcome::cancelled;
+  if (admission) admission->end(record);
+  Json result = progress.result(record);
+  if (!admitted) result["record"].update({{"finished_at", nullptr}, {"duration", nullptr}});
 
   // With the disk full, this process is the only safe place for the result.
   const bool spooled = note({{"result", result}}).has_value() && go == kSpooled;

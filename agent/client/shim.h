@@ -33,6 +33,8 @@ struct ShimOrders {
   std::string expect;  // Empty for none.
   bool redact = true;
   std::vector<std::string> secrets;
+  Amounts needs;         // Of the pool.
+  std::string document;  // For a DAG's runner: the file for what it writes to its descriptor 3.
 };
 
 // The run's file in the daemon's spool, locked. The shim adds its pid, and later the result.

@@ -17,12 +17,15 @@ constexpr Seconds kHeadStart{0.6};
 constexpr std::size_t kMostReady = 256;
 
 WallTime wall_now() { return std::chrono::floor<std::chrono::seconds>(system_clock::now()); }
-JobKey key_of(const Jobs::Job& job) { return {geteuid(), Origin::config, job.config->name}; }
 bool is_scheduled(const Jobs::Job& job) {
   return job.config->enabled && job.config->schedule && !job.state.paused;
 }
 
 }  // namespace
+
+JobKey Jobs::Entry::key() const {
+  return {geteuid(), dag ? Origin::dag : Origin::config, config->name};
+}
 
 Jobs::Jobs(EventLoop& loop, Archive& archive, Runs& runs, Memory memory, Started on_started)
     : loop_(loop),
@@ -41,25 +44,35 @@ const Jobs::Job* Jobs::find(const std::string& name) const {
   return found == jobs_.end() ? nullptr : &found->second;
 }
 
+std::optional<JobKey> Jobs::key_for(const std::string& name) const {
+  if (const Job* job = find(name)) return job->key();
+  for (const Origin origin : {Origin::config, Origin::dag})
+    if (JobKey key{geteuid(), origin, name}; !runs_.of(key).empty()) return key;
+  return std::nullopt;
+}
+
 // The old jobs run up to an instant and the new ones from it, so no slot is lost or doubled.
-void Jobs::configure(const std::vector<std::shared_ptr<const JobConfig>>& configs) {
+void Jobs::configure(const std::vector<Entry>& entries) {
   const WallTime time = wall_now();
   const WallTime left_off =
       std::min(std::exchange(resume_from_, std::nullopt).value_or(time), time);
   if (left_off == time) tick(time);
   timetable_.clear();
   auto before = std::exchange(jobs_, {});
-  for (const auto& config : configs) {
+  for (const auto& [config, dag] : entries) {
     auto kept = before.extract(config->name);
     const bool is_new = kept.empty();
     Job& job = is_new ? jobs_[config->name] : jobs_.insert(std::move(kept)).position->second;
+    if (!is_new && (job.dag == nullptr) != (dag == nullptr))
+      drop_pending(job, "a job became a DAG, or a DAG a job");
     job.config = config;
+    job.dag = dag;
     const auto remembered = memory_.states.extract(config->name);
     if (remembered) {
       job.state = remembered.mapped();
       await_retry(job);
     } else if (is_new && config->on_missed != OnMissed::skip) {
-      archive_.save_state(key_of(job), job.state);
+      archive_.save_state(job.key(), job.state);
     }
     if (!config->enabled) drop_pending(job, "the job was disabled");
     // One that the ledger does not know may not have existed while we were down.
@@ -102,7 +115,7 @@ void Jobs::start_reboot_jobs() {
 }
 
 RunHeader Jobs::header_for(const Job& job, const char* trigger, std::optional<WallTime> slot) {
-  return {new_run_id(), key_of(job), trigger, 1, slot, system_clock::now()};
+  return {new_run_id(), job.key(), trigger, 1, slot, system_clock::now()};
 }
 
 // The job must not be in the timetable.
@@ -217,7 +230,7 @@ void Jobs::run_now(Job& job, RunHeader header) {
 }
 
 void Jobs::start_waiting(Job& job) {
-  if (job.waiting.empty() || !runs_.of(key_of(job)).empty()) return;
+  if (job.waiting.empty() || !runs_.of(job.key()).empty()) return;
   RunHeader next = std::move(job.waiting.front());
   job.waiting.pop_front();
   run_now(job, std::move(next));
@@ -235,7 +248,8 @@ Result<std::string> Jobs::start(const std::string& name) {
 std::size_t Jobs::cancel(const std::string& name) {
   if (const auto job = jobs_.find(name); job != jobs_.end())
     drop_pending(job->second, "it was cancelled");
-  return runs_.cancel({geteuid(), Origin::config, name});
+  return runs_.cancel({geteuid(), Origin::config, name}) +
+         runs_.cancel({geteuid(), Origin::dag, name});
 }
 
 void Jobs::pause(const std::string& name, bool paused) {
@@ -246,7 +260,7 @@ void Jobs::pause(const std::string& name, bool paused) {
   std::erase_if(timetable_, [&](const auto& entry) { return entry.second == &job; });
   set_due(job, is_scheduled(job) ? job.config->schedule->next_after(time) : std::nullopt);
   tick(time);
-  archive_.save_state(key_of(job), job.state);
+  archive_.save_state(job.key(), job.state);
   set_clock();
 }
 
@@ -264,7 +278,7 @@ bool Jobs::run_ended(const RunHeader& header, bool failed) {
 void Jobs::set_retry(Job& job, double at, int attempt) {
   if (std::exchange(job.state.retry_at, at) == at) return;
   job.state.retry_attempt = attempt;
-  archive_.save_state(key_of(job), job.state);
+  archive_.save_state(job.key(), job.state);
   await_retry(job);
 }
 

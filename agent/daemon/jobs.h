@@ -9,11 +9,17 @@
 
 namespace tidemark {
 
-// Decides when each job of the configuration runs: by schedule, by retry and on request.
+// Decides when each job and each DAG of the configuration runs: by schedule, by retry and on
+// request.
 class Jobs {
  public:
-  struct Job {
+  struct Entry {
     std::shared_ptr<const JobConfig> config;
+    std::shared_ptr<const DagConfig> dag;  // If the job is the running of one.
+
+    [[nodiscard]] JobKey key() const;
+  };
+  struct Job : Entry {
     JobState state;
     std::optional<WallTime> next_due;
     std::optional<RunHeader> ready;  // For the next slot.
@@ -32,13 +38,16 @@ class Jobs {
   Jobs(EventLoop& loop, Archive& archive, Runs& runs, Memory memory, Started on_started);
 
   // A job keeps its runs, its pause and its retry for as long as it keeps its name.
-  void configure(const std::vector<std::shared_ptr<const JobConfig>>& configs);
+  void configure(const std::vector<Entry>& entries);
   void start_reboot_jobs();
   // Files the runs that were waiting as skipped.
   void stop();
 
   [[nodiscard]] const std::map<std::string, Job>& all() const { return jobs_; }
   [[nodiscard]] const Job* find(const std::string& name) const;
+
+  // Also of one that has left the configuration, for as long as it runs.
+  [[nodiscard]] std::optional<JobKey> key_for(const std::string& name) const;
 
   // Gives the id of the run. A pause or `enabled: false` does not stop this.
   Result<std::string> start(const std::string& name);

@@ -24,6 +24,7 @@ struct JobView {
   std::shared_ptr<const JobConfig> config;  // Null for a job that something else runs.
   bool paused = false;
   std::optional<WallTime> next_due;
+  std::shared_ptr<const DagConfig> dag;
   std::size_t running = 0;
   std::optional<LiveUse> live;
   // The ledger's and the watchdog's, so for their thread alone.
@@ -48,7 +49,7 @@ struct Health {
   double started_at = 0;
 };
 
-// In Prometheus's text format.
+// In Prometheus's text format. DAGs have families of their own.
 std::string format_metrics(const JobViews& jobs, const Health& health);
 
 }  // namespace tidemark

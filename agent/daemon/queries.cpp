@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "daemon/dag_job.h"
 #include "daemon/exposition.h"
 #include "watchdog/views.h"
 
@@ -70,7 +71,7 @@ Json describe(const JobKey& key, const JobView& job) {
   return {{"name", key.name},
           {"owner", key.owner},
           {"origin", name_of(key.origin)},
-          {"command", config != nullptr ? Json(config->command) : Json()},
+          {"command", config != nullptr && !job.dag ? Json(config->command) : Json()},
           {"schedule", schedule != nullptr ? Json(schedule->text()) : Json()},
           {"enabled", config == nullptr || config->enabled},
           {"paused", job.paused},
@@ -126,17 +127,24 @@ struct Lookup {
   JobView view;
   Json live_series;
   Json live_output;
+  Json live_runs = Json::array();
 
   Result<Reply> answer(Watchdog& watchdog) {
     Ledger& ledger = watchdog.ledger();
     if (!view.config && view.running == 0) {
       const auto meant = watchdog.resolve(key.owner, key.name);
-      if (!meant) return no_such("job", key.name);
+      const bool wants_dag = key.origin == Origin::dag;
+      if (!meant || (wants_dag && meant->origin != Origin::dag))
+        return no_such(wants_dag ? "DAG" : "job", key.name);
       key = *meant;
     }
     complete(key, view, watchdog);
 
-    if (verb == "job") return Reply::of(describe(key, view));
+    if (verb == "job") {
+      Json described = describe(key, view);
+      if (view.dag) described.update(describe_graph(*view.dag));
+      return Reply::of(described);
+    }
     if (verb == "logs") return logs(ledger);
     if (verb == "resources") return resources(ledger);
     if (verb == "run") {
@@ -145,7 +153,9 @@ struct Lookup {
     }
     const Json runs =
         TRY(ledger.runs(key, Ledger::Parts::summary, std::min(limit.value_or(100), kMostRuns)));
-    return Reply::of({{"name", key.name}, {"runs", runs}, {"stats", statistics(runs)}});
+    Json reply{{"name", key.name}, {"runs", runs}, {"stats", statistics(runs)}};
+    if (key.origin == Origin::dag) reply["live"] = live_runs;
+    return Reply::of(reply);
   }
 
   Result<Reply> logs(Ledger& ledger) const {
@@ -191,8 +201,8 @@ Queries::Queries(Archive& archive, Jobs& jobs, const Runs& runs, const Features&
 
 JobView Queries::view_of(const JobKey& key) const {
   JobView view;
-  if (const auto* job = key.origin == Origin::config ? jobs_.find(key.name) : nullptr)
-    view = {job->config, job->state.paused, job->next_due};
+  if (const auto* job = jobs_.find(key.name); job != nullptr && job->key() == key)
+    view = {job->config, job->state.paused, job->next_due, job->dag};
   for (const LiveRun* run : runs_.of(key)) {
     ++view.running;
     if (!run->latest) continue;
@@ -205,10 +215,9 @@ JobView Queries::view_of(const JobKey& key) const {
 
 JobViews Queries::snapshot() const {
   JobViews views;
-  const uid_t self = geteuid();
   for (const auto& [name, job] : jobs_.all())
-    views.emplace_hint(views.end(), JobKey{self, Origin::config, name},
-                       JobView{job.config, job.state.paused, job.next_due});
+    views.emplace_hint(views.end(), job.key(),
+                       JobView{job.config, job.state.paused, job.next_due, job.dag});
   for (const LiveRun* run : runs_.all())
     if (JobView& view = views[run->header.job]; view.running == 0) view = view_of(run->header.job);
   return views;
@@ -220,9 +229,10 @@ std::string Queries::features_metrics() const {
   return out.finish();
 }
 
-void Queries::list(std::optional<uid_t> only, bool as_metrics, const Respond& respond) {
-  auto render = [only, as_metrics, views = snapshot(), health = health_(),
-                 more = as_metrics ? features_metrics() : ""](Watchdog& watchdog) mutable {
+void Queries::list(std::optional<uid_t> only, Listing listing, const Respond& respond) {
+  auto render = [only, listing, views = snapshot(), health = health_(),
+                 more = listing == Listing::metrics ? features_metrics()
+                                                    : ""](Watchdog& watchdog) mutable {
     for (const auto& [key, job] : watchdog.jobs())
       if (job.declaration ||
           (key.origin == Origin::cli && (job.has_entry || watchdog.ledger().jobs().contains(key))))
@@ -231,18 +241,19 @@ void Queries::list(std::optional<uid_t> only, bool as_metrics, const Respond& re
     health.waiting_reports = watchdog.outbox().size();
     health.lost_reports = watchdog.outbox().lost();
     std::erase_if(views, [&](const auto& entry) { return only && entry.first.owner != *only; });
-    if (as_metrics) return Reply{.body = format_metrics(views, health) + more};
+    if (listing == Listing::metrics) return Reply{.body = format_metrics(views, health) + more};
     std::string body;
     for (const auto& [key, view] : views)
-      body += (body.empty() ? "" : ",") + dump(describe(key, view));
+      if ((key.origin == Origin::dag) == (listing == Listing::dags))
+        body += (body.empty() ? "" : ",") + dump(describe(key, view));
     return Reply{.body = '[' + body + ']'};
   };
   archive_.consult(std::move(render), respond);
 }
 
-void Queries::read(const JobKey& key, const Json& question, bool trusted, const Respond& respond) {
-  Lookup lookup{
-      .verb = question["ask"], .key = key, .view = view_of(key), .live_series = Json::array()};
+void Queries::read(const std::string& verb, const JobKey& key, const Json& question, bool trusted,
+                   const Respond& respond) {
+  Lookup lookup{.verb = verb, .key = key, .view = view_of(key), .live_series = Json::array()};
   if (question.contains("run")) lookup.run_id = question["run"].get<std::string>();
   if (question.contains("limit")) lookup.limit = question["limit"].get<std::size_t>();
   // A reply is built in the daemon's memory.
@@ -250,6 +261,7 @@ void Queries::read(const JobKey& key, const Json& question, bool trusted, const 
   if (!trusted) lookup.limit = std::min(lookup.limit.value_or(most), most);
   for (const LiveRun* run : runs_.of(key)) {
     const RunHeader& header = run->header;
+    if (key.origin == Origin::dag) lookup.live_runs.push_back(to_json(header));
     if (lookup.verb == "resources" && is_monitored(lookup.view))
       lookup.live_series.push_back({{"run_id", header.run_id},
                                     {"started_at", iso_8601(header.started_at)},
@@ -269,9 +281,10 @@ void Queries::read(const JobKey& key, const Json& question, bool trusted, const 
 }
 
 Reply Queries::control(const std::string& verb, const JobKey& key) {
-  if (key.origin != Origin::config || (verb != "cancel" && jobs_.find(key.name) == nullptr))
+  if (jobs_.key_for(key.name) != key || (verb != "cancel" && jobs_.find(key.name) == nullptr))
     return Reply::refusal(Reply::not_found,
-                          fmt::format("the daemon runs no job '{}' of yours", key.name));
+                          fmt::format("the daemon runs no {} '{}' of yours",
+                                      key.origin == Origin::dag ? "DAG" : "job", key.name));
   if (verb == "cancel")
     return Reply::of({{"name", key.name}, {"cancelled", jobs_.cancel(key.name)}}, Reply::accepted);
   if (verb == "start") {
@@ -296,22 +309,28 @@ void Queries::peer_left(const Peer& peer) {
 void Queries::answer_of_jobs(uid_t caller, const Json& question, const Respond& respond) {
   static const std::set<std::string> kReading{"job", "runs", "run", "resources", "logs"};
   static const std::set<std::string> kControlling{"start", "cancel", "pause", "resume"};
-  const std::string verb = question.at("ask");
+  // A job's question also reaches a DAG, since the two never share a name. A DAG's reaches no job.
+  const std::string asked = question.at("ask");
+  const bool of_dag = asked.starts_with("dag_");
+  const std::string verb = of_dag ? asked.substr(asked.find('_') + 1) : asked;
   const uid_t self = geteuid();
   const bool sees_all = is_trusted(caller);
   if (verb == "health") return respond(Reply::of({{"status", "ok"}}));
-  if (verb == "jobs") return list(sees_all ? std::nullopt : std::optional(caller), false, respond);
+  if (verb == "jobs" || verb == "dags")
+    return list(sees_all ? std::nullopt : std::optional(caller),
+                verb == "jobs" ? Listing::jobs : Listing::dags, respond);
   if (verb == "metrics" && sees_all)
-    return list(export_user_jobs_ ? std::nullopt : std::optional(self), true, respond);
+    return list(export_user_jobs_ ? std::nullopt : std::optional(self), Listing::metrics, respond);
   if (!kReading.contains(verb) && !kControlling.contains(verb))
     return respond(Reply::refusal(Reply::bad_request, "the daemon does not know that question"));
 
   JobKey key{question.value("owner", sees_all ? self : caller), Origin::cli, question.at("job")};
   if (!sees_all && key.owner != caller) return respond(no_such("job", key.name));
-  if (key.owner == self && jobs_.find(key.name) != nullptr) key.origin = Origin::config;
-  if (key.owner == self && !runs_.of({self, Origin::config, key.name}).empty())
-    key.origin = Origin::config;
-  if (kReading.contains(verb)) return read(key, question, sees_all, respond);
+  if (of_dag)
+    key.origin = Origin::dag;
+  else if (key.owner == self)
+    key = jobs_.key_for(key.name).value_or(key);
+  if (kReading.contains(verb)) return read(verb, key, question, sees_all, respond);
   respond(control(verb, key));
 }
 

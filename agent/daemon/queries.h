@@ -22,12 +22,15 @@ class Queries {
   void set_export_user_jobs(bool exported) { export_user_jobs_ = exported; }
 
  private:
+  enum class Listing : std::uint8_t { jobs, dags, metrics };
+
   [[nodiscard]] JobViews snapshot() const;
   [[nodiscard]] JobView view_of(const JobKey& key) const;
   void answer_of_jobs(uid_t caller, const Json& question, const Respond& respond);
   [[nodiscard]] std::string features_metrics() const;
-  void list(std::optional<uid_t> only, bool as_metrics, const Respond& respond);
-  void read(const JobKey& key, const Json& question, bool trusted, const Respond& respond);
+  void list(std::optional<uid_t> only, Listing listing, const Respond& respond);
+  void read(const std::string& verb, const JobKey& key, const Json& question, bool trusted,
+            const Respond& respond);
   Reply control(const std::string& verb, const JobKey& key);
 
   Archive& archive_;

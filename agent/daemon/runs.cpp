@@ -29,12 +29,6 @@ Json run_fields(const RunHeader& header) {
           {"scheduled_at", header.scheduled_at ? Json(iso_8601(*header.scheduled_at)) : Json()}};
 }
 
-Json to_json(const RunHeader& header) {
-  Json json = run_fields(header);
-  json.update({{"job", header.job.name}, {"started_at", iso_8601(header.started_at)}});
-  return json;
-}
-
 // All that a shim inherits. It is our own user's unless the job names another.
 const std::vector<std::string>& shim_environment() {
   static const std::vector<std::string> variables = [] {
@@ -47,12 +41,21 @@ const std::vector<std::string>& shim_environment() {
 
 }  // namespace
 
+Json to_json(const RunHeader& header) {
+  Json json = run_fields(header);
+  json.update({{"job", header.job.name},
+               {"origin", name_of(header.job.origin)},
+               {"started_at", iso_8601(header.started_at)}});
+  return json;
+}
+
 RunHeader Runs::parse_header(const Json& json) {
   const auto time = [&](const char* key) {
     return json.at(key).is_null() ? std::nullopt : parse_iso_8601(json.at(key));
   };
+  const Origin origin = json.value("origin", "") == "dag" ? Origin::dag : Origin::config;
   RunHeader header{json.at("run_id"),
-                   {geteuid(), Origin::config, json.at("job")},
+                   {geteuid(), origin, json.at("job")},
                    json.at("trigger"),
                    json.at("attempt")};
   if (const auto scheduled_at = time("scheduled_at"))
@@ -72,11 +75,12 @@ void LiveRun::take(const Reading& reading) {
   latest = reading;
 }
 
-Runs::Runs(EventLoop& loop, Archive& archive, Spool spool, std::string agent, std::string socket,
-           Ended on_ended)
+Runs::Runs(EventLoop& loop, Archive& archive, const StateFolder& state, std::string agent,
+           std::string socket, Ended on_ended)
     : loop_(loop),
       archive_(archive),
-      spool_(std::move(spool)),
+      state_(state),
+      spool_(state.spool()),
       agent_(std::move(agent)),
       socket_(std::move(socket)),
       on_ended_(std::move(on_ended)) {}
@@ -131,16 +135,20 @@ Result<pid_t> Runs::start_helper(const JobConfig& job, ShimOrders orders, const 
 void Runs::prepare(const JobConfig& job, const RunHeader& header) {
   ReadyRun& ready = ready_[header.run_id];
   if (auto file = spool_.create(header.run_id)) ready.spool = *std::move(file);
-  const ShimOrders orders{
-      .run = dump(to_json(header)),
-      .command = job.command,
-      .input = job.input,
-      .variables = {{"TIDEMARK_RUN_ID", header.run_id}},
-      .limits = {.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
-      .max_memory = job.max_memory,
-      .max_output = job.max_output,
-      .monitored = job.monitoring.enabled,
-      .series = {job.monitoring.interval, job.monitoring.history}};
+  ShimOrders orders{.run = dump(to_json(header)),
+                    .command = job.command,
+                    .input = job.input,
+                    .variables = {{"TIDEMARK_RUN_ID", header.run_id}},
+                    .limits = {.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
+                    .max_memory = job.max_memory,
+                    .max_output = job.max_output,
+                    .monitored = job.monitoring.enabled,
+                    .series = {job.monitoring.interval, job.monitoring.history},
+                    .needs = job.resources};
+  if (header.job.origin == Origin::dag) {
+    orders.document = state_.document(job.name, header.run_id);
+    orders.variables["TIDEMARK_SOCKET"] = socket_;
+  }
   ready.shim = open_pipe().and_then([&](Pipe go) {
     ready.go = std::move(go.writer);
     return spawn_shim(job, orders, {ready.spool.get(), go.reader.get()}).map(open_pidfd);
@@ -203,7 +211,7 @@ void Runs::end(const RunHeader& told, const Json& result,
   Json record = run_fields(header);
   record.update(result.at("record"));
   record.update(run_fields(header));
-  const bool ours = header.job.origin == Origin::config;
+  const bool ours = is_started_by_us(header.job.origin);
   const Json output = ours ? result.at("output") : Json();
   auto stored = StoredRun::from(header.job, record, output);
   if (stored && !ours &&

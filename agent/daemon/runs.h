@@ -10,6 +10,7 @@
 #include "config/config.h"
 #include "daemon/archive.h"
 #include "daemon/spool.h"
+#include "daemon/state_folder.h"
 
 namespace tidemark {
 
@@ -22,6 +23,13 @@ struct RunHeader {
   std::optional<WallTime> scheduled_at;
   std::chrono::system_clock::time_point started_at;
 };
+
+Json to_json(const RunHeader& header);
+
+// Whether the daemon starts such runs itself, each under a shim.
+inline bool is_started_by_us(Origin origin) {
+  return origin == Origin::config || origin == Origin::dag;
+}
 
 struct LiveRun {
   RunHeader header;
@@ -52,8 +60,8 @@ class Runs {
   using Ended =
       std::function<void(const RunHeader& header, const Json& record, const Json& output)>;
 
-  Runs(EventLoop& loop, Archive& archive, Spool spool, std::string agent, std::string socket,
-       Ended on_ended);
+  Runs(EventLoop& loop, Archive& archive, const StateFolder& state, std::string agent,
+       std::string socket, Ended on_ended);
 
   // Picks up what an earlier daemon left: runs that go on, that ended unseen, and that were cut
   // off.
@@ -95,6 +103,7 @@ class Runs {
 
   EventLoop& loop_;
   Archive& archive_;
+  const StateFolder& state_;
   Spool spool_;
   std::string agent_;
   std::string socket_;

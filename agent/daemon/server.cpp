@@ -97,7 +97,7 @@ void Server::hear(Client& client, const Json& message, const Respond& respond) {
                            respond);
 
   // A shim holds on to a result that is not in the spool, for as long as the ledger may take it.
-  const bool is_shim = client.run->job.origin == Origin::config;
+  const bool is_shim = is_started_by_us(client.run->job.origin);
   const bool spooled = is_shim && message.value("spooled", false);
   runs_.end(*client.run, message.at("result"), [respond, is_shim, spooled](const Status& stored) {
     if (spooled) return;
@@ -113,7 +113,12 @@ void Server::hear_of_run(Client& client, const std::string& told, const Json& me
     if (told == "shim" && client.caller.uid == geteuid())
       client.run = Runs::parse_header(Json::parse(message.at("run").get<std::string>()));
     if (client.run && !message.value("ended", false)) runs_.join(*client.run, client.caller.pid);
-    if (LiveRun* run = client.run ? runs_.find(*client.run) : nullptr) run->agent = client.peer;
+    LiveRun* run = client.run ? runs_.find(*client.run) : nullptr;
+    if (run == nullptr) return;
+    run->agent = client.peer;
+    // Its readings count from the end of its wait for the pool.
+    if (const auto admitted_at = parse_iso_8601(message.value("admitted_at", "")))
+      run->header.started_at = *admitted_at;
     return;
   }
   LiveRun* run = runs_.find(*client.run);

@@ -16,6 +16,14 @@ class StateFolder {
   [[nodiscard]] std::string spool() const { return path_ + "/running"; }
   [[nodiscard]] std::string receipts() const { return path_ + "/reporting"; }
   [[nodiscard]] std::string clock() const { return path_ + "/clock"; }
+  [[nodiscard]] std::string claims() const { return path_ + "/claims"; }
+  [[nodiscard]] std::string learned() const { return path_ + "/learned"; }
+  [[nodiscard]] std::string documents(const std::string& dag) const {
+    return path_ + "/dags/" + dag;
+  }
+  [[nodiscard]] std::string document(const std::string& dag, const std::string& run_id) const {
+    return documents(dag) + '/' + run_id + ".json";
+  }
   // The one in the file `token`, which is made if there is none.
   [[nodiscard]] Result<std::string> token() const;
 

@@ -45,14 +45,9 @@ Result<std::string> StateFiles::read(std::string_view name) const {
 }
 
 Status StateFiles::replace(std::string_view name, std::string_view text) const {
-  const std::string path = fmt::format("{}/{}", folder_, name);
-  Fd draft = TRY(open(fmt::format("{}.new", name), O_WRONLY | O_CREAT | O_TRUNC));
-  TRY(write_all(draft.get(), text));
-  TRY(draft.close());
   const ActingAs acting = TRY(ActingAs::begin(owner_));
-  if (rename((path + ".new").c_str(), path.c_str()) != 0)
-    return fail_errno("cannot replace {}", path);
-  return {};
+  TRY(make_private_folders(folder_));
+  return replace_file(fmt::format("{}/{}", folder_, name), text);
 }
 
 Result<Fd> StateFiles::lock(std::string_view name, int how) const {

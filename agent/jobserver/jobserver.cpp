@@ -24,7 +24,7 @@ Result<JobserverUse> terms_for(const JobserverOptions& options) {
   const Bytes free = total - std::min(total, node.memory.used.value_or(0));
   return JobserverUse{
       .slots = std::min(options.slots.value_or(usable_cpus(node)), JobserverOptions::kMostSlots),
-      .budget = options.budget.value_or(free / 10 * 9)};
+      .budget = options.budget.value_or(std::min(free, options.allowance) / 10 * 9)};
 }
 
 }  // namespace

@@ -5,7 +5,9 @@ target_link_libraries(tidemark-service PRIVATE
   tidemark_daemon
   tidemark_watching
   tidemark_live_workers
+  tidemark_daemon_pool
   tidemark_dag
+  tidemark_dag_documents
   tidemark_sign_in
 )
 install(TARGETS tidemark-service DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tidemark)

@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/options.h"
+#include "daemon/dag_job.h"
 #include "daemon/reporting.h"
 #include "daemon/server.h"
 #include "daemon/state_folder.h"
@@ -30,7 +31,7 @@ Result<Config> read_config(const std::optional<std::string>& path) {
 std::map<std::string, JobState> remembered_states(const Ledger& ledger) {
   std::map<std::string, JobState> states;
   for (const auto& [key, history] : ledger.jobs())
-    if (key.origin == Origin::config) states[key.name] = history.state;
+    if (is_started_by_us(key.origin)) states[key.name] = history.state;
   return states;
 }
 
@@ -91,8 +92,8 @@ class Daemon {
   explicit Daemon(Premises& premises)
       : premises_(premises),
         archive_(loop_, std::move(premises.watchdog)),
-        runs_(loop_, archive_, Spool(premises.state.spool()), premises.agent,
-              premises.config.socket, std::bind_front(&Daemon::run_ended, this)),
+        runs_(loop_, archive_, premises.state, premises.agent, premises.config.socket,
+              std::bind_front(&Daemon::run_ended, this)),
         jobs_(loop_, archive_, runs_, std::move(premises.memory),
               [this](const JobConfig& job) { reporting_.run_started(job); }),
         queries_(archive_, jobs_, runs_, features_, std::bind_front(&Daemon::health, this)),
@@ -121,12 +122,22 @@ class Daemon {
   }
 
  private:
+  [[nodiscard]] std::vector<Jobs::Entry> entries_of(const Config& config) const {
+    std::vector<Jobs::Entry> entries(config.jobs.size());
+    std::ranges::transform(config.jobs, entries.begin(),
+                           [](const auto& job) { return Jobs::Entry{job}; });
+    for (const auto& dag : config.dags)
+      entries.push_back(
+          {std::make_shared<JobConfig>(job_of_dag(*dag, premises_.agent, premises_.state)), dag});
+    return entries;
+  }
+
   void apply(const Config& config) {
     archive_.tell([config](Watchdog& watchdog) { watchdog.configure(config); });
     server_.set_quota(config.quota);
     queries_.set_export_user_jobs(config.web.export_user_jobs);
     for (const auto& feature : features_) feature->configure(config);
-    jobs_.configure(config.jobs);
+    jobs_.configure(entries_of(config));
     malloc_trim(0);  // Parsing takes many times what is kept.
   }
 

@@ -1,5 +1,7 @@
 #include "service/features.h"
 
+#include "daemon/dags/documents.h"
+#include "daemon/pool/pool.h"
 #include "daemon/sign_in/sign_in.h"
 #include "daemon/watching/watching.h"
 #include "daemon/workers/live_workers.h"
@@ -11,6 +13,8 @@ Features open_features(const Core& core) {
   features.push_back(open_watching(core));
   features.push_back(open_live_workers(core));
   features.push_back(open_sign_in(core));
+  features.push_back(std::make_unique<Pool>(core));
+  features.push_back(open_dag_documents(core));
   return features;
 }
 

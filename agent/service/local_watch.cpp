@@ -67,7 +67,7 @@ Status LocalWatch::deliver(const std::function<void(Watchdog&)>& afterwards) {
   const std::string agent = TRY(find_program("agent"));
   EventLoop loop;
   Archive archive(loop, std::move(watchdog_));
-  const Runs shims(loop, archive, Spool(state_.spool()), agent, "", {});
+  const Runs shims(loop, archive, state_, agent, "", {});
   std::optional<Reporting> reporting;
   Gateway gateway(loop, std::move(setup),
                   [&](const Json& message, const Respond&) { reporting->hear_gateway(message); });

@@ -25,7 +25,11 @@ inline constexpr const char* kGpu = "gpu";
 inline constexpr const char* kCpuSlots = "cpu_slots";
 inline constexpr const char* kMemoryMb = "memory_mb";
 
-Amount amount_of(const Amounts& amounts, std::string_view resource);
+inline Amount amount_of(const Amounts& amounts, std::string_view resource) {
+  const auto found = amounts.find(resource);
+  return found == amounts.end() ? 0 : found->second;
+}
+
 // As in "cpu_slots=1, gpu=2".
 std::string amounts_text(const Amounts& amounts);
 
