@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/routes.h"
 #include "base/result.h"
 
 namespace tidemark {
@@ -49,6 +50,18 @@ constexpr auto kTools = std::to_array<Tool>({
     {"cron_silence_job", "silence", Takes::silence,
      "Holds back a job's alerts, for a duration or until a time. Give one of the two."},
     {"cron_unsilence_job", "unsilence", Takes::job, "Ends a job's silence."},
+    {"dag_list", "dags", Takes::nothing,
+     "Lists the DAGs, each with its schedule, its next and last run, and what it uses right now."},
+    {"dag_get_runs", "dag_runs", Takes::runs,
+     "Gives a DAG's live and finished runs, oldest first."},
+    {"dag_get_run", "dag_run", Takes::run,
+     "Gives one run of a DAG: the state of each task, why it waits, and what it used."},
+    {"dag_start", "dag_start", Takes::job, "Starts a run of a DAG, and gives its id."},
+    {"dag_cancel", "dag_cancel", Takes::job, "Ends a DAG's runs."},
+    {"dag_pause", "dag_pause", Takes::job, "Keeps a DAG from starting by itself."},
+    {"dag_resume", "dag_resume", Takes::job, "Ends a DAG's pause."},
+    {"pool_get", "pool", Takes::nothing,
+     "Gives the daemon's pool of resources: who holds what, who waits, and why."},
     {"cron_get_node", "node", Takes::nothing,
      "Gives the CPU and memory load of the host, or of the cgroup that limits the daemon, and the "
      "daemon's own footprint."},
@@ -114,14 +127,13 @@ Json tool_list() {
         {{"name", tool.name},
          {"description", tool.description},
          {"inputSchema", schema_of(tool)},
-         {"annotations",
-          {{"readOnlyHint", !tool.ask.ends_with("silence")}, {"openWorldHint", false}}}});
+         {"annotations", {{"readOnlyHint", !is_for_writers(tool.ask)}, {"openWorldHint", false}}}});
   return {{"tools", tools}};
 }
 
 Json tool_result(const Response& answer) {
   const Json text{{"type", "text"}, {"text", *answer.body}};
-  return {{"content", Json::array({text})}, {"isError", answer.status != 200}};
+  return {{"content", Json::array({text})}, {"isError", answer.status / 100 != 2}};
 }
 
 Status check_argument(const Json& schema, const std::string& key, const Json& value) {

@@ -28,6 +28,16 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/jobs/{name}/silence", Right::write, "silence", "owner for until"},
     {"POST", "/jobs/{name}/unsilence", Right::write, "unsilence", "owner"},
     {"GET", "/alerts", Right::read, "alerts", "owner job limit"},
+    {"GET", "/dags", Right::read, "dags"},
+    {"GET", "/dags/{name}", Right::read, "dag_job"},
+    {"GET", "/dags/{name}/runs", Right::read, "dag_runs", "limit"},
+    {"GET", "/dags/{name}/runs/{run_key}", Right::read, "dag_run"},
+    {"GET", "/dags/{name}/logs", Right::read, "dag_logs", "run"},
+    {"POST", "/dags/{name}/start", Right::write, "dag_start"},
+    {"POST", "/dags/{name}/cancel", Right::write, "dag_cancel"},
+    {"POST", "/dags/{name}/pause", Right::write, "dag_pause"},
+    {"POST", "/dags/{name}/resume", Right::write, "dag_resume"},
+    {"GET", "/pool", Right::read, "pool"},
     {"GET", "/node", Right::read, "node"},
     {"GET", "/node/history", Right::read, "node_history"},
     {"GET", "/api/pools", Right::read, "batch_pools"},
@@ -154,10 +164,7 @@ Ask on_behalf_of(std::optional<uid_t> user, const Route& route, const Ask& ask) 
 // An MCP tool needs the right of the route that asks the same.
 Ask within_rights(const AccessRules& rules, const Request& request, const Ask& ask) {
   return [ask, refused = rules.refusal(request, Right::write)](Json question, Reply reply) {
-    const auto writes = [&](const Route& route) {
-      return route.needs == Right::write && question["ask"] == Json(route.ask);
-    };
-    if (refused && std::ranges::any_of(kRoutes, writes)) return reply(*refused);
+    if (refused && is_for_writers(question.value("ask", ""))) return reply(*refused);
     ask(std::move(question), std::move(reply));
   };
 }
@@ -165,6 +172,12 @@ Ask within_rights(const AccessRules& rules, const Request& request, const Ask& a
 }  // namespace
 
 std::span<const Route> routes() { return kRoutes; }
+
+bool is_for_writers(std::string_view ask) {
+  return std::ranges::any_of(kRoutes, [ask](const Route& route) {
+    return route.needs == Right::write && route.ask == ask;
+  });
+}
 
 Screen make_screen(AccessRules rules) {
   return [rules = std::move(rules)](const Request& request) {

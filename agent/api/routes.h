@@ -21,6 +21,8 @@ struct Route {
 };
 
 std::span<const Route> routes();
+// Whether the route that asks this needs the right to write.
+bool is_for_writers(std::string_view ask);
 extern const std::string_view kOpenApi;
 
 Screen make_screen(AccessRules rules);

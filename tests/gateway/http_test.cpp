@@ -157,7 +157,7 @@ TEST_F(Http, TheOfficialMcpClientCallsEveryTool) {
   ASSERT_EQ(finished.status, 0) << finished.err;
   const Json seen = Json::parse(finished.out);
   EXPECT_EQ(seen["server"]["version"], "1.2.3");
-  EXPECT_EQ(seen["read_only_tools"].size(), 9);
+  EXPECT_EQ(seen["read_only_tools"].size(), 13);
   EXPECT_EQ(seen["jobs"]["value"][0]["name"], "nightly");
   EXPECT_EQ(seen["runs"], Json::parse(R"({"failed":false,"value":{"runs":[]}})"));
   EXPECT_EQ(seen["resources"], Json::parse(R"({"failed":true,"value":{"error":"no such job"}})"));
