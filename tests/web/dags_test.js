@@ -31,7 +31,7 @@ export default () => {
   it("follows a run, with what it holds of the pool", async () => {
     await page.getByRole("button", { name: "Start" }).click();
     await box("train Running").waitFor();
-    await sees(region(page, "Pool use"), "at most 3 of 4");
+    await sees(region(page, "Schedule"), "at most 3 of 4");
     await assertSound(page);
     await visit(page, "#/dags");
     await sees(region(page, "The pool"), "model/train");

@@ -75,7 +75,7 @@ export default () => {
     await scratch.agent(["dag", "run", "dag.yaml", "--html", "dag.html"]);
     const page = await opened("dag.html");
     await sees(page, "2 of 2");
-    await region(page, "Pool use").waitFor();
+    await page.getByRole("img", { name: "cpu_slots over time" }).waitFor();
     await region(page, "Graph").getByRole("button", { name: "say" }).click();
     await assertStaysText(page);
   });

@@ -92,7 +92,7 @@ export default () => {
     );
     assert.equal((await daemon.fetch("/api/host-reports/farm", { token, body: {} })).status, 403);
     assert.equal(
-      (await daemon.fetch("/api/host-reports/farm", { token, method: "DELETE" })).status,
+      (await daemon.fetch("/api/host-reports/farm/forget", { token, method: "POST" })).status,
       403,
     );
   });

@@ -20,7 +20,7 @@ export default () => {
       "#/queues": "agent pool report",
       "#/fleet": "cluster.observability",
       "#/node": "web.nodeHistory: true",
-      "#/jobs/absent": "There is no job 'absent'",
+      "#/jobs/an_absent": "There is no job 'an_absent'",
       "#/constructor": "There is no such page",
       "#/%": "There is no such page",
     };

@@ -1,6 +1,6 @@
 // The dashboard: signing in, the bar at the top, and which page an address names.
 import { h, mount, redraw, state } from "./lib/dom.js";
-import { words } from "./lib/format.js";
+import { sentence } from "./lib/format.js";
 import { helpDialog, onKey, showHelp } from "./lib/keys.js";
 import { currentRoute, linkTo } from "./lib/route.js";
 import { Refusal, isSignedIn, signIn, signOut } from "./lib/session.js";
@@ -49,7 +49,7 @@ async function changeSession(change) {
     set({ busy: false, trouble: "" });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    set({ busy: false, trouble: words(error.message) });
+    set({ busy: false, trouble: sentence(error.message) });
   }
   forgetAll();
 }

@@ -57,8 +57,11 @@ export const roughly = known((seconds) => {
 export const counted = (amount, one, many = `${one}s`) =>
   `${count(amount)} ${amount === 1 ? one : many}`;
 
+/** @param {string} text */
+export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** @param {string} name Such as "over_budget". */
-export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const words = (name) => sentence(name.replaceAll("_", " "));
 
 /** @param {string} iso */
 export const unixTime = (iso) => Date.parse(iso) / 1000;
@@ -79,7 +82,7 @@ export const dateTime = known((time) => `${day(time)} ${timeOfDay(time)}`);
 /** "in 5 min", "3 h ago". */
 export const fromNow = known((time) => {
   const ahead = time - Date.now() / 1000;
-  if (Math.abs(ahead) < 1) return "now";
+  if (Math.abs(ahead) < 1) return ahead > 0 ? "now" : "just now";
   return ahead > 0 ? `in ${roughly(ahead)}` : `${roughly(-ahead)} ago`;
 });
 

@@ -42,6 +42,7 @@ async function read(path, entry, every) {
       BACK_OFF * (seconds() - began),
     );
     Object.assign(entry, { data, error: undefined, due: seconds() + wait });
+    if (wait !== ONCE) setTimeout(redraw, 1000 * wait);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     Object.assign(entry, { error, due: seconds() + RETRY_SECONDS });

@@ -66,16 +66,19 @@ export function valueTicks(unit, most) {
  * @typedef {object} Clock
  * @property {number} from
  * @property {number} to
+ * @property {number} [ticks] The most to name, if not as many as fit.
  * @property {boolean} [elapsed] Whether times are named by how long after `from` they are.
  */
 
 /**
  * @param {Clock} clock
- * @param {number} most How many fit.
+ * @param {number} fitting How many fit.
  * @returns {Tick[]}
  */
-export function timeTicks({ from, to, elapsed }, most) {
-  const step = clockStep(Math.max((to - from) / most, elapsed ? 1e-3 : 1));
+export function timeTicks({ from, to, elapsed, ticks: wanted }, fitting) {
+  const step = clockStep(
+    Math.max((to - from) / Math.min(wanted ?? fitting, fitting), elapsed ? 1e-3 : 1),
+  );
   const origin = elapsed ? from : 60 * new Date(from * 1000).getTimezoneOffset();
   const label = (/** @type {number} */ offset) => {
     if (elapsed) return UNITS.seconds.label(offset);

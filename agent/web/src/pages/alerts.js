@@ -1,6 +1,6 @@
 // What the watchdog has found.
 import { h } from "../lib/dom.js";
-import { count, size, unixTime, words } from "../lib/format.js";
+import { count, size, unixTime, sentence } from "../lib/format.js";
 import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
 import { table } from "../parts/table.js";
@@ -67,7 +67,7 @@ function openCard(rows) {
         title: "What happened",
         kind: "wide",
         cell: ({ detail, silenced_until }) => [
-          words(detail),
+          sentence(detail),
           silenced_until && note("Silence ends ", when(silenced_until)),
         ],
       },
@@ -86,7 +86,7 @@ function openCard(rows) {
 function story({ detail, run, undelivered }) {
   const peak = (run?.peak ?? []).map(({ name, bytes }) => `${name} ${size(bytes)}`);
   return [
-    words(detail),
+    sentence(detail),
     peak.length > 0 && note(`At its peak: ${peak.join(", ")}`),
     undelivered.length > 0 && note(`Not yet delivered by ${undelivered.join(", ")}`),
   ];

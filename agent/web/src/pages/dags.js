@@ -1,6 +1,6 @@
 // The daemon's DAGs, and the pool that their tasks and its jobs wait for.
 import { h } from "../lib/dom.js";
-import { duration, words } from "../lib/format.js";
+import { duration, sentence } from "../lib/format.js";
 import { ONCE, load } from "../lib/store.js";
 import { amountOf, dagReport, needsText } from "../parts/dag_run.js";
 import { graph } from "../parts/graph.js";
@@ -57,7 +57,7 @@ function claims(rows) {
       {
         title: "Needs",
         kind: "wide",
-        cell: ({ needs, why }) => [needsText(needs), why && note(words(why))],
+        cell: ({ needs, why }) => [needsText(needs), why && note(sentence(why))],
       },
       { title: "Since", cell: ({ granted_at, asked_at }) => when(granted_at ?? asked_at) },
     ],

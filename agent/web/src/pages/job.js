@@ -1,6 +1,6 @@
 // The page of a job or of a DAG. Each tab reads what it needs only while it is open.
 import { h } from "../lib/dom.js";
-import { commandLine, dateTime, unixTime, words } from "../lib/format.js";
+import { commandLine, dateTime, sentence, unixTime, words } from "../lib/format.js";
 import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
 import { code, empty, faint, heading, notice, when } from "../parts/widgets.js";
@@ -98,7 +98,7 @@ function jobHeading(job) {
   return [
     heading([job.name, ...healthBadges(job), liveChips(job)], facts, [silence, controls(job)]),
     ...conditions.map(({ condition, detail, since }) =>
-      notice("quiet", [conditionBadge(condition), " ", words(detail), " ", faint(when(since))]),
+      notice("quiet", [conditionBadge(condition), " ", sentence(detail), " ", faint(when(since))]),
     ),
   ];
 }

@@ -16,7 +16,7 @@ function summary({ runs, success, failure, duration_seconds, cpu_seconds, max_me
     spread && `at most ${write(spread.max)}`,
   ];
   return stats([
-    ["Succeeded", share(success / runs), `${count(failure)} failed, of ${counted(runs, "run")}`],
+    ["Succeeded", share(success / runs), `of ${counted(runs, "run")}; ${count(failure)} failed`],
     mean("Mean wall time", duration_seconds, duration),
     mean("Mean CPU time", cpu_seconds, duration),
     mean("Mean peak memory", max_memory_bytes, size),

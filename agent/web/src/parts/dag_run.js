@@ -1,11 +1,20 @@
 // A run of a DAG: its graph, when each task ran, and what they took of the pool.
 import { h, state } from "../lib/dom.js";
-import { UNKNOWN, commandLine, count, duration, size, unixTime, words } from "../lib/format.js";
+import {
+  UNKNOWN,
+  commandLine,
+  count,
+  duration,
+  size,
+  sentence,
+  unixTime,
+  words,
+} from "../lib/format.js";
 import { charts } from "./charts.js";
 import { graph } from "./graph.js";
 import { caveats, ending } from "./run.js";
 import { runReport } from "./run_report.js";
-import { timeline } from "./timeline.js";
+import { TIMELINE_TICKS, timeline } from "./timeline.js";
 import { card, code, empty, faint, note, notice, outcomeBadge, stats, toneOf } from "./widgets.js";
 
 /** @import {Panel} from "./charts.js" */
@@ -134,6 +143,7 @@ function gantt(run, tasks, choose) {
     "Schedule",
     key,
     timeline({ name: "Tasks", length: lengthOf(run), titles: ["Task", "Wall", "Peak"], lanes }),
+    poolUse(run),
   );
 }
 
@@ -155,7 +165,7 @@ function poolUse(run) {
       top: scale * (capacity ?? 0),
       lines: [
         {
-          label: `Granted, at most ${capacity ? `${most} of ${amountOf(resource, capacity)}` : most}`,
+          label: `Held: at most ${capacity ? `${most} of ${amountOf(resource, capacity)}` : most}`,
           colour: scale === 1 ? "cpu" : "memory",
           look: "area",
           buckets: true,
@@ -166,11 +176,8 @@ function poolUse(run) {
   };
   const used = columns.slice(1).filter((resource) => run.peak_utilization?.[resource]);
   if (rows.length === 0 || used.length === 0) return null;
-  return card(
-    "Pool use",
-    null,
-    charts("Pool use", { from: 0, to: length, elapsed: true }, used.map(panel)),
-  );
+  const clock = { from: 0, to: length, elapsed: true, ticks: TIMELINE_TICKS };
+  return h("div.under-timeline", null, charts("Pool use", clock, used.map(panel)));
 }
 
 /** @param {Task} task */
@@ -195,7 +202,7 @@ function taskReport(task) {
     title,
     empty(
       task.state === "running" ? "It is running" : "It has not run",
-      task.why ? `${words(task.why)}.` : "Its figures come when it ends.",
+      task.why ? `${sentence(task.why)}.` : "Its figures come when it ends.",
     ),
   ];
 }
@@ -222,7 +229,7 @@ export function dagReport(run) {
     critical.length > 1 && h("span.key", { style: { "--ink": "var(--accent)" } }, "Critical path");
   const task = tasks.find(({ id }) => id === chosen);
   return [
-    ...(run.notes ?? []).map((text) => notice("quiet", words(text))),
+    ...(run.notes ?? []).map((text) => notice("quiet", sentence(text))),
     figures(run, tasks),
     card(
       "Graph",
@@ -230,7 +237,6 @@ export function dagReport(run) {
       graph(boxes, critical, { id: chosen, choose }),
     ),
     gantt(run, tasks, choose),
-    poolUse(run),
     ...(task ? taskReport(task) : []),
   ];
 }

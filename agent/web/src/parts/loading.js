@@ -1,6 +1,6 @@
 // The states of an answer: awaited, refused, outdated and there. And asking for a change.
 import { h, state } from "../lib/dom.js";
-import { words } from "../lib/format.js";
+import { sentence } from "../lib/format.js";
 import { Refusal, request } from "../lib/session.js";
 import { refresh } from "../lib/store.js";
 import { empty, note, notice } from "./widgets.js";
@@ -27,10 +27,11 @@ export const skeleton = () =>
  */
 export function whenLoaded({ data, error }, view, missing) {
   const parts = () => {
-    if (error?.status === 404) return [missing ?? empty("Not found", `${words(error.message)}.`)];
+    if (error?.status === 404)
+      return [missing ?? empty("Not found", `${sentence(error.message)}.`)];
     const outdated = data !== undefined && "What is shown may be out of date. ";
     const trouble =
-      error && notice("bad", words(error.message), note(outdated, "This page keeps trying."));
+      error && notice("bad", sentence(error.message), note(outdated, "This page keeps trying."));
     if (data === undefined) return [trouble ?? skeleton()];
     return [trouble, view(data)];
   };
@@ -52,7 +53,7 @@ export async function act(path, done, body) {
     show({ text: done, failed: false, until: Date.now() + 1000 * TOAST_SECONDS });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    show({ text: words(error.message), failed: true, until: Date.now() + 2000 * TOAST_SECONDS });
+    show({ text: sentence(error.message), failed: true, until: Date.now() + 2000 * TOAST_SECONDS });
   }
   refresh();
 }

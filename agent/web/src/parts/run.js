@@ -1,6 +1,6 @@
 // One run's figures and charts.
 import { h } from "../lib/dom.js";
-import { count, counted, duration, share, size, unixTime, words } from "../lib/format.js";
+import { count, counted, duration, share, size, unixTime, sentence } from "../lib/format.js";
 import { charts } from "./charts.js";
 import { card, empty, note, notice, stats } from "./widgets.js";
 
@@ -44,9 +44,9 @@ export function caveats({ error, resources: used }) {
     used?.oom_kills && `the OOM killer ended ${counted(used.oom_kills, "process", "processes")}`,
     used?.survivors && `${counted(used.survivors, "process", "processes")} outlived the command`,
   ].filter((text) => typeof text === "string");
-  const listed = (/** @type {string[]} */ texts) => texts.map((text) => note(words(text)));
+  const listed = (/** @type {string[]} */ texts) => texts.map((text) => note(sentence(text)));
   return [
-    error && notice("bad", words(error)),
+    error && notice("bad", sentence(error)),
     used?.exact === false &&
       notice("warn", "These figures are not exact", listed(used.inexact_reasons)),
     notes.length > 0 && h("div.notice.quiet", null, listed(notes)),

@@ -8,6 +8,7 @@ import { firstOf } from "./table.js";
 /** @typedef {{key: string | number, label: Content, depth?: number, spans: Span[], figures: string[]}} Lane */
 
 const DEEPEST_INDENT = 6;
+export const TIMELINE_TICKS = 6;
 
 /**
  * @param {object} timeline
@@ -19,8 +20,8 @@ const DEEPEST_INDENT = 6;
  */
 export function timeline({ name, length, titles: [title, ...figureTitles], lanes, mark }) {
   const part = (/** @type {number} */ time) => Math.min(1, Math.max(0, time / length || 0));
-  const ticks = timeTicks({ from: 0, to: length, elapsed: true }, 5)
-    .filter(({ value }) => part(value) < 0.88)
+  const ticks = timeTicks({ from: 0, to: length, elapsed: true }, TIMELINE_TICKS)
+    .filter(({ value }) => part(value) < 0.83)
     .map(({ value, label }) => h("span.tick", { style: { "--from": part(value) } }, label));
   const marker = typeof mark === "number" && h("i.mark", { style: { "--from": part(mark) } });
   const bar = (/** @type {Span} */ span) => {
