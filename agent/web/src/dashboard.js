@@ -1,10 +1,10 @@
 // The dashboard: signing in, the bar at the top, and which page an address names.
-import { h, mount, redraw, state } from "./lib/dom.js";
+import { h, mount, state } from "./lib/dom.js";
 import { sentence } from "./lib/format.js";
 import { helpDialog, onKey, showHelp } from "./lib/keys.js";
 import { currentRoute, linkTo } from "./lib/route.js";
 import { Refusal, isSignedIn, signIn, signOut } from "./lib/session.js";
-import { forgetAll, keepFresh } from "./lib/store.js";
+import { forgetAll, keepFresh, refresh } from "./lib/store.js";
 import { themeButton } from "./lib/theme.js";
 import { alertsPage, openAlerts } from "./pages/alerts.js";
 import { dagPage, dagsPage } from "./pages/dags.js";
@@ -57,7 +57,7 @@ async function changeSession(change) {
 // The code leaves the address at once, so that it stays in no history.
 function followAddress() {
   const code = /^#sign-in=(\w*)/.exec(location.hash)?.[1];
-  if (code === undefined) return redraw();
+  if (code === undefined) return refresh();
   history.replaceState(null, "", linkTo(["jobs"]));
   changeSession(() => signIn(code));
 }
