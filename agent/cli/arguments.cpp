@@ -84,6 +84,29 @@ void add_jobserver_options(CLI::App& run, RunOptions& options) {
       ->needs(serves);
 }
 
+void add_needs_option(CLI::App& run, RunOptions& options) {
+  run.add_option_function<std::vector<std::string>>(
+         "--needs",
+         [&options](const std::vector<std::string>& lists) {
+           auto needs = parse_needs(join(lists, ","));
+           if (!needs) throw CLI::ValidationError("--needs", needs.error().message);
+           options.needs = *std::move(needs);
+         },
+         "First wait for this much of the daemon's pool")
+      ->type_name("NAME=N,...")
+      ->take_all();
+}
+
+// Declaring an option takes time, which a run that cannot mean those above should not spend.
+bool may_share_resources(std::span<char*> arguments) {
+  for (const std::string_view word : arguments) {
+    if (word == "--") break;
+    for (const char* start : {"--needs", "--job", "--memory", "--help", "-j", "-h"})
+      if (word.starts_with(start)) return true;
+  }
+  return false;
+}
+
 CLI::App* add_run(CLI::App& app, RunOptions& options) {
   auto* run = app.add_subcommand("run", "Run a command and report what its whole tree used");
   add_measure_options(*run, options);
@@ -99,17 +122,6 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
              "Kill the tree past this memory");
   add_parsed(*run, "--name", "JOB", options.name, parse_job_name,
              "Record the run as a job of yours, for the watchdog");
-  run->add_option_function<std::vector<std::string>>(
-         "--needs",
-         [&options](const std::vector<std::string>& lists) {
-           auto needs = parse_needs(join(lists, ","));
-           if (!needs) throw CLI::ValidationError("--needs", needs.error().message);
-           options.needs = *std::move(needs);
-         },
-         "First wait for this much of the daemon's pool")
-      ->type_name("NAME=N,...")
-      ->take_all();
-  add_jobserver_options(*run, options);
   run->add_flag("--wait-tree", options.wait_tree,
                 "Also wait for processes that outlive the command");
   run->add_option("--user", options.user, "Run the command as this user (under sudo: its caller)")
@@ -209,7 +221,11 @@ Result<int> dispatch(std::span<char*> arguments) {
   app.option_defaults()->take_last();
   app.require_subcommand(0, 1);
   RunOptions run_options;
-  const auto* run = add_run(app, run_options);
+  auto* run = add_run(app, run_options);
+  if (may_share_resources(arguments)) {
+    add_needs_option(*run, run_options);
+    add_jobserver_options(*run, run_options);
+  }
   if (first == "run") {  // Declaring the other subcommands would slow its start.
     // CLI11 would read a command's arguments as options or lists, so it never sees them.
     run_options.command = take_command(arguments, *run);

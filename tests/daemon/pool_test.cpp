@@ -95,6 +95,24 @@ TEST_F(PoolTest, ARestartKeepsHoldersAndTheLineAndFreesWhatEndedMeanwhile) {
   EXPECT_EQ(agent("logs late")["stdout"], "1\n");
 }
 
+TEST_F(PoolTest, AGrantMadeOnAFullDiskIsRememberedToo) {
+  NEEDS_ROOT();
+  Running disk = start("mkdir state; exec unshare -m sh -c "
+                       "'mount -t tmpfs -o size=4m,mode=755 none state; echo; exec cat'");
+  disk.read_line();
+  const std::string on_it = fmt::format("nsenter -m -w -t {} ", disk.pid());
+  configure("[]", "pool: {gpu: 2}");
+  start_daemon(on_it);
+  shell(on_it + "sh -c 'cat /dev/zero >state/filler'");
+  Running holder = needing("gpu=1");
+  EXPECT_EQ(holder.read_line(), "0");
+  kill(holder.pid(), SIGSTOP);
+  stop_daemon(SIGKILL);
+  shell(on_it + "rm state/filler");
+  start_daemon(on_it);
+  EXPECT_EQ(needing("gpu=1").read_line(), "1");
+}
+
 TEST_F(PoolTest, AWaitingJobCanBeCancelledOrFailsWhenThePoolShrinks) {
   run_daemon("[{name: big, resources: {gpu: 2}, command: touch ran}]", "pool: {gpu: 2}");
   Running holder = needing("gpu=1");

@@ -9,7 +9,7 @@
 namespace tidemark {
 namespace {
 
-constexpr Bytes kSetAside = 256 * kKiB;  // About a thousand claims.
+constexpr Bytes kSetAside = 64 * kKiB;  // About 200 claims.
 
 Result<Fd> open_with_room(const std::string& path) {
   Fd file = TRY(open_file(path, O_RDWR | O_CREAT, 0600));
