@@ -107,8 +107,12 @@ std::string parse_job_id(const std::string& answer) {
 }
 
 std::vector<std::string> squeue_arguments(uid_t user) {
-  return {"squeue",       "--noheader",           "--all",
-          "--states=all", "--format=%i|%T|%j|%r", fmt::format("--user={}", user)};
+  return {"squeue",
+          "--noheader",
+          "--all",
+          "--states=all",
+          "--format=%i|%T|%j|%r|%P",
+          fmt::format("--user={}", user)};
 }
 
 SlurmQueue parse_slurm_queue(std::string_view text) {
@@ -116,7 +120,8 @@ SlurmQueue parse_slurm_queue(std::string_view text) {
   for (const std::string_view line : split(text, "\n"))
     if (const auto cells = split(line, "|"); cells.size() >= 4 && to_number(cells[0]))
       queue[std::string(cells[2])] = {std::string(cells[0]), std::string(cells[1]),
-                                      std::string(cells[3])};
+                                      std::string(cells[3]),
+                                      std::string(cells.size() > 4 ? cells.back() : "")};
   return queue;
 }
 

@@ -50,6 +50,7 @@ struct SlurmListing {
   std::string id;
   std::string state;
   std::string reason;
+  std::string partition;
 
   [[nodiscard]] bool has_ended() const;
   // Whether it was ended by the cluster, through no fault of its own.

@@ -10,6 +10,9 @@
 namespace tidemark {
 namespace {
 
+// A sample lists all of a site's jobs.
+constexpr Seconds kBetweenSamples{60};
+
 // What is learned or raised has a margin, and may be more than any node has.
 bool asks_for_guessed_memory(const Launch& launch) {
   const Amount asked = amount_of(launch.grant, kMemoryMb);
@@ -140,6 +143,10 @@ bool SlurmJobs::look_for_records() {
 
 bool SlurmJobs::listed(const SlurmQueue& queue, TaskEvents& events) {
   adopting_ = false;
+  if (now() >= sample_asked_at_ + kBetweenSamples) {
+    spool_.ask_for_sample();
+    sample_asked_at_ = now();
+  }
   bool news = false;
   for (auto next = jobs_.begin(); next != jobs_.end();) {
     Entry& entry = *next++;
@@ -155,6 +162,8 @@ bool SlurmJobs::follow(Entry& entry, const SlurmListing* listing, TaskEvents& ev
   Job& job = entry.second;
   const bool was_unsure = std::exchange(job.phase, Phase::queued) == Phase::unsure;
   if (listing != nullptr) job.id = listing->id;
+  if (listing != nullptr && job.launch)
+    witness_.listed(entry.first, job.submitted_at, *listing, spool_);
   if (listing != nullptr && !listing->has_ended()) {
     const std::string waits_for =
         listing->state == "PENDING"
@@ -206,11 +215,14 @@ void SlurmJobs::submit_again(Entry& entry, int losses, TaskEvents& events) {
   forget(entry);
 }
 
-void SlurmJobs::report(const Entry& entry, const SlurmRecord& record, TaskEvents& events) const {
+void SlurmJobs::report(const Entry& entry, const SlurmRecord& record, TaskEvents& events) {
   const auto& [name, job] = entry;
   pass_on_output(entry, events);
   const SlurmPlace place = spool_.place(name).value_or(SlurmPlace{.job_id = job.id});
-  events.ended_elsewhere(job.launch->task, record.summary(), record.text(job.submitted_at, place));
+  const Json sample = spool_.sample(name);
+  witness_.ended(name, job.submitted_at, place, record.summary(), sample);
+  events.ended_elsewhere(job.launch->task, record.summary(),
+                         record.text(job.submitted_at, place, sample));
 }
 
 void SlurmJobs::pass_on_output(const Entry& entry, TaskEvents& events) const {
@@ -220,6 +232,7 @@ void SlurmJobs::pass_on_output(const Entry& entry, TaskEvents& events) const {
 }
 
 void SlurmJobs::forget(const Entry& entry) {
+  witness_.lost(entry.first);
   spool_.remove(entry.first);
   jobs_.erase(jobs_.find(entry.first));
 }

@@ -9,6 +9,7 @@
 #include "dag/slurm_client.h"
 #include "dag/slurm_record.h"
 #include "dag/slurm_spool.h"
+#include "dag/slurm_witness.h"
 
 namespace tidemark {
 
@@ -69,11 +70,13 @@ class SlurmJobs {
   bool follow(Entry& entry, const SlurmListing* listing, TaskEvents& events);
   void conclude(Entry& entry, const SlurmListing* listing, TaskEvents& events);
   void submit_again(Entry& entry, int losses, TaskEvents& events);
-  void report(const Entry& entry, const SlurmRecord& record, TaskEvents& events) const;
+  void report(const Entry& entry, const SlurmRecord& record, TaskEvents& events);
   void pass_on_output(const Entry& entry, TaskEvents& events) const;
   void forget(const Entry& entry);
 
   SlurmSpool spool_;
+  SlurmWitness witness_;
+  Instant sample_asked_at_ = now();
   std::map<std::string, Job> jobs_;
   std::chrono::sys_time<std::chrono::microseconds> last_named_;
   bool adopting_;

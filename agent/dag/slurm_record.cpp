@@ -77,7 +77,7 @@ void SlurmRecord::overrule(Outcome outcome, std::optional<std::string> error) {
 }
 
 std::string SlurmRecord::text(std::chrono::system_clock::time_point submitted_at,
-                              const SlurmPlace& place) const {
+                              const SlurmPlace& place, const Json& pool_sample) const {
   const auto or_null = [](const std::string& word) { return word.empty() ? Json() : Json(word); };
   Json record = whole_;
   const Json verdict = to_json(summary_);
@@ -86,6 +86,7 @@ std::string SlurmRecord::text(std::chrono::system_clock::time_point submitted_at
   record["batch_job"] = or_null(place.job_id);
   record["node"] = or_null(place.node);
   record["queue"] = or_null(place.partition.empty() ? "" : "slurm-" + place.partition);
+  record["pool_sample"] = pool_sample;
   return dump(record);
 }
 

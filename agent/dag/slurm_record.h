@@ -27,7 +27,7 @@ class SlurmRecord {
   [[nodiscard]] const RunRecord& summary() const { return summary_; }
   // All of it, and where it ran.
   [[nodiscard]] std::string text(std::chrono::system_clock::time_point submitted_at,
-                                 const SlurmPlace& place) const;
+                                 const SlurmPlace& place, const Json& pool_sample) const;
 
  private:
   RunRecord summary_;

@@ -16,7 +16,9 @@ namespace {
 // itself, because Slurm would use /tmp in place of one that is missing.
 constexpr std::string_view kBatchScript = R"(#!/bin/sh
 set -C
-echo "$SLURM_JOB_ID $SLURMD_NODENAME $SLURM_JOB_PARTITION" >"$1/claim" || exit 125
+read -r host </proc/sys/kernel/hostname
+echo "$SLURM_JOB_ID $SLURMD_NODENAME $SLURM_JOB_PARTITION $host" >"$1/claim" || exit 125
+{ true >"$1/../sampled" && "$3" pool sample --timeout 5s --output "$1/sample"; } 2>/dev/null
 exec >>"$1/out" 2>>"$1/err"
 cd -- "$2" || exit 125
 shift 2
@@ -44,6 +46,7 @@ Result<SlurmSpool> SlurmSpool::open(const std::string& folder, std::optional<Use
   Fd script = TRY(open_file(spool.script(), O_WRONLY | O_CREAT | O_TRUNC, 0600));
   TRY(write_all(script.get(), kBatchScript));
   TRY(script.close());
+  unlink((spool.folder_ + "/sampled").c_str());
   return spool;
 }
 
@@ -92,8 +95,23 @@ bool SlurmSpool::is_barred(const std::string& job) const {
 std::optional<SlurmPlace> SlurmSpool::place(const std::string& job) const {
   const std::string claim = read_part(job, "claim");
   const auto words = split(claim);
-  if (words.size() != 3) return std::nullopt;
-  return SlurmPlace{std::string(words[0]), std::string(words[1]), std::string(words[2])};
+  const auto file = open_part(job, "claim", O_RDONLY);
+  struct stat status{};
+  if (words.size() < 3 || !file || fstat(file->get(), &status) != 0) return std::nullopt;
+  return SlurmPlace{std::string(words[0]), std::string(words[1]), std::string(words[2]),
+                    std::string(words.size() > 3 ? words[3] : words[1]),
+                    std::chrono::system_clock::from_time_t(status.st_mtim.tv_sec) +
+                        std::chrono::nanoseconds(status.st_mtim.tv_nsec)};
+}
+
+void SlurmSpool::ask_for_sample() const {
+  if (const auto acting = ActingAs::begin(owner_)) unlink((folder_ + "/sampled").c_str());
+}
+
+Json SlurmSpool::sample(const std::string& job) const {
+  const std::string text = read_part(job, "sample");
+  Json taken = is_modest(text) ? Json::parse(text, nullptr, /*allow_exceptions=*/false) : Json();
+  return taken.is_object() ? taken : Json();
 }
 
 std::string SlurmSpool::record(const std::string& job) const { return read_part(job, "record"); }

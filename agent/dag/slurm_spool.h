@@ -1,6 +1,7 @@
 // The files through which jobs and the runner reach each other, in a folder that nodes share.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 
 #include "base/files.h"
 #include "process/user.h"
+#include "report/json.h"
 
 namespace tidemark {
 
@@ -15,6 +17,8 @@ struct SlurmPlace {
   std::string job_id;
   std::string node;
   std::string partition;
+  std::string host;
+  std::optional<std::chrono::system_clock::time_point> started_at;
 };
 
 // Each job has a folder of its name, from before it is submitted until its end has been reported.
@@ -39,6 +43,11 @@ class SlurmSpool {
   // These are empty until the job has started, and has ended.
   [[nodiscard]] std::optional<SlurmPlace> place(const std::string& job) const;
   [[nodiscard]] std::string record(const std::string& job) const;
+
+  // The first job to start after this call takes a sample of the pool, as does the first of all.
+  void ask_for_sample() const;
+  // Null if the job took none.
+  [[nodiscard]] Json sample(const std::string& job) const;
 
   using OutputSink = std::function<void(std::string_view out, std::string_view err)>;
   void pour_output(const std::string& job, const OutputSink& sink) const;
