@@ -7,6 +7,7 @@ target_link_libraries(tidemark-service PRIVATE
   tidemark_live_workers
   tidemark_daemon_pool
   tidemark_dag
+  tidemark_fleet
   tidemark_dag_documents
   tidemark_sign_in
 )

@@ -1,6 +1,7 @@
 #include "service/features.h"
 
 #include "daemon/dags/documents.h"
+#include "daemon/fleet/fleet.h"
 #include "daemon/pool/pool.h"
 #include "daemon/sign_in/sign_in.h"
 #include "daemon/watching/watching.h"
@@ -13,7 +14,9 @@ Features open_features(const Core& core) {
   features.push_back(open_watching(core));
   features.push_back(open_live_workers(core));
   features.push_back(open_sign_in(core));
-  features.push_back(std::make_unique<Pool>(core));
+  auto fleet = std::make_unique<Fleet>(core);
+  features.push_back(std::make_unique<Pool>(core, std::bind_front(&Fleet::note_local, fleet.get())));
+  features.push_back(std::move(fleet));
   features.push_back(open_dag_documents(core));
   return features;
 }

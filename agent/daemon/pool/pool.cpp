@@ -8,6 +8,7 @@
 #include "client/grant.h"
 #include "config/pool_section.h"
 #include "daemon/pool/pool_view.h"
+#include "ledger/job_history.h"
 #include "daemon/state_folder.h"
 #include "process/limits.h"
 
@@ -38,10 +39,17 @@ Json answer_for(const ClaimBook& book, const Checked<ClaimBook::Ticket>& ticket)
   return {{"granted_at", iso_8601(*grant.granted_at)}, {"gpus", grant.gpus}};
 }
 
+QueueWorker worker_of(const Claim& claim) {
+  const ProcessIdentity& process = claim.claimant.process;
+  return {.id = fmt::format("{}.{}.{}", process.pid, process.start_ticks, claim.id),
+          .submitted_at = claim.grant.asked_at,
+          .started_at = claim.grant.granted_at};
+}
+
 }  // namespace
 
-Pool::Pool(const Core& core)
-    : loop_(core.loop),
+Pool::Pool(const Core& core, Witness witness)
+    : loop_(core.loop), witness_(std::move(witness)),
       file_(core.state.claims(), read_file("/proc/sys/kernel/random/boot_id").value_or("")) {}
 
 void Pool::configure(const Config& config) {
@@ -176,13 +184,18 @@ Checked<Pool::Ticket> Pool::queue(Claim claim) {
   const Claim& added = book_.claims().at(*ticket);
   clients_[added.claimant].tickets[added.id] = *ticket;
   ++claims_of_[added.claimant.owner];
+  witness_(worker_of(added));
   unsaved_ = true;
   return ticket;
 }
 
 // There is no outcome if the claimant died first.
-void Pool::end(Ticket ticket, std::optional<Outcome> /*outcome*/) {
+void Pool::end(Ticket ticket, std::optional<Outcome> outcome) {
   const Claim& claim = book_.claims().at(ticket);
+  QueueWorker worker = worker_of(claim);
+  worker.finished_at = std::chrono::system_clock::now();
+  worker.status = outcome ? kOutcomeNames.at(static_cast<std::size_t>(*outcome)) : "lost";
+  witness_(std::move(worker));
   if (const auto client = clients_.find(claim.claimant); client != clients_.end())
     client->second.tickets.erase(claim.id);
   --claims_of_[claim.claimant.owner];
@@ -197,6 +210,7 @@ void Pool::settle(const Peer* asking) {
   for (const Ticket ticket : book_.settle(std::chrono::system_clock::now())) {
     const Claim& claim = book_.claims().at(ticket);
     to_wake.insert(clients_.at(claim.claimant).peer);
+    witness_(worker_of(claim));
     ++grants_;
     waited_ += std::max<Seconds>(*claim.grant.granted_at - claim.grant.asked_at, {});
     unsaved_ = true;

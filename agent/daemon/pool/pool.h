@@ -3,6 +3,7 @@
 #include "daemon/feature.h"
 #include "daemon/pool/claim_book.h"
 #include "daemon/pool/claim_file.h"
+#include "pools/worker.h"
 
 namespace tidemark {
 
@@ -10,7 +11,10 @@ namespace tidemark {
 // A claim lasts until its process drops it, or until that process and its command are both gone.
 class Pool final : public Feature {
  public:
-  explicit Pool(const Core& core);
+  // Hears of each claim when it is made, granted and ended.
+  using Witness = std::function<void(QueueWorker)>;
+
+  Pool(const Core& core, Witness witness);
 
   void configure(const Config& config) override;
   void start() override;
@@ -43,6 +47,7 @@ class Pool final : public Feature {
   void settle(const Peer* asking = nullptr);
 
   EventLoop& loop_;
+  Witness witness_;
   ClaimBook book_;
   ClaimFile file_;
   std::map<Claimant, Client> clients_;

@@ -20,7 +20,7 @@ namespace {
 constexpr Seconds kPatience{30};
 
 struct PoolOptions {
-  PoolQuery query;
+  BatchPoolQuery query;
   std::optional<std::string> output;
 
   ReportTarget target{.url = environment("TIDEMARK_REPORT_URL")};
@@ -41,12 +41,12 @@ Result<std::string> parse_pool_name(const std::string& name) {
   return fail("'{}' is not a name; use letters, digits, '_', '-' and '.'", name);
 }
 
-void add_timeout(CLI::App& command, PoolQuery& query) {
+void add_timeout(CLI::App& command, BatchPoolQuery& query) {
   add_parsed(command, "--timeout", "DURATION", query.timeout, duration_from(Seconds(0.001)),
              "Give up on a query after so long (60s)");
 }
 
-void add_query(CLI::App& command, PoolQuery& query) {
+void add_query(CLI::App& command, BatchPoolQuery& query) {
   auto* system = command.add_option_group("Batch system")->require_option(1);
   system->add_flag("--slurm", query.slurm, "Ask sinfo and squeue");
   auto* condor = system->add_flag("--condor")->description("Ask condor_status");
@@ -152,7 +152,7 @@ Result<std::string> text_for(const std::string& verb, const PoolOptions& options
 
 }  // namespace
 
-Json PoolQuery::collect() const {
+Json BatchPoolQuery::collect() const {
   const Json reading = slurm ? read_slurm(timeout) : read_condor(collector, timeout);
   return {{"pool", pool.empty() ? reading["scheduler"] : Json(pool)},
           {"collected_at", iso_8601(std::chrono::system_clock::now())},

@@ -13,7 +13,7 @@ Result<int> pool_command(std::span<char*> arguments);
 // Reads the daemon's order on stdin, gives up root, and prints {"record"}, {} or {"error"}.
 Result<int> run_errand();
 
-struct PoolQuery {
+struct BatchPoolQuery {
   std::string pool;
   bool slurm = false;
   std::string collector;

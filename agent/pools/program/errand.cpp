@@ -15,7 +15,7 @@ Status leave_root(const Json& order) {
 
 Result<Json> read_for_daemon(const Json& order) {
   TRY(leave_root(order));
-  const PoolQuery query{.pool = order.at("key"),
+  const BatchPoolQuery query{.pool = order.at("key"),
                         .slurm = order.at("slurm"),
                         .collector = order.at("collector"),
                         .timeout = Seconds(order.at("timeout").get<double>())};
