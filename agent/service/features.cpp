@@ -15,7 +15,8 @@ Features open_features(const Core& core) {
   features.push_back(open_live_workers(core));
   features.push_back(open_sign_in(core));
   auto fleet = std::make_unique<Fleet>(core);
-  features.push_back(std::make_unique<Pool>(core, std::bind_front(&Fleet::note_local, fleet.get())));
+  features.push_back(
+      std::make_unique<Pool>(core, std::bind_front(&Fleet::note_local, fleet.get())));
   features.push_back(std::move(fleet));
   features.push_back(open_dag_documents(core));
   return features;

@@ -8,8 +8,8 @@
 #include "client/grant.h"
 #include "config/pool_section.h"
 #include "daemon/pool/pool_view.h"
-#include "ledger/job_history.h"
 #include "daemon/state_folder.h"
+#include "ledger/job_history.h"
 #include "process/limits.h"
 
 namespace tidemark {
@@ -49,7 +49,8 @@ QueueWorker worker_of(const Claim& claim) {
 }  // namespace
 
 Pool::Pool(const Core& core, Witness witness)
-    : loop_(core.loop), witness_(std::move(witness)),
+    : loop_(core.loop),
+      witness_(std::move(witness)),
       file_(core.state.claims(), read_file("/proc/sys/kernel/random/boot_id").value_or("")) {}
 
 void Pool::configure(const Config& config) {

@@ -16,9 +16,9 @@ Status leave_root(const Json& order) {
 Result<Json> read_for_daemon(const Json& order) {
   TRY(leave_root(order));
   const BatchPoolQuery query{.pool = order.at("key"),
-                        .slurm = order.at("slurm"),
-                        .collector = order.at("collector"),
-                        .timeout = Seconds(order.at("timeout").get<double>())};
+                             .slurm = order.at("slurm"),
+                             .collector = order.at("collector"),
+                             .timeout = Seconds(order.at("timeout").get<double>())};
   return Json{{"record", query.collect()}};
 }
 
