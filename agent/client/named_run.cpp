@@ -47,7 +47,7 @@ Status NamedRun::record(RunRecord record) {
   cut_command(record.command);
   Json result = progress_.result(record);
   if (relay_) result["record"]["expect_met"] = relay_->finish();
-  const Status handed = progress_.hand_over(result);
+  Status handed = progress_.hand_over(result);
   const bool answered = handed || handed.error().code >= 400;  // An HTTP status, and no errno.
   if (!answered) return keep_locally(result["record"]);
   if (local_file_) local_->remove(run_.run_id);

@@ -121,7 +121,9 @@ Result<int> check_command(std::span<char*> arguments) {
     }));
   if (!result.all_delivered) return kUndelivered;
   const auto is_heard = [](const Json& condition) { return condition["silenced_until"].is_null(); };
-  return strict && std::any_of(open.begin(), open.end(), is_heard) ? kConditionOpen : 0;
+  return strict && std::ranges::any_of(open.get_ref<const Json::array_t&>(), is_heard)
+             ? kConditionOpen
+             : 0;
 }
 
 Result<int> alerts_command(std::span<char*> arguments) {
