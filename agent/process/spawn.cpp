@@ -42,13 +42,15 @@ std::vector<std::string> environment_for(const User& user) {
   return variables;
 }
 
-// Each is first copied above them all, so that none is overwritten before its turn.
+// Any that is in the way is first copied above them all, so that none is overwritten before its
+// turn.
 bool place_descriptors(const std::vector<int>& sources, int& mishaps) {
   const int count = static_cast<int>(sources.size());
   std::array<int, kMostDescriptors> copies{};
-  if (count > 0) mishaps = fcntl(mishaps, F_DUPFD_CLOEXEC, count);
+  if (count > 0 && mishaps >= 0) mishaps = fcntl(mishaps, F_DUPFD_CLOEXEC, count);
   for (int i = 0; i < count; ++i)
-    copies[i] = sources[i] < 0 ? -1 : fcntl(sources[i], F_DUPFD_CLOEXEC, count);
+    copies[i] = sources[i] < 0 || sources[i] >= count ? sources[i]
+                                                      : fcntl(sources[i], F_DUPFD_CLOEXEC, count);
   for (int i = 0; i < count; ++i)
     if (sources[i] >= 0 && dup2(copies[i], i) < 0) return false;
   return true;
@@ -66,27 +68,28 @@ bool prepare_child(const Command& command) {
   return !command.signal_mask || sigprocmask(SIG_SETMASK, &*command.signal_mask, nullptr) == 0;
 }
 
-// May share the parent's memory, so it only makes system calls.
+// May share the parent's memory, so it only makes system calls. A mishap goes into the pipe, if
+// there is one, and else is left in that memory.
 [[noreturn]] void become(const Command& command, char* const* arguments, char* const* environment,
-                         int mishaps) {
+                         int mishaps, Mishap& mishap) {
   int status = kOwnErrorStatus;
   if (place_descriptors(command.descriptors, mishaps) && prepare_child(command)) {
     execvpe(arguments[0], arguments, environment);
     status = errno == ENOENT ? kNotFoundStatus : kNotExecutableStatus;
   }
-  const Mishap mishap{status, errno};
+  mishap = {status, errno};
   std::ignore = write(mishaps, &mishap, sizeof mishap);
   _exit(status);
 }
 
 // On its own, so that the child of vfork can spoil nothing that the caller keeps in registers.
 [[gnu::noinline]] pid_t start(const Command& command, char* const* arguments,
-                              char* const* environment, int mishaps) {
-  // Another user's process must never run in our memory.
+                              char* const* environment, int mishaps, Mishap& mishap) {
   // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions): posix_spawn cannot do all of this.
-  const pid_t pid = command.user || command.needs_own_maxrss ? fork() : vfork();
-  if (pid == 0) become(command, arguments, environment, mishaps);
+  const pid_t pid = mishaps >= 0 ? fork() : vfork();
+  if (pid == 0) become(command, arguments, environment, mishaps, mishap);
   // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
+  asm volatile("" : : "r"(&mishap) : "memory");  // No compiler expects what never returns to write.
   return pid;
 }
 
@@ -94,17 +97,22 @@ bool prepare_child(const Command& command) {
 
 Result<Child> spawn(const Command& command) {
   if (command.descriptors.size() > kMostDescriptors) return fail("too many descriptors to pass on");
-  auto variables = command.environment;
-  if (!variables && command.user) variables = environment_for(*command.user);
-  Pipe mishaps = TRY(open_pipe());
-  const pid_t pid = start(command, c_strings(command.arguments).data(),
-                          variables ? c_strings(*variables).data() : environ, mishaps.writer.get());
+  std::optional<std::vector<std::string>> users_own;
+  if (!command.environment && command.user) users_own = environment_for(*command.user);
+  const auto& variables = users_own ? users_own : command.environment;
+  Pipe mishaps;
+  // Another user's process must never run in our memory.
+  if (command.user || command.needs_own_maxrss) mishaps = TRY(open_pipe());
+  Mishap mishap{};
+  const pid_t pid =
+      start(command, c_strings(command.arguments).data(),
+            variables ? c_strings(*variables).data() : environ, mishaps.writer.get(), mishap);
   if (pid < 0) return fail_errno("cannot start {}", command.arguments.front());
 
   mishaps.writer = {};
-  Mishap mishap{};
-  if (TEMP_FAILURE_RETRY(read(mishaps.reader.get(), &mishap, sizeof mishap)) <= 0)
-    return Child{pid};
+  if (mishaps.reader)
+    std::ignore = TEMP_FAILURE_RETRY(read(mishaps.reader.get(), &mishap, sizeof mishap));
+  if (mishap.status == 0) return Child{pid};
   errno = mishap.code;
   const bool unprepared = mishap.status == kOwnErrorStatus;
   const std::string place =

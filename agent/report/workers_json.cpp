@@ -10,24 +10,8 @@ namespace {
 
 constexpr std::size_t kListedWhenSkewed = 5;
 
-// Building objects from nested braces copies every member, and a DAG writes thousands of these.
-template <typename... Members>
-Json object_of(Members&&... members) {
-  Json json = Json::object();
-  auto& object = json.get_ref<Json::object_t&>();
-  object.reserve(sizeof...(members));
-  (object.emplace_back(members.first, std::move(members.second)), ...);
-  return json;
-}
-
-std::pair<const char*, Json> field(const char* name, Json value) {
-  return {name, std::move(value)};
-}
-
-Json in_seconds(Seconds time) { return rounded(time.count(), 1e6); }
-Json unless_empty(const std::string& text) { return text.empty() ? Json() : Json(text); }
-Json wait_of(const CpuTimes& used, const Span& span) {
-  return span.counts_waits ? in_seconds(used.wait) : Json();
+JsonText wait_of(const CpuTimes& used, const Span& span) {
+  return span.counts_waits ? used.wait : JsonText();
 }
 
 const char* level_name(Level level) {
@@ -35,87 +19,95 @@ const char* level_name(Level level) {
   return kNames.at(static_cast<std::size_t>(level));
 }
 
-Json worker_json(const ThreadRecord& worker, const Span& span, const Crew& crew) {
+JsonText worker_text(const ThreadRecord& worker, const Span& span, const Crew& crew) {
   const auto ratio = crew.ratio(worker);
-  return object_of(field("tid", worker.tid), field("pid", worker.pid), field("name", worker.name),
-                   field("program", worker.program),
-                   field("cpu_seconds", in_seconds(worker.used.run)),
-                   field("user_seconds", in_seconds(worker.used.run - worker.used.system)),
-                   field("system_seconds", in_seconds(worker.used.system)),
-                   field("wait_seconds", wait_of(worker.used, span)),
-                   field("percent", in_percent(span.cores(worker.used.run))),
-                   field("ratio", ratio ? Json(rounded(*ratio, 100)) : Json()),
-                   field("level", level_name(crew.level(worker))),
-                   field("note", ratio ? against_the_others(*ratio) : "the only worker"));
+  return JsonText::object({{"tid", worker.tid},
+                           {"pid", worker.pid},
+                           {"name", worker.name},
+                           {"program", worker.program},
+                           {"cpu_seconds", worker.used.run},
+                           {"user_seconds", worker.used.run - worker.used.system},
+                           {"system_seconds", worker.used.system},
+                           {"wait_seconds", wait_of(worker.used, span)},
+                           {"percent", in_percent(span.cores(worker.used.run))},
+                           {"ratio", ratio ? JsonText(rounded(*ratio, 100)) : JsonText()},
+                           {"level", level_name(crew.level(worker))},
+                           {"note", ratio ? against_the_others(*ratio) : "the only worker"}});
 }
 
-Json range_json(std::span<const ThreadRecord* const> workers, const Span& span) {
-  if (workers.empty()) return nullptr;
-  return {{"count", workers.size()},
-          {"min_percent", in_percent(span.cores(workers.back()->used.run))},
-          {"max_percent", in_percent(span.cores(workers.front()->used.run))}};
+JsonText range_text(std::span<const ThreadRecord* const> workers, const Span& span) {
+  if (workers.empty()) return {};
+  return JsonText::object({{"count", workers.size()},
+                           {"min_percent", in_percent(span.cores(workers.back()->used.run))},
+                           {"max_percent", in_percent(span.cores(workers.front()->used.run))}});
 }
 
-Json lead_json(const std::optional<ProcessLead>& lead, const Span& span) {
-  if (!lead) return nullptr;
-  return {{"pid", lead->thread->pid},
-          {"program", lead->thread->program},
-          {"percent", in_percent(span.cores(lead->run))},
-          {"ratio", rounded(lead->ratio, 100)}};
+JsonText lead_text(const std::optional<ProcessLead>& lead, const Span& span) {
+  if (!lead) return {};
+  return JsonText::object({{"pid", lead->thread->pid},
+                           {"program", lead->thread->program},
+                           {"percent", in_percent(span.cores(lead->run))},
+                           {"ratio", rounded(lead->ratio, 100)}});
 }
 
-Json row_json(const CpuRow& row, const Span& span) {
-  Json bars = Json::array();
-  for (const CpuRow::Bar& bar : row.bars)
-    bars.push_back(object_of(field("tid", bar.tid), field("cpu_seconds", in_seconds(bar.run)),
-                             field("level", level_name(bar.level))));
-  Json hottest;
+JsonText row_text(const CpuRow& row, const Span& span) {
+  const auto bar_text = [](const CpuRow::Bar& bar) {
+    return JsonText::object(
+        {{"tid", bar.tid}, {"cpu_seconds", bar.run}, {"level", level_name(bar.level)}});
+  };
+  JsonText hottest;
   if (row.hottest)
-    hottest = {{"tid", row.hottest->tid},
-               {"ratio", rounded(row.hottest->ratio, 100)},
-               {"extra_seconds", in_seconds(row.hottest->extra)}};
-  return object_of(field("kind", row.kind), field("label", row.label),
-                   field("threads", row.threads), field("cpu_seconds", in_seconds(row.run)),
-                   field("share_percent", in_percent(part_of(row.run, span.total.run))),
-                   field("allocation_percent", in_percent(span.of_allocation(row.run))),
-                   field("even_seconds", row.even ? in_seconds(*row.even) : Json()),
-                   field("bars", std::move(bars)), field("hottest", std::move(hottest)),
-                   field("skewed", row.skewed), field("note", row.note));
+    hottest = JsonText::object({{"tid", row.hottest->tid},
+                                {"ratio", rounded(row.hottest->ratio, 100)},
+                                {"extra_seconds", row.hottest->extra}});
+  return JsonText::object({{"kind", row.kind},
+                           {"label", row.label},
+                           {"threads", row.threads},
+                           {"cpu_seconds", row.run},
+                           {"share_percent", in_percent(part_of(row.run, span.total.run))},
+                           {"allocation_percent", in_percent(span.of_allocation(row.run))},
+                           {"even_seconds", row.even},
+                           {"bars", JsonText::array(row.bars, bar_text)},
+                           {"hottest", std::move(hottest)},
+                           {"skewed", row.skewed},
+                           {"note", row.note}});
 }
 
 }  // namespace
 
-Json rows_json(const Span& span) {
-  Json rows = Json::array();
-  for (const CpuRow& row : break_down(span)) rows.push_back(row_json(row, span));
-  return rows;
+JsonText rows_text(const Span& span) {
+  return JsonText::array(break_down(span), [&](const CpuRow& row) { return row_text(row, span); });
 }
 
-Json workers_json(const Span& span) {
+JsonText workers_text(const Span& span) {
   const Crew crew(span.threads);
   const Finding finding = diagnose(span, crew);
   const std::span workers(crew.workers());
   const std::size_t listed = std::min(workers.size(), crew.is_skewed() ? kListedWhenSkewed : 1);
-  Json busiest = Json::array();
-  for (const ThreadRecord* worker : workers.first(listed))
-    busiest.push_back(worker_json(*worker, span, crew));
-  return object_of(field("verdict", name_of(finding.verdict)),
-                   field("severity", severity_of(finding.verdict)),
-                   field("headline", finding.headline()), field("detail", finding.detail),
-                   field("advice", unless_empty(finding.advice)),
-                   field("command", unless_empty(finding.command)),
-                   field("span_seconds", in_seconds(span.length)),
-                   field("allocation", object_of(field("cpus", span.allocation.cpus),
-                                                 field("limited_by", span.allocation.limited_by))),
-                   field("allocation_percent", in_percent(span.of_allocation(span.total.run))),
-                   field("cpu_seconds", in_seconds(span.total.run)),
-                   field("user_seconds", in_seconds(span.total.run - span.total.system)),
-                   field("system_seconds", in_seconds(span.total.system)),
-                   field("wait_seconds", wait_of(span.total, span)), field("count", workers.size()),
-                   field("helpers", crew.helpers()), field("busiest", std::move(busiest)),
-                   field("rest", range_json(workers.subspan(listed), span)),
-                   field("busiest_process", lead_json(crew.busiest_process(), span)),
-                   field("rows", rows_json(span)));
+  JsonText busiest = JsonText::array(workers.first(listed), [&](const ThreadRecord* worker) {
+    return worker_text(*worker, span, crew);
+  });
+  return JsonText::object(
+      {{"verdict", name_of(finding.verdict)},
+       {"severity", severity_of(finding.verdict)},
+       {"headline", finding.headline()},
+       {"detail", finding.detail},
+       {"advice", JsonText::unless_empty(finding.advice)},
+       {"command", JsonText::unless_empty(finding.command)},
+       {"span_seconds", span.length},
+       {"allocation", JsonText::object({{"cpus", span.allocation.cpus},
+                                        {"limited_by", span.allocation.limited_by}})},
+       {"allocation_percent", in_percent(span.of_allocation(span.total.run))},
+       {"cpu_seconds", span.total.run},
+       {"user_seconds", span.total.run - span.total.system},
+       {"system_seconds", span.total.system},
+       {"wait_seconds", wait_of(span.total, span)},
+       {"count", workers.size()},
+       {"helpers", crew.helpers()},
+       {"busiest", std::move(busiest)},
+       {"rest", range_text(workers.subspan(listed), span)},
+       {"busiest_process", lead_text(crew.busiest_process(), span)},
+       {"rows", rows_text(span)}});
 }
 
 }  // namespace tidemark

@@ -1,13 +1,15 @@
 // In the shapes of docs/workers.md.
 #pragma once
 
-#include "report/json.h"
+#include "report/json_text.h"
 #include "workers/span.h"
 
 namespace tidemark {
 
-Json workers_json(const Span& span);
-Json rows_json(const Span& span);
+JsonText workers_text(const Span& span);
+JsonText rows_text(const Span& span);
+inline Json workers_json(const Span& span) { return workers_text(span).parsed(); }
+inline Json rows_json(const Span& span) { return rows_text(span).parsed(); }
 
 inline double in_percent(double part) { return rounded(100 * part, 100); }
 

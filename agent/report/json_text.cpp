@@ -1,0 +1,68 @@
+#include "report/json_text.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+namespace tidemark {
+
+JsonText::JsonText(std::string_view string) {
+  const auto needs_no_escape = [](unsigned char byte) {
+    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+  };
+  if (!std::ranges::all_of(string, needs_no_escape)) {
+    text_ = dump(Json(string));
+    return;
+  }
+  text_.reserve(string.size() + 2);
+  ((text_ += '"') += string) += '"';
+}
+
+JsonText::JsonText(double number) : JsonText() {
+  constexpr double kLargestFixed = 1e15;
+  if (!std::isfinite(number)) return;
+  const bool fixed = number == 0 || (std::abs(number) >= 1e-4 && std::abs(number) < kLargestFixed);
+  std::array<char, 32> digits{};
+  const auto format = fixed ? std::chars_format::fixed : std::chars_format::scientific;
+  text_.assign(digits.data(), std::to_chars(digits.begin(), digits.end(), number, format).ptr);
+  if (fixed && text_.find('.') == std::string::npos) text_ += ".0";
+}
+
+JsonText::JsonText(const Amounts& amounts) : text_("{") {
+  for (const auto& [resource, amount] : amounts)
+    (((text_ += JsonText(resource).text_) += ':') += std::to_string(amount)) += ',';
+  close('}');
+}
+
+JsonText JsonText::object(std::initializer_list<Member> members) {
+  JsonText whole(Raw{"{}"});
+  whole.add(members);
+  return whole;
+}
+
+void JsonText::add(std::initializer_list<Member> members) {
+  text_.pop_back();
+  if (text_.size() > 1) text_ += ',';
+  std::size_t at = text_.size();
+  std::size_t size = at;
+  for (const auto& [key, value] : members) size += key.size() + value.text_.size() + 4;
+  text_.resize(size);
+  const auto put = [&](std::string_view part) { at += part.copy(&text_[at], part.size()); };
+  for (const auto& [key, value] : members) {
+    put("\"");
+    put(key);
+    put("\":");
+    put(value.text_);
+    put(",");
+  }
+  close('}');
+}
+
+// In place of the comma after the last item.
+void JsonText::close(char bracket) {
+  if (text_.back() == ',') text_.pop_back();
+  text_ += bracket;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,40 @@
+#include "report/json_text.h"
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <cmath>
+
+namespace tidemark {
+namespace {
+
+TEST(JsonText, WritesAnyStringAsDumpDoes) {
+  EXPECT_TRUE(
+      rc::check([](const std::string& text) { RC_ASSERT(JsonText(text).text() == dump(text)); }));
+}
+
+TEST(JsonText, WritesAnyNumberSoThatItReadsBackTheSame) {
+  EXPECT_TRUE(rc::check([](std::int64_t whole) {
+    const double number = static_cast<double>(whole) * std::pow(10, *rc::gen::inRange(-30, 30));
+    RC_ASSERT(JsonText(whole).parsed() == whole);
+    RC_ASSERT(JsonText(number).parsed().is_number_float());
+    RC_ASSERT(JsonText(number).parsed() == number);
+  }));
+  EXPECT_EQ(JsonText(std::nan("")).text(), "null");
+}
+
+TEST(JsonText, NestsAndGrows) {
+  JsonText text = JsonText::object({});
+  EXPECT_EQ(text.text(), "{}");
+  text.add({{"none", std::optional<int>()}, {"empty", std::vector<std::string>()}});
+  text.add({{"needs", Amounts{{"a\"", 1}, {"b", 2}}}, {"time", Seconds(1.0000004)}});
+  EXPECT_EQ(text.text(), R"({"none":null,"empty":[],"needs":{"a\"":1,"b":2},"time":1.0})");
+}
+
+TEST(JsonText, WritesATimeThatReadsBackTheSame) {
+  const std::string text = "2028-02-29T09:05:00.000040+00:00";
+  EXPECT_EQ(JsonText(*parse_iso_8601(text)).parsed(), text);
+}
+
+}  // namespace
+}  // namespace tidemark
