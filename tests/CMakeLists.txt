@@ -32,6 +32,9 @@ add_dependencies(slurm_tests programs)
 target_compile_definitions(slurm_tests PRIVATE
   TIDEMARK_WITH_SLURM="${CMAKE_CURRENT_SOURCE_DIR}/pools/with-slurm")
 
+add_test_program(dag tidemark_dag ${RAPIDCHECK})
+add_dependencies(dag_tests programs workload)
+
 add_test_program(gateway)
 add_dependencies(gateway_tests tidemark-gateway)
 target_compile_definitions(gateway_tests PRIVATE

@@ -1,6 +1,6 @@
 #include "dag/bookkeeper.h"
 
-#include "report/json.h"
+#include "report/json_text.h"
 
 namespace tidemark {
 
@@ -25,11 +25,11 @@ void Bookkeeper::launched(TaskIndex task, std::string_view handle) {
 
 void Bookkeeper::ended(TaskIndex task, const RunRecord& record) {
   std::string text = std::exchange(run_.tasks[task].foreign_record, {});
-  if (text.empty()) text = dump(to_json(record));
+  if (text.empty()) text = record_text(record).text();
   if (journal_ != nullptr)
     check_journal(record.outcome == Outcome::success ? journal_->succeeded(task, text)
                                                      : journal_->did_not_succeed(task));
-  if (keeps_records_) run_.tasks[task].record = text;
+  if (keeps_records_) run_.tasks[task].record = std::move(text);
   history_.note(run_.config(task), TaskObservation::of(record));
   unsaved_ = true;
 }

@@ -84,10 +84,10 @@ ReportRow task_row(const DagRun& run, TaskIndex task) {
                 remark_on(run, task)};
   const auto& last = run.tasks[task].last;
   if (last) row[2] = format_duration(last->duration);
-  if (!last || !last->memory) return row;
+  if (!last || !last->cpu) return row;
   const char* about = last->exact ? "" : "~";
   row[4] = fmt::format("{}{:.2f}", about, *last->cpu / std::max(last->duration, Seconds(1e-6)));
-  row[6] = about + format_size(*last->memory);
+  if (last->memory) row[6] = about + format_size(*last->memory);
   return row;
 }
 

@@ -60,7 +60,8 @@ AttemptBrief AttemptBrief::of(const RunRecord& record) {
   AttemptBrief brief{.duration = record.duration, .trouble = describe_trouble(record)};
   if (const auto& used = record.resources) {
     brief.cpu = used->cpu_total();
-    brief.memory = used->max_memory;
+    // It may have ended before its first sample.
+    if (used->exact() || used->max_rss > 0) brief.memory = used->max_memory;
     brief.exact = used->exact();
   }
   return brief;

@@ -1,77 +1,65 @@
 #include "dag/document.h"
 
-#include <fmt/format.h>
-
-#include <cmath>
+#include <array>
 
 #include "base/units.h"
-#include "report/json.h"
+#include "report/json_text.h"
 
 namespace tidemark {
 namespace {
 
 using std::chrono::system_clock;
 
-Json seconds_or_null(std::optional<Seconds> time) {
-  return time ? Json(std::round(time->count() * 1e6) / 1e6) : Json();
+system_clock::time_point time_within(const DagRun& run, Seconds since_start) {
+  return run.started_at + std::chrono::round<system_clock::duration>(since_start);
 }
 
-Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
-
-std::string time_within(const DagRun& run, Seconds since_start) {
-  return iso_8601(run.started_at + std::chrono::round<system_clock::duration>(since_start));
+JsonText ids_of(const DagRun& run, std::span<const TaskIndex> tasks) {
+  return JsonText::array(tasks, [&](TaskIndex task) { return JsonText(run.config(task).id); });
 }
 
-Json ids_of(const DagRun& run, std::span<const TaskIndex> tasks) {
-  Json ids = Json::array();
-  for (const TaskIndex task : tasks) ids.push_back(run.workload.dag.id(task));
-  return ids;
+JsonText capacities_of(const DagRun& run) {
+  if (!run.on_cluster) return run.workload.config.pool;
+  JsonText unknown = JsonText::object({});
+  for (const auto& [resource, capacity] : run.workload.config.pool) unknown.add({{resource, {}}});
+  return unknown;
 }
 
-Json capacities_of(const DagRun& run) {
-  Json pool = run.workload.config.pool;
-  if (run.on_cluster)
-    for (Json& capacity : pool) capacity = nullptr;
-  return pool;
-}
-
-Json run_fields(const DagRun& run) {
+JsonText run_fields(const DagRun& run) {
   const auto count = [&](TaskState state) { return run.dispatcher.count(state); };
-  return {{"format", 1},
+  return JsonText::object({{"format", 1},
           {"name", run.workload.config.job.name},
           {"state", run.state()},
-          {"started_at", iso_8601(run.started_at)},
-          {"finished_at", run.duration ? Json(time_within(run, *run.duration)) : Json()},
-          {"duration", seconds_or_null(run.elapsed())},
-          {"estimated_seconds_left", seconds_or_null(run.time_left())},
+          {"started_at", run.started_at},
+          {"finished_at", run.duration ? time_within(run, *run.duration) : JsonText()},
+          {"duration", run.elapsed()},
+          {"estimated_seconds_left", run.time_left()},
           {"counts",
-           {{"waiting", run.count_waiting()},
+           JsonText::object({{"waiting", run.count_waiting()},
             {"running", run.count_running()},
             {"success", count(TaskState::succeeded)},
             {"failure", count(TaskState::failed)},
             {"skipped", count(TaskState::skipped)},
-            {"cancelled", count(TaskState::cancelled)}}},
+            {"cancelled", count(TaskState::cancelled)}})},
           {"pool", capacities_of(run)},
           {"peak_utilization", run.timeline.peak()},
-          {"peak_memory_bytes", run.peak_memory ? Json(*run.peak_memory) : Json()},
+          {"peak_memory_bytes", run.peak_memory},
           {"followed_plan", run.dispatcher.follows_plan()},
           {"critical_path", ids_of(run, run.critical_path())},
-          {"notes", run.notes}};
+          {"notes", run.notes}});
 }
 
-Json task_fields_of(const DagRun& run, TaskIndex task) {
+JsonText task_fields_of(const DagRun& run, TaskIndex task) {
   const TaskRun& progress = run.tasks[task];
   const Dag& dag = run.workload.dag;
-  Json fields;
-  fields["state"] = run.state(task);
-  fields["why"] = text_or_null(run.why(task));
-  fields["depends_on"] = ids_of(run, dag.parents(task));
-  fields["needs"] = run.dispatcher.need(task);
-  fields["memory_from"] = text_or_null(to_text(progress.memory_from));
-  fields["cost"] = run.workload.bases[task].cost_known ? seconds_or_null(dag.cost(task)) : Json();
-  fields["attempts"] = progress.attempts;
-  fields["resumed"] = progress.resumed;
-  return fields;
+  return JsonText::object({{"state", run.state(task)},
+   {"why", JsonText::unless_empty(run.why(task))},
+   {"depends_on", ids_of(run, dag.parents(task))},
+   {"needs", run.dispatcher.need(task)},
+   {"memory_from", JsonText::unless_empty(to_text(progress.memory_from))},
+   {"cost", run.workload.bases[task].cost_known ? dag.cost(task) : JsonText()},
+   {"attempts", progress.attempts},
+   {"resumed", progress.resumed}});
 }
 
 // For a task with no attempt that has the last word.
@@ -81,7 +69,7 @@ Json blank_record(const DagRun& run, TaskIndex task) {
       to_json(RunRecord{.command = run.config(task).command, .outcome = Outcome::skipped});
   for (const char* field : {"started_at", "finished_at", "duration"}) record[field] = nullptr;
   if (state <= TaskState::running) record["outcome"] = nullptr;
-  if (state == TaskState::running) record["started_at"] = time_within(run, run.tasks[task].started);
+  if (state == TaskState::running) record["started_at"] = iso_8601(time_within(run, run.tasks[task].started));
   return record;
 }
 
@@ -104,7 +92,7 @@ class DocumentText {
 
  private:
   // Leaves room for more fields.
-  void add_open_object(const Json& object) { (text_ += dump(object)).back() = ','; }
+  void add_open_object(const JsonText& object) { (text_ += object.text()).back() = ','; }
 
   Status pass_on_if_long() {
     if (text_.size() < 256 * kKiB) return {};
@@ -119,7 +107,8 @@ class DocumentText {
     text_ += R"("timeline":{"columns":)" + dump(columns) + R"(,"rows":[)";
     const auto& times = run_.timeline.times();
     for (std::size_t i = 0; i < times.size(); ++i) {
-      text_ += fmt::format("{}[{:.6f}", i > 0 ? "," : "", times[i].count());
+      text_ += i > 0 ? ",[" : "[";
+      text_ += JsonText(times[i]).text();
       for (const Amount held : run_.timeline.row(i)) (text_ += ',') += std::to_string(held);
       text_ += ']';
       TRY(pass_on_if_long());
@@ -130,7 +119,7 @@ class DocumentText {
 
   void add_task(TaskIndex task) {
     if (task > 0) text_ += ',';
-    (text_ += dump(run_.workload.dag.id(task))) += ':';
+    (text_ += JsonText(run_.config(task).id).text()) += ':';
     add_open_object(task_fields_of(run_, task));
     const std::string& record = run_.tasks[task].record;
     if (run_.dispatcher.state(task) > TaskState::running && !record.empty())

@@ -55,7 +55,7 @@ TaskObservation TaskObservation::of(const RunRecord& record) {
   const auto& used = record.resources;
   TaskObservation seen{
       .duration = record.duration,
-      .memory_mb = used ? std::max<std::int64_t>(used->suggested_memory / kMiB, 1) : 0,
+      .memory_mb = used ? static_cast<std::int64_t>(used->suggested_memory / kMiB) : 0,
       .at = std::chrono::floor<std::chrono::seconds>(record.started_at)};
   const bool killed = record.signal || record.limit || record.outcome == Outcome::cancelled ||
                       (used && used->oom_kills.value_or(0) > 0);

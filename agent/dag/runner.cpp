@@ -82,7 +82,10 @@ void Runner::advance() {
   }
   executor_.update(*this);
   if (dispatcher_.stopped()) executor_.stop_starting();
-  if (now() >= next_look_) look_at_memory();
+  // No task is admitted on a stale look.
+  const bool may_admit = memory_capacity_ > 0 && dispatcher_.count(TaskState::ready) > 0;
+  if (now() >= next_look_ || (may_admit && now() >= last_look_ + kBetweenLooksWhenTight))
+    look_at_memory();
   dispatch();
   for (RunListener* listener : listeners_) listener->update();
 }
@@ -97,6 +100,7 @@ void Runner::look_at_memory() {
     attempts_.at(*victim).evicted = true;
     executor_.cancel(*victim, true);
   }
+  last_look_ = now();
   next_look_ = Instant::max();
 }
 
@@ -209,6 +213,7 @@ void Runner::wrote(std::size_t task, std::string_view out, std::string_view err)
 void Runner::ended(std::size_t index, RunRecord record) {
   const auto task = static_cast<TaskIndex>(index);
   const Attempt attempt = std::move(attempts_.extract(task).mapped());
+  if (attempt.grant.granted_at && !run_.on_cluster) record.grant = attempt.grant;
   if (attempt.evicted && record.outcome != Outcome::success)
     record.error = "ended because the pool's memory was overdrawn";
   const AttemptBrief& brief = run_.tasks[task].last.emplace(AttemptBrief::of(record));

@@ -60,6 +60,7 @@ class Runner final : private TaskEvents {
   std::map<TaskIndex, Attempt> attempts_;
   Bytes memory_capacity_;  // 0 where memory is not watched.
   MemoryWatch memory_;
+  Instant last_look_;
   Instant next_look_ = Instant::max();
   bool cancelling_ = false;
 };

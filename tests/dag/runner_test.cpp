@@ -1,0 +1,91 @@
+// The runner, with an executor that runs nothing.
+#include "dag/runner.h"
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+
+#include <set>
+
+#include "base/units.h"
+
+namespace tidemark::test {
+namespace {
+
+// Ends its tasks in any order and in any way, and checks each start.
+class ArbitraryExecutor final : public TaskExecutor {
+ public:
+  explicit ArbitraryExecutor(const Workload& work) : work_(work) {}
+
+  [[nodiscard]] std::size_t most_at_once() const override { return 100; }
+  [[nodiscard]] bool is_local() const override { return true; }
+  void cancel(std::size_t /*task*/, bool /*at_once*/) override {}
+  void end_stray(std::string_view /*handle*/) override {}
+  void add_wake_fds(std::vector<int>& /*fds*/) override {}
+  [[nodiscard]] Instant next_update() const override { return Instant::max(); }
+
+  void start(Launch launch, TaskEvents& /*events*/) override {
+    const auto task = static_cast<TaskIndex>(launch.task);
+    for (const TaskIndex parent : work_.dag.parents(task)) RC_ASSERT(succeeded_.contains(parent));
+    RC_ASSERT(!succeeded_.contains(task) && running_.emplace(task, launch.grant).second);
+    for (const auto& [resource, capacity] : work_.config.pool) {
+      Amount held = 0;
+      for (const auto& [other, grant] : running_) held += amount_of(grant, resource);
+      RC_ASSERT(held <= capacity);
+    }
+  }
+
+  void update(TaskEvents& events) override {
+    if (running_.empty()) return;
+    const TaskIndex task =
+        std::next(running_.begin(), *rc::gen::inRange<std::size_t>(0, running_.size()))->first;
+    running_.erase(task);
+    RunRecord record{.resources = Resources{.max_memory = *rc::gen::inRange(0, 150) * kMiB}};
+    if (*rc::gen::inRange(0, 8) == 7)
+      record.outcome = Outcome::failure;
+    else
+      succeeded_.insert(task);
+    events.ended(task, record);
+  }
+
+ private:
+  const Workload& work_;
+  std::map<TaskIndex, Amounts> running_;
+  std::set<TaskIndex> succeeded_;
+};
+
+DagConfig arbitrary_dag() {
+  DagConfig dag{.fail_fast = *rc::gen::arbitrary<bool>(),
+                .pool = {{"cpu_slots", 4}, {"licence", 3}, {"memory_mb", 100}}};
+  const auto options = std::make_shared<JobConfig>();
+  options->retry = {.maximum_retries = *rc::gen::inRange(0, 3), .initial_delay = Seconds()};
+  for (int i = 0, count = *rc::gen::inRange(0, 30); i < count; ++i) {
+    TaskConfig task{.id = fmt::format("t{}", i), .command = {"x"}, .options = options};
+    for (const auto& [resource, capacity] : dag.pool)
+      if (*rc::gen::arbitrary<bool>())
+        task.resources[resource] = *rc::gen::inRange<Amount>(0, capacity + 1);
+    while (i > 0 && *rc::gen::inRange(0, 3) > 1)
+      task.depends_on.push_back(fmt::format("t{}", *rc::gen::inRange(0, i)));
+    dag.tasks.push_back(std::move(task));
+  }
+  return dag;
+}
+
+TEST(DagRunner, BreaksNoCapacityAndNoDependencyAndComesToAnEnd) {
+  EXPECT_TRUE(rc::check([] {
+    const TaskHistory none(StateFiles("/nonexistent", ""));
+    const Workload work = Workload::of(arbitrary_dag(), none).value();
+    const auto grants = own_grants(work.config.pool).value();
+    DagRun run(work,
+               DagDispatcher::create(work.dag, work.config.pool, {work.config.fail_fast}).value(),
+               *grants);
+    ArbitraryExecutor executor(work);
+    Runner runner(run, executor, {});
+    for (int step = 0; step < 200 && !run.dispatcher.finished(); ++step) runner.advance();
+    RC_ASSERT(run.dispatcher.finished());
+    for (TaskIndex task = 0; task < work.dag.size(); ++task)
+      RC_ASSERT(run.why(task).empty() == (run.state(task) != "skipped"));
+  }));
+}
+
+}  // namespace
+}  // namespace tidemark::test
