@@ -27,39 +27,40 @@ JsonText capacities_of(const DagRun& run) {
 
 JsonText run_fields(const DagRun& run) {
   const auto count = [&](TaskState state) { return run.dispatcher.count(state); };
-  return JsonText::object({{"format", 1},
-          {"name", run.workload.config.job.name},
-          {"state", run.state()},
-          {"started_at", run.started_at},
-          {"finished_at", run.duration ? time_within(run, *run.duration) : JsonText()},
-          {"duration", run.elapsed()},
-          {"estimated_seconds_left", run.time_left()},
-          {"counts",
-           JsonText::object({{"waiting", run.count_waiting()},
-            {"running", run.count_running()},
-            {"success", count(TaskState::succeeded)},
-            {"failure", count(TaskState::failed)},
-            {"skipped", count(TaskState::skipped)},
-            {"cancelled", count(TaskState::cancelled)}})},
-          {"pool", capacities_of(run)},
-          {"peak_utilization", run.timeline.peak()},
-          {"peak_memory_bytes", run.peak_memory},
-          {"followed_plan", run.dispatcher.follows_plan()},
-          {"critical_path", ids_of(run, run.critical_path())},
-          {"notes", run.notes}});
+  return JsonText::object(
+      {{"format", 1},
+       {"name", run.workload.config.job.name},
+       {"state", run.state()},
+       {"started_at", run.started_at},
+       {"finished_at", run.duration ? time_within(run, *run.duration) : JsonText()},
+       {"duration", run.elapsed()},
+       {"estimated_seconds_left", run.time_left()},
+       {"counts", JsonText::object({{"waiting", run.count_waiting()},
+                                    {"running", run.count_running()},
+                                    {"success", count(TaskState::succeeded)},
+                                    {"failure", count(TaskState::failed)},
+                                    {"skipped", count(TaskState::skipped)},
+                                    {"cancelled", count(TaskState::cancelled)}})},
+       {"pool", capacities_of(run)},
+       {"peak_utilization", run.timeline.peak()},
+       {"peak_memory_bytes", run.peak_memory},
+       {"followed_plan", run.dispatcher.follows_plan()},
+       {"critical_path", ids_of(run, run.critical_path())},
+       {"notes", run.notes}});
 }
 
 JsonText task_fields_of(const DagRun& run, TaskIndex task) {
   const TaskRun& progress = run.tasks[task];
   const Dag& dag = run.workload.dag;
-  return JsonText::object({{"state", run.state(task)},
-   {"why", JsonText::unless_empty(run.why(task))},
-   {"depends_on", ids_of(run, dag.parents(task))},
-   {"needs", run.dispatcher.need(task)},
-   {"memory_from", JsonText::unless_empty(to_text(progress.memory_from))},
-   {"cost", run.workload.bases[task].cost_known ? dag.cost(task) : JsonText()},
-   {"attempts", progress.attempts},
-   {"resumed", progress.resumed}});
+  return JsonText::object(
+      {{"state", run.state(task)},
+       {"why", JsonText::unless_empty(run.why(task))},
+       {"depends_on", ids_of(run, dag.parents(task))},
+       {"needs", run.dispatcher.need(task)},
+       {"memory_from", JsonText::unless_empty(to_text(progress.memory_from))},
+       {"cost", run.workload.bases[task].cost_known ? dag.cost(task) : JsonText()},
+       {"attempts", progress.attempts},
+       {"resumed", progress.resumed}});
 }
 
 // For a task with no attempt that has the last word.
@@ -69,7 +70,8 @@ Json blank_record(const DagRun& run, TaskIndex task) {
       to_json(RunRecord{.command = run.config(task).command, .outcome = Outcome::skipped});
   for (const char* field : {"started_at", "finished_at", "duration"}) record[field] = nullptr;
   if (state <= TaskState::running) record["outcome"] = nullptr;
-  if (state == TaskState::running) record["started_at"] = iso_8601(time_within(run, run.tasks[task].started));
+  if (state == TaskState::running)
+    record["started_at"] = iso_8601(time_within(run, run.tasks[task].started));
   return record;
 }
 

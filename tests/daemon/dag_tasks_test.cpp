@@ -9,6 +9,7 @@ using UsersDag = DaemonTest;
 TEST_F(UsersDag, HasEachTaskMeasuredExactly) {
   NEEDS_ROOT();
   share_programs();
+  shell("cp \"$(command -v tidemark-service)\" bin");
   run_daemon("[]");
   scratch.write("dag.yaml", R"(pool: {cpu_slots: 2}
 failFast: false

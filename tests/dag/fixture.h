@@ -22,7 +22,8 @@ class DagTest : public ShellTest {
 
   static std::string dag_run(std::string_view options = "") {
     return fmt::format(
-        "exec env XDG_STATE_HOME=\"$PWD/state\" PATH=\"$PWD/tools:$PATH\" agent dag run dag.yaml {}",
+        "exec env XDG_STATE_HOME=\"$PWD/state\" PATH=\"$PWD/tools:$PATH\" agent dag run dag.yaml "
+        "{}",
         options);
   }
   static std::string documented(std::string_view options = "") {

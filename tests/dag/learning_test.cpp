@@ -131,7 +131,7 @@ TEST_F(Learning, AWrongGuessHoldsBackNewTasks) {
   write_dag(R"(pool: {memory_mb: 100, cpu_slots: 4}
 defaults: {resources: {memory_mb: 20}}
 tasks:
-  - {id: greedy, command: "await go | workload hold-until-told 80 | (read x; touch full)"}
+  - {id: greedy, command: "await go | workload hold-until-told 80 | { read x; touch full; }"}
   - {id: gate, command: await full; sleep 0.05}
   - {id: next, command: test -e go, dependsOn: gate})");
   Running runner = start(documented("2>&1"));

@@ -43,13 +43,13 @@ TEST_F(DagRunning, MeasuresTasksSideBySideApart) {
   NEEDS_ROOT();
   write_dag(R"(pool: {cpu_slots: 3}
 tasks:
-  - {id: a, command: "await b | workload hold-until-told 30 | (read x; touch a)"}
-  - {id: b, command: "await a | workload hold-until-told 60 | (read x; touch b)"}
+  - {id: a, command: "await b | workload hold-until-told 30 | { read x; touch a; }"}
+  - {id: b, command: "await a | workload hold-until-told 60 | { read x; touch b; }"}
   - {id: plain, command: workload hold 10}
   - {id: unseen, command: "true", monitorResources: false})");
   const Json tasks = run()["tasks"];
-  EXPECT_THAT(mib(tasks["a"]["resources"]["max_memory_bytes"]), Between(30, 34));
-  EXPECT_THAT(mib(tasks["b"]["resources"]["max_memory_bytes"]), Between(60, 64));
+  EXPECT_THAT(mib(tasks["a"]["resources"]["max_memory_bytes"]), Between(60, 64));  // Each adds 30.
+  EXPECT_THAT(mib(tasks["b"]["resources"]["max_memory_bytes"]), Between(90, 94));
   EXPECT_EQ(tasks["b"]["resources"]["exact"], true);
   EXPECT_EQ(tasks["plain"]["resources"]["processes"], 1);
   EXPECT_EQ(tasks["unseen"]["resources"], nullptr);
@@ -209,8 +209,9 @@ TEST_F(DagRunning, WritesATraceAPageAndToStatsd) {
   socklen_t size = sizeof address;
   ASSERT_EQ(bind(statsd.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
   getsockname(statsd.get(), reinterpret_cast<sockaddr*>(&address), &size);
-  write_dag(fmt::format("tasks: [{{id: only, command: 'true', statsd: {{host: 127.0.0.1, port: {}}}}}]",
-                        ntohs(address.sin_port)));
+  write_dag(
+      fmt::format("tasks: [{{id: only, command: 'true', statsd: {{host: 127.0.0.1, port: {}}}}}]",
+                  ntohs(address.sin_port)));
   EXPECT_EQ(shell(dag_run("--trace trace.json --html page.html")).status, 0);
   EXPECT_THAT(Json::parse(scratch.read("trace.json"))["traceEvents"].dump(), HasSubstr("only"));
   EXPECT_THAT(scratch.read("page.html"), HasSubstr("critical_path"));
