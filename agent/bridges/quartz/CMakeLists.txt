@@ -1,0 +1,15 @@
+find_package(Java 17 QUIET COMPONENTS Development)
+include(UseJava)
+find_jar(QUARTZ_JAR quartz2)
+find_jar(GSON_JAR gson)
+if(NOT Java_FOUND OR NOT QUARTZ_JAR OR NOT GSON_JAR)
+  message(STATUS "The Quartz bridge is left out: it needs a JDK 17, Quartz and Gson")
+  return()
+endif()
+
+# Debian's jars name optional ones in their Class-Path, which need not be there.
+set(CMAKE_JAVA_COMPILE_FLAGS --release 17 -encoding UTF-8 -Xlint:all,-path -Werror)
+file(GLOB sources CONFIGURE_DEPENDS tidemark/quartz/*.java)
+add_jar(tidemark-quartz ${sources} INCLUDE_JARS ${QUARTZ_JAR} ${GSON_JAR} OUTPUT_DIR ${PROJECT_BINARY_DIR}/java)
+set_target_properties(tidemark-quartz PROPERTIES JAVAC_FLAGS "${CMAKE_JAVA_COMPILE_FLAGS}")
+install_jar(tidemark-quartz ${CMAKE_INSTALL_DATADIR}/java)
