@@ -34,12 +34,16 @@ struct percpu_counter {
   __s32 *counters;
 };
 
+struct file;
+
 struct mm_struct {
   atomic_t mm_users;
   atomic_long_t pgtables_bytes;
   atomic_long_t hugetlb_usage;
   unsigned long arg_start;
   unsigned long arg_end;
+  unsigned long env_end;
+  struct file *exe_file;
   struct percpu_counter rss_stat[TM_RSS_COUNTERS];
 };
 
@@ -102,6 +106,7 @@ typedef struct {
 } kuid_t;
 
 struct cred {
+  kuid_t uid;
   kuid_t euid;
 };
 
@@ -110,6 +115,7 @@ struct linux_binprm {
 };
 
 struct signal_struct {
+  atomic_t live;
   struct mm_struct *oom_mm;
 };
 
@@ -142,6 +148,7 @@ struct task_struct {
   unsigned long min_flt;
   unsigned long maj_flt;
   const struct cred *cred;
+  __u64 self_exec_id;
   char comm[TM_COMM_BYTES];
   struct signal_struct *signal;
   struct task_io_accounting ioac;
@@ -209,7 +216,20 @@ struct proc_inode {
   struct inode vfs_inode;
 };
 
+struct qstr {
+  const unsigned char *name;
+};
+
+struct dentry {
+  struct qstr d_name;
+};
+
+struct path {
+  struct dentry *dentry;
+};
+
 struct file {
+  struct path f_path;
   struct inode *f_inode;
 };
 

@@ -50,6 +50,11 @@ VERIFIED_ONCE int fork_space(__u64 parent_mm, __u64 mm, __u32 owner) {
   return 0;
 }
 
+/* Root's is 0, which has no quota. */
+static __always_inline __u16 account_of(__u32 uid) {
+  return uid ? 1 + uid % (TM_ACCOUNTS - 1) : 0;
+}
+
 /* Makes `child` the root of the tree, if any, that the current thread has asked for. */
 static __always_inline void claim_root(struct tm_member *child, __u32 uid) {
   __u32 tid = visible_tid(bpf_get_current_task());
@@ -59,7 +64,7 @@ static __always_inline void claim_root(struct tm_member *child, __u32 uid) {
   bpf_map_delete_elem(&spawners, &tid);
   /* The user who asked may be gone, and the id another's by now. */
   if (tree->owner && tree->owner != uid) return;
-  if (tree->owner) child->account = 1 + tree->owner % (TM_ACCOUNTS - 1);
+  if (tree->owner) child->account = account_of(tree->owner);
   add_tree(&child->trees, tree->handle);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only */
 /* The hooks. They run for every task on the host, so each turns strangers away first. */
 #include "adoption.h"
+#include "cron.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -100,6 +101,35 @@ int BPF_PROG(on_mmap_lock, struct mm_struct *mm) {
 SEC("fentry/__unmap_hugepage_range")
 int BPF_PROG(on_huge_unmap, struct mmu_gather *unmapping) {
   poll_silent_gauges(address_of(unmapping->mm));
+  return 0;
+}
+
+/*
+ * The daemon keeps these four attached for as long as it watches the host's cron. Each has a twin,
+ * because from 7.0 the kernel skips a program while another run of it stands preempted on that CPU.
+ */
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(cron_exec, struct task_struct *task) {
+  cron_job_may_start(task);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(cron_exec_twin, struct task_struct *task) {
+  cron_job_may_start(task);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(cron_exit, struct task_struct *task) {
+  cron_job_may_end(task);
+  return 0;
+}
+
+SEC("tp_btf/sched_process_exit")
+int BPF_PROG(cron_exit_twin, struct task_struct *task) {
+  cron_job_may_end(task);
   return 0;
 }
 

@@ -1,9 +1,14 @@
 #include "accounting/source.h"
 
+#include "accounting/cron_lookout.h"
 #include "accounting/ebpf/ebpf_source.h"
 #include "accounting/proc/proc_source.h"
 
 namespace tidemark {
+
+Result<std::unique_ptr<CronLookout>> Source::watch_cron() {
+  return fail("only eBPF can see what cron starts");
+}
 
 Result<std::unique_ptr<Source>> open_source(const SourceOptions& options) {
   if (options.choice == SourceChoice::proc)

@@ -78,13 +78,17 @@ class Tree {
   [[nodiscard]] virtual Loan lend() const { return {}; }
 };
 
+class CronLookout;
+
 // It must outlive its trees.
 class Source {
  public:
   virtual ~Source() = default;
   virtual Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options) = 0;
-  // With no tree open: stops whatever costs the host anything, until the next is opened.
+  // If no tree is open, stops whatever costs the host anything, until the next is opened.
   virtual void rest() {}
+  // One at a time, and only from the eBPF source with SourceOptions::cron.
+  virtual Result<std::unique_ptr<CronLookout>> watch_cron();
 };
 
 enum class SourceChoice : std::uint8_t { automatic, ebpf, proc };
@@ -93,6 +97,7 @@ struct SourceOptions {
   SourceChoice choice = SourceChoice::automatic;
   unsigned trees = 1;          // The most that will be open at once.
   bool adopting = false;       // Whether Tree::adopt will be called.
+  bool cron = false;           // Whether Source::watch_cron may be.
   std::string daemon_refusal;  // Why a daemon that was asked first does not measure.
 };
 

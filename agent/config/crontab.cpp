@@ -91,14 +91,6 @@ std::uint32_t stable_hash(std::string_view text) {
   return hash;
 }
 
-std::string job_name(const std::string& path, const JobConfig& job) {
-  const std::string& command = job.command.back();
-  const auto identity =
-      fmt::format("{}\n{}\n{}\n{}", job.schedule->text(), job.user, command, job.input);
-  return fmt::format("{}{}{:08x}", slug(fs::path(path).stem()), slug(main_program(command)),
-                     stable_hash(identity));
-}
-
 Status set_variable(Variables& variables, const CrontabLine& line) {
   const std::string name(line.variable);
   if (name == "CRON_TZ")
@@ -150,6 +142,14 @@ Result<JobConfig> read_job(const CrontabLine& line, const std::string& owner,
 
 }  // namespace
 
+std::string crontab_job_name(const std::string& path, const JobConfig& job) {
+  const std::string& command = job.command.back();
+  const auto identity =
+      fmt::format("{}\n{}\n{}\n{}", job.schedule->text(), job.user, command, job.input);
+  return fmt::format("{}{}{:08x}", slug(fs::path(path).stem()), slug(main_program(command)),
+                     stable_hash(identity));
+}
+
 bool is_crontab(const SourceFile& source) {
   const auto extension = fs::path(source.path).extension();
   if (extension == ".yaml" || extension == ".yml" || extension == ".json") return false;
@@ -172,7 +172,7 @@ Result<std::vector<CrontabJob>> read_crontab(const SourceFile& source, const Cro
       continue;
     }
     JobConfig job = TRY(read_job(line, owner, variables, defaults));
-    job.name = job_name(source.path, job);
+    job.name = crontab_job_name(source.path, job);
     if (const int use = ++uses[job.name]; use > 1) job.name += fmt::format("-{}", use);
     jobs.push_back({std::move(job), line.place.line});
   }

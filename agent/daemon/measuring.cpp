@@ -25,7 +25,8 @@ bool is_in_another_pid_namespace(pid_t pid) {
 }  // namespace
 
 Measuring::Measuring(EventLoop& loop)
-    : loop_(loop), source_(open_source({.choice = SourceChoice::ebpf, .trees = kMostTrees})) {
+    : loop_(loop),
+      source_(open_source({.choice = SourceChoice::ebpf, .trees = kMostTrees, .cron = true})) {
   if (source_)
     (*source_)->rest();
   else
@@ -114,6 +115,10 @@ bool Measuring::answer(Peer& peer, const ucred& caller, const Json& question,
 
 void Measuring::take_events() {
   trees_.begin()->second.tree->update();  // One ring serves them all.
+  wake_clients();
+}
+
+void Measuring::wake_clients() {
   for (auto& [key, measured] : trees_) {
     const bool emptied = measured.awaits_empty && measured.tree->empty();
     const bool crossed = !measured.told_of_limit && measured.tree->over_memory_limit();

@@ -22,6 +22,11 @@ class Measuring {
   bool answer(Peer& peer, const ucred& caller, const Json& question, const Respond& respond);
   void forget(const Peer& peer);
 
+  // For a feature that opens trees of its own. Null without eBPF.
+  [[nodiscard]] Source* source() const { return source_ ? source_->get() : nullptr; }
+  // All trees share one ring, so such a feature calls this once it has updated any.
+  void wake_clients();
+
   [[nodiscard]] bool has_ebpf() const { return source_.has_value(); }
   [[nodiscard]] std::size_t live_trees() const { return trees_.size(); }
   [[nodiscard]] Count lost_events() const { return lost_events_; }

@@ -1,5 +1,6 @@
 #include "accounting/ebpf/ebpf_source.h"
 
+#include "accounting/ebpf/ebpf_lookout.h"
 #include "accounting/ebpf/ebpf_tree.h"
 #include "accounting/ebpf/support.h"
 #include "accounting/ebpf/tracker.h"
@@ -16,6 +17,8 @@ class EbpfSource final : public Source {
   }
 
   void rest() override { tracker_->detach(); }
+
+  Result<std::unique_ptr<CronLookout>> watch_cron() override { return open_ebpf_lookout(tracker_); }
 
  private:
   std::shared_ptr<Tracker> tracker_;

@@ -40,6 +40,19 @@ void choose_hooks(tracker_bpf& object, const KernelTypes& kernel, const SourceOp
   bpf_program__set_autoload(programs.adopt, options.adopting);
 }
 
+bool is_for_cron(std::string_view name) { return name.starts_with("cron_"); }
+
+void leave_out_cron(tracker_bpf& object) {
+  bpf_program* program = nullptr;
+  bpf_object__for_each_program(program, object.obj) {
+    if (is_for_cron(bpf_program__name(program))) bpf_program__set_autoload(program, false);
+  }
+  bpf_map* map = nullptr;
+  bpf_object__for_each_map(map, object.obj) {
+    if (is_for_cron(bpf_map__name(map))) bpf_map__set_autocreate(map, false);
+  }
+}
+
 void size_maps(tracker_bpf& object, __u32 cpus, unsigned trees) {
   const auto& maps = object.maps;
   const __u32 slots = cpus * TM_RSS_COUNTERS * static_cast<__u32>(sizeof(__s16));
@@ -80,17 +93,20 @@ Result<LoadedObject> LoadedObject::load(const SourceOptions& options) {
 
   TRY(describe_host(*object));
   choose_hooks(*object, kernel, options);
+  if (!options.cron) leave_out_cron(*object);
   size_maps(*object, object->rodata->cpu_count, options.trees);
   LoadedPrograms programs = TRY(loader.load(object->skeleton));
 
   LoadedObject loaded{.counters = kernel.counters};
   for (auto& [program, fd] : programs) {
-    loaded.parts[bpf_program__name(program)] = std::move(fd);
+    const std::string name = bpf_program__name(program);
+    loaded.parts[name] = std::move(fd);
     if (kernel.attach_ids.contains(bpf_program__section_name(program)))
-      loaded.hooks.emplace_back(bpf_program__name(program));
+      (is_for_cron(name) ? loaded.cron_hooks : loaded.hooks).push_back(name);
   }
   bpf_map* map = nullptr;
   bpf_object__for_each_map(map, object->obj) {
+    if (!bpf_map__autocreate(map)) continue;
     loaded.parts[map == object->maps.bss ? kGlobals : bpf_map__name(map)] =
         Fd(fcntl(bpf_map__fd(map), F_DUPFD_CLOEXEC, 0));
   }

@@ -85,18 +85,31 @@ Status Tracker::map_totals() {
   return {};
 }
 
-Status Tracker::attach() {
+Result<std::vector<Fd>> Tracker::attach(const std::vector<std::string>& hooks) const {
   std::vector<Fd> links;
-  for (const std::string& hook : object_.hooks)
+  for (const std::string& hook : hooks)
     if (!links.emplace_back(bpf_raw_tracepoint_open(nullptr, part(hook).get())))
       return fail_errno("cannot attach {}", hook);
-  links_ = std::move(links);
+  return links;
+}
+
+Status Tracker::attach() {
+  links_ = TRY(attach(object_.hooks));
   return {};
+}
+
+Result<std::vector<Fd>> Tracker::attach_cron_hooks() {
+  if (object_.cron_hooks.empty()) return fail("the hooks for cron were not loaded");
+  detach();
+  cron_hooks_come_first_ = links_.empty();
+  return attach(object_.cron_hooks);
 }
 
 // Survivors of closed trees will die unseen, and their addresses will be reused.
 void Tracker::detach() {
+  if (open_trees_ > 0 || links_.empty()) return;
   links_.clear();
+  cron_hooks_come_first_ = true;
   for (const char* name : {"members", "spaces", "families"}) {
     const int map = part(name).get();
     std::vector<__u64> keys;
@@ -121,12 +134,14 @@ Result<__u32> Tracker::open_tree(__s64 memory_limit, uid_t owner) {
   std::ranges::fill(peaks(handle), tm_peaks{});
   tree(handle) = {
       .handle = handle, .memory_limit = memory_limit, .opened_on = file_time(), .owner = owner};
+  ++open_trees_;
   return handle;
 }
 
 void Tracker::close_tree(__u32 handle) {
   tree(handle).handle = 0;
   on_events(handle, nullptr);
+  --open_trees_;
 }
 
 Status Tracker::arm(pid_t tid, __u32 handle) {

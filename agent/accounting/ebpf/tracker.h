@@ -38,8 +38,14 @@ class Tracker {
     handlers_[handle & TM_INDEX_MASK] = std::move(handler);
   }
   void close_tree(__u32 handle);
-  // Only while no tree is open.
+  // Does nothing while a tree is open.
   void detach();
+
+  // They stay attached for as long as the links are kept.
+  Result<std::vector<Fd>> attach_cron_hooks();
+  // Hooks run in the order of their attaching, and cron's must make a member before ours looks.
+  [[nodiscard]] bool cron_hooks_come_first() const { return cron_hooks_come_first_; }
+  [[nodiscard]] const Fd& part(const std::string& name) const { return object_.parts.at(name); }
 
   // While armed, a thread's next child process becomes the tree's root.
   Status arm(pid_t tid, __u32 handle);
@@ -69,10 +75,10 @@ class Tracker {
     void operator()(void* address) const;
   };
 
-  [[nodiscard]] const Fd& part(const std::string& name) const { return object_.parts.at(name); }
   template <typename Record>
   Result<std::span<Record>> map_array(const char* name);
   Status map_totals();
+  Result<std::vector<Fd>> attach(const std::vector<std::string>& hooks) const;
   Status attach();
   void deliver(const tm_event& event, std::size_t bytes) const;
 
@@ -85,7 +91,9 @@ class Tracker {
   Globals* globals_ = nullptr;
   std::vector<EventHandler> handlers_;  // By a tree's index.
   std::size_t next_index_ = 0;
+  std::size_t open_trees_ = 0;
   __u32 generation_ = 0;
+  bool cron_hooks_come_first_ = true;
 };
 
 }  // namespace tidemark
