@@ -18,7 +18,7 @@ function(add_test_program name)
                        TEST_FILTER -Guest* PROPERTIES TIMEOUT 300 RUN_SERIAL ON)
 endfunction()
 
-add_test_program(unit tidemark_alerts tidemark_api tidemark_daemon tidemark_live_workers ${RAPIDCHECK})
+add_test_program(unit tidemark_alerts tidemark_api tidemark_daemon tidemark_fleet tidemark_live_workers ${RAPIDCHECK})
 add_test_program(system tidemark_process)
 add_dependencies(system_tests agent workload)
 
@@ -26,6 +26,11 @@ add_test_program(scheduler tidemark_scheduler ${RAPIDCHECK})
 add_dependencies(scheduler_tests programs)
 add_executable(library_bench bench/library.cpp)
 target_link_libraries(library_bench PRIVATE tidemark_scheduler)
+
+add_test_program(pools tidemark_process)
+add_dependencies(pools_tests programs)
+target_compile_definitions(pools_tests PRIVATE
+  TIDEMARK_POOL_SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}/pools" TIDEMARK_BUILD="${PROJECT_BINARY_DIR}")
 
 add_test_program(slurm)
 add_dependencies(slurm_tests programs)
