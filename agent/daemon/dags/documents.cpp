@@ -37,21 +37,27 @@ std::string complete_document(std::string text, const std::string& name, const J
   return text.replace(0, 1, added);
 }
 
-// Keeps the `most` that were written last.
-void prune_documents(const fs::path& folder, std::size_t most, const std::set<std::string>& live) {
+// By the ledger's rules for runs: the last `most`, and of the old ones only the few that are always kept.
+void prune_documents(const fs::path& folder, std::size_t most, Seconds oldest,
+                     const std::set<std::string>& live) {
   std::multimap<fs::file_time_type, fs::path> ended;
   std::error_code ignored;
   for (const std::string& file : list_folder(folder))
     if (!live.contains(file.substr(0, file.find('.'))))
       ended.emplace(fs::last_write_time(folder / file, ignored), folder / file);
-  while (ended.size() > most) fs::remove(ended.extract(ended.begin()).mapped(), ignored);
+  const auto cutoff = fs::file_time_type::clock::now() - oldest;
+  while (ended.size() > most || (std::ssize(ended) > Ledger::kAlwaysKept && ended.begin()->first < cutoff))
+    fs::remove(ended.extract(ended.begin()).mapped(), ignored);
 }
 
 class DagDocuments final : public Feature {
  public:
   explicit DagDocuments(const Core& core) : core_(core) {}
 
-  void configure(const Config& config) override { most_kept_ = config.max_runs_per_job; }
+  void configure(const Config& config) override {
+    most_kept_ = config.max_runs_per_job;
+    oldest_kept_ = config.retention;
+  }
 
   bool answer(const Caller& caller, const Json& question, const Respond& respond) override {
     if (question.at("ask") != "dag_run") return false;
@@ -70,8 +76,8 @@ class DagDocuments final : public Feature {
     for (const LiveRun* run : core_.runs.of(header.job)) live.insert(run->header.run_id);
     const fs::path folder = core_.state.documents(header.job.name);
     core_.archive.ask(
-        [folder, most = most_kept_, live](Ledger& /*ledger*/) {
-          prune_documents(folder, most, live);
+        [folder, most = most_kept_, oldest = oldest_kept_, live](Ledger& /*ledger*/) {
+          prune_documents(folder, most, oldest, live);
           return Reply();
         },
         [](const Reply&) {});
@@ -104,6 +110,7 @@ class DagDocuments final : public Feature {
 
   Core core_;
   std::size_t most_kept_ = 0;
+  Seconds oldest_kept_{};
 };
 
 }  // namespace
