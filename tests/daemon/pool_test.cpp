@@ -97,8 +97,9 @@ TEST_F(PoolTest, ARestartKeepsHoldersAndTheLineAndFreesWhatEndedMeanwhile) {
 
 TEST_F(PoolTest, AGrantMadeOnAFullDiskIsRememberedToo) {
   NEEDS_ROOT();
-  Running disk = start("mkdir state; exec unshare -m sh -c "
-                       "'mount -t tmpfs -o size=4m,mode=755 none state; echo; exec cat'");
+  Running disk = start(
+      "mkdir state; exec unshare -m sh -c "
+      "'mount -t tmpfs -o size=4m,mode=755 none state; echo; exec cat'");
   disk.read_line();
   const std::string on_it = fmt::format("nsenter -m -w -t {} ", disk.pid());
   configure("[]", "pool: {gpu: 2}");

@@ -1,0 +1,114 @@
+// Real builds, whose jobs start small and grow to 40 MiB.
+#include "support/shell.h"
+
+namespace tidemark::test {
+namespace {
+
+using testing::HasSubstr;
+
+class Build : public ShellTest {
+ protected:
+  static constexpr double kJobMib = 40;
+  static constexpr double kBudgetMib = 150;
+
+  void SetUp() override {
+    scratch.write("Makefile", R"(
+JOBS = a b c d e f g
+all: $(JOBS)
+$(JOBS): ; @workload build-job 40 && echo $@ >>done
+twice: one two
+one two: ; +@$(MAKE) -s JOBS="a b c d"
+ninja: ; @$(NINJA) --quiet
+greedy: ; +@$(MAKE) -s -j8 2>/dev/null
+hello: ; @echo hello $(WHO)
+)");
+    std::string edges;
+    for (const char name : std::string("abcdefg")) edges += fmt::format("build {}: job\n", name);
+    scratch.write("build.ninja",
+                  "rule job\n  command = workload build-job 40 && echo $out >>done\n" + edges);
+    scratch.write("make.ninja", "rule make\n  command = make -s\nbuild all: make\n");
+  }
+
+  // Empty if there is none to be had.
+  [[nodiscard]] std::string new_ninja() const {
+    return std::string(trim(shell(TIDEMARK_FETCH_NINJA " " TIDEMARK_BUILD).out));
+  }
+
+  [[nodiscard]] Json served(const std::string& command, const std::string& more = "") const {
+    return record_of("--jobserver --memory-budget 150M -j 8 " + more + " -- " + command);
+  }
+
+  // Two jobs at their full size at once are what a serial build never has.
+  void expect_parallel_within_budget(const Json& record, std::size_t jobs = 7) const {
+    EXPECT_EQ(record["outcome"], "success");
+    EXPECT_EQ(split(scratch.read("done")).size(), jobs);
+    EXPECT_THAT(mib(record["resources"]["max_memory_bytes"]), Between(1.5 * kJobMib, kBudgetMib));
+    EXPECT_GE(record["jobserver"]["most_jobs"], 2);
+    EXPECT_GT(record["jobserver"]["withheld_seconds"], 0);
+  }
+};
+
+TEST_F(Build, OverrunsAtAFixedJobCountButNotUnderTheJobserver) {
+  EXPECT_GT(mib(record_of("-- make -j8")["resources"]["max_memory_bytes"]), kBudgetMib);
+  shell("rm done");
+  const Json record = served("make -j8");
+  expect_parallel_within_budget(record);
+  EXPECT_GE(mib(record["jobserver"]["largest_job_bytes"]), kJobMib);
+}
+
+TEST_F(Build, RecursiveMakeBehindAScriptWithoutEbpf) {
+  expect_parallel_within_budget(served("sh -c 'make twice; true'", "--source proc"), 8);
+}
+
+TEST_F(Build, Ninja) {
+  const std::string ninja = new_ninja();
+  NEEDS(!ninja.empty(), "ninja 1.13, or micromamba");
+  expect_parallel_within_budget(served(ninja + " --quiet"));
+}
+
+TEST_F(Build, NinjaInsideMakeBehindAScript) {
+  const std::string ninja = new_ninja();
+  NEEDS(!ninja.empty(), "ninja 1.13, or micromamba");
+  expect_parallel_within_budget(served("sh -c 'make ninja NINJA=" + ninja + "; true'"));
+}
+
+TEST_F(Build, MakeInsideNinja) {
+  const std::string ninja = new_ninja();
+  NEEDS(!ninja.empty(), "ninja 1.13, or micromamba");
+  expect_parallel_within_budget(served(ninja + " --quiet -f make.ninja"));
+}
+
+TEST_F(Build, OneJobAlwaysRunsAndAnOverrunIsExplained) {
+  const Json record = record_of("--jobserver --memory-budget 10M -j 4 -- make a b");
+  EXPECT_EQ(scratch.read("done"), "a\nb\n");
+  EXPECT_EQ(record["jobserver"]["most_jobs"], 1);
+  EXPECT_THAT(record["resources"]["notes"].dump(), HasSubstr("one job alone needs more"));
+}
+
+TEST_F(Build, NamesAToolThatIgnoredIt) {
+  EXPECT_THAT(served("make greedy")["resources"]["notes"].dump(), HasSubstr("look for a -j"));
+}
+
+TEST_F(Build, KeepsTheUsersFlagsAndLeavesNoFifo) {
+  const Finished run = shell(
+      "MAKEFLAGS='-j3 -- WHO=you' agent run --jobserver -o /dev/null -- "
+      "sh -c 'make hello; echo ${MAKEFLAGS##*fifo:} >fifo; test -p $(cat fifo)' && "
+      "! test -e $(cat fifo)");
+  EXPECT_EQ(run.out, "hello you\n");
+  EXPECT_EQ(run.err, "");
+  EXPECT_EQ(run.status, 0);
+}
+
+TEST_F(Build, AnotherUsersCommandCanOpenTheFifo) {
+  NEEDS_ROOT();
+  EXPECT_EQ(served("sh -c ': <>${MAKEFLAGS##*fifo:}'", "--user nobody")["outcome"], "success");
+}
+
+TEST_F(Build, ABudgetNeedsTheJobserver) {
+  const Finished run = shell("agent run --memory-budget 1G -- true");
+  EXPECT_EQ(run.status, 125);
+  EXPECT_THAT(run.err, HasSubstr("--jobserver"));
+}
+
+}  // namespace
+}  // namespace tidemark::test
