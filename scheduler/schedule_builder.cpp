@@ -54,7 +54,7 @@ void FreeProfile::split(std::size_t step, PlanTicks at) {
   begins_.insert(begins_.begin() + static_cast<std::ptrdiff_t>(step) + 1, at);
   free_.resize(free_.size() + width_);
   const auto tail = std::span(free_).subspan(step * width_);
-  std::shift_right(tail.begin(), tail.end(), static_cast<std::ptrdiff_t>(width_));
+  std::ranges::copy_backward(tail.first(tail.size() - width_), tail.end());
 }
 
 PlanTicks FreeProfile::book(PlanTicks earliest, PlanTicks length, std::span<const Amount> need) {

@@ -75,7 +75,8 @@ void SlurmJobs::settle_abandoned(bool all, TaskEvents& events) {
     auto& [name, job] = entry;
     const bool cancel_is_due =
         job.phase == Phase::sending || (!job.id.empty() && job.cancel == Cancel::untried);
-    if (!job.launch || !job.abandoned || !(all || (job.barred && !cancel_is_due))) continue;
+    const bool settled = all || (job.barred && !cancel_is_due);
+    if (!job.launch || !job.abandoned || !settled) continue;
     SlurmRecord record(*job.launch->config, "");
     record.overrule(*job.abandoned);
     if (!job.barred)

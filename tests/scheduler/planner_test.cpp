@@ -54,8 +54,10 @@ TEST(Planner, APlanIsSoundRepeatableAndKeptByTheDispatcher) {
 }
 
 TEST(Planner, CopesWithAWideFanOfDifferentNeeds) {
+  constexpr int kTasks = 20000;
   std::vector<DagNode> nodes;
-  for (int i = 0; i < 20000; ++i)
+  nodes.reserve(kTasks);
+  for (int i = 0; i < kTasks; ++i)
     nodes.push_back({std::to_string(i),
                      {},
                      Requirements::cpu(1) + Requirements::memory(1 + i * 7919 % 30011),
