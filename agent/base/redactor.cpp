@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <optional>
 
 #include "base/letter_case.h"
@@ -130,14 +131,20 @@ class SecretScanner {
 
 }  // namespace
 
+std::vector<std::string> secrets_among(const std::map<std::string, std::string>& variables) {
+  std::vector<std::string> secrets;
+  for (const auto& [name, value] : variables)
+    if (value.size() >= kShortestVariable &&
+        (ends_in_one_of(name, kSecretNames) || name.ends_with("_KEY")))
+      secrets.push_back(value);
+  return secrets;
+}
+
 Redactor::Redactor(std::vector<std::string> secrets,
                    const std::map<std::string, std::string>& variables)
     : enabled_(true), secrets_(std::move(secrets)) {
   std::erase(secrets_, "");
-  for (const auto& [name, value] : variables)
-    if (value.size() >= kShortestVariable &&
-        (ends_in_one_of(name, kSecretNames) || name.ends_with("_KEY")))
-      secrets_.push_back(value);
+  std::ranges::move(secrets_among(variables), std::back_inserter(secrets_));
 }
 
 std::string Redactor::operator()(std::string_view text, std::size_t from, std::size_t to) const {

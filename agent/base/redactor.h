@@ -7,6 +7,9 @@
 
 namespace tidemark {
 
+// The values of those variables whose names suggest a secret.
+std::vector<std::string> secrets_among(const std::map<std::string, std::string>& variables);
+
 // Replaces secrets in text: the values that it is given, and whatever has a secret's shape.
 class Redactor {
  public:
@@ -14,7 +17,7 @@ class Redactor {
   static constexpr std::string_view kMark = "[redacted]";
 
   Redactor() = default;  // It changes nothing.
-  // It also hides the values of those `variables` whose names suggest a secret.
+  // It also hides the secrets among `variables`.
   explicit Redactor(std::vector<std::string> secrets,
                     const std::map<std::string, std::string>& variables = {});
 

@@ -48,7 +48,11 @@ Redactor redactor_for(const ShimOrders& orders, const Result<Command>& command) 
   Variables variables;
   for (const std::string& entry : command ? *command->environment : std::vector<std::string>())
     variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
-  return Redactor(orders.secrets, variables);
+  std::vector<std::string> secrets = orders.secrets;
+  for (const std::string& path : orders.task_env_files)
+    if (const auto read = command ? read_env_file(path, command->user) : Variables())
+      for (std::string& secret : secrets_among(*read)) secrets.push_back(std::move(secret));
+  return Redactor(std::move(secrets), variables);
 }
 
 // A job that is not monitored is followed all the same, or a limit could not end its whole tree.

@@ -33,6 +33,7 @@ struct ShimOrders {
   std::string expect;  // Empty for none.
   bool redact = true;
   std::vector<std::string> secrets;
+  std::vector<std::string> task_env_files;
   Amounts needs;         // Of the pool.
   std::string document;  // For a DAG's runner: the file for what it writes to its descriptor 3.
 };

@@ -117,7 +117,8 @@ struct JobConfig {
   WatchRules watch;
   Reporters on_alert;
   bool redact = true;
-  std::vector<std::string> secrets;  // To redact, besides what looks like one.
+  std::vector<std::string> secrets;         // To redact, besides what looks like one.
+  std::vector<std::string> task_env_files;  // Of a DAG: where there may be more.
 };
 
 // A job that something else runs, through `agent run --name`. It has no command.

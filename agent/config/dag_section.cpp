@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <set>
+
+#include "base/redactor.h"
 #include "base/text.h"
 #include "config/command_words.h"
 #include "config/job_name.h"
@@ -138,7 +141,18 @@ Result<DagConfig> read_graph(const YamlNode& node, const JobDraft& defaults, Job
 Result<DagConfig> read_dag(const YamlNode& node, const JobDraft& defaults, const Sources& sources) {
   if (const YamlNode* pool = node.find("pool"))
     return pool->error("the daemon has one pool for all; move this to the top of the main file");
-  return read_graph(node, defaults, without_task_options(defaults), sources);
+  DagConfig dag = TRY(read_graph(node, defaults, without_task_options(defaults), sources));
+  // The tasks' output is captured, and redacted, as the DAG's.
+  std::set<std::string> secrets;
+  std::set<std::string> files;
+  for (const TaskConfig& task : dag.tasks) {
+    for (std::string& secret : secrets_among(task.options->environment))
+      secrets.insert(std::move(secret));
+    if (!task.options->env_file.empty()) files.insert(task.options->env_file);
+  }
+  dag.job.secrets.insert(dag.job.secrets.end(), secrets.begin(), secrets.end());
+  dag.job.task_env_files.assign(files.begin(), files.end());
+  return dag;
 }
 
 Result<DagConfig> load_dag_file(const std::string& path) {

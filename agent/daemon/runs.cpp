@@ -112,6 +112,7 @@ Result<pid_t> Runs::spawn_shim(const JobConfig& job, ShimOrders orders,
   orders.expect = job.watch.expect.value_or("");
   orders.redact = job.redact;
   orders.secrets = job.secrets;
+  orders.task_env_files = job.task_env_files;
   const Fd input = TRY(file_holding(encode_orders(orders)));
   // A job's shim outlives us, and must not keep our log open.
   const Fd nowhere = TRY(open_file("/dev/null", O_RDWR));

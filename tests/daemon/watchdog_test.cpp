@@ -141,6 +141,17 @@ TEST_F(Watched, ASecretReachesNeitherTheSpoolNorTheLedgerNorAReporter) {
   EXPECT_FALSE(stored("opaque-value|hunter2"));
 }
 
+TEST_F(Watched, ADagAlertsAndItsTasksSecretsAreRedacted) {
+  scratch.write("env", "A_TOKEN=opaque-one\n");
+  run_daemon("[]",
+             fmt::format("dags: [{{name: d, {}, tasks: [{{id: a, env_file: env, environment: "
+                         "{{B_TOKEN: opaque-two}}, command: 'echo $A_TOKEN $B_TOKEN; false'}}]}}]",
+                         on_alert("echo $TIDEMARK_STDOUT >>alerts;")));
+  agent("start d");
+  ASSERT_TRUE(has_lines("alerts", 2));
+  EXPECT_EQ(all_alerted(), "[redacted] [redacted]\nfailed\n");
+}
+
 TEST_F(Watched, ASilenceHoldsBackAnAlertUntilItEnds) {
   run_daemon("[]", watch("grace: 1m"));
   EXPECT_THAT(http("/jobs/backup/silence?for=soon", "-XPOST"), HasSubstr("error"));
