@@ -292,6 +292,9 @@ declare namespace Api {
       machine: OrError<SampledJobs>;
       account: OrError<SampledJobs & { oldest_pending_seconds: Figure }>;
     } | null;
+  }
+
+  interface WholePool extends Pool {
     queues: string[];
     history?: [time: number, fullness: Figure, idle: Figure, running: Figure][];
   }

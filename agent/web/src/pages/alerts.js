@@ -26,7 +26,7 @@ export function openAlerts() {
  */
 function culprit({ job, owner, origin }, run, kind) {
   const tab = {
-    failed: origin === "config" ? "logs" : "history",
+    failed: origin === "cli" ? "history" : "logs",
     over_budget: "processes",
     slow: "workers",
   }[kind];

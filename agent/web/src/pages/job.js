@@ -93,7 +93,7 @@ function jobHeading(job) {
     job.next_run && h("span", null, "Next run ", when(job.next_run)),
     job.silenced_until && h("span", null, "Silence ends ", when(job.silenced_until)),
   ];
-  const conditions = job.conditions ?? [];
+  const { conditions } = job;
   const silence = (conditions.length > 0 || job.silenced_until) && silenceButton(job);
   return [
     heading([job.name, ...healthBadges(job), liveChips(job)], facts, [silence, controls(job)]),

@@ -39,29 +39,26 @@ export function conditionBadge(name) {
 /**
  * @param {JobName & {silenced_until: string | null}} job
  */
-export function silenceButton(job) {
-  const onclick = job.silenced_until
+export function silenceButton({ name, owner, silenced_until }) {
+  const job = { name, owner }; // A DAG is silenced by the route of a job.
+  const onclick = silenced_until
     ? () => act(jobPath(job, ["unsilence"]), `${job.name} may alert again`)
     : () => act(jobPath(job, ["silence"], { for: "2h" }), `Silenced ${job.name} for 2 hours`);
-  return h(
-    "button",
-    { key: "silence", onclick },
-    job.silenced_until ? "Unsilence" : "Silence for 2 h",
-  );
+  return h("button", { key: "silence", onclick }, silenced_until ? "Unsilence" : "Silence for 2 h");
 }
 
 /** @param {Api.Job} job */
 const hasFailed = (job) => ["failure", "timeout"].includes(job.last_run?.outcome ?? "");
 
 /** @param {Api.Job} job */
-export const isUnwell = (job) => job.conditions?.length > 0 || hasFailed(job);
+export const isUnwell = (job) => job.conditions.length > 0 || hasFailed(job);
 
 /**
  * What is wrong with a job, and then what it is doing.
  * @param {Api.Job} job
  */
 export function healthBadges(job) {
-  const troubles = (job.conditions ?? []).map(({ condition }) => condition);
+  const troubles = job.conditions.map(({ condition }) => condition);
   if (troubles.length === 0 && hasFailed(job)) troubles.push("failed");
   const badges = troubles.map(conditionBadge);
   if (job.running > 0)

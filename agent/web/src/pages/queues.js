@@ -71,7 +71,7 @@ function queuesCard({ queues }) {
   return h("section.card", null, list);
 }
 
-/** @param {{pools: Api.Pool[]}} answer */
+/** @param {{pools: Api.WholePool[]}} answer */
 function poolsCard({ pools }) {
   if (pools.length === 0)
     return card(
@@ -133,7 +133,7 @@ function workersCard(workers) {
   );
 }
 
-/** @param {Api.Pool} pool */
+/** @param {Api.WholePool} pool */
 function poolHistory({ history = [] }) {
   if (history.length < 2) return null;
   /** @type {(column: 1 | 2 | 3, scale?: number) => Point[]} */
@@ -187,7 +187,7 @@ export function queuePage({ path: [, name] }) {
 
 /** @param {Route} route */
 export function poolPage({ path: [, name] }) {
-  return whenLoaded(loadPool(name), (/** @type {Api.Pool} */ pool) => [
+  return whenLoaded(loadPool(name), (/** @type {Api.WholePool} */ pool) => [
     heading(name, [
       pool.queues.length > 0 ? "Drawn on by" : "No queue is known to draw on it",
       ...pool.queues.map(queueLink),
