@@ -1,6 +1,6 @@
 // Threads and processes that share work in known ways, each for NUMBER milliseconds.
 #include <pthread.h>
-#include <unistd.h>
+#include <sched.h>
 
 #include <chrono>
 #include <string>
@@ -16,6 +16,18 @@ using CrewClock = std::chrono::steady_clock;
 
 CrewClock::time_point end_of_shift() {
   return CrewClock::now() + std::chrono::milliseconds(number());
+}
+
+// The first worker gets a CPU to itself, where a scheduler might stack all on one.
+void take_seat(std::size_t worker) {
+  cpu_set_t set;
+  check(sched_getaffinity(0, sizeof set, &set) == 0);
+  std::vector<int> allowed;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu)
+    if (CPU_ISSET(cpu, &set)) allowed.push_back(cpu);
+  CPU_ZERO(&set);
+  CPU_SET(worker == 0 ? allowed.back() : allowed.front(), &set);
+  check(sched_setaffinity(0, sizeof set, &set) == 0);
 }
 
 // Uses that part of a core until `end`, and makes up for what it was kept from.
@@ -37,6 +49,7 @@ void thread_pool(const std::vector<double>& parts, int sleepers = 0) {
   for (std::size_t i = 0; i < parts.size(); ++i)
     threads.emplace_back([&, i] {
       pthread_setname_np(pthread_self(), ("shard-" + std::to_string(i)).c_str());
+      take_seat(i);
       work_at(parts[i], end);
     });
   for (int i = 0; i < sleepers; ++i)
@@ -45,7 +58,7 @@ void thread_pool(const std::vector<double>& parts, int sleepers = 0) {
 
 void process_pool(const std::vector<double>& parts) {
   const auto end = end_of_shift();
-  fork_children(static_cast<int>(parts.size()), [&](int i) { work_at(parts[i], end); });
+  fork_children(static_cast<int>(parts.size()), [&](int i) { take_seat(i); work_at(parts[i], end); });
   reap_children();
 }
 
