@@ -27,7 +27,8 @@ void drop_last_letter(std::string& text) {
 // Empty for a question that changes nothing.
 std::string what_was_done(const std::string& verb, const Json& reply) {
   if (verb == "start") return "started";
-  if (verb == "cancel") return json_field(reply, "cancelled") == 0 ? "was not running" : "cancelled";
+  if (verb == "cancel")
+    return json_field(reply, "cancelled") == 0 ? "was not running" : "cancelled";
   return verb == "pause" || verb == "resume" ? verb + 'd' : "";
 }
 
@@ -46,8 +47,9 @@ void Dashboard::take(Feed::Answer answer) {
   const std::string verb = answer.question["ask"];
   const std::string done = what_was_done(verb, answer.reply ? *answer.reply : Json());
   if (!done.empty())
-    return notify(answer.reply ? Line(text_in(answer.question["job"]) + ' ' + done + '.', Look::good)
-                               : Line(answer.reply.error().message, Look::bad));
+    return notify(answer.reply
+                      ? Line(text_in(answer.question["job"]) + ' ' + done + '.', Look::good)
+                      : Line(answer.reply.error().message, Look::bad));
   if (!answer.reply && (answer.reply.error().code == 0 || verb == "jobs")) {
     outage_ = answer.reply.error().message;
     jobs_.forget_use();
@@ -144,12 +146,14 @@ Lines Dashboard::header(const Canvas& canvas) const {
 Line Dashboard::key_help(int width) const {
   using Help = std::vector<std::pair<const char*, std::string>>;
   Help keys = page_ ? Help{{"esc", "back"}, {"tab", "view"}, {"↑↓", "scroll"}}
-                    : Help{{"enter", "open"}, {"w", "workers"},
+                    : Help{{"enter", "open"},
+                           {"w", "workers"},
                            {"/", jobs_.filter().empty() ? "filter" : "filter: " + jobs_.filter()},
                            {"o", fmt::format("by {}", jobs_.order())}};
   if (page_ && page_->tab() == JobPage::Tab::workers) keys.emplace_back("t", "time span");
   const bool paused = current_job() != nullptr && current_job()->paused;
-  keys.insert(keys.end(), {{"s", "start"}, {"c", "cancel"}, {"p", paused ? "resume" : "pause"}, {"n", "node"}});
+  keys.insert(keys.end(),
+              {{"s", "start"}, {"c", "cancel"}, {"p", paused ? "resume" : "pause"}, {"n", "node"}});
   const Line quit = Line("q", Look::bold).add(" quit", Look::faint);
   Line line;
   for (const auto& [key, meaning] : keys) {
@@ -169,7 +173,8 @@ Lines Dashboard::footer(int width) const {
   if (to_confirm_)
     lines.push_back(chip(text_in((*to_confirm_)["ask"]), Look::warning_chip)
                         .add(" " + text_in((*to_confirm_)["job"]) + "?  ")
-                        .add("y", Look::bold).add(" yes, any other key no", Look::faint));
+                        .add("y", Look::bold)
+                        .add(" yes, any other key no", Look::faint));
   else if (filtering_)
     lines.push_back(Line("filter: ", Look::faint).add(jobs_.filter()).add(" ", Look::plain_chip));
   else

@@ -34,7 +34,7 @@ class Dashboard {
   JobList jobs_;
   std::optional<JobPage> page_;
   std::optional<double> listed_at_;
-  std::string outage_;             // Why the daemon does not answer, while it does not.
+  std::string outage_;              // Why the daemon does not answer, while it does not.
   std::optional<Json> to_confirm_;  // A question that changes something.
   Line notice_;
   Instant notice_ends_;

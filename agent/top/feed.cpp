@@ -83,7 +83,8 @@ void Feed::work() {
   std::unique_lock lock(mutex_);
   while (!ending_) {
     const auto next = std::ranges::min_element(plan_, {}, &Planned::due);
-    if (const Seconds left = next != plan_.end() ? next->due - now() : kPatience; left > Seconds::zero()) {
+    if (const Seconds left = next != plan_.end() ? next->due - now() : kPatience;
+        left > Seconds::zero()) {
       changed_.wait_for(lock, left);
       continue;
     }

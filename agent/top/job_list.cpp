@@ -20,11 +20,15 @@ struct Order {
 };
 
 constexpr auto kOrders = std::to_array<Order>({
-    {"attention", [](const JobRow& job) { return (job.conditions.empty() ? 2.0 : 0) + (job.running > 0 ? 0 : 1); }},
+    {"attention",
+     [](const JobRow& job) {
+       return (job.conditions.empty() ? 2.0 : 0) + (job.running > 0 ? 0 : 1);
+     }},
     {"name", [](const JobRow&) { return 0.0; }},
     {"CPU", [](const JobRow& job) { return -job.cpu_percent.value_or(-1); }},
     {"memory", [](const JobRow& job) { return -static_cast<double>(job.memory.value_or(0)); }},
-    {"next run", [](const JobRow& job) { return job.next_run.value_or(std::numeric_limits<double>::max()); }},
+    {"next run",
+     [](const JobRow& job) { return job.next_run.value_or(std::numeric_limits<double>::max()); }},
 });
 
 Line last_run_of(const JobRow& job, double now) {
@@ -51,7 +55,8 @@ JobRow::JobRow(const Json& job)
     memory = use.value("memory_bytes", Bytes());
   }
   for (const Json& open : json_field(job, "conditions"))
-    conditions.push_back({text_in(json_field(open, "condition")), text_in(json_field(open, "detail"))});
+    conditions.push_back(
+        {text_in(json_field(open, "condition")), text_in(json_field(open, "detail"))});
 }
 
 Json JobRow::question(const char* verb) const {
@@ -59,13 +64,15 @@ Json JobRow::question(const char* verb) const {
 }
 
 Line JobRow::state() const {
-  if (running > 0) return Line(running > 1 ? fmt::format("{} runs", running) : "running", Look::good);
+  if (running > 0)
+    return Line(running > 1 ? fmt::format("{} runs", running) : "running", Look::good);
   if (paused) return Line("paused", Look::warning);
   return Line(enabled ? "idle" : "disabled", Look::faint);
 }
 
 Line JobRow::cpu_chip() const {
-  return cpu_percent ? chip(fmt::format("{:>4}", percent_cell(*cpu_percent)), Look::cpu_chip) : Line();
+  return cpu_percent ? chip(fmt::format("{:>4}", percent_cell(*cpu_percent)), Look::cpu_chip)
+                     : Line();
 }
 
 Line JobRow::memory_chip() const {
@@ -75,7 +82,8 @@ Line JobRow::memory_chip() const {
 Line JobRow::condition_chips() const {
   Line chips;
   for (const Condition& condition : conditions) {
-    const bool grave = condition.name == "failed" || condition.name == "missed" || condition.name == "stuck";
+    const bool grave =
+        condition.name == "failed" || condition.name == "missed" || condition.name == "stuck";
     if (chips.width() > 0) chips.add(" ");
     chips.add(chip(condition.name, grave ? Look::bad_chip : Look::warning_chip));
   }
@@ -138,7 +146,8 @@ void JobList::arrange(const std::optional<JobRow>& selection) {
   for (const JobRow& job : jobs_)
     if (strcasestr(job.name.c_str(), filter_.c_str()) != nullptr) shown_.push_back(&job);
   std::ranges::sort(shown_, {}, [rank = kOrders.at(order_).rank](const JobRow* job) {
-    return std::tuple(rank(*job), std::string_view(job->name), job->owner, std::string_view(job->origin));
+    return std::tuple(rank(*job), std::string_view(job->name), job->owner,
+                      std::string_view(job->origin));
   });
   const auto kept = std::ranges::find_if(
       shown_, [&](const JobRow* job) { return selection && job->is(*selection); });
@@ -158,8 +167,10 @@ const JobRow* JobList::find(const JobRow& job) const {
 }
 
 Line JobList::counts() const {
-  const auto running = std::ranges::count_if(jobs_, [](const JobRow& job) { return job.running > 0; });
-  const auto troubled = std::ranges::count_if(jobs_, [](const JobRow& job) { return !job.conditions.empty(); });
+  const auto running =
+      std::ranges::count_if(jobs_, [](const JobRow& job) { return job.running > 0; });
+  const auto troubled =
+      std::ranges::count_if(jobs_, [](const JobRow& job) { return !job.conditions.empty(); });
   Line line(counted(jobs_.size(), "job", "jobs"));
   if (running > 0) line.add("  ").add(counted(running, "running", "running"), Look::good);
   if (troubled > 0) line.add("  ").add(counted(troubled, "unhealthy", "unhealthy"), Look::bad);
@@ -185,8 +196,10 @@ Table JobList::table(int width) const {
 
 Lines JobList::draw(int width, int height, double now) {
   if (shown_.empty())
-    return Line(jobs_.empty() ? "No jobs yet. Add some to the configuration, or try 'agent run --name NAME -- COMMAND'."
-                              : fmt::format("No job's name has '{}' in it.", filter_)).wrapped(width);
+    return Line(jobs_.empty() ? "No jobs yet. Add some to the configuration, or try 'agent run "
+                                "--name NAME -- COMMAND'."
+                              : fmt::format("No job's name has '{}' in it.", filter_))
+        .wrapped(width);
   const int count = static_cast<int>(shown_.size());
   page_ = std::max(height - 1, 1);
   top_ = std::max(std::min(std::clamp(top_, cursor_ - page_ + 1, cursor_), count - page_), 0);
@@ -196,10 +209,11 @@ Lines JobList::draw(int width, int height, double now) {
     const JobRow& job = *shown_[i];
     const Line health = job.condition_chips();
     lines.emplace_back(i == cursor_ ? "▌ " : "  ", Look::cpu)
-        .add(columns.row({name_of(job), job.state(), job.cpu_chip(), job.memory_chip(),
-                          health.width() > 0 ? health : Line("ok", Look::faint), last_run_of(job, now),
-                          Line(job.next_run && !job.paused ? relative_time(*job.next_run, now) : ""),
-                          Line(job.schedule, Look::faint)}));
+        .add(columns.row(
+            {name_of(job), job.state(), job.cpu_chip(), job.memory_chip(),
+             health.width() > 0 ? health : Line("ok", Look::faint), last_run_of(job, now),
+             Line(job.next_run && !job.paused ? relative_time(*job.next_run, now) : ""),
+             Line(job.schedule, Look::faint)}));
   }
   return lines;
 }

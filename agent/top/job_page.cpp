@@ -36,7 +36,8 @@ void JobPage::press(Key key) {
 
 Lines JobPage::header(int width) const {
   Line title(job_.name, Look::bold);
-  for (const Line& part : {job_.state(), job_.cpu_chip(), job_.memory_chip(), job_.condition_chips()})
+  for (const Line& part :
+       {job_.state(), job_.cpu_chip(), job_.memory_chip(), job_.condition_chips()})
     if (part.width() > 0) title.add("  ").add(part);
   Line tabs;
   for (std::size_t i = 0; i < kTabNames.size(); ++i)
@@ -77,8 +78,11 @@ Lines JobPage::draw(Canvas canvas) {
   last_scroll_ = std::max(length - page_, 0);
   scroll_ = std::min(scroll_, last_scroll_);
   if (last_scroll_ > 0)
-    lines[1].end_with(Line(fmt::format("lines {}-{} of {}", scroll_ + 1, scroll_ + page_, length), Look::faint), canvas.width);
-  lines.insert(lines.end(), body.begin() + scroll_, body.begin() + std::min(scroll_ + page_, length));
+    lines[1].end_with(
+        Line(fmt::format("lines {}-{} of {}", scroll_ + 1, scroll_ + page_, length), Look::faint),
+        canvas.width);
+  lines.insert(lines.end(), body.begin() + scroll_,
+               body.begin() + std::min(scroll_ + page_, length));
   return lines;
 }
 

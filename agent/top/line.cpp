@@ -30,7 +30,8 @@ void Line::push(wchar_t letter, Look look) {
 Line& Line::add(std::string_view text, Look look) {
   const std::string safe = printable(text);
   std::wstring letters(safe.size(), L'\0');
-  letters.resize(std::min(std::mbstowcs(letters.data(), safe.c_str(), letters.size()), safe.size()));
+  letters.resize(
+      std::min(std::mbstowcs(letters.data(), safe.c_str(), letters.size()), safe.size()));
   for (const wchar_t letter : letters) push(letter != L'\0' ? letter : L'?', look);
   return *this;
 }

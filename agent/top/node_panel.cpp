@@ -67,9 +67,11 @@ Lines NodePanel::draw(int width) const {
           gauge("Memory", memory, size_cell(json_field(memory, "total_bytes")), 2, width),
           Line("Daemon", Look::faint)
               .pad_to(kNameWidth)
-              .add(seen ? fmt::format("pid {}, {} of a core, {}", daemon_, percent_cell(daemon["cpu_percent"]),
+              .add(seen ? fmt::format("pid {}, {} of a core, {}", daemon_,
+                                      percent_cell(daemon["cpu_percent"]),
                                       size_cell(daemon["rss_bytes"]))
-                        : "-", Look::faint)};
+                        : "-",
+                   Look::faint)};
 }
 
 }  // namespace tidemark::top

@@ -9,9 +9,12 @@ namespace {
 constexpr std::size_t kCpuColumn = 1;
 constexpr std::size_t kMemoryColumn = 3;
 
-std::string size_label(double bytes) { return format_size(static_cast<Bytes>(std::clamp(bytes, 0.0, 1e18))); }
+std::string size_label(double bytes) {
+  return format_size(static_cast<Bytes>(std::clamp(bytes, 0.0, 1e18)));
+}
 
-Lines run_charts(const Json& run, const Json& series, std::string_view title, const Canvas& canvas) {
+Lines run_charts(const Json& run, const Json& series, std::string_view title,
+                 const Canvas& canvas) {
   const double started = time_in(json_field(run, "started_at")).value_or(0);
   Lines lines{heading(title, "started " + relative_time(started, canvas.now))};
   if (series.empty()) {
@@ -42,7 +45,8 @@ Line trend(const char* name, const std::vector<Json>& values, Look look,
   line.pad_to(10);
   const Line scale("  up to " + format(most), Look::faint);
   const int room = std::max(width - line.width() - scale.width(), 1);
-  for (const Json& value : values | std::views::drop(std::max<std::ptrdiff_t>(std::ssize(values) - room, 0)))
+  for (const Json& value :
+       values | std::views::drop(std::max<std::ptrdiff_t>(std::ssize(values) - room, 0)))
     line.add(value.is_number() ? bar_of(number_in(value) / number_in(most)) : " ", look);
   return line.add(scale);
 }
@@ -63,8 +67,14 @@ Lines trends(const Json& runs, int width) {
 }
 
 Lines recent_runs(const Json& runs, const Canvas& canvas) {
-  const Table table({{"STARTED", 12}, {"OUTCOME", 11}, {"WALL", 10, true}, {"CPU", 10, true},
-                     {"MEMORY", 9, true}, {"WORKERS", 15}, {"", 9}}, canvas.width);
+  const Table table({{"STARTED", 12},
+                     {"OUTCOME", 11},
+                     {"WALL", 10, true},
+                     {"CPU", 10, true},
+                     {"MEMORY", 9, true},
+                     {"WORKERS", 15},
+                     {"", 9}},
+                    canvas.width);
   Lines lines{heading("Recent runs"), table.titles()};
   for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
     const Json& used = json_field(*run, "resources");
@@ -92,9 +102,11 @@ Lines draw_resources(const Json& resources, const Json& runs, const Canvas& canv
   else if (!live.empty())
     lines = run_charts(live.back(), json_field(live.back(), "series"), "Running now", canvas);
   else if (!measured.empty())
-    lines = run_charts(measured.back(), json_field(measured.back(), "resources", "series"), "Last run", canvas);
+    lines = run_charts(measured.back(), json_field(measured.back(), "resources", "series"),
+                       "Last run", canvas);
   else
-    lines = canvas.paragraph(finished.empty() ? "It has not run yet." : "Its last run was not measured.");
+    lines = canvas.paragraph(finished.empty() ? "It has not run yet."
+                                              : "Its last run was not measured.");
 
   if (finished.size() > 1) {
     lines.emplace_back();

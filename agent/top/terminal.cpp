@@ -93,7 +93,8 @@ void Terminal::draw(const Lines& lines) {
     Line line = lines[row];
     for (const auto& [text, look] : line.cut_to(COLS).pieces()) {
       const auto style = static_cast<short>(look);
-      wattr_set(stdscr, kStyles.at(style).attributes, style < COLOR_PAIRS ? style : short(), nullptr);
+      wattr_set(stdscr, kStyles.at(style).attributes, style < COLOR_PAIRS ? style : short(),
+                nullptr);
       waddwstr(stdscr, text.c_str());
     }
   }

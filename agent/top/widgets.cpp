@@ -37,7 +37,8 @@ std::string relative_time(double time, double now) {
   constexpr auto kUnits =
       std::to_array<std::pair<double, char>>({{kDay, 'd'}, {3600, 'h'}, {60, 'm'}});
   const double away = std::abs(time - now);
-  const auto* unit = std::ranges::find_if(kUnits, [&](const auto& one) { return away >= 2 * one.first; });
+  const auto* unit =
+      std::ranges::find_if(kUnits, [&](const auto& one) { return away >= 2 * one.first; });
   const auto [length, letter] = unit != kUnits.end() ? *unit : std::pair(1.0, 's');
   const std::string amount = fmt::format("{:.0f}{}", std::floor(away / length), letter);
   return time > now ? "in " + amount : amount + " ago";
@@ -142,13 +143,18 @@ Lines Chart::draw(int width, int height) const {
   Lines lines;
   for (const Line& row : plot(width - kScaleWidth, height)) {
     const std::string scale = lines.empty() ? label(std::max(least_top, highest())) : "";
-    lines.emplace_back(fmt::format("{:>{}} {}", scale, kScaleWidth - 2, lines.empty() ? "┤" : "│"), Look::faint).add(row);
+    lines
+        .emplace_back(fmt::format("{:>{}} {}", scale, kScaleWidth - 2, lines.empty() ? "┤" : "│"),
+                      Look::faint)
+        .add(row);
   }
   return lines;
 }
 
 Line Chart::time_axis(int width, double now) const {
-  return Line().pad_to(kScaleWidth).add(clock_time(from, now), Look::faint)
+  return Line()
+      .pad_to(kScaleWidth)
+      .add(clock_time(from, now), Look::faint)
       .end_with(Line(clock_time(until, now), Look::faint), width);
 }
 

@@ -17,7 +17,8 @@ inline std::string text_in(const Json& value) {
 }
 
 std::string percent_cell(const Json& percent);
-// In the reader's zone: "04:00:10" within a day of `now`, and else "Jan 04 04:00". Times are Unix's.
+// In the reader's zone: "04:00:10" within a day of `now`, and else "Jan 04 04:00". Times are
+// Unix's.
 std::string clock_time(double time, double now);
 // "in 5m" or "3h ago".
 std::string relative_time(double time, double now);

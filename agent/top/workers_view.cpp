@@ -24,11 +24,13 @@ std::string covered_by(const Json& view) {
 
 Lines verdict_lines(const Json& view, const Canvas& canvas) {
   const Json& workers = json_field(view, "workers");
-  Lines lines = canvas.paragraph(text_in(json_field(workers, "headline")),
-                                 json_field(workers, "severity") == "warning" ? Look::warning : Look::bold);
+  Lines lines =
+      canvas.paragraph(text_in(json_field(workers, "headline")),
+                       json_field(workers, "severity") == "warning" ? Look::warning : Look::bold);
   std::vector<std::string> sentences;
   for (const Json& sentence : json_field(workers, "detail")) sentences.push_back(text_in(sentence));
-  if (const Json& advice = json_field(workers, "advice"); advice.is_string()) sentences.push_back(advice);
+  if (const Json& advice = json_field(workers, "advice"); advice.is_string())
+    sentences.push_back(advice);
   append(lines, canvas.paragraph(join(sentences)));
   if (const Json& command = json_field(workers, "command"); command.is_string())
     lines.emplace_back("$ ", Look::faint).add(text_in(command), Look::bold);
@@ -50,22 +52,32 @@ void add_noted_row(Lines& lines, const Table& table, Lines cells, int width) {
 
 Lines busiest_workers(const Json& workers, int width) {
   const int meter_width = std::clamp(width - 70, 6, 30);
-  const Table table({{"THREAD", 15}, {"TID", 7, true}, {"CORE", 4, true}, {"", meter_width}, {"WAITED", 9, true}, {"", 0}}, width);
+  const Table table({{"THREAD", 15},
+                     {"TID", 7, true},
+                     {"CORE", 4, true},
+                     {"", meter_width},
+                     {"WAITED", 9, true},
+                     {"", 0}},
+                    width);
   Lines lines{heading("Busiest workers"), table.titles()};
   for (const Json& worker : json_field(workers, "busiest")) {
     const Json& percent = json_field(worker, "percent");
-    add_noted_row(lines, table,
-                  {Line(text_in(json_field(worker, "name"))), Line(word_cell(json_field(worker, "tid"))),
-                   Line(percent_cell(percent), Look::bold),
-                   meter(number_in(percent) / 100, meter_width, look_of_level(json_field(worker, "level"))),
-                   Line(duration_cell(json_field(worker, "wait_seconds"))),
-                   Line(text_in(json_field(worker, "note")), Look::faint)}, width);
+    add_noted_row(
+        lines, table,
+        {Line(text_in(json_field(worker, "name"))), Line(word_cell(json_field(worker, "tid"))),
+         Line(percent_cell(percent), Look::bold),
+         meter(number_in(percent) / 100, meter_width, look_of_level(json_field(worker, "level"))),
+         Line(duration_cell(json_field(worker, "wait_seconds"))),
+         Line(text_in(json_field(worker, "note")), Look::faint)},
+        width);
   }
   if (const Json& rest = json_field(workers, "rest"); rest.is_object()) {
     const std::string least = percent_cell(json_field(rest, "min_percent"));
     const std::string most = percent_cell(json_field(rest, "max_percent"));
-    lines.emplace_back(fmt::format("and {} more, at {} of a core", word_cell(json_field(rest, "count")),
-                                   least == most ? most : least + " to " + most), Look::faint);
+    lines.emplace_back(
+        fmt::format("and {} more, at {} of a core", word_cell(json_field(rest, "count")),
+                    least == most ? most : least + " to " + most),
+        Look::faint);
   }
   return lines;
 }
@@ -77,7 +89,8 @@ Line worker_bars(const Json& bars, int room) {
   const std::size_t count = std::min<std::size_t>(bars.size(), room);
   for (std::size_t i = 0; i < count; ++i) {
     const Json& bar = bars[i == 0 ? 0 : i * (bars.size() - 1) / (count - 1)];
-    line.add(bar_of(number_in(json_field(bar, "cpu_seconds")) / most), look_of_level(json_field(bar, "level")));
+    line.add(bar_of(number_in(json_field(bar, "cpu_seconds")) / most),
+             look_of_level(json_field(bar, "level")));
   }
   return line;
 }
@@ -90,23 +103,36 @@ Lines where_it_went(const Json& rows, std::string_view since, int width) {
     bars_width = std::max(bars_width, static_cast<int>(json_field(row, "bars").size()));
   }
   bars_width = std::min(bars_width, std::max(width / 6, 7));
-  const Table table({{"PROGRAM OR POOL", std::min(label_width, std::max(width / 3, 15))}, {"SHARE", 5, true},
-                     {"CPU", 9, true}, {"THREADS", 7, true}, {"WORKERS", bars_width}, {"EXTRA", 9, true}, {"", 0}}, width);
+  const Table table({{"PROGRAM OR POOL", std::min(label_width, std::max(width / 3, 15))},
+                     {"SHARE", 5, true},
+                     {"CPU", 9, true},
+                     {"THREADS", 7, true},
+                     {"WORKERS", bars_width},
+                     {"EXTRA", 9, true},
+                     {"", 0}},
+                    width);
   Lines lines{heading("Where the CPU went", since), table.titles()};
   for (const Json& row : rows) {
     const Json& extra = json_field(row, "hottest", "extra_seconds");
     add_noted_row(lines, table,
-                  {Line(text_in(json_field(row, "label"))), Line(percent_cell(json_field(row, "share_percent")), Look::bold),
-                   Line(duration_cell(json_field(row, "cpu_seconds"))), Line(word_cell(json_field(row, "threads"))),
-                   worker_bars(json_field(row, "bars"), bars_width), Line(extra.is_null() ? "" : duration_cell(extra)),
-                   Line(text_in(json_field(row, "note")), json_field(row, "skewed") == true ? Look::bad : Look::faint)}, width);
+                  {Line(text_in(json_field(row, "label"))),
+                   Line(percent_cell(json_field(row, "share_percent")), Look::bold),
+                   Line(duration_cell(json_field(row, "cpu_seconds"))),
+                   Line(word_cell(json_field(row, "threads"))),
+                   worker_bars(json_field(row, "bars"), bars_width),
+                   Line(extra.is_null() ? "" : duration_cell(extra)),
+                   Line(text_in(json_field(row, "note")),
+                        json_field(row, "skewed") == true ? Look::bad : Look::faint)},
+                  width);
   }
   return lines;
 }
 
 Lines worker_charts(const Json& points, const Canvas& canvas) {
   constexpr auto kCharts = std::to_array<std::tuple<std::size_t, const char*, const char*>>(
-      {{1, "CPU", "the allocation"}, {3, "Busiest worker", "a core"}, {4, "Other workers' average", "a core"}});
+      {{1, "CPU", "the allocation"},
+       {3, "Busiest worker", "a core"},
+       {4, "Other workers' average", "a core"}});
   Lines lines{heading("Over time", "each point covers a trailing 30 s")};
   Chart chart;
   for (const auto& [column, name, whole] : kCharts) {
@@ -128,8 +154,11 @@ Lines state_of_view(const Json& view, const Canvas& canvas) {
   if (state == "unmonitored") return canvas.paragraph(kUnmonitored);
   if (state == "waiting") return canvas.paragraph("Waiting for the first reading…", Look::faint);
   if (state == "paused")
-    return canvas.paragraph("Reading has paused after 10 minutes. Press r to resume.", Look::warning);
-  return json_field(view, "workers").is_object() ? Lines() : canvas.paragraph("Its last run was not measured.");
+    return canvas.paragraph("Reading has paused after 10 minutes. Press r to resume.",
+                            Look::warning);
+  return json_field(view, "workers").is_object()
+             ? Lines()
+             : canvas.paragraph("Its last run was not measured.");
 }
 
 Line process_state(const Json& process) {
@@ -138,7 +167,8 @@ Line process_state(const Json& process) {
   if (const Json& signal = json_field(process, "signal"); !signal.is_null())
     return Line("signal " + word_cell(signal), Look::bad);
   const Json& code = json_field(process, "exit_code");
-  return Line(code.is_null() ? "ended" : "exit " + word_cell(code), number_in(code) == 0 ? Look::faint : Look::bad);
+  return Line(code.is_null() ? "ended" : "exit " + word_cell(code),
+              number_in(code) == 0 ? Look::faint : Look::bad);
 }
 
 }  // namespace
@@ -154,9 +184,11 @@ Lines draw_workers(const Json& workers, bool since_opened, const Canvas& canvas)
   add_section(verdict_lines(workers, canvas));
   if (!json_field(judged, "busiest").empty()) add_section(busiest_workers(judged, canvas.width));
   since_opened &= json_field(workers, "since_opened").is_object();
-  add_section(where_it_went(json_field(workers, since_opened ? "since_opened" : "since_start", "rows"),
-                            since_opened ? "since this view opened" : "since the run began", canvas.width));
-  if (const Json& points = json_field(workers, "chart"); !points.empty()) add_section(worker_charts(points, canvas));
+  add_section(
+      where_it_went(json_field(workers, since_opened ? "since_opened" : "since_start", "rows"),
+                    since_opened ? "since this view opened" : "since the run began", canvas.width));
+  if (const Json& points = json_field(workers, "chart"); !points.empty())
+    add_section(worker_charts(points, canvas));
   return lines;
 }
 
@@ -166,19 +198,27 @@ Lines draw_processes(const Json& workers, const Canvas& canvas) {
   for (const Json& process : json_field(workers, "processes")) processes.push_back(&process);
   if (processes.empty()) return lines;
   std::ranges::stable_sort(processes, std::greater(), [](const Json* process) {
-    return std::tuple(json_field(*process, "end_seconds").is_null(), number_in(json_field(*process, "cpu_percent")),
+    return std::tuple(json_field(*process, "end_seconds").is_null(),
+                      number_in(json_field(*process, "cpu_percent")),
                       number_in(json_field(*process, "cpu_seconds")));
   });
-  const Table table({{"PID", 7, true}, {"STATE", 10}, {"CPU", 5, true}, {"TIME", 9, true}, {"RSS", 9, true},
-                     {"PEAK", 9, true}, {"COMMAND", 10}}, canvas.width);
+  const Table table({{"PID", 7, true},
+                     {"STATE", 10},
+                     {"CPU", 5, true},
+                     {"TIME", 9, true},
+                     {"RSS", 9, true},
+                     {"PEAK", 9, true},
+                     {"COMMAND", 10}},
+                    canvas.width);
   lines.push_back(table.titles());
   for (const Json* process : processes)
-    lines.push_back(table.row({Line(word_cell(json_field(*process, "pid"))), process_state(*process),
-                               Line(percent_cell(json_field(*process, "cpu_percent")), Look::cpu),
-                               Line(duration_cell(json_field(*process, "cpu_seconds"))),
-                               Line(size_cell(json_field(*process, "rss_bytes")), Look::memory),
-                               Line(size_cell(json_field(*process, "max_rss_bytes"))),
-                               Line(text_in(json_field(*process, "command")))}));
+    lines.push_back(
+        table.row({Line(word_cell(json_field(*process, "pid"))), process_state(*process),
+                   Line(percent_cell(json_field(*process, "cpu_percent")), Look::cpu),
+                   Line(duration_cell(json_field(*process, "cpu_seconds"))),
+                   Line(size_cell(json_field(*process, "rss_bytes")), Look::memory),
+                   Line(size_cell(json_field(*process, "max_rss_bytes"))),
+                   Line(text_in(json_field(*process, "command")))}));
   return lines;
 }
 

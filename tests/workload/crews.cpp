@@ -58,7 +58,10 @@ void thread_pool(const std::vector<double>& parts, int sleepers = 0) {
 
 void process_pool(const std::vector<double>& parts) {
   const auto end = end_of_shift();
-  fork_children(static_cast<int>(parts.size()), [&](int i) { take_seat(i); work_at(parts[i], end); });
+  fork_children(static_cast<int>(parts.size()), [&](int i) {
+    take_seat(i);
+    work_at(parts[i], end);
+  });
   reap_children();
 }
 
