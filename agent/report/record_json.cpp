@@ -1,6 +1,8 @@
 // The JSON of a run record, as docs/record.md has it.
 #include <sys/wait.h>
 
+#include <fmt/core.h>
+
 #include <array>
 
 #include "report/json_text.h"
