@@ -23,6 +23,7 @@ inline constexpr auto kDelegated = std::to_array<Delegated>({
     {"config", "Check a configuration or a crontab"},
     {"cron", "Preview a schedule"},
     {"pool", "Show why work waits: batch pools, queues and the fleet", "tidemark-pools"},
+    {"top", "Watch the jobs and the node in the terminal", "tidemark-top"},
 });
 
 }  // namespace tidemark
