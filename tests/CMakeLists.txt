@@ -40,6 +40,11 @@ target_compile_definitions(slurm_tests PRIVATE
 add_test_program(dag tidemark_dag ${RAPIDCHECK})
 add_dependencies(dag_tests programs workload)
 
+add_test_program(jobserver tidemark_jobserver ${RAPIDCHECK})
+add_dependencies(jobserver_tests programs workload)
+target_compile_definitions(jobserver_tests PRIVATE
+  TIDEMARK_FETCH_NINJA="${CMAKE_CURRENT_SOURCE_DIR}/jobserver/fetch-ninja" TIDEMARK_BUILD="${PROJECT_BINARY_DIR}")
+
 add_test_program(gateway)
 add_dependencies(gateway_tests tidemark-gateway)
 target_compile_definitions(gateway_tests PRIVATE
