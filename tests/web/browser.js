@@ -60,7 +60,8 @@ export async function visit(page, address) {
   await page.locator(".skeleton").first().waitFor({ state: "detached" });
 }
 
-export const sees = (scope, text) => scope.getByText(text).first().waitFor();
+export const sees = (scope, text) =>
+  scope.getByText(text).filter({ visible: true }).first().waitFor();
 export const region = (page, name) => page.getByRole("region", { name, exact: true });
 export const firstCells = (page, name) =>
   page
@@ -107,8 +108,8 @@ export async function assertSound(page) {
   assert.deepEqual(page.faults, []);
 }
 
-/** It would act if it were ever taken as markup. */
-export const MARKUP = `</script><!--<img src=x onerror="document.title='run'"><b id=planted>`;
+/** It would act if it were ever taken as markup. A shell's quoting leaves it whole. */
+export const MARKUP = `</script><!--<img src=x onerror="document.title=1"><b id=planted>`;
 
 export async function assertStaysText(page, text = MARKUP) {
   await sees(page, text);

@@ -1,5 +1,6 @@
 // A daemon of a test's own, in a scratch folder and on a free port of loopback.
 import { execFile, spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { chmodSync, copyFileSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
@@ -24,13 +25,15 @@ export async function until(holds) {
   throw new Error(`it never held: ${holds}`);
 }
 
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  return port;
-}
+/** From below the range that the kernel gives to outgoing connections, which could take it. */
+const freePort = () =>
+  until(async () => {
+    const port = randomInt(11_000, 30_000);
+    const probe = createServer().listen(port, "127.0.0.1");
+    if (!(await once(probe, "listening").catch(() => false))) return null;
+    await once(probe.close(), "close");
+    return port;
+  });
 
 /** With the `agent` alone in it, where any user can run it. */
 export class Scratch {

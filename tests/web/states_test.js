@@ -42,11 +42,15 @@ export default () => {
   });
 
   it("shows that it is loading, then the daemon's refusal, and recovers by itself", async () => {
-    const asked = new Promise((take) => page.route("**/jobs", take, { times: 1 }));
+    let answer;
+    const answering = new Promise((done) => (answer = done));
+    const refusal = { status: 503, json: { error: "the daemon is busy; try again" } };
+    await page.route("**/jobs", (route) => answering.then(() => route.fulfill(refusal)));
     await page.reload();
     await page.getByRole("status", { name: "Loading" }).waitFor();
-    await (await asked).fulfill({ status: 503, json: { error: "the daemon is busy; try again" } });
+    answer();
     await sees(page.getByRole("alert"), "The daemon is busy");
+    await page.unrouteAll({ behavior: "ignoreErrors" });
     await sees(page, "No jobs yet");
     assert.equal(await page.getByRole("alert").count(), 0);
   });
