@@ -5,14 +5,14 @@
 
 namespace tidemark {
 
-void DocumentFeed::write() {
+void RunDocumentFeed::write() {
   std::ignore =
       write_document(run_, [this](std::string_view piece) { return write_all(to_.get(), piece); });
   // The estimate and the reasons for waiting change by themselves.
   stale_at_ = now() + Seconds(run_.dispatcher.count(TaskState::admitted) > 0 ? 1 : 10);
 }
 
-void DocumentFeed::update() {
+void RunDocumentFeed::update() {
   if (now() >= stale_at_ && !run_.dispatcher.finished()) pacer_.if_due([this] { write(); });
 }
 

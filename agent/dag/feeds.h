@@ -7,9 +7,9 @@
 namespace tidemark {
 
 // Writes the run document anew, a line each time, as the run goes.
-class DocumentFeed final : public RunListener {
+class RunDocumentFeed final : public RunListener {
  public:
-  DocumentFeed(const DagRun& run, Fd to) : run_(run), to_(std::move(to)) {}
+  RunDocumentFeed(const DagRun& run, Fd to) : run_(run), to_(std::move(to)) {}
 
   void started(TaskIndex /*task*/, const Amounts& /*grant*/) override { stale_at_ = {}; }
   void ended(TaskIndex /*task*/, const RunRecord& /*record*/) override { stale_at_ = {}; }
