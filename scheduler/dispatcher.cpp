@@ -125,6 +125,7 @@ void DagDispatcher::cancel() { stop(TaskState::cancelled); }
 void DagDispatcher::set_need(TaskIndex task, const std::string& resource, Amount amount) {
   Amounts changed = need(task);
   changed[resource] = std::clamp<Amount>(amount, 0, amount_of(pool_.capacities(), resource));
+  if (changed[resource] == 0) changed.erase(resource);
   if (changed == need(task)) return;
   tasks_[task].need = std::move(changed);
   if (state(task) != TaskState::ready) return;

@@ -85,6 +85,10 @@ Result<std::vector<TaskConfig>> read_tasks(const YamlNode& list, const TaskDraft
     if (task.id.empty()) return node.error("a task has no id; add 'id: ...'");
     if (draft.options.command == nullptr)
       return node.error("'{}' has no command; add 'command: ...'", task.id);
+    if (task.enforce_memory && node.find("enforceMemory") != nullptr &&
+        amount_of(task.resources, "memory_mb") == 0)
+      return node.error("'{}' has no memory to enforce; add 'resources: {{memory_mb: ...}}'",
+                        task.id);
     task.command = TRY(read_task_command(*draft.options.command, draft.options.shell));
     task.options = shared;
     if (sets_options(node)) task.options = TRY(complete_options(node, draft.options, sources));
@@ -115,6 +119,9 @@ TaskDraft task_defaults(const JobDraft& daemon, const JobDraft& dag) {
 // `whole` has the name to fall back on, if there is one.
 Result<DagConfig> read_graph(const YamlNode& node, const JobDraft& defaults, JobDraft whole,
                              const Sources& sources) {
+  for (const char* key : {"command", "resources", "cost", "dependsOn", "enforceMemory"})
+    if (const YamlNode* misplaced = node.find(key))
+      return misplaced->error("belongs to a task; put it under tasks, or defaults");
   DagConfig dag;
   const YamlNode* tasks = nullptr;
   const YamlNode* for_tasks = nullptr;
@@ -124,8 +131,6 @@ Result<DagConfig> read_graph(const YamlNode& node, const JobDraft& defaults, Job
                      {"failFast", dag.fail_fast, read_bool},
                      {"pool", dag.pool, read_amounts}}));
   if (whole.job.name.empty()) return node.error("a DAG has no name; add 'name: ...'");
-  if (whole.command != nullptr)
-    return whole.command->error("belongs to a task; put it under tasks");
   if (tasks == nullptr)
     return node.error("'{}' has no tasks; list them under 'tasks:'", whole.job.name);
   TaskDraft each = task_defaults(defaults, whole);
@@ -159,6 +164,8 @@ Result<DagConfig> load_dag_file(const std::string& path) {
   const Sources sources(Permissions::ignore, kLargestDagFile);
   const SourceFile source = TRY(sources.read(path));
   const YamlNode root = TRY(parse_yaml(source.text, source.path, kMostDagValues));
+  if (const YamlNode* dags = root.find("dags"))
+    return dags->error("is for the daemon's configuration; a DAG file is one entry of it");
   JobDraft defaults;
   // On a terminal, the output is the point. A job's is only kept for later.
   defaults.job.max_output = kAllOutput;

@@ -85,9 +85,9 @@ ReportRow task_row(const DagRun& run, TaskIndex task) {
   const auto& last = run.tasks[task].last;
   if (last) row[2] = format_duration(last->duration);
   if (!last || !last->cpu) return row;
-  const char* about = last->exact ? "" : "~";
-  row[4] = fmt::format("{}{:.2f}", about, *last->cpu / std::max(last->duration, Seconds(1e-6)));
-  if (last->memory) row[6] = about + format_size(*last->memory);
+  row[4] = fmt::format("{}{:.2f}", last->exact ? "" : "~",
+                       *last->cpu / std::max(last->duration, Seconds(1e-6)));
+  row[6] = last->memory_text().value_or("-");
   return row;
 }
 

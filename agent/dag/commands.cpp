@@ -1,5 +1,6 @@
 #include "dag/commands.h"
 
+#include <filesystem>
 #include <vector>
 
 #include "cli/options.h"
@@ -21,6 +22,13 @@ const std::vector<DagVerb> kDagVerbs{
     {"graph", "Print the graph as DOT or Mermaid", declare_graph}};
 
 }  // namespace
+
+Status spare_dag_file(const std::string& path, const std::optional<std::string>& output) {
+  std::error_code absent;
+  if (output && std::filesystem::equivalent(path, *output, absent))
+    return fail("{} is the DAG file; write to another", *output);
+  return {};
+}
 
 Result<int> dag_command(std::span<char*> arguments) {
   CLI::App app("Run, plan or draw a graph of tasks", "agent dag");

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
+#include <string>
 
 #include "base/result.h"
 
@@ -16,5 +18,8 @@ Result<int> dag_command(std::span<char*> arguments);
 
 // Each subcommand declares its options on `command`, and gives what to do once they are parsed.
 using DagAction = std::function<Result<int>()>;
+
+// Refuses an output that would overwrite the DAG file at `path`.
+Status spare_dag_file(const std::string& path, const std::optional<std::string>& output);
 
 }  // namespace tidemark

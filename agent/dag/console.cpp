@@ -53,8 +53,11 @@ void Console::ended(TaskIndex task, const RunRecord& /*record*/) {
                     paint(options_.style, again ? Ink::yellow : Ink::red, printable(brief.trouble)),
                     again ? "; it will be tried again" : ""));
   } else if (!options_.live && !options_.quiet) {
+    // The last estimate may have been made while it had, by its cost, long to go.
+    if (brief.duration >= kBetweenLooks) estimating_.if_due([this] { renew_estimate(); });
+    const auto memory = brief.memory_text();
     say(fmt::format("{} {}  {}{}{}\n", tally(), id, format_duration(brief.duration),
-                    brief.memory ? "  " + format_size(*brief.memory) : "", estimate()));
+                    memory ? "  " + *memory : "", estimate()));
   }
 }
 
@@ -91,9 +94,13 @@ std::string Console::live_line() const {
   return printable(line, std::max<std::size_t>(options_.style.columns, 2) - 1);
 }
 
-void Console::look() {
+void Console::renew_estimate() {
   const auto left = run_.time_left();
   expected_end_ = left ? std::optional(run_.elapsed() + *left) : std::nullopt;
+}
+
+void Console::look() {
+  renew_estimate();
   if (options_.live) {
     say(live_line());
     line_drawn_ = true;

@@ -30,8 +30,11 @@ class Console final : public RunListener {
   [[nodiscard]] const Status& output() const { return output_; }
 
  private:
+  static constexpr Seconds kBetweenLooks{0.2};
+
   // Writes to stderr, in place of the live line.
   void say(std::string_view text);
+  void renew_estimate();
   void look();
   [[nodiscard]] std::string tally() const;
   [[nodiscard]] std::string estimate() const;
@@ -41,7 +44,8 @@ class Console final : public RunListener {
 
   DagRun& run_;
   ConsoleOptions options_;
-  Pacer pacer_{Seconds(0.2)};
+  Pacer pacer_{kBetweenLooks};
+  Pacer estimating_{Seconds()};
   std::optional<Seconds> expected_end_;
   std::set<TaskIndex> explained_;
   std::optional<TaskIndex> last_writer_;

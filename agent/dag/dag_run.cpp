@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/units.h"
 #include "report/json.h"
 #include "report/report.h"
 
@@ -56,6 +57,10 @@ class Pace {
 
 }  // namespace
 
+std::optional<std::string> AttemptBrief::memory_text() const {
+  return memory ? std::optional((exact ? "" : "~") + format_size(*memory)) : std::nullopt;
+}
+
 AttemptBrief AttemptBrief::of(const RunRecord& record) {
   AttemptBrief brief{.duration = record.duration, .trouble = describe_trouble(record)};
   if (const auto& used = record.resources) {
@@ -72,8 +77,9 @@ AttemptBrief AttemptBrief::of_success(std::string_view record) {
   AttemptBrief brief{.duration = Seconds(json.at("duration").get<double>())};
   if (const Json& used = json.at("resources"); used.is_object()) {
     brief.cpu = Seconds(used.at("cpu_total_seconds").get<double>());
-    brief.memory = used.at("max_memory_bytes").get<Bytes>();
     brief.exact = used.at("exact");
+    const Json& memory = used.at("max_memory_bytes");
+    if (memory.is_number() && (brief.exact || memory > 0)) brief.memory = memory.get<Bytes>();
   }
   return brief;
 }

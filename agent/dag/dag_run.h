@@ -19,6 +19,9 @@ struct AttemptBrief {
   bool exact = false;
   std::string trouble;  // "exit 2". Empty after a success.
 
+  // "12.1 MiB", after a ~ if it is not exact.
+  [[nodiscard]] std::optional<std::string> memory_text() const;
+
   static AttemptBrief of(const RunRecord& record);
   // Of a success, from its JSON record.
   static AttemptBrief of_success(std::string_view record);

@@ -8,6 +8,8 @@
 
 #include "cli/options.h"
 #include "cli/output.h"
+#include "client/measurement.h"
+#include "client/pool_client.h"
 #include "dag/drawing.h"
 #include "dag/workload.h"
 #include "report/json.h"
@@ -87,7 +89,10 @@ Result<int> deliver_drawing(Destination& destination, std::string_view text) {
 
 Result<int> show_plan(const PlanRequest& request) {
   const auto caller = TRY(sudo_caller());
+  TRY(spare_dag_file(request.path, request.output));
   DagConfig config = TRY(load_dag_file(request.path));
+  if (!config.own_pool)
+    if (const auto daemon = PoolClient::open(daemon_socket())) config.pool = daemon->capacities();
   TaskHistory history(StateFiles::of_file(request.state_folder, request.path, caller));
   if (const auto loaded = history.load(); !loaded) complain(loaded.error().message);
   const Workload work = TRY(Workload::of(std::move(config), history));
@@ -101,6 +106,7 @@ Result<int> show_plan(const PlanRequest& request) {
 // It has no use for a pool, so a DAG can be drawn on a host that could not run it.
 Result<int> show_graph(const GraphRequest& request) {
   const auto caller = TRY(sudo_caller());
+  TRY(spare_dag_file(request.path, request.output));
   const DagConfig config = TRY(load_dag_file(request.path));
   const auto dag = Dag::from(nodes_of(config));
   if (!dag) return fail("{}", dag.error());

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "config/lines.h"
 #include "report/json.h"
@@ -19,10 +20,18 @@ constexpr std::string_view kJournalFile = "journal";
 constexpr std::string_view kJournalFormat = "tidemark dag journal 1";
 constexpr std::string_view kClosed = "\nclosed\n";
 
-// Of all in the file that decides what a task does.
+const std::string& folder_of(const TaskConfig& task) {
+  static const std::string current = [] {
+    std::error_code removed;
+    return std::filesystem::current_path(removed).string();
+  }();
+  return task.options->working_directory.empty() ? current : task.options->working_directory;
+}
+
+// Of where a task runs, and all in the file that decides what it does.
 std::string fingerprint(const TaskConfig& task) {
   Digest digest = task_digest(task);
-  digest.add(task.options->working_directory).add(task.options->env_file);
+  digest.add(folder_of(task)).add(task.options->env_file);
   for (const auto& [name, value] : task.options->environment) digest.add(name).add(value);
   for (const std::string& parent : task.depends_on) digest.add(parent);
   return std::to_string(digest.value());

@@ -21,23 +21,29 @@ void MemoryWatch::begin(TaskIndex index, Task task, Seconds now) {
   running_[index] = {.task = std::move(task), .order = begun_++, .last_rise = now};
 }
 
+MemoryWatch::Kind& MemoryWatch::raise_peaks(const Task& task, Bytes size) {
+  if (!task.known) largest_unknown_ = std::max(largest_unknown_, size);
+  Kind& kind = kinds_[task.kind];
+  kind.peak = std::max(kind.peak, size);
+  return kind;
+}
+
 void MemoryWatch::observe(TaskIndex index, Bytes in_use, Seconds now) {
   Watched& watched = running_.at(index);
   watched.in_use = in_use;
   watched.peak = std::max(watched.peak, in_use);
-  Kind& kind = kinds_[watched.task.kind];
-  kind.peak = std::max(kind.peak, in_use);
-  if (in_use <= watched.peak_at_last_rise + std::max(watched.peak_at_last_rise / 16, kMiB)) return;
-  watched.peak_at_last_rise = in_use;
-  watched.last_rise = now;
+  raise_peaks(watched.task, in_use);
+  if (in_use > watched.peak_at_last_rise + std::max(watched.peak_at_last_rise / 16, kMiB)) {
+    watched.peak_at_last_rise = in_use;
+    watched.last_rise = now;
+  }
+  watched.growing = now - watched.last_rise < kSettling;
 }
 
 void MemoryWatch::end(TaskIndex index, std::optional<Bytes> peak) {
   if (victim_ == index) victim_.reset();
   const auto ended = running_.extract(index);
-  if (!ended || !peak) return;
-  Kind& kind = kinds_[ended.mapped().task.kind];
-  kind = {std::max(kind.peak, *peak), true};
+  if (ended && peak) raise_peaks(ended.mapped().task, *peak).seen_to_end = true;
 }
 
 Bytes MemoryWatch::guess(const std::string& kind) const {
@@ -45,16 +51,19 @@ Bytes MemoryWatch::guess(const std::string& kind) const {
   return found == kinds_.end() ? 0 : std::min(with_margin(found->second.peak), capacity_);
 }
 
-Bytes MemoryWatch::expected_of(const Watched& watched, Seconds now) const {
+Bytes MemoryWatch::blind_guess() const {
+  return std::min(with_margin(largest_unknown_), capacity_ / 2);
+}
+
+Bytes MemoryWatch::expected_of(const Watched& watched) const {
   const Task& task = watched.task;
   if (task.known && watched.peak <= task.grant) return task.grant;
-  const bool growing = now - watched.last_rise < kSettling;
   const Kind& kind = kinds_.at(task.kind);
   // Growth up to what its like have come to is no surprise.
   const bool uncharted = task.known || !kind.seen_to_end || watched.peak >= kind.peak;
-  const Bytes own = growing && uncharted ? 2 * watched.peak : with_margin(watched.peak);
+  const Bytes own = watched.growing && uncharted ? 2 * watched.peak : with_margin(watched.peak);
   if (task.known) return own;
-  const Bytes doubt = growing && !kind.seen_to_end ? kBenefitOfDoubt : 0;
+  const Bytes doubt = watched.growing && !kind.seen_to_end ? kBenefitOfDoubt : 0;
   return std::max({task.grant, own, doubt, with_margin(kind.peak)});
 }
 
@@ -70,15 +79,13 @@ Bytes MemoryWatch::in_use() const {
   return sum;
 }
 
-Bytes MemoryWatch::expected(Seconds now) const {
+Bytes MemoryWatch::expected() const {
   Bytes sum = 0;
-  for (const auto& [index, watched] : running_) sum += expected_of(watched, now);
+  for (const auto& [index, watched] : running_) sum += expected_of(watched);
   return sum;
 }
 
-Bytes MemoryWatch::room(Seconds now) const {
-  return capacity_ - std::min(capacity_, expected(now));
-}
+Bytes MemoryWatch::room() const { return capacity_ - std::min(capacity_, expected()); }
 
 std::optional<TaskIndex> MemoryWatch::choose_victim() {
   if (victim_ || in_use() <= capacity_) return std::nullopt;

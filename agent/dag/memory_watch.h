@@ -32,11 +32,14 @@ class MemoryWatch {
 
   // What a task of that kind is likely to need: as much as the largest so far. 0 for the first.
   [[nodiscard]] Bytes guess(const std::string& kind) const;
+  // For the first of a kind: as much as the largest task of unknown size so far, but half of the
+  // pool at most, since it may be nothing like that one.
+  [[nodiscard]] Bytes blind_guess() const;
   // The sums, over the running tasks, of their grants, their use, and what they are likely to want.
   [[nodiscard]] Bytes granted() const;
   [[nodiscard]] Bytes in_use() const;
-  [[nodiscard]] Bytes expected(Seconds now) const;
-  [[nodiscard]] Bytes room(Seconds now) const;
+  [[nodiscard]] Bytes expected() const;
+  [[nodiscard]] Bytes room() const;
 
   // Once the pool is overdrawn: the newest task that may be requeued, but never the oldest of all,
   // so that the run advances. It gives no other until that one has ended.
@@ -50,18 +53,21 @@ class MemoryWatch {
     Bytes peak = 0;
     Bytes peak_at_last_rise = 0;
     Seconds last_rise{};
+    bool growing = true;  // When it was last observed.
   };
   struct Kind {
     Bytes peak = 0;
     bool seen_to_end = false;
   };
 
-  [[nodiscard]] Bytes expected_of(const Watched& watched, Seconds now) const;
+  Kind& raise_peaks(const Task& task, Bytes size);
+  [[nodiscard]] Bytes expected_of(const Watched& watched) const;
 
   Bytes capacity_;
   std::map<TaskIndex, Watched> running_;
   std::map<std::string, Kind> kinds_;
   std::optional<TaskIndex> victim_;
+  Bytes largest_unknown_ = 0;
   Count begun_ = 0;
 };
 

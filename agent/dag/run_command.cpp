@@ -55,6 +55,9 @@ DagAction declare_run(CLI::App& command) {
   return [request]() -> Result<int> {
     if (request->path.empty() && !request->from_daemon)
       return fail("name a DAG file, as in 'agent dag run dag.yaml'");
+    const OutputOptions& to = request->output;
+    for (const auto& path : {to.path, to.trace_path, to.html_path})
+      TRY(spare_dag_file(request->path, path));
     return run_dag(*request);
   };
 }

@@ -107,7 +107,7 @@ void Runner::look_at_memory() {
 // Keeps free what running tasks are likely to take beyond their grants.
 void Runner::restrain() {
   if (memory_capacity_ == 0) return;
-  const Bytes expected = memory_.expected(run_.elapsed());
+  const Bytes expected = memory_.expected();
   const Bytes beyond = expected - memory_.granted();
   dispatcher_.withhold(kMemoryMb, whole_mib(beyond));
   dispatcher_.hold_back(beyond > 0 && expected >= memory_capacity_
@@ -147,17 +147,32 @@ void Runner::withdraw_dropped() {
   }
 }
 
+// One of unknown size asks for nothing, unless there is no room for the likes of it. Gives whether
+// it must join the line again, for more than it was admitted with.
+bool Runner::revise_guess(TaskIndex task) {
+  MemoryFrom& from = run_.tasks[task].memory_from;
+  if (from != MemoryFrom::nowhere && from != MemoryFrom::alike) return false;
+  const Amount asked = amount_of(dispatcher_.need(task), kMemoryMb);
+  const Bytes alike = memory_.guess(kind_of(run_.config(task)));
+  const Bytes guess = alike > 0 ? alike : memory_.blind_guess();
+  if (guess > memory_.room() && whole_mib(guess) > asked) {
+    from = MemoryFrom::alike;
+    dispatcher_.set_need(task, kMemoryMb, whole_mib(guess));
+    return true;
+  }
+  // A blind guess is good enough to wait for, but not to hold.
+  if (asked > whole_mib(alike)) {
+    if (alike == 0) from = MemoryFrom::nowhere;
+    dispatcher_.set_need(task, kMemoryMb, whole_mib(alike));
+    dispatcher_.resize(task, kMemoryMb, whole_mib(alike));
+  }
+  return false;
+}
+
 void Runner::admit() {
   const Seconds time = run_.elapsed();
   for (restrain(); const auto task = dispatcher_.admit_next(time); restrain()) {
-    // One of unknown size asks for nothing, unless there is no room for the likes of it.
-    MemoryFrom& from = run_.tasks[*task].memory_from;
-    const bool unknown = from == MemoryFrom::nowhere || from == MemoryFrom::alike;
-    const Bytes guess = unknown ? memory_.guess(kind_of(run_.config(*task))) : 0;
-    if (guess > memory_.room(time) &&
-        whole_mib(guess) > amount_of(dispatcher_.need(*task), kMemoryMb)) {
-      from = MemoryFrom::alike;
-      dispatcher_.set_need(*task, kMemoryMb, whole_mib(guess));
+    if (revise_guess(*task)) {
       dispatcher_.requeue(*task, time);
       continue;
     }

@@ -39,6 +39,7 @@ class Runner final : private TaskEvents {
   void restrain();
   void watch(TaskIndex task);
   void dispatch();
+  bool revise_guess(TaskIndex task);
   void admit();
   void withdraw_dropped();
   void start(GrantSource::Answer answer);

@@ -1,12 +1,13 @@
 """Recorded workflows as real processes, under a tight pool and with nothing declared.
 
-usage: replay.py FOLDER, where FOLDER has workflow instances in WfCommons' format 1.5.
+$WORKFLOWS is a folder of workflow instances in WfCommons' format 1.5.
 Each task holds its recorded memory for its recorded time, both scaled down. A peak is that of the
 whole run under `agent run`, the runner's own memory included.
 """
 import bisect
 import functools
 import json
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -54,8 +55,8 @@ def row(workflow: Path) -> list[str]:
             str(safe)]
 
 
-if len(sys.argv) != 2:
+if "WORKFLOWS" not in os.environ:
     sys.exit(__doc__)
 print_table([f"Workflow, in {POOL_MIB} MiB", "Tasks", "First run", "Second run",
              "make at its largest safe -j", "-j"],
-            map(row, sorted(Path(sys.argv[1]).resolve().glob("*.json"))))
+            map(row, sorted(Path(os.environ["WORKFLOWS"]).resolve().glob("*.json"))))

@@ -76,6 +76,7 @@ TEST_F(DagFile, IsRefusedBeforeAnythingStarts) {
       {"{id: b, command: x, resources: {gpu: -1}}", {"negative"}},
       {"{id: huge, command: x, resources: {gpu: 8}}", {"huge", "gpu=8", "gpu=4"}},
       {"{id: b, command: x, dependson: [first]}", {"dag.yaml:2", "did you mean 'dependsOn'"}},
+      {"{id: b, command: x, enforceMemory: true}", {"no memory to enforce"}},
       {"{id: b}", {"no command"}}};
   scratch.write("run.json", "earlier");
   for (const auto& [tasks, words] : refusals) {
@@ -86,6 +87,20 @@ TEST_F(DagFile, IsRefusedBeforeAnythingStarts) {
   }
   EXPECT_FALSE(exists(scratch.path() / "ran"));
   EXPECT_EQ(scratch.read("run.json"), "earlier");
+}
+
+TEST_F(DagFile, SaysWhereAMisplacedKeyBelongs) {
+  EXPECT_THAT(load("resources: {gpu: 1}\ntasks: []").error().message, HasSubstr("to a task"));
+  EXPECT_THAT(load("dags: [{name: a, tasks: []}]").error().message, HasSubstr("one entry"));
+}
+
+TEST_F(DagFile, IsNeverOverwrittenByAnOutput) {
+  const std::string text = "tasks: [{id: a, command: 'true'}]";
+  write_dag(text);
+  for (const char* use : {"run -o", "run --trace", "run --html", "plan -o", "graph -o"})
+    EXPECT_THAT(shell(fmt::format("agent dag {} ./dag.yaml dag.yaml", use)).err,
+                HasSubstr("is the DAG file"));
+  EXPECT_EQ(scratch.read("dag.yaml"), text);
 }
 
 }  // namespace

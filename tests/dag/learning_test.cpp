@@ -71,14 +71,26 @@ TEST_F(Learning, LeavesAHistoryOfAnotherFormatAlone) {
 TEST(WatchOnMemory, DoubtsANewTaskUntilItSettles) {
   MemoryWatch watch(400 * kMiB);
   watch.begin(0, {.kind = "k"}, Seconds(0));
-  EXPECT_EQ(watch.room(Seconds(0.1)), 0);
+  EXPECT_EQ(watch.room(), 0);
   watch.observe(0, 80 * kMiB, Seconds(0.1));
-  EXPECT_EQ(watch.room(Seconds(0.2)), 0);
-  EXPECT_EQ(watch.room(Seconds(1)), 310 * kMiB);
+  EXPECT_EQ(watch.room(), 0);
+  watch.observe(0, 80 * kMiB, Seconds(1));
+  EXPECT_EQ(watch.room(), 310 * kMiB);
   watch.end(0, 160 * kMiB);
   EXPECT_EQ(watch.guess("k"), 180 * kMiB);
   watch.begin(1, {.kind = "k"}, Seconds(2));
-  EXPECT_EQ(watch.room(Seconds(2)), 220 * kMiB);
+  EXPECT_EQ(watch.room(), 220 * kMiB);
+}
+
+TEST(WatchOnMemory, GuessesBlindlyByTheLargestTaskOfUnknownSize) {
+  MemoryWatch watch(400 * kMiB);
+  watch.begin(0, {.grant = 200 * kMiB, .known = true, .kind = "declared"}, Seconds(0));
+  watch.begin(1, {.kind = "k"}, Seconds(0));
+  watch.observe(0, 200 * kMiB, Seconds(1));
+  watch.observe(1, 80 * kMiB, Seconds(1));
+  EXPECT_EQ(watch.blind_guess(), 90 * kMiB);
+  watch.end(1, 300 * kMiB);
+  EXPECT_EQ(watch.blind_guess(), 200 * kMiB);
 }
 
 TEST(WatchOnMemory, EvictsTheNewestThatAllowsItButNeverTheOldest) {

@@ -164,6 +164,13 @@ TEST_F(DagRunning, ResumesOnlyWhatDidNotSucceedOrHasChanged) {
   EXPECT_EQ(shell(dag_run()).out, "a\nB\nc\nd\n");
 }
 
+TEST_F(DagRunning, WhatWasDoneInAnotherFolderIsNotResumed) {
+  write_dag("tasks: [{id: a, command: touch made}]");
+  shell("agent dag run dag.yaml --state-folder kept");
+  shell("mkdir other; cd other; agent dag run ../dag.yaml --state-folder ../kept --resume");
+  EXPECT_TRUE(exists(scratch.path() / "other/made"));
+}
+
 TEST_F(DagRunning, ResumesAfterACrashAndEndsWhatItLeft) {
   write_dag(R"(tasks:
   - {id: a, command: echo a}

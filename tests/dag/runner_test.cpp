@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/units.h"
+#include "support/shell.h"
 
 namespace tidemark::test {
 namespace {
@@ -85,6 +86,47 @@ TEST(DagRunner, BreaksNoCapacityAndNoDependencyAndComesToAnEnd) {
     for (TaskIndex task = 0; task < work.dag.size(); ++task)
       RC_ASSERT(run.why(task).empty() == (run.state(task) != "skipped"));
   }));
+}
+
+// Each of its tasks holds 110 MiB until it is told to end.
+class HoldingExecutor final : public TaskExecutor {
+ public:
+  [[nodiscard]] std::size_t most_at_once() const override { return 100; }
+  [[nodiscard]] bool is_local() const override { return true; }
+  void cancel(std::size_t /*task*/, bool /*at_once*/) override {}
+  void end_stray(std::string_view /*handle*/) override {}
+  void add_wake_fds(std::vector<int>& /*fds*/) override {}
+  [[nodiscard]] Instant next_update() const override { return Instant::max(); }
+  Bytes memory_in_use(std::size_t /*task*/) override { return 110 * kMiB; }
+  void start(Launch launch, TaskEvents& /*events*/) override { started.push_back(launch); }
+  void update(TaskEvents& events) override {
+    if (to_end) events.ended(*std::exchange(to_end, {}), {});
+  }
+
+  std::vector<Launch> started;
+  std::optional<std::size_t> to_end;
+};
+
+TEST(DagRunner, OnAFirstRunATaskLikeNoOtherWaitsForRoomAndThenHoldsNone) {
+  DagConfig config{.pool = {{"memory_mb", 300}}};
+  for (const char* id : {"a", "b", "c"})
+    config.tasks.push_back({.id = id, .command = {id}, .options = std::make_shared<JobConfig>()});
+  const Workload work = Workload::of(config, TaskHistory(StateFiles("/nonexistent", ""))).value();
+  const auto grants = own_grants(config.pool).value();
+  DagRun run(work, DagDispatcher::create(work.dag, config.pool).value(), *grants);
+  HoldingExecutor executor;
+  Runner runner(run, executor, {});
+  const auto advances_to = [&](const auto& condition) {
+    return eventually([&] {
+      runner.advance();
+      return condition();
+    });
+  };
+  ASSERT_TRUE(advances_to([&] { return run.why(2).starts_with("needs memory_mb=124"); }));
+  EXPECT_EQ(executor.started.size(), 2);
+  executor.to_end = 0;
+  ASSERT_TRUE(advances_to([&] { return executor.started.size() == 3; }));
+  EXPECT_EQ(executor.started[2].grant, Amounts());
 }
 
 }  // namespace
