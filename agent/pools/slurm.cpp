@@ -7,6 +7,7 @@
 #include <future>
 #include <unordered_set>
 
+#include "base/letter_case.h"
 #include "base/text.h"
 #include "config/lines.h"
 #include "pools/query.h"
@@ -107,6 +108,14 @@ Json jobs_and_nodes(const JobTally& jobs) {
           {"pending_nodes", jobs.pending_nodes}};
 }
 
+// Slurm keeps accounts in lower case, however they are typed.
+JobTally of_account(const QueueTally& queue, std::string_view account) {
+  JobTally sum;
+  for (const auto& [name, jobs] : queue)
+    if (equal_ignoring_case(name, account)) sum.add(jobs);
+  return sum;
+}
+
 Result<SlotTally> query_partition(const std::string& name, Seconds timeout) {
   SlotTally nodes = TRY(query_nodes("--partition=" + name, timeout));
   if (nodes.total() == 0) return fail("sinfo knows no nodes of the partition {}", name);
@@ -152,10 +161,11 @@ Json sample_slurm(const JobWhereabouts& job, Seconds timeout) {
   auto users_jobs = job.account.empty() ? query_jobs({"-u", std::to_string(getuid())}, timeout)
                                         : decltype(all_jobs)();
   const auto nodes = query_partition(job.partition, timeout);
-  auto machine = all_jobs.get();
-  const auto ours = job.account.empty()
-                        ? users_jobs.get().map(sum_of)
-                        : machine.map([&](QueueTally& queue) { return queue[job.account]; });
+  const auto machine = all_jobs.get();
+  const auto ours =
+      job.account.empty()
+          ? users_jobs.get().map(sum_of)
+          : machine.map([&](const auto& all) { return of_account(all, job.account); });
   const auto time = std::chrono::system_clock::now();
   const auto with_oldest = [&](const JobTally& jobs) {
     Json figures = jobs_and_nodes(jobs);

@@ -48,6 +48,9 @@ TEST_F(BatchSystems, SlurmIsReadRightWhateverTheCallersSettings) {
       "/account/name": "maps", "/account/running_jobs": 3, "/account/pending_nodes": 4,
       "/partition/name": "gpu", "/partition/nodes/total": 1, "/partition/nodes/claimed": 1})"_json));
   EXPECT_THAT(sample["account"]["oldest_pending_seconds"].get<double>(), Between(0, 600));
+  EXPECT_EQ(
+      site.json_of("agent pool sample --partition main --account MAPS")["account"]["pending_jobs"],
+      4);
   EXPECT_THAT(site.shell("agent pool sample").err, HasSubstr("not a Slurm job"));
 
   site.must("slurm-daemon stop controller");
@@ -134,7 +137,8 @@ TEST_F(BatchSystems, HTCondorIsReadAndReported) {
       "TIDEMARK_REPORT_TOKEN={} agent pool report --condor --pool farm --url http://127.0.0.1:9745",
       Site::kReporterToken);
   const auto pool = [&] { return site.get("/api/pools/farm"); };
-  site.must(report);
+  site.must(report + " --queue short --queue long");
+  EXPECT_EQ(site.json_of("agent pool --json")["queues"][1]["pool"]["name"], "farm");
   EXPECT_TRUE(
       comes_to(pool, R"({"/fullness": 0.75, "/fullness_of": "cores", "/idle_ahead": 4})"_json));
 

@@ -163,6 +163,7 @@ TEST_F(PoolBoard, AttributesOnFourFifthsOfWhatStartedLately) {
   post_workers(50, "old.office.test", 2 * kDaySeconds + 1);
   EXPECT_THAT(queue()["pool_message"].dump(), HasSubstr("none of its workers has started"));
   post_workers(20, "nameless");
+  EXPECT_THAT(queue()["pool_message"].dump(), HasSubstr("names have no domain"));
   post_workers(79, "slot1@w1.FARM.test");
   EXPECT_TRUE(pool_of_queue().is_null());
   post_workers(1, "w2.farm.test");
@@ -237,6 +238,10 @@ TEST_F(PoolBoard, NamesWhatIsMalformedAndStoresNoneOfIt) {
       {R"({"reading": {"slots": {"total": -1}}})", "reading.slots.total must be a number"},
       {R"({"reading": {"queue": {"busiest": [null]}}})", "busiest[0] must not be null"},
       {R"({"reading": {}, "collected_at": "2027-01-31T04:00:00"})", "with its zone"},
+      {R"({"reading": {"claimed_fraction": 75}})", "claimed_fraction must be from 0 to 1"},
+      {R"({"reading": {"cores": {"total": 1, "claimed": 2}}})", "claimed cores over all"},
+      {R"({"workers": [{"queue": "q", "id": 1, "submitted_at": 9, "started_at": 1800003600}]})",
+       "is in the future"},
       {R"({"interval": 0})", "interval must be over 0"},
       {R"({"queues": "q"})", "queues must be a list"},
       {R"({"node": {"cpu": {"percent": "high"}}})", "node.cpu.percent"},

@@ -10,6 +10,7 @@ namespace tidemark {
 namespace {
 
 constexpr std::size_t kMostListedQueues = 500;
+constexpr double kMostClockSkew = 15 * 60;
 
 const Json& shape_of(const char* name) {
   static const Json kShapes = Json::parse(R"({
@@ -50,10 +51,12 @@ Json claimed_share(const Json& counts) {
 // A clock that runs ahead must not keep a reading fresh.
 Result<Json> reading_part(const Json& record, double now) {
   Json reading = TRY(shaped_field(record, "reading"));
-  if (reading["claimed_fraction"].is_null())
-    reading["claimed_fraction"] = claimed_share(reading["slots"]);
-  if (reading["claimed_core_fraction"].is_null())
-    reading["claimed_core_fraction"] = claimed_share(reading["cores"]);
+  for (const auto& [name, counts] :
+       {std::pair("claimed_fraction", "slots"), std::pair("claimed_core_fraction", "cores")}) {
+    if (reading[name].is_null()) reading[name] = claimed_share(reading[counts]);
+    if (reading[name].is_number() && reading[name] > 1)
+      return fail("reading.{} must be from 0 to 1: it is claimed {} over all", name, counts);
+  }
   const auto collected = TRY(time_in(record, "collected_at"));
   return Json{{"collected_at", collected ? std::min(unix_time(*collected), now) : now},
               {"reading", reading}};
@@ -74,12 +77,23 @@ Result<Json> queues_part(const Json& record, const std::string& key) {
   return Json{{"pool", is_own ? key : pool}, {"queues", names}};
 }
 
+// A time in the future is mostly one in the wrong zone, and would falsify the waits.
+Result<QueueWorker> posted_worker(const Json& record, double now) {
+  QueueWorker worker = TRY(checked_worker(record, now));
+  if (worker.queue == kLocalQueue) return fail("the queue 'local' is this daemon's");
+  const auto latest =
+      std::max({worker.submitted_at, worker.started_at.value_or(worker.submitted_at),
+                worker.finished_at.value_or(worker.submitted_at)});
+  if (unix_time(latest) > now + kMostClockSkew)
+    return fail("{} is in the future; check the clock and the time zone", iso_8601(latest));
+  return worker;
+}
+
 Result<std::vector<QueueWorker>> posted_workers(const Json& records, double now) {
   if (!records.is_array()) return fail("workers must be a list");
   std::vector<QueueWorker> workers;
   for (const Json& record : records) {
-    auto worker = checked_worker(record, now);
-    if (worker && worker->queue == kLocalQueue) worker = fail("the queue 'local' is this daemon's");
+    auto worker = posted_worker(record, now);
     if (!worker) return fail("workers[{}]: {}", workers.size(), worker.error().message);
     workers.push_back(*std::move(worker));
   }

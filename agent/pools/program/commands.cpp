@@ -26,6 +26,7 @@ struct PoolOptions {
   ReportTarget target{.url = environment("TIDEMARK_REPORT_URL")};
   std::optional<std::string> token_file;
   std::optional<Seconds> interval;
+  std::vector<std::string> queues;
 
   JobWhereabouts job{.node = environment("SLURMD_NODENAME"),
                      .job = environment("SLURM_JOB_ID"),
@@ -71,6 +72,9 @@ void add_report(CLI::App& command, PoolOptions& options) {
   command.add_option("--ca-file", options.target.ca_file, "Trust only these authorities")
       ->type_name("FILE");
   command.add_flag("--allow-http", options.target.allow_http, "Allow http:// beyond loopback");
+  command.add_option("--queue", options.queues, "A queue that draws on the pool; give it for each")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
   add_parsed(command, "--interval", "DURATION", options.interval, duration_from(Seconds(1)),
              "How often this is run; the record is stale after three times as long (5m)");
 }
@@ -97,7 +101,7 @@ void add_commands(CLI::App& app, PoolOptions& options) {
   auto* list = app.add_subcommand("list", "Show the daemon's batch pools, or one");
   list->add_option("pool", options.name, "A pool's name")->type_name("");
   auto* fleet = app.add_subcommand("fleet", "Show the nodes that report to the daemon");
-  for (auto* command : {queues, list, fleet})
+  for (auto* command : {&app, queues, list, fleet})
     command->add_flag("--json", options.json, "Print the daemon's answer");
 }
 
@@ -118,6 +122,7 @@ Result<int> report_pool(const PoolOptions& options) {
   target.token = TRY(reporter_token(options.token_file));
   TRY(target.check());
   Json record = options.query.collect();
+  if (!options.queues.empty()) record["queues"] = options.queues;
   if (options.interval) record["interval"] = options.interval->count();
   const Status sent = send_host_report(target, options.query.pool, dump(record), kPatience);
   if (sent) return 0;
