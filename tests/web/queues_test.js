@@ -155,4 +155,26 @@ export default () => {
       await sees(page.getByRole("row", { name: "build-7" }), text);
     await assertSound(page);
   });
+
+  it("shows reports that leave out all that they may", async () => {
+    const pool_sample = { schema: "pool-sample/1", sampled_at: ago(0) };
+    const body = {
+      reading: { slots: { by_state: { Claimed: null } }, queue: { busiest: [{}, {}] } },
+      node: {},
+      jobs: { problems: [{}] },
+      workers: [{ queue: "hpc-cpu", id: "5", submitted_at: ago(9), pool_sample }],
+    };
+    await daemon.api("/api/host-reports/sparse", { body });
+    await until(async () => (await daemon.api("/api/pools/hpc")).sample.job === "5");
+    const said = {
+      "#/pools/sparse": "Slots claimed",
+      "#/queues/hpc-cpu": "Sampled on an unknown node by job 5",
+      "#/fleet": "on 2 of 4 nodes",
+    };
+    for (const [address, text] of Object.entries(said)) {
+      await visit(page, address);
+      await sees(page, text);
+      await assertSound(page);
+    }
+  });
 };

@@ -268,16 +268,18 @@ declare namespace Api {
     message: string;
   }
 
-  type OrError<T> = Partial<T> & { error?: string };
+  /** Other systems post these records, and may leave out any part. */
+  type Posted<T> = { [Key in keyof T]: Posted<T[Key]> } | null;
+  type OrError<T> = Posted<T & { error?: string }>;
   type JobCounts = { running: number; idle: number; held: Figure };
   type SampledJobs = { running_jobs: number; pending_jobs: number; pending_nodes: number };
 
   interface Reading {
-    unit: string;
+    unit: string | null;
     error?: string;
-    slots: { total: number; claimed: number; by_state: Record<string, number> } | null;
-    cores?: { total: number; claimed: number } | null;
-    queue: OrError<JobCounts & { busiest: (JobCounts & { name: string })[] }> | null;
+    slots: Posted<{ total: number; claimed: number; by_state: Record<string, number> }>;
+    cores: Posted<{ total: number; claimed: number }>;
+    queue: OrError<JobCounts & { busiest: (JobCounts & { name: string })[] }>;
   }
 
   interface Pool extends Aged {
@@ -320,13 +322,13 @@ declare namespace Api {
   interface FleetNode extends Aged {
     name: string;
     self: boolean;
-    node: NodeLoad | null;
-    jobs: {
+    node: Posted<NodeLoad>;
+    jobs: Posted<{
       total: number;
       running: number;
       failing: number;
       alerting: number;
       problems: { name: string; problem: string }[];
-    } | null;
+    }>;
   }
 }

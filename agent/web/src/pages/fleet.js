@@ -12,25 +12,28 @@ import { ageBadge } from "./pool_card.js";
 function summary(nodes) {
   const fresh = nodes.filter(({ state }) => state === "fresh");
   const silent = nodes.length - fresh.length;
-  const sum = (/** @type {"running" | "failing" | "alerting"} */ figure) =>
-    count(fresh.reduce((total, { jobs }) => total + (jobs?.[figure] ?? 0), 0));
-  const partial = silent > 0 && "on the nodes that report";
+  /** @type {(label: string, figure: "running" | "failing" | "alerting") => [string, string, string | false]} */
+  const total = (label, figure) => {
+    const known = fresh.flatMap(({ jobs }) => jobs?.[figure] ?? []);
+    const partial = known.length < nodes.length && `on ${known.length} of ${nodes.length} nodes`;
+    return [label, count(known.reduce((sum, amount) => sum + amount, 0)), partial];
+  };
   return stats([
     [
       "Nodes reporting",
       `${count(fresh.length)} of ${count(nodes.length)}`,
       silent > 0 && `${counted(silent, "node")} silent`,
     ],
-    ["Jobs running", sum("running"), partial],
-    ["Jobs failing", sum("failing"), partial],
-    ["Jobs with an alert", sum("alerting"), partial],
+    total("Jobs running", "running"),
+    total("Jobs failing", "failing"),
+    total("Jobs with an alert", "alerting"),
   ]);
 }
 
 /** @param {Api.FleetNode} node */
 function about({ name, self, message, jobs }) {
-  const problems = (jobs?.problems ?? []).map(({ name, problem }) =>
-    badge("bad", `${name}: ${words(problem).toLowerCase()}`),
+  const problems = (jobs?.problems ?? []).map((job) =>
+    badge("bad", `${job?.name ?? "A job"}: ${words(job?.problem ?? "a problem").toLowerCase()}`),
   );
   return [
     h("b", null, name),
@@ -46,8 +49,8 @@ function fleet({ nodes }) {
   const loadColumn = (title, part) => ({
     title,
     kind: "number",
-    sort: ({ node }) => node?.[part].percent,
-    cell: ({ node, state }) => loadGauge(node?.[part].percent, state === "fresh" ? part : "faint"),
+    sort: ({ node }) => node?.[part]?.percent,
+    cell: ({ node, state }) => loadGauge(node?.[part]?.percent, state === "fresh" ? part : "faint"),
   });
   const list = table({
     name: "Nodes",

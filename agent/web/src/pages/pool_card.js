@@ -1,6 +1,6 @@
 // A batch pool's reading, whether a collector or a job's sample gave it.
 import { h } from "../lib/dom.js";
-import { count, counted, roughly, share, words } from "../lib/format.js";
+import { UNKNOWN, count, counted, roughly, share, words } from "../lib/format.js";
 import { table, figureColumn } from "../parts/table.js";
 import { badge, card, chip, empty, meter, note, notice, stats } from "../parts/widgets.js";
 
@@ -28,7 +28,7 @@ export function ageOf(aged) {
 
 /**
  * @param {string} label
- * @param {Record<string, number> | null | undefined} counts
+ * @param {Api.Posted<Record<string, number>> | undefined} counts
  */
 export function tally(label, counts) {
   const chips = Object.entries(counts ?? {}).map(([name, amount]) => chip(name, count(amount)));
@@ -40,26 +40,26 @@ export function tally(label, counts) {
 /** @param {NonNullable<Api.Pool["sample"]>} sample */
 function sampleLines({ node, job, account }) {
   const oldest =
-    typeof account.oldest_pending_seconds === "number" &&
+    typeof account?.oldest_pending_seconds === "number" &&
     `, the oldest for ${roughly(account.oldest_pending_seconds)}`;
-  const ours = account.error ?? [
-    `${count(account.running_jobs)} running, ${count(account.pending_jobs)} pending`,
+  const ours = account?.error ?? [
+    `${count(account?.running_jobs)} running, ${count(account?.pending_jobs)} pending`,
     oldest,
   ];
   return [
     h("div.tally", null, h("h3", null, "Our jobs"), h("span", null, ours)),
-    h("footer", null, `Sampled on ${node ?? "an unknown node"}`, job && ` by job ${job}`),
+    h("footer", null, `Sampled on ${node || "an unknown node"}`, job && ` by job ${job}`),
   ];
 }
 
-/** @param {(Api.JobCounts & {name: string})[]} rows */
+/** @param {Api.Posted<Api.JobCounts & {name: string}>[]} rows */
 function busiest(rows) {
   return table({
     name: "Busiest submitters",
-    rows,
-    key: ({ name }) => name,
+    rows: rows.map((row, place) => ({ ...row, place })),
+    key: ({ place }) => String(place),
     columns: [
-      { title: "Busiest", kind: "wide", cell: ({ name }) => name },
+      { title: "Busiest", kind: "wide", cell: ({ name }) => name ?? UNKNOWN },
       figureColumn("Running", (row) => row.running, count),
       figureColumn("Idle", (row) => row.idle, count),
       figureColumn("Held", (row) => row.held, count),
@@ -67,21 +67,25 @@ function busiest(rows) {
   });
 }
 
+/** @param {Api.Reading} reading */
+const unitOf = ({ unit }) => (unit === "nodes" ? "Nodes" : "Slots");
+
 /**
  * @param {Api.Pool} pool
  * @param {Api.Reading} reading
  */
-function figures({ fullness, fullness_of, idle_ahead, sample }, { unit, slots, cores, queue }) {
-  const nodes = sample?.machine.pending_nodes;
+function figures({ fullness, fullness_of, idle_ahead, sample }, reading) {
+  const { slots, cores, queue } = reading;
+  const nodes = sample?.machine?.pending_nodes;
   const others = [
     typeof queue?.running === "number" && `${count(queue.running)} running`,
     typeof queue?.held === "number" && `${count(queue.held)} held`,
-    nodes !== undefined && `asking for ${counted(nodes, "node")}`,
+    typeof nodes === "number" && `asking for ${counted(nodes, "node")}`,
   ];
   return stats([
     ["Claimed", share(fullness), fullness !== null && [meter(fullness), `of its ${fullness_of}`]],
     ["Idle jobs ahead", count(idle_ahead), others.filter(Boolean).join(", ")],
-    [`${words(unit)} claimed`, count(slots?.claimed), slots && `of ${count(slots.total)}`],
+    [`${unitOf(reading)} claimed`, count(slots?.claimed), slots && `of ${count(slots.total)}`],
     !sample && ["Cores claimed", count(cores?.claimed), cores && `of ${count(cores.total)}`],
   ]);
 }
@@ -101,7 +105,7 @@ export function poolCard(pool, name) {
     reading.queue?.error &&
       notice("warn", "The pool's queue could not be read", note(reading.queue.error)),
     figures(pool, reading),
-    tally(words(reading.unit), reading.slots?.by_state),
+    tally(unitOf(reading), reading.slots?.by_state),
     reading.queue?.busiest?.length ? busiest(reading.queue.busiest) : null,
     sample && sampleLines(sample),
   );
