@@ -139,7 +139,7 @@ TEST_F(PoolBoard, CountsAQueuesWorkers) {
   for (int wait = 1; wait <= 9; ++wait) workers.push_back(worker(60 + wait, 60, 30, "success"));
   ASSERT_EQ(post("submit", {{"workers", workers}}), "");
   EXPECT_EQ(queue()["workers"], Json::parse(R"({
-      "state": "fresh", "age_seconds": 0, "message": "Last heard from 0 ms ago.",
+      "state": "fresh", "age_seconds": 0, "message": "Last heard from 0.00 ms ago.",
       "waiting": 2, "oldest_waiting_seconds": 500, "running": 1,
       "started_last_hour": 9, "started_last_day": 10,
       "median_wait_seconds": 5.5, "p90_wait_seconds": 9,
@@ -161,7 +161,7 @@ TEST_F(PoolBoard, AttributesOnFourFifthsOfWhatStartedLately) {
   post_pool("office", "office.test");
   post_workers(50, "submit.office.test", std::nullopt);
   post_workers(50, "old.office.test", 2 * kDaySeconds + 1);
-  EXPECT_THAT(queue()["pool_message"].dump(), HasSubstr("none of its workers has started"));
+  EXPECT_THAT(queue()["pool_message"].dump(), HasSubstr("None of its workers has started"));
   post_workers(20, "nameless");
   EXPECT_THAT(queue()["pool_message"].dump(), HasSubstr("names have no domain"));
   post_workers(79, "slot1@w1.FARM.test");

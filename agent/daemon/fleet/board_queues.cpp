@@ -37,13 +37,12 @@ Json worker_figures(const QueueFacts& queue, double now) {
 
 std::string pool_message(const std::string& queue, const Attribution& attribution) {
   if (!attribution.pool.empty()) return fmt::format("Draws on {}.", attribution.pool);
-  if (queue == kLocalQueue) return "No batch pool: this work waits for this host's own resources.";
+  if (queue == kLocalQueue) return "This work waits for this host's own resources.";
   const Json& started = json_field(attribution.evidence, "started");
-  if (started == 0)
-    return "No pool is known: none of its workers has started in the last two days.";
+  if (started == 0) return "None of its workers has started in the last two days.";
   if (json_field(attribution.evidence, "domains", "") == started)
-    return "No pool is known: its nodes' names have no domain. Give its pool a queuePrefix.";
-  return "No pool is known: its workers do not mostly run in any one pool that is read.";
+    return "Its nodes' names have no domain. Give its pool a queuePrefix.";
+  return "Its workers do not mostly run in any one pool that is read.";
 }
 
 }  // namespace

@@ -140,8 +140,9 @@ std::string show_queue(const Json& queue, TextStyle style) {
                                    {"P90 wait", duration_cell(workers["p90_wait_seconds"])},
                                    {"Ended, last day", counts_cell(workers["ended_last_day"])}};
   return table(rows, style) + '\n' +
-         (queue["pool"].is_null() ? printable(word_cell(queue["pool_message"])) + '\n'
-                                  : show_pool(queue["pool"], style));
+         (queue["pool"].is_null()
+              ? "No batch pool is known. " + printable(word_cell(queue["pool_message"])) + '\n'
+              : show_pool(queue["pool"], style));
 }
 
 }  // namespace
