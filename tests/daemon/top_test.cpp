@@ -85,7 +85,7 @@ TEST_F(Top, ShowsAJobsChipsResourcesWorkersAndProcesses) {
   press("Tab");
   await(AllOf(HasSubstr("Busiest workers"), ContainsRegex("workload: shard +[0-9]+%")));
   press("3");
-  await(ContainsRegex("running .*/?workload even-threads 120000|running .*…"));
+  await(ContainsRegex("COMMAND\n +[0-9]+ +running [^\n]*[KM]iB +/"));
   agent("cancel pool");
   press("1");
   await(AllOf(HasSubstr("Last run"), ContainsRegex("Recent runs.*cancelled")));

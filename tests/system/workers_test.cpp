@@ -17,45 +17,69 @@ double sum_of_rows(const Json& workers) {
   return sum;
 }
 
+// The time that a hypervisor has kept from this host's CPUs.
+Seconds stolen_time() {
+  const std::string stat = read_file("/proc/stat").value();
+  return Seconds(std::stod(std::string(split(stat, " ").at(8))) /
+                 static_cast<double>(sysconf(_SC_CLK_TCK)));
+}
+
 class Workers : public ShellTest, public testing::WithParamInterface<const char*> {
  protected:
   void SetUp() override {
     NEEDS_ROOT();
     NEEDS(sysconf(_SC_NPROCESSORS_ONLN) >= 2, "two CPUs");
+    if (shell("chrt --fifo 1 true").status == 0) priority_ = "chrt --fifo 1";
   }
 
   // The tree outranks the host's other work, which would otherwise rightly change its verdict.
+  // Niceness is the second choice, since it holds only within one session or cgroup.
   Json workers_of(const std::string& command) const {
-    const Json used = record_of(fmt::format("--source {} --interval 0.1 -- nice -n -20 {}",
-                                            GetParam(), command))["resources"];
+    const Json used = record_of(fmt::format("--source {} --interval 0.1 -- {} {}", GetParam(),
+                                            priority_, command))["resources"];
     EXPECT_NEAR(sum_of_rows(used["workers"]), used["cpu_total_seconds"], 1e-4) << command;
     return used["workers"];
   }
 
-  // Priority does not hold against other cgroups or a hypervisor, so a run may be tried again.
-  Json expect_verdict(const std::string& command, const char* verdict) const {
+  // No priority holds against a hypervisor. A run is tried again, and a host that has robbed every
+  // try of its CPUs can show nothing.
+  void expect_verdict(
+      const std::string& command, const char* verdict,
+      const std::function<void(const Json&)>& check = [](const Json&) {}) const {
     Json workers;
-    EXPECT_TRUE(eventually([&] { return (workers = workers_of(command))["verdict"] == verdict; }))
-        << command << ": " << workers;
-    return workers;
+    bool always_robbed = true;
+    const bool seen = eventually([&] {
+      const Seconds before = stolen_time();
+      workers = workers_of(command);
+      always_robbed &= stolen_time() - before > Seconds(0.02);
+      return workers["verdict"] == verdict;
+    });
+    if (!seen && always_robbed) GTEST_SKIP() << "the hypervisor keeps taking the CPUs away";
+    ASSERT_TRUE(seen) << command << " is not " << verdict << ": " << workers;
+    check(workers);
   }
 
   static std::string on_one_cpu() { return fmt::format("taskset -c {} ", sched_getcpu()); }
+
+ private:
+  const char* priority_ = "nice -n -20";
 };
 
 TEST_P(Workers, AHotThreadIsNamed) {
-  const Json workers = expect_verdict("workload hot-thread 800", "saturated");
-  const Json& hot = workers["busiest"].at(0);
-  EXPECT_EQ(hot["name"], "shard-0");
-  EXPECT_EQ(hot["program"], "workload");
-  EXPECT_NE(hot["tid"], hot["pid"]);
-  EXPECT_EQ(workers["command"], "perf record -t " + hot["tid"].dump());
-  EXPECT_EQ(workers["rows"][0]["label"], "workload: shard");
+  expect_verdict("workload hot-thread 800", "saturated", [](const Json& workers) {
+    const Json& hot = workers["busiest"].at(0);
+    EXPECT_EQ(hot["name"], "shard-0");
+    EXPECT_EQ(hot["program"], "workload");
+    EXPECT_NE(hot["tid"], hot["pid"]);
+    EXPECT_EQ(workers["command"], "perf record -t " + hot["tid"].dump());
+    EXPECT_EQ(workers["rows"][0]["label"], "workload: shard");
+  });
 }
 
 TEST_P(Workers, AHotProcessIsNamed) {
-  const Json workers = expect_verdict("workload hot-process 800", "saturated");
-  EXPECT_EQ(workers["busiest_process"]["pid"], workers["busiest"].at(0)["tid"]);
+  expect_verdict("workload hot-process 800", "saturated", [](const Json& workers) {
+    EXPECT_EQ(workers["busiest_process"]["pid"], workers["busiest"].at(0)["tid"]);
+  });
 }
 
 TEST_P(Workers, SkewFarFromALimitIsUnevenOrLight) {
@@ -64,8 +88,9 @@ TEST_P(Workers, SkewFarFromALimitIsUnevenOrLight) {
 }
 
 TEST_P(Workers, SleepersLeaveAPoolBalanced) {
-  EXPECT_EQ(expect_verdict("workload even-threads 500", "balanced")["count"], 3);
-  EXPECT_EQ(expect_verdict("workload even-processes 500", "balanced")["count"], 3);
+  for (const char* command : {"workload even-threads 500", "workload even-processes 500"})
+    expect_verdict(command, "balanced",
+                   [](const Json& workers) { EXPECT_EQ(workers["count"], 3); });
 }
 
 TEST_P(Workers, OneThreadAtATimeIsSingleThreaded) {
@@ -76,17 +101,20 @@ TEST_P(Workers, OneThreadAtATimeIsSingleThreaded) {
 TEST_P(Workers, SleepIsIdle) { expect_verdict("sleep 0.4", "idle"); }
 
 TEST_P(Workers, ACrowdOnOneCpuIsStarved) {
-  const Json workers = expect_verdict(on_one_cpu() + "workload crowd 600", "starved");
-  EXPECT_EQ(workers["allocation"], Json({{"cpus", 1}, {"limited_by", "affinity"}}));
-  EXPECT_GT(workers["wait_seconds"], workers["cpu_seconds"]);
+  expect_verdict(
+      on_one_cpu() + "chrt --other 0 workload crowd 600", "starved", [](const Json& workers) {
+        EXPECT_EQ(workers["allocation"], Json({{"cpus", 1}, {"limited_by", "affinity"}}));
+        EXPECT_GT(workers["wait_seconds"], workers["cpu_seconds"]);
+      });
 }
 
 TEST_P(Workers, HighCpuSaysWhereTheTimeGoes) {
-  EXPECT_THAT(expect_verdict(on_one_cpu() + "workload spin 300", "high_cpu")["headline"],
-              HasSubstr("user code"));
-  EXPECT_THAT(expect_verdict(on_one_cpu() + "timeout 0.4 cp /dev/urandom /dev/null",
-                             "high_cpu")["headline"],
-              HasSubstr("the kernel"));
+  expect_verdict(on_one_cpu() + "workload spin 300", "high_cpu", [](const Json& workers) {
+    EXPECT_THAT(workers["headline"], HasSubstr("user code"));
+  });
+  expect_verdict(
+      on_one_cpu() + "dd if=/dev/urandom of=/dev/null bs=1M count=200 status=none", "high_cpu",
+      [](const Json& workers) { EXPECT_THAT(workers["headline"], HasSubstr("the kernel")); });
 }
 
 TEST_P(Workers, ShortLivedThreadsLoseNoTime) {
