@@ -2,9 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 #include <set>
 
+#include "base/text.h"
 #include "dag/slurm_client.h"
 #include "dag/slurm_request.h"
 #include "dag/task_environment.h"
@@ -22,7 +25,29 @@ std::vector<std::string> variables_for_slurm(Variables own, const std::optional<
   return without_slurm_overrides(environment_entries(own, inherited));
 }
 
+// With these, one sbatch is not one job of this cluster whose id comes back at once.
+Status check_users_option(const std::string& option) {
+  constexpr std::array kMisfits{"--array", "--cluster",   "--clusters", "--wait",
+                                "--wrap",  "--test-only", "--quiet",    "-a",
+                                "-M",      "-W",          "-Q"};
+  const bool is_long = option.starts_with("--");
+  const std::string name = option.substr(0, is_long ? option.find('=') : 2);
+  if (!name.starts_with('-') || name.ends_with('-'))
+    return fail("--sbatch-option: '{}' is not an option; write it like --partition=gpu",
+                printable(option));
+  if (std::ranges::count(kMisfits, name) > 0)
+    return fail("--sbatch-option: with {}, a task's job could not be followed", name);
+  return {};
+}
+
 }  // namespace
+
+// A job enters its working folder before it looks for the agent.
+SlurmSubmitter::SlurmSubmitter(SlurmOptions options) : options_(std::move(options)) {
+  std::error_code ignored;
+  if (options_.agent.find('/') != std::string::npos)
+    options_.agent = std::filesystem::absolute(options_.agent, ignored);
+}
 
 Command SlurmSubmitter::client(Arguments arguments) const {
   return {.arguments = std::move(arguments),
@@ -52,6 +77,7 @@ Status SlurmSubmitter::try_request(Arguments arguments) const {
 }
 
 Status SlurmSubmitter::check(const std::vector<TaskConfig>& tasks) const {
+  for (const std::string& option : options_.sbatch_options) TRY(check_users_option(option));
   std::set<Arguments> checked;
   for (const TaskConfig& task : tasks) {
     Arguments arguments = sbatch_for(task, task.resources);

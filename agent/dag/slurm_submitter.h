@@ -17,7 +17,7 @@ struct SlurmOptions {
 
 class SlurmSubmitter {
  public:
-  explicit SlurmSubmitter(SlurmOptions options) : options_(std::move(options)) {}
+  explicit SlurmSubmitter(SlurmOptions options);
 
   // Asks Slurm whether it could ever run these. An outage refuses nothing.
   [[nodiscard]] Status check(const std::vector<TaskConfig>& tasks) const;

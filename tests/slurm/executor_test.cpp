@@ -54,12 +54,16 @@ tasks:
   - id: words
     command: [sh, -c, 'echo "$0 $GREETING $TIDEMARK_TASK_ID"', "it's $(text) %j"]
     environment: {GREETING: "a,b 'c'"}
+    workingDirectory: sub
     dependsOn: [asks]
 )",
-                                 R"(SQUEUE_PARTITION=gpu "${run[@]}"; ls state/*/*/*/slurm)");
+                                 R"sh(mkdir sub; ln -s "$(command -v agent)" linked
+SQUEUE_PARTITION=gpu "${run[@]}" --slurm-agent ./linked
+find state/*/*/*/slurm -mindepth 1 -type d)sh");
   for (const char* part : {"CPUs/Task=3", "MinMemoryNode=3000M", "gpu:2", "Licenses=lic:1"})
     EXPECT_THAT(finished.out, HasSubstr(part));
-  EXPECT_THAT(finished.out, testing::EndsWith("it's $(text) %j a,b 'c' words\njob.sh\n"));
+  EXPECT_THAT(finished.out, testing::EndsWith("it's $(text) %j a,b 'c' words\n"))
+      << "no job's folder is left";
   const Json asks = task("asks");
   EXPECT_EQ(asks["node"], "n1");
   EXPECT_EQ(asks["queue"], "slurm-main");
@@ -78,6 +82,18 @@ tasks:
                                  R"(! "${run[@]}" && jobs_in pending,running,completed)");
   EXPECT_THAT(finished.err, HasSubstr("task 'huge' needs cpu_slots=1, gpu=3, and cannot go"));
   EXPECT_EQ(finished.out, "0\n");
+}
+
+TEST_F(OnSlurm, OptionsThatWouldLoseAJobAreRefused) {
+  scratch.write("dag.yaml", "name: test\ntasks: [{id: a, command: 'true'}]");
+  for (const std::string option : {"--array=1-2", "-Mother", "--wait", "script.sh", "--"}) {
+    const Finished run = shell(
+        "agent dag run dag.yaml --executor slurm --state-folder state "
+        "--sbatch-option=" +
+        option);
+    EXPECT_EQ(run.status, 125) << option;
+    EXPECT_THAT(run.err, HasSubstr("--sbatch-option: ")) << option;
+  }
 }
 
 TEST_F(OnSlurm, ATaskWaitsForANodeThatIsDownAndSaysSo) {
