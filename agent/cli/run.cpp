@@ -6,6 +6,7 @@
 #include "client/grant.h"
 #include "client/named_run.h"
 #include "jobserver/make_flags.h"
+#include "jobserver/old_ninja.h"
 #include "process/signals.h"
 #include "process/wrapper.h"
 
@@ -78,6 +79,7 @@ Result<int> run_command(const RunOptions& options) {
   const auto caller = TRY(sudo_caller());
   const auto user = TRY(user_for(options, caller));
   const Command command{.arguments = options.command, .user = user};
+  if (options.serves_jobs) TRY(refuse_old_ninja(command));
   Outputs outputs = TRY(Outputs::open(options.output, STDERR_FILENO, caller));
   const auto admission = TRY(await_needs(options, outputs));
   std::optional<GroupWitness> witness;

@@ -70,8 +70,14 @@ Bytes MemoryForecast::need_of(const Job& job, std::optional<Bytes> usual) const 
 std::size_t MemoryForecast::room_for_jobs(Bytes memory) const {
   const auto usual = usual_need();
   const Bytes newcomer = std::max(declared_.value_or(kStranger), usual.value_or(0));
-  Bytes foreseen = memory;
-  for (const auto& [pid, job] : jobs_) foreseen += need_of(job, usual) - job.sample.memory;
+  Bytes foreseen = 0;
+  Bytes in_jobs = 0;
+  for (const auto& [pid, job] : jobs_) {
+    foreseen += need_of(job, usual);
+    in_jobs += job.sample.memory;
+  }
+  // The tree may have been read after a job ended, whose slot is still taken.
+  foreseen += memory - std::min(memory, in_jobs);
   // A slot that stays empty is that of a tool with nothing to start.
   foreseen += unseen_ * (time_ - unseen_since_ < kYouth ? newcomer : usual.value_or(newcomer));
 

@@ -22,9 +22,11 @@ Result<JobserverUse> terms_for(const JobserverOptions& options) {
     return fail("cannot tell how much memory is free; give --memory-budget");
   const Bytes total = node.memory.total.value_or(0);
   const Bytes free = total - std::min(total, node.memory.used.value_or(0));
+  const auto with_room_to_spare = [](Bytes most) { return most / 10 * 9; };
   return JobserverUse{
       .slots = std::min(options.slots.value_or(usable_cpus(node)), JobserverOptions::kMostSlots),
-      .budget = options.budget.value_or(std::min(free, options.allowance) / 10 * 9)};
+      .budget = std::min(options.budget.value_or(with_room_to_spare(free)),
+                         with_room_to_spare(options.allowance))};
 }
 
 }  // namespace
@@ -82,7 +84,7 @@ void Jobserver::end(RunRecord& record) const {
   std::string cause = "jobs grew more than was foreseen; give --job-memory";
   if (forecast_.largest_job() > use_.budget) cause = "one job alone needs more";
   if (use_.most_jobs == 1 && most_seen_ > 1)
-    cause = "jobs ran without tokens; look for a -j in the build";
+    cause = "jobs ran without tokens; look for a -j in the build, or a ninja before 1.13";
   record.resources->notes.push_back(
       fmt::format("the budget of {} was overrun: {}", format_size(use_.budget), cause));
 }

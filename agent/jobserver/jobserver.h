@@ -14,7 +14,7 @@ struct JobserverOptions {
   std::optional<std::size_t> slots;  // By default the CPUs.
   std::optional<Bytes> budget;       // By default 90% of the memory that is free.
   std::optional<Bytes> job_memory;
-  Bytes allowance = ~Bytes();  // What a limit or a grant leaves of the free memory.
+  Bytes allowance = ~Bytes();  // A limit or a grant. The budget is at most 90% of it.
 };
 
 // Serves tokens to the build tools in a tree for as long as its memory is foreseen to stay within a

@@ -122,9 +122,10 @@ Result<Child> spawn(const Command& command) {
                         .value()};
 }
 
-Result<std::string> output_of(std::vector<std::string> arguments) {
+Result<std::string> output_of(std::vector<std::string> arguments, std::optional<User> user) {
   Pipe output = TRY(open_pipe());
   const Command command{.arguments = std::move(arguments),
+                        .user = std::move(user),
                         .descriptors = {-1, output.writer.get()}};
   const Child child = TRY(spawn(command));
   output.writer = {};

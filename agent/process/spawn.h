@@ -41,6 +41,6 @@ inline constexpr int kOwnErrorStatus = 125;
 Result<Child> spawn(const Command& command);
 
 // Runs a helper to its end. Gives its stdout, if it succeeded.
-Result<std::string> output_of(std::vector<std::string> arguments);
+Result<std::string> output_of(std::vector<std::string> arguments, std::optional<User> user = {});
 
 }  // namespace tidemark

@@ -34,8 +34,11 @@ hello: ; @echo hello $(WHO)
     return std::string(trim(shell(TIDEMARK_FETCH_NINJA " " TIDEMARK_BUILD).out));
   }
 
+  // What is learned of jobs depends on when they are seen, so only the benchmark and the simulated
+  // builds go without --job-memory.
   [[nodiscard]] Json served(const std::string& command, const std::string& more = "") const {
-    return record_of("--jobserver --memory-budget 150M -j 8 " + more + " -- " + command);
+    return record_of("--jobserver --memory-budget 150M --job-memory 44M -j 8 " + more + " -- " +
+                     command);
   }
 
   // Two jobs at their full size at once are what a serial build never has.
@@ -53,7 +56,19 @@ TEST_F(Build, OverrunsAtAFixedJobCountButNotUnderTheJobserver) {
   shell("rm done");
   const Json record = served("make -j8");
   expect_parallel_within_budget(record);
-  EXPECT_GE(mib(record["jobserver"]["largest_job_bytes"]), kJobMib);
+}
+
+// Each job waits for the other, so the build ends only if the second joins the first.
+TEST_F(Build, LearnsThatASecondJobFits) {
+  scratch.write("pair.mk", R"(
+all: a b
+a b: ; @touch $@.began; until [ -e a.began -a -e b.began ]; do sleep 0.1; done
+)");
+  const Json record =
+      record_of("--jobserver --memory-budget 150M --timeout 60 -- make -j2 -f pair.mk");
+  EXPECT_EQ(record["outcome"], "success");
+  EXPECT_GT(record["jobserver"]["largest_job_bytes"], 0);
+  EXPECT_GT(record["jobserver"]["withheld_seconds"], 0);
 }
 
 TEST_F(Build, RecursiveMakeBehindAScriptWithoutEbpf) {
@@ -76,6 +91,23 @@ TEST_F(Build, MakeInsideNinja) {
   const std::string ninja = new_ninja();
   NEEDS(!ninja.empty(), "ninja 1.13, or micromamba");
   expect_parallel_within_budget(served(ninja + " --quiet -f make.ninja"));
+}
+
+TEST_F(Build, ANinjaThatWouldIgnoreItIsRefused) {
+  scratch.write("ninja", "#!/bin/sh\necho $VERSION\n");
+  const auto with_version = [&](const std::string& version) {
+    return shell("chmod +x ninja; VERSION=" + version + " agent run --jobserver -- ./ninja -j1");
+  };
+  const Finished old = with_version("1.9.0");
+  EXPECT_EQ(old.status, 125);
+  EXPECT_THAT(old.err, HasSubstr("ninja 1.9.0 would ignore the jobserver"));
+  for (const char* version : {"1.13.0", "2.0", "1.11.1.git.kitware.jobserver-1"})
+    EXPECT_EQ(with_version(version).status, 0) << version;
+}
+
+TEST_F(Build, TheBudgetStaysUnderAHardLimit) {
+  const Json record = record_of("--jobserver --memory-budget 1G --max-memory 100M -- make hello");
+  EXPECT_EQ(mib(record["jobserver"]["budget_bytes"]), 90);
 }
 
 TEST_F(Build, OneJobAlwaysRunsAndAnOverrunIsExplained) {

@@ -105,5 +105,12 @@ TEST(Forecast, AFirstJobThatStopsGrowingIsJoinedBeforeItEnds) {
   EXPECT_EQ(forecast.room_for_jobs(950 * kMiB), 0) << "memory outside the jobs counts too";
 }
 
+TEST(Forecast, AJobThatEndsBetweenTwoReadingsStillHasItsSlot) {
+  MemoryForecast forecast(150 * kMiB, 100 * kMiB);
+  const std::vector<JobSample> job{{7, 100 * kMiB, 100 * kMiB, Seconds(1)}};
+  forecast.observe(Instant(Seconds(1)), job, 1);
+  EXPECT_EQ(forecast.room_for_jobs(0), 0);
+}
+
 }  // namespace
 }  // namespace tidemark
