@@ -30,12 +30,12 @@ std::string conditions_of(const Json& job) {
   return silence.is_null() ? listed : listed + " (silenced until " + time_cell(silence) + ')';
 }
 
-std::string show_jobs(const Json& jobs, TextStyle style) {
+std::string show_jobs(const Json& jobs, const char* heading, TextStyle style) {
   if (jobs.empty())
     return "No jobs yet. Add some to the configuration, or try 'agent run --name NAME -- "
            "COMMAND'.\n";
   std::vector<TableRow> rows{
-      {"JOB", "OWNER", "SCHEDULE", "NEXT RUN", "LAST RUN", "OUTCOME", "STATE", "CONDITIONS"}};
+      {heading, "OWNER", "SCHEDULE", "NEXT RUN", "LAST RUN", "OUTCOME", "STATE", "CONDITIONS"}};
   for (const Json& job : jobs)
     rows.push_back(
         {word_cell(job["name"]), word_cell(job["owner"]), word_cell(job["schedule"]),
@@ -78,7 +78,8 @@ Status show_stream(int standard, const std::string& text) {
 std::string describe(const JobQuery& query, const Json& reply, TextStyle style) {
   if (query.verb == "dags" && reply.empty())
     return "No DAGs. Add some to the configuration, under 'dags'.\n";
-  if (query.verb == "jobs" || query.verb == "dags") return show_jobs(reply, style);
+  if (query.verb == "jobs" || query.verb == "dags")
+    return show_jobs(reply, query.verb == "dags" ? "DAG" : "JOB", style);
   if (query.verb == "runs") return show_runs(reply["runs"], style);
   if (query.verb == "start") return word_cell(reply["run_id"]) + '\n';
   if (query.verb == "cancel")

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/options.h"
 #include "config/config.h"
+#include "config/dag.h"
 
 namespace tidemark {
 namespace {
@@ -25,11 +26,12 @@ std::string next_run(const JobConfig& job, WallTime now) {
   return next ? job.schedule->format(*next) : "never";
 }
 
-std::string job_table(const Config& config) {
+std::string job_table(const char* heading, const std::vector<const JobConfig*>& jobs) {
+  if (jobs.empty()) return "";
   using Row = std::array<std::string, 4>;
-  std::vector<Row> rows{{"JOB", "USER", "SCHEDULE", "NEXT RUN"}};
+  std::vector<Row> rows{{heading, "USER", "SCHEDULE", "NEXT RUN"}};
   const WallTime now = wall_now();
-  for (const auto& job : config.jobs)
+  for (const JobConfig* job : jobs)
     rows.push_back({job->name, job->user.empty() ? "-" : printable(job->user),
                     job->schedule ? printable(job->schedule->text(), 40) : "-",
                     next_run(*job, now)});
@@ -64,14 +66,25 @@ Result<int> print_next_times(const std::string& expression, const std::string& z
   return 0;
 }
 
+std::string contents_of(const Config& config) {
+  std::vector<const JobConfig*> jobs;
+  std::vector<const JobConfig*> dags;
+  jobs.reserve(config.jobs.size());
+  dags.reserve(config.dags.size());
+  for (const auto& job : config.jobs) jobs.push_back(job.get());
+  for (const auto& dag : config.dags) dags.push_back(&dag->job);
+  return fmt::format("{}{}\n{}{}", counted(jobs.size(), "job", "jobs"),
+                     dags.empty() ? "" : " and " + counted(dags.size(), "DAG", "DAGs"),
+                     job_table("JOB", jobs), job_table("DAG", dags));
+}
+
 Result<int> check_config(const std::string& path) {
   const auto trusted = load_config(path);
   const Config config = TRY(trusted ? trusted : load_config(path, Permissions::ignore));
   if (!trusted)
     TRY(write_all(STDERR_FILENO, fmt::format("warning: {}\n", printable(trusted.error().message))));
-  TRY(write_all(STDOUT_FILENO, fmt::format("{} is valid: {}\n{}", printable(path),
-                                           counted(config.jobs.size(), "job", "jobs"),
-                                           config.jobs.empty() ? "" : job_table(config))));
+  TRY(write_all(STDOUT_FILENO,
+                fmt::format("{} is valid: {}", printable(path), contents_of(config))));
   for (const auto& [owner, job] : config.watched)
     TRY(write_all(STDOUT_FILENO,
                   fmt::format("{} is watched, with {}\n", job->name,

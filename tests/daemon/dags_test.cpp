@@ -95,6 +95,14 @@ TEST_F(DaemonDags, CancellingEndsTheTasksAndForbidHolds) {
   EXPECT_TRUE(eventually([&] { return metric("pool_holders") == 0; }));
 }
 
+TEST_F(DaemonDags, ARunThatTakesTooLongSaysSoInItsDocument) {
+  run_daemon("[]", train("executionTimeout: 1s"));
+  EXPECT_THAT(shell("agent config check config.yaml").out,
+              testing::ContainsRegex("0 jobs and 1 DAG\nDAG .*\ntrain .*when started"));
+  EXPECT_EQ(run_once("train")["outcome"], "timeout");
+  EXPECT_EQ(document("latest")["state"], "timeout");
+}
+
 TEST_F(DaemonDags, RunsOnItsScheduleUntilPausedAndKeepsOnlySoManyDocuments) {
   scratch.write("go", "");
   configure("[]", train("schedule: every 1s"));

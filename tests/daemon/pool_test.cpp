@@ -134,6 +134,23 @@ TEST_F(PoolTest, AWaitingJobCanBeCancelledOrFailsWhenThePoolShrinks) {
   EXPECT_NE(shell("test -e ran").status, 0);
 }
 
+TEST_F(PoolTest, AHolderKeepsAGpuThatLeavesThePoolAndComesBack) {
+  const auto reload_with = [&](const std::string& pool) {
+    configure("[]", "pool: " + pool);
+    signal_daemon(SIGHUP);
+  };
+  run_daemon("[]", "pool: {gpu: 1}");
+  Running holder = needing("gpu=1");
+  holder.read_line();
+  reload_with("{}");
+  ASSERT_TRUE(eventually([&] { return !agent("grants")["resources"].contains("gpu"); }));
+  EXPECT_EQ(metric("pool_holders"), 1);
+  reload_with("{gpu: 2}");
+  ASSERT_TRUE(eventually([&] { return metric(R"(pool_capacity{resource="gpu"})") == 2; }));
+  EXPECT_EQ(metric(R"(pool_allocated{resource="gpu"})"), 1);
+  EXPECT_EQ(needing("gpu=1").read_line(), "1");
+}
+
 TEST_F(PoolTest, AQuotaBindsAUserWhoSeesNoOneElsesClaims) {
   NEEDS_ROOT();
   share_programs();

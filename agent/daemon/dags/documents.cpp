@@ -22,10 +22,11 @@ std::string complete_document(std::string text, const std::string& name, const J
                  {"state", state},
                  {"started_at", run.at("started_at")},
                  {"tasks", Json::object()}});
-  constexpr std::string_view kRunning = R"("state":"running")";
-  if (const auto at = text.find(R"("state":)");
-      text.compare(std::min(at, text.size()), kRunning.size(), kRunning) == 0)
-    text.replace(at, kRunning.size(), R"("state":)" + dump(state));
+  // The runner cannot tell a timeout from a cancel, and writes nothing when it is killed.
+  const auto at = std::min(text.find(R"("state":)"), text.size());
+  for (const std::string_view unsure : {R"("state":"running")", R"("state":"cancelled")"})
+    if (text.compare(at, unsure.size(), unsure) == 0)
+      text.replace(at, unsure.size(), R"("state":)" + dump(state));
 
   std::string added = dump({{"run_key", run.at("run_id")},
                             {"trigger", run.at("trigger")},
@@ -37,7 +38,8 @@ std::string complete_document(std::string text, const std::string& name, const J
   return text.replace(0, 1, added);
 }
 
-// By the ledger's rules for runs: the last `most`, and of the old ones only the few that are always kept.
+// By the ledger's rules for runs: the last `most`, and of the old ones only the few that are always
+// kept.
 void prune_documents(const fs::path& folder, std::size_t most, Seconds oldest,
                      const std::set<std::string>& live) {
   std::multimap<fs::file_time_type, fs::path> ended;
@@ -46,7 +48,8 @@ void prune_documents(const fs::path& folder, std::size_t most, Seconds oldest,
     if (!live.contains(file.substr(0, file.find('.'))))
       ended.emplace(fs::last_write_time(folder / file, ignored), folder / file);
   const auto cutoff = fs::file_time_type::clock::now() - oldest;
-  while (ended.size() > most || (std::ssize(ended) > Ledger::kAlwaysKept && ended.begin()->first < cutoff))
+  while (ended.size() > most ||
+         (std::ssize(ended) > Ledger::kAlwaysKept && ended.begin()->first < cutoff))
     fs::remove(ended.extract(ended.begin()).mapped(), ignored);
 }
 
