@@ -211,6 +211,7 @@ declare namespace Api {
     name: string;
     program: string;
     cpu_seconds: number;
+    wait_seconds: Figure;
     percent: number;
     level: string;
     note: string;

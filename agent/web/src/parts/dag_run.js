@@ -147,6 +147,20 @@ function gantt(run, tasks, choose) {
   );
 }
 
+/**
+ * Between one task's end and the next one's start, use dips for less than a pixel. Peaks all stay.
+ * @param {Point[]} buckets
+ * @param {number} length Of the run.
+ */
+function withoutHandovers(buckets, length) {
+  return buckets.filter(([until, held], index) => {
+    const [before, after] = [buckets[index - 1], buckets[index + 1]];
+    return (
+      !before || !after || until - before[0] > length / 1000 || Number(held) > Number(after[1])
+    );
+  });
+}
+
 /** @param {Api.DagRun} run */
 function poolUse(run) {
   const { columns = [], rows = [] } = run.timeline ?? {};
@@ -169,7 +183,7 @@ function poolUse(run) {
           colour: scale === 1 ? "cpu" : "memory",
           look: "area",
           buckets: true,
-          points: [[0, 0], [rows[0][0], 0], ...points],
+          points: [[0, 0], [rows[0][0], 0], ...withoutHandovers(points, length)],
         },
       ],
     };

@@ -35,7 +35,11 @@ export function busiestCard({ busiest, rest, count, helpers }) {
       {
         title: "Thread",
         kind: "wide",
-        cell: ({ name, tid, program }) => [name, " ", faint(`${tid}, of ${program}`)],
+        cell: ({ name, tid, program }) => [
+          name,
+          " ",
+          faint(tid, name !== program && `, of ${program}`),
+        ],
       },
       { title: "Compared", cell: (worker) => note(worker.note) },
       {
@@ -49,6 +53,12 @@ export function busiestCard({ busiest, rest, count, helpers }) {
           ),
       },
       { title: "CPU time", kind: "number", cell: (worker) => duration(worker.cpu_seconds) },
+      {
+        title: "Waited",
+        kind: "number",
+        about: "Runnable, but waiting for a CPU",
+        cell: (worker) => duration(worker.wait_seconds),
+      },
     ],
   });
   const range =
