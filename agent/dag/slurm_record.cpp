@@ -82,6 +82,8 @@ std::string SlurmRecord::text(std::chrono::system_clock::time_point submitted_at
   Json record = whole_;
   const Json verdict = to_json(summary_);
   for (const char* key : {"outcome", "limit", "error"}) record[key] = verdict.at(key);
+  if (!came_back_)
+    for (const char* unknown : {"started_at", "finished_at", "duration"}) record[unknown] = nullptr;
   record["submitted_at"] = iso_8601(submitted_at);
   record["batch_job"] = or_null(place.job_id);
   record["node"] = or_null(place.node);

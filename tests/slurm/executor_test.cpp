@@ -214,6 +214,7 @@ tasks:
            R"(! "${run[@]}")");
   EXPECT_EQ(task("slow")["outcome"], "timeout");
   EXPECT_THAT(task("astray")["error"].dump(), HasSubstr("left no record"));
+  EXPECT_EQ(task("astray")["duration"], nullptr);
   EXPECT_THAT(task("obliging")["error"].dump(), HasSubstr("was cancelled"));
   EXPECT_EQ(document()["counts"]["failure"], 3);
 }
