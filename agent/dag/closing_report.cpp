@@ -83,7 +83,7 @@ ReportRow task_row(const DagRun& run, TaskIndex task) {
                 "-",
                 remark_on(run, task)};
   const auto& last = run.tasks[task].last;
-  if (last) row[2] = format_duration(last->duration);
+  if (last && last->duration > Seconds()) row[2] = format_duration(last->duration);
   if (!last || !last->cpu) return row;
   row[4] = fmt::format("{}{:.2f}", last->exact ? "" : "~",
                        *last->cpu / std::max(last->duration, Seconds(1e-6)));

@@ -171,7 +171,7 @@ Status DagSession::open_journal() {
                                                            : past.error().message;
   if (request_.resume) return fail("cannot resume: {}", why);
   if (request_.on_slurm) return fail("cannot use Slurm: {}", why);
-  notes_.push_back("this run cannot be resumed: " + why);
+  if (!request_.from_daemon) notes_.push_back("this run cannot be resumed: " + why);
   return {};
 }
 

@@ -11,11 +11,14 @@ SLOTS = 8
 SOURCE = "#include <map>\n#include <string>\nint f() { return std::map<std::string, int>()[{}]; }\n"
 COMPILE = "g++ -O1 -c unit.cpp -o /dev/null"
 
-# A name, the budget in MiB, and the jobs in the order in which they start.
+MIXED = ["workload build-job 2"] * 8 + ["workload build-job 80"] * 6
+
+# A name, the budget in MiB, the jobs in the order in which they start, and further options.
 BUILDS = [
-    ("12 jobs that grow to 60 MiB", 300, ["workload build-job 60"] * 12),
-    ("8 of 2 MiB, then 6 of 80", 300, ["workload build-job 2"] * 8 + ["workload build-job 80"] * 6),
-    ("12 C++ compiles", 150, [COMPILE] * 12),
+    ("12 jobs that grow to 60 MiB", 300, ["workload build-job 60"] * 12, ""),
+    ("12 C++ compiles", 150, [COMPILE] * 12, ""),
+    ("8 of 2 MiB, then 6 of 80", 300, MIXED, ""),
+    ("The same, with `--job-memory 90M`", 300, MIXED, "--job-memory 90M"),
 ]
 
 
@@ -35,9 +38,10 @@ def cell(options: list[str], command: list[str]) -> str:
     return f"{record['duration']:.2f} s, {record['resources']['max_memory_bytes'] / MIB:.0f} MiB"
 
 
-def row(name: str, budget: int, jobs: list[str], ninja: str) -> list[str]:
+def row(name: str, budget: int, jobs: list[str], options: str, ninja: str) -> list[str]:
     write_build(jobs)
-    served = ["--jobserver", "--memory-budget", f"{budget}M", "--jobs", str(SLOTS)]
+    served = ["--jobserver", "--memory-budget", f"{budget}M", "--jobs", str(SLOTS),
+              *options.split()]
     return [name, f"{budget} MiB", cell([], ["make", "-j1"]), cell([], ["make", f"-j{SLOTS}"]),
             cell(served, ["make"]), cell(served, [ninja])]
 
