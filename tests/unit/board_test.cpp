@@ -177,6 +177,7 @@ TEST_F(PoolBoard, PoolsThatShareTheDomainsGiveNoAnswer) {
   post_pool("two", "farm.test");
   post_workers(5, "w.farm.test");
   EXPECT_TRUE(pool_of_queue().is_null());
+  EXPECT_THAT(queue()["pool_message"].dump(), HasSubstr("Several pools"));
 }
 
 TEST_F(PoolBoard, AnAttributionHoldsForSixHours) {

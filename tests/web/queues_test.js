@@ -134,7 +134,7 @@ export default () => {
   it("says in words what is stale, failed, sampled or unknown", async () => {
     const said = {
       teaching: ["Stale", "the schedd timed out"],
-      "hpc-cpu": ["Sampled on n17 by job 5120", "4 running, 96 pending", "41,000 nodes"],
+      "hpc-cpu": ["Sampled by job 5120 on n17", "4 running, 96 pending", "41,000 nodes"],
       cloud: ["No pool is known"],
     };
     for (const [queue, texts] of Object.entries(said)) {
@@ -168,8 +168,8 @@ export default () => {
     await until(async () => (await daemon.api("/api/pools/hpc")).sample.job === "5");
     const said = {
       "#/pools/sparse": "Slots claimed",
-      "#/queues/hpc-cpu": "Sampled on an unknown node by job 5",
-      "#/fleet": "on 2 of 4 nodes",
+      "#/queues/hpc-cpu": "Sampled by job 5,",
+      "#/fleet": "counting 2 of 4 nodes",
     };
     for (const [address, text] of Object.entries(said)) {
       await visit(page, address);

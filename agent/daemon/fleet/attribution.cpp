@@ -62,12 +62,15 @@ Attribution by_domains(const ByName<Count>& started_by_domain, const DomainsByPo
     if (in_pool >= most) leader = in_pool > most ? pool : "";
     most = std::max(most, in_pool);
   }
-  if (most * 5 < started * 4) leader.clear();
+  const bool has_majority = most > 0 && most * 5 >= started * 4;
+  const bool shared = has_majority && leader.empty();
+  if (!has_majority) leader.clear();
   return {leader,
           leader.empty() ? "" : "domains",
           now,
           {{"started", started},
            {"in_pool", most},
+           {"shared", shared},
            {"domains", largest_counts(started_by_domain, kMostEvidenceDomains)}}};
 }
 

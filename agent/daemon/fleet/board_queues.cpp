@@ -42,6 +42,8 @@ std::string pool_message(const std::string& queue, const Attribution& attributio
   if (started == 0) return "None of its workers has started in the last two days.";
   if (json_field(attribution.evidence, "domains", "") == started)
     return "Its nodes' names have no domain. Give its pool a queuePrefix.";
+  if (json_field(attribution.evidence, "shared") == true)
+    return "Several pools have its nodes' domains. List it in the queues of its pool.";
   return "Its workers do not mostly run in any one pool that is read.";
 }
 

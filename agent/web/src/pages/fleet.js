@@ -15,7 +15,8 @@ function summary(nodes) {
   /** @type {(label: string, figure: "running" | "failing" | "alerting") => [string, string, string | false]} */
   const total = (label, figure) => {
     const known = fresh.flatMap(({ jobs }) => jobs?.[figure] ?? []);
-    const partial = known.length < nodes.length && `on ${known.length} of ${nodes.length} nodes`;
+    const partial =
+      known.length < nodes.length && `counting ${known.length} of ${nodes.length} nodes`;
     return [label, count(known.reduce((sum, amount) => sum + amount, 0)), partial];
   };
   return stats([

@@ -38,7 +38,7 @@ export function tally(label, counts) {
 }
 
 /** @param {NonNullable<Api.Pool["sample"]>} sample */
-function sampleLines({ node, job, account }) {
+function ourJobs({ account }) {
   const oldest =
     typeof account?.oldest_pending_seconds === "number" &&
     `, the oldest for ${roughly(account.oldest_pending_seconds)}`;
@@ -46,10 +46,7 @@ function sampleLines({ node, job, account }) {
     `${count(account?.running_jobs)} running, ${count(account?.pending_jobs)} pending`,
     oldest,
   ];
-  return [
-    h("div.tally", null, h("h3", null, "Our jobs"), h("span", null, ours)),
-    h("footer", null, `Sampled on ${node || "an unknown node"}`, job && ` by job ${job}`),
-  ];
+  return h("div.tally", null, h("h3", null, "Our jobs"), h("span", null, ours));
 }
 
 /** @param {Api.Posted<Api.JobCounts & {name: string}>[]} rows */
@@ -78,9 +75,9 @@ function figures({ fullness, fullness_of, idle_ahead, sample }, reading) {
   const { slots, cores, queue } = reading;
   const nodes = sample?.machine?.pending_nodes;
   const others = [
+    typeof nodes === "number" && `asking for ${counted(nodes, "node")}`,
     typeof queue?.running === "number" && `${count(queue.running)} running`,
     typeof queue?.held === "number" && `${count(queue.held)} held`,
-    typeof nodes === "number" && `asking for ${counted(nodes, "node")}`,
   ];
   return stats([
     ["Claimed", share(fullness), fullness !== null && [meter(fullness), `of its ${fullness_of}`]],
@@ -102,11 +99,12 @@ export function poolCard(pool, name) {
     "Batch pool",
     [name, h("span", null, age)],
     warning,
-    reading.queue?.error &&
+    !warning &&
+      reading.queue?.error &&
       notice("warn", "The pool's queue could not be read", note(reading.queue.error)),
     figures(pool, reading),
     tally(unitOf(reading), reading.slots?.by_state),
     reading.queue?.busiest?.length ? busiest(reading.queue.busiest) : null,
-    sample && sampleLines(sample),
+    sample && ourJobs(sample),
   );
 }

@@ -23,8 +23,22 @@ const poolLink = ({ name }) => link(linkTo(["pools", name]), name);
 /** @param {Api.Aged} aged */
 const unlessFresh = (aged) => aged.state !== "fresh" && note(aged.message);
 
-/** @param {number | null | undefined} fraction */
-const fullGauge = (fraction) => gauge(fraction, share(fraction));
+/**
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => Api.Pool | null} poolOf
+ * @returns {import("../parts/table.js").Column<Row>}
+ */
+function fullnessColumn(title, poolOf) {
+  const fullness = (/** @type {Row} */ row) => poolOf(row)?.fullness;
+  const colour = (/** @type {Row} */ row) => (poolOf(row)?.state === "fresh" ? "accent" : "faint");
+  return {
+    title,
+    kind: "number",
+    sort: fullness,
+    cell: (row) => gauge(fullness(row), share(fullness(row)), colour(row)),
+  };
+}
 
 /** @param {{queues: Api.Queue[]}} answer */
 function queuesCard({ queues }) {
@@ -48,9 +62,12 @@ function queuesCard({ queues }) {
       {
         title: "Pool",
         sort: ({ pool }) => pool?.name,
-        cell: ({ pool }) => (pool ? [poolLink(pool), unlessFresh(pool)] : faint("None known")),
+        cell: ({ pool }) =>
+          pool
+            ? [poolLink(pool), " ", pool.state !== "fresh" && ageBadge(pool)]
+            : faint("None known"),
       },
-      figureColumn("Pool claimed", ({ pool }) => pool?.fullness, fullGauge),
+      fullnessColumn("Pool claimed", ({ pool }) => pool),
       figureColumn(
         "Idle ahead",
         ({ pool }) => pool?.idle_ahead,
@@ -96,7 +113,7 @@ function poolsCard({ pools }) {
         cell: (pool) => [poolLink(pool), note(pool.message)],
       },
       { title: "Reading", sort: ({ state }) => state, cell: ageBadge },
-      figureColumn("Claimed", (pool) => pool.fullness, fullGauge),
+      fullnessColumn("Claimed", (pool) => pool),
       figureColumn("Idle jobs", (pool) => pool.idle_ahead, count),
       figureColumn("Queues", (pool) => pool.queues.length, count),
     ],
@@ -107,7 +124,7 @@ function poolsCard({ pools }) {
 /** @param {Api.QueueWorkers} workers */
 function workersCard(workers) {
   if (workers.state === "absent")
-    return card("Workers", null, empty("No workers", workers.message));
+    return card("Workers", null, empty("Not reported", workers.message));
   const [age, warning] = ageOf(workers);
   const oldest = workers.oldest_waiting_seconds;
   const figures = stats([
