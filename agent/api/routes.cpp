@@ -11,6 +11,8 @@
 namespace tidemark {
 namespace {
 
+constexpr std::size_t kLargestReport = 512 * 1024;
+
 constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/healthz", Right::none, "health"},
     {"GET", "/metrics", Right::none, "metrics"},
@@ -28,6 +30,12 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/jobs/{name}/silence", Right::write, "silence", "owner for until"},
     {"POST", "/jobs/{name}/unsilence", Right::write, "unsilence", "owner"},
     {"GET", "/alerts", Right::read, "alerts", "owner job limit"},
+    {"POST", "/apps/{app}/sync", Right::write, "bridge_sync", "", kLargestReport},
+    {"POST", "/apps/{app}/jobs/{name}/runs/{run_id}/open", Right::write, "bridge_open", "", 4096},
+    {"POST", "/apps/{app}/jobs/{name}/runs/{run_id}/close", Right::write, "bridge_close", "",
+     kLargestReport},
+    {"POST", "/apps/{app}/jobs/{name}/runs/{run_id}/take-back", Right::write, "bridge_take_back",
+     "", 4096},
     {"GET", "/dags", Right::read, "dags"},
     {"GET", "/dags/{name}", Right::read, "dag_job"},
     {"GET", "/dags/{name}/runs", Right::read, "dag_runs", "limit"},
@@ -47,7 +55,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"GET", "/api/fleet", Right::read, "fleet"},
     {"GET", "/api/host-reports", Right::read, "host_reports"},
     {"GET", "/api/host-reports/{key}", Right::read, "host_report"},
-    {"POST", "/api/host-reports/{key}", Right::write, "post_host_report", "", 512 * 1024},
+    {"POST", "/api/host-reports/{key}", Right::write, "post_host_report", "", kLargestReport},
     {"GET", "/api/host-reports/{key}/history", Right::read, "host_report_history", "limit"},
     // Not {key}, which would let a reporter erase its history.
     {"POST", "/api/host-reports/{report}/forget", Right::write, "forget_host_report"},

@@ -73,6 +73,7 @@ struct JobKeys {
   const YamlNode* watch = nullptr;
   const YamlNode* include = nullptr;
   const YamlNode* crontabs = nullptr;
+  const YamlNode* host_cron = nullptr;
 };
 
 class Loader {
@@ -100,6 +101,7 @@ class Loader {
                            {"defaults", keys.defaults},
                            {"include", keys.include},
                            {"crontabs", keys.crontabs},
+                           {"hostCron", keys.host_cron},
                            {"pool", config_.pool, read_amounts},
                            {"batchPools", *fleet, with(sources_, read_batch_pools)},
                            {"cluster", *fleet, with(sources_, read_cluster)},
@@ -124,6 +126,7 @@ class Loader {
       config_.defaults = std::make_shared<const JobConfig>(std::move(shared));
     }
     for (const YamlNode& node : items(keys.watch)) TRY(add_watched(node, defaults));
+    if (keys.host_cron != nullptr) TRY(add_host_cron(*keys.host_cron, defaults));
     if (keys.jobs != nullptr && !keys.jobs->is(YamlNode::Kind::list))
       return keys.jobs->error("expected a list; start each job with '- name: ...'");
     for (const YamlNode& node : items(keys.jobs)) {
@@ -204,6 +207,22 @@ class Loader {
     TRY(take_name(entry.owner == geteuid() ? name : fmt::format("{} of {}", name, entry.owner),
                   node.place));
     config_.watched.push_back(std::move(entry));
+    return {};
+  }
+
+  Status add_host_cron(const YamlNode& node, const JobDraft& defaults) {
+    const YamlNode* jobs = nullptr;
+    if (!node.is(YamlNode::Kind::scalar))
+      TRY(read_fields(node, {{"jobs", jobs}}));
+    else if (!TRY(read_bool(node)))
+      return {};
+    auto& entries = config_.host_cron.emplace();
+    for (const YamlNode& job : items(jobs)) {
+      for (const char* key : {"schedule", "timezone", "utc", "enabled", "expect"})
+        if (const YamlNode* found = job.find(key))
+          return found->error("is not for a job of cron's, which has its times and its output");
+      entries.push_back(TRY(read_watch_entry(job, defaults, sources_)));
+    }
     return {};
   }
 

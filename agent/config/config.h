@@ -168,6 +168,8 @@ struct Config {
   UserQuota quota;
   std::vector<std::shared_ptr<const JobConfig>> jobs;
   std::vector<WatchEntry> watched;
+  // Present if the host's cron is watched. It lists the jobs that have rules of their own.
+  std::optional<std::vector<WatchEntry>> host_cron;
   // Of the main file, for the jobs that have no entry.
   std::shared_ptr<const JobConfig> defaults = std::make_shared<const JobConfig>();
   PoolAmounts pool;  // It always has cpu_slots and memory_mb.

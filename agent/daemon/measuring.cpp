@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "accounting/cron_lookout.h"
 #include "base/log.h"
 #include "client/wire.h"
 
@@ -55,9 +56,7 @@ Reply Measuring::open(Peer& peer, const ucred& caller, const Json& question) {
                           "the daemon cannot measure: " + opened.error().message);
   Tree& tree = *trees_.emplace(&peer, Measured{&peer, *std::move(opened)}).first->second.tree;
   tree.expect_root();
-  rest_.reset();
-  if (!events_)
-    events_ = loop_.when(tree.wake_fd(), EventLoop::Ready::to_read, [this] { take_events(); });
+  serve(tree);
 
   // The maps hold everyone's trees.
   const Loan loan = trusted ? tree.lend() : Loan();
@@ -71,12 +70,21 @@ Reply Measuring::open(Peer& peer, const ucred& caller, const Json& question) {
   return Reply::of(granted);
 }
 
+Result<std::unique_ptr<CronLookout>> Measuring::watch_cron() {
+  if (!source_) return fail("that needs eBPF, and {}", source_.error().message);
+  return (*source_)->watch_cron();
+}
+
+void Measuring::count(const Resources& finished) {
+  lost_events_ += finished.lost_events;
+  if (!finished.exact()) ++inexact_runs_;
+}
+
 Reply Measuring::finish(Measured& measured, pid_t root) {
   measured.tree->spawned(root);
   measured.tree->reaped(root, 0, {});
   const Resources resources = measured.tree->finish();
-  lost_events_ += resources.lost_events;
-  if (!resources.exact()) ++inexact_runs_;
+  count(resources);
   forget(*measured.peer);
   return Reply::of(encode(resources));
 }
@@ -114,7 +122,7 @@ bool Measuring::answer(Peer& peer, const ucred& caller, const Json& question,
 }
 
 void Measuring::take_events() {
-  trees_.begin()->second.tree->update();  // One ring serves them all.
+  (*served_.begin())->update();  // One ring serves them all.
   wake_clients();
 }
 
@@ -130,8 +138,24 @@ void Measuring::wake_clients() {
 }
 
 void Measuring::forget(const Peer& peer) {
-  if (trees_.erase(&peer) == 0 || !trees_.empty()) return;
+  if (auto gone = trees_.extract(&peer)) release(*gone.mapped().tree);
+}
+
+void Measuring::serve(Tree& tree) {
+  served_.insert(&tree);
+  rest_.reset();
+  if (!events_)
+    events_ = loop_.when(tree.wake_fd(), EventLoop::Ready::to_read, [this] { take_events(); });
+}
+
+void Measuring::release(Tree& tree) {
+  served_.erase(&tree);
+  if (!served_.empty()) return;
   events_.reset();
+  rest_soon();
+}
+
+void Measuring::rest_soon() {
   rest_ = loop_.after(kLinger, [this] { (*source_)->rest(); });
 }
 

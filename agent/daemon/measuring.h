@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 
 #include "accounting/source.h"
 #include "daemon/peer.h"
@@ -22,13 +23,18 @@ class Measuring {
   bool answer(Peer& peer, const ucred& caller, const Json& question, const Respond& respond);
   void forget(const Peer& peer);
 
-  // For a feature that opens trees of its own. Null without eBPF.
-  [[nodiscard]] Source* source() const { return source_ ? source_->get() : nullptr; }
-  // All trees share one ring, so such a feature calls this once it has updated any.
+  Result<std::unique_ptr<CronLookout>> watch_cron();
+  // Keeps up with the events of a tree of cron's, until it is released.
+  void serve(Tree& tree);
+  void release(Tree& tree);
+  // All trees share one ring, so call this after updating any.
   void wake_clients();
+  void count(const Resources& finished);
+  // Call it after closing a tree that was not served.
+  void rest_soon();
 
   [[nodiscard]] bool has_ebpf() const { return source_.has_value(); }
-  [[nodiscard]] std::size_t live_trees() const { return trees_.size(); }
+  [[nodiscard]] std::size_t live_trees() const { return served_.size(); }
   [[nodiscard]] Count lost_events() const { return lost_events_; }
   [[nodiscard]] Count inexact_runs() const { return inexact_runs_; }
 
@@ -47,6 +53,7 @@ class Measuring {
   EventLoop& loop_;
   Result<std::unique_ptr<Source>> source_;
   std::map<const Peer*, Measured> trees_;
+  std::set<Tree*> served_;
   EventLoop::Wait events_;
   EventLoop::Wait rest_;
   Count lost_events_ = 0;

@@ -28,7 +28,19 @@ struct Reply {
 
   static Reply of(const Json& body, Code status = ok) { return {status, dump(body)}; }
   static Reply refusal(Code status, const std::string& why) { return of({{"error", why}}, status); }
+  // An error's code, if it has one, is the status.
+  static Reply from(const Result<Json>& answer, Code otherwise) {
+    if (answer) return of(*answer);
+    const Error& error = answer.error();
+    return refusal(error.code >= bad_request ? static_cast<Code>(error.code) : otherwise,
+                   error.message);
+  }
 };
+
+// An error for Reply::from.
+inline tl::unexpected<Error> refusal(Reply::Code status, std::string why) {
+  return tl::unexpected(Error{std::move(why), status});
+}
 
 // Root and the daemon's own user see everything, and no quota binds them.
 inline bool is_trusted(uid_t uid) { return uid == 0 || uid == geteuid(); }

@@ -7,6 +7,7 @@
 
 #include "daemon/dag_job.h"
 #include "daemon/exposition.h"
+#include "report/json_field.h"
 #include "watchdog/views.h"
 
 namespace tidemark {
@@ -68,10 +69,12 @@ Json describe(const JobKey& key, const JobView& job) {
   const Schedule* schedule = schedule_of(job);
   const Moment now = std::chrono::system_clock::now();
   const auto& use = job.live;
+  const Json details = watched.declaration ? watched.declaration->details : Json();
   return {{"name", key.name},
           {"owner", key.owner},
           {"origin", name_of(key.origin)},
-          {"command", config != nullptr && !job.dag ? Json(config->command) : Json()},
+          {"command",
+           config != nullptr && !job.dag ? Json(config->command) : json_field(details, "command")},
           {"schedule", schedule != nullptr ? Json(schedule->text()) : Json()},
           {"enabled", config == nullptr || config->enabled},
           {"paused", job.paused},
@@ -87,7 +90,7 @@ Json describe(const JobKey& key, const JobView& job) {
           {"conditions", describe_conditions(watched)},
           {"silenced_until", describe_silence(watched, now)},
           {"tags", watched.declaration ? Json(watched.declaration->tags) : Json::array()},
-          {"details", watched.declaration ? watched.declaration->details : Json()}};
+          {"details", details}};
 }
 
 Json mean_and_max(const Json& runs, const char* pointer) {
@@ -162,6 +165,8 @@ struct Lookup {
     if (key.origin == Origin::cli)
       return Reply::refusal(Reply::not_found,
                             "a named run's output goes to its caller, and is not kept");
+    if (key.origin == Origin::cron)
+      return Reply::refusal(Reply::not_found, "this job's output goes to cron, and is not kept");
     const Json output = live_output.is_null() ? TRY(ledger.output(key, run_id)) : live_output;
     if (output.is_null()) return no_such("output of", run_id.value_or(key.name));
     Json reply{{"name", key.name},
@@ -328,6 +333,8 @@ void Queries::answer_of_jobs(uid_t caller, const Json& question, const Respond& 
   if (!sees_all && key.owner != caller) return respond(no_such("job", key.name));
   if (of_dag)
     key.origin = Origin::dag;
+  else if (const JobKey of_cron{key.owner, Origin::cron, key.name}; !runs_.of(of_cron).empty())
+    key = of_cron;
   else if (key.owner == self)
     key = jobs_.key_for(key.name).value_or(key);
   if (kReading.contains(verb)) return read(verb, key, question, sees_all, respond);

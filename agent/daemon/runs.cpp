@@ -244,7 +244,7 @@ std::size_t Runs::cancel(const JobKey& job) const {
 }
 
 void Runs::join(const RunHeader& header, pid_t shim) {
-  if (header.job.origin == Origin::cli) return follow(header, {});
+  if (!is_started_by_us(header.job.origin)) return follow(header, {});
   if (find(header) != nullptr || ended_.contains(header.run_id)) return;
   if (Fd process = open_pidfd(shim)) follow(header, std::move(process));
 }

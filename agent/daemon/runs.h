@@ -26,11 +26,6 @@ struct RunHeader {
 
 Json to_json(const RunHeader& header);
 
-// Whether the daemon starts such runs itself, each under a shim.
-inline bool is_started_by_us(Origin origin) {
-  return origin == Origin::config || origin == Origin::dag;
-}
-
 struct LiveRun {
   RunHeader header;
   std::optional<Reading> latest;
@@ -42,6 +37,7 @@ struct LiveRun {
   // Whatever it is sent, the run's agent answers with its threads and processes.
   std::weak_ptr<Peer> agent;
   std::function<void(const Json&)> on_detail;
+  std::function<Resources()> peek;  // The same at once, for a run of cron's, which has no agent.
 
   void take(const Reading& reading);
 };
@@ -79,7 +75,8 @@ class Runs {
                                            const Fd& receipt) const;
   std::size_t cancel(const JobKey& job) const;
 
-  // A shim or a named run has connected. On a full disk that is the first we hear of an older shim.
+  // A shim or a named run has connected, or cron has started a run. On a full disk that is the
+  // first we hear of an older shim.
   void join(const RunHeader& header, pid_t shim);
   LiveRun* find(const RunHeader& header);
   void end(const RunHeader& told, const Json& result, std::function<void(const Status&)> on_tried);

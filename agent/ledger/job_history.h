@@ -19,6 +19,11 @@ inline const char* name_of(Origin origin) {
   return kOriginNames.at(static_cast<std::size_t>(origin));
 }
 
+// Whether the daemon starts such runs itself, each under a shim.
+inline bool is_started_by_us(Origin origin) {
+  return origin == Origin::config || origin == Origin::dag;
+}
+
 // One user's "nightly" is never another's, nor the configuration's.
 struct JobKey {
   uid_t owner = 0;

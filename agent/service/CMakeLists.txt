@@ -4,6 +4,8 @@ target_link_libraries(tidemark-service PRIVATE
   tidemark_cli
   tidemark_daemon
   tidemark_watching
+  tidemark_bridge
+  tidemark_host_cron
   tidemark_live_workers
   tidemark_daemon_pool
   tidemark_dag

@@ -1,7 +1,9 @@
 #include "service/features.h"
 
+#include "daemon/bridge/bridge.h"
 #include "daemon/dags/documents.h"
 #include "daemon/fleet/fleet.h"
+#include "daemon/host_cron/host_cron.h"
 #include "daemon/pool/pool.h"
 #include "daemon/sign_in/sign_in.h"
 #include "daemon/watching/watching.h"
@@ -12,6 +14,8 @@ namespace tidemark {
 Features open_features(const Core& core) {
   Features features;
   features.push_back(open_watching(core));
+  features.push_back(open_bridge(core));
+  features.push_back(open_host_cron(core));
   features.push_back(open_live_workers(core));
   features.push_back(open_sign_in(core));
   auto fleet = std::make_unique<Fleet>(core);

@@ -62,7 +62,7 @@ std::optional<JobKey> Watchdog::resolve(uid_t owner, const std::string& name) co
 // Other users' jobs are held to the built-in rules, and set off no reporter of ours.
 std::shared_ptr<const JobConfig> Watchdog::defaults_for(const JobKey& key) const {
   static const auto kBuiltIn = std::make_shared<const JobConfig>();
-  return key.origin != Origin::cli || key.owner == retention_.exempt ? defaults_ : kBuiltIn;
+  return key.owner == retention_.exempt ? defaults_ : kBuiltIn;
 }
 
 WatchedJob& Watchdog::job_for(const JobKey& key) {
@@ -83,13 +83,11 @@ void Watchdog::apply(const JobKey& key, WatchedJob& job, std::shared_ptr<const J
 
 // Its recovery goes to the reporters that it had.
 void Watchdog::retire(const JobKey& key, WatchedJob& job) {
-  job.has_entry = false;
-  job.declaration.reset();
   if (!job.state.open.empty() || !job.state.mended.empty()) {
     close_all(job.state);
     changed(key, job);
   }
-  apply(key, job, defaults_for(key));
+  apply(key, job, job.has_entry ? job.config : defaults_for(key));
 }
 
 void Watchdog::configure(const Config& config) {
@@ -101,9 +99,14 @@ void Watchdog::configure(const Config& config) {
   for (const auto& dag : config.dags)
     entries[{geteuid(), Origin::dag, dag->job.name}] = {dag, &dag->job};
   for (const auto& [owner, job] : config.watched) entries[{owner, Origin::cli, job->name}] = job;
+  if (config.host_cron)
+    for (const auto& [owner, job] : *config.host_cron)
+      entries[{owner, Origin::cron, job->name}] = job;
   for (auto& [key, job] : jobs_) {
     if (entries.contains(key)) continue;
-    if (job.has_entry || key.origin == Origin::config || key.origin == Origin::dag)
+    const bool had_entry = std::exchange(job.has_entry, false);
+    if ((had_entry && !job.declaration) || key.origin == Origin::config ||
+        key.origin == Origin::dag)
       retire(key, job);
     else
       apply(key, job, defaults_for(key));
@@ -142,9 +145,18 @@ Status Watchdog::declare(const JobKey& key, const Declaration& declaration) {
 void Watchdog::undeclare(const JobKey& key) {
   const auto found = jobs_.find(key);
   if (found == jobs_.end() || !found->second.declaration) return;
+  found->second.declaration.reset();
   found->second.state.running.clear();
   retire(key, found->second);
   changed(key, found->second);
+}
+
+void Watchdog::excuse(Origin origin) {
+  for (auto& [key, job] : jobs_)
+    if (key.origin == origin) {
+      reschedule(job.state, job.expected, now());
+      changed(key, job);
+    }
 }
 
 void Watchdog::notice(const JobKey& key, const std::string& text) {

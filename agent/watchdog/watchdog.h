@@ -37,6 +37,8 @@ class Watchdog {
   static Status validate(const Declaration& declaration);
   // It is no longer listed, and all its conditions close. Its runs stay.
   void undeclare(const JobKey& key);
+  // For jobs whose starts could not be seen until now: none is missed for an earlier due time.
+  void excuse(Origin origin);
 
   // Each says whether it changed anything. A run that is open or ended already does not open again.
   // One that is not `seen` stays open across restarts.
@@ -65,6 +67,7 @@ class Watchdog {
   // The job that a name means: one that is defined, or else one that has run.
   [[nodiscard]] std::optional<JobKey> resolve(uid_t owner, const std::string& name) const;
   [[nodiscard]] const Retention& retention() const { return retention_; }
+  [[nodiscard]] Seconds max_age() const { return max_age_; }
   [[nodiscard]] std::size_t unwritten_runs() const { return runs_.size(); }
   [[nodiscard]] Moment now() const { return clock_(); }
   Ledger& ledger() { return ledger_; }

@@ -59,9 +59,12 @@ Result<bool> Watchdog::end_run(StoredRun run) {
   if (has_ended(key, run.figures.run_id).value_or(false)) return false;
   WatchedJob& job = job_for(key);
   const Json summary = Json::parse(run.summary);
-  if (job.has_entry && key.origin != Origin::cli) post_reports(job, run, summary);
+  if (job.has_entry && is_started_by_us(key.origin)) post_reports(job, run, summary);
   EndedRun ended = as_ended(run, summary);
   ended.lacks_expected &= job.expected.rules.expect.has_value();
+  // It was we who stopped, which says nothing of the job.
+  if (key.origin == Origin::cron && ended.outcome == Outcome::interrupted)
+    ended.outcome = Outcome::cancelled;
   note_end(job.state, job.expected, ended, now());
   changed(key, job, &run);
   runs_.push_back(std::move(run));

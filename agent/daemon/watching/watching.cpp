@@ -11,13 +11,6 @@ namespace {
 constexpr Seconds kBeforeFirstCheck{3};
 constexpr std::size_t kMostAlertsListed = 1000;
 
-Reply reply_with(const Result<Json>& answer) {
-  if (answer) return Reply::of(*answer);
-  const int code = answer.error().code;
-  return Reply::refusal(code != 0 ? static_cast<Reply::Code>(code) : Reply::unavailable,
-                        answer.error().message);
-}
-
 Watchdog::LiveSizes live_sizes(const Runs& runs) {
   Watchdog::LiveSizes sizes;
   for (const LiveRun* run : runs.all()) {
@@ -90,7 +83,9 @@ class Watching final : public Feature {
     filter.limit = std::min(question.value("limit", filter.limit), kMostAlertsListed);
     if (!is_trusted(caller)) filter.owner = caller;
     archive_.consult(
-        [filter](Watchdog& watchdog) { return reply_with(describe_alerts(watchdog, filter)); },
+        [filter](Watchdog& watchdog) {
+          return Reply::from(describe_alerts(watchdog, filter), Reply::unavailable);
+        },
         respond);
   }
 
@@ -102,7 +97,7 @@ class Watching final : public Feature {
         [owner, question](Watchdog& watchdog) {
           const auto answer = answer_silence(watchdog, owner, question);
           if (answer && question["ask"] == "unsilence") watchdog.check();
-          return reply_with(answer);
+          return Reply::from(answer, Reply::unavailable);
         },
         respond);
   }

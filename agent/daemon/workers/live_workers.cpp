@@ -150,7 +150,11 @@ void LiveWorkers::look(LiveRun& run, bool resume, const Respond& respond) {
   watched.retention = core_.loop.after(WorkerView::kRetention, [this, key] { views_.erase(key); });
   watched.waiting.push_back(respond);
   const auto agent = run.agent.lock();
-  if (watched.view.look(now(), resume) && agent) {
+  const bool reading_is_due = watched.view.look(now(), resume);
+  if (reading_is_due && run.peek) {
+    watched.view.asked(now());
+    take(key, encode(run.peek()));
+  } else if (reading_is_due && agent) {
     run.on_detail = [this, key](const Json& detail) { take(key, detail); };
     watched.view.asked(now());
     watched.patience = core_.loop.after(kPatienceForReading, [&watched] { watched.answer_all(); });

@@ -1,0 +1,2 @@
+add_folder_library(tidemark_bridge)
+target_link_libraries(tidemark_bridge PUBLIC tidemark_daemon)

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "config/yaml.h"
+#include "watchdog/watchdog.h"
+
+namespace tidemark {
+
+// What the bridge remembers of a job. It is kept as the declaration's details.
+struct AppJob {
+  std::string integration;  // Empty until a sync has declared it.
+  bool gone = false;
+  std::string why_unscheduled;
+  std::string disputed;  // The schedule that a notice has been sent about.
+
+  static AppJob of(const Declaration& declaration);
+};
+
+// One app's jobs among the watchdog's. They are named APP:JOB, and no other name holds a colon.
+// An error's code, where it has one, is an HTTP status.
+class App {
+ public:
+  static constexpr std::size_t kMostJobs = 10'000;
+
+  static Result<App> named(std::string name, Watchdog& watchdog);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] Watchdog& watchdog() const { return *watchdog_; }
+  [[nodiscard]] Result<JobKey> key_of(const std::string& job) const;
+  [[nodiscard]] const Declaration* find(const JobKey& key) const;
+  [[nodiscard]] std::vector<JobKey> jobs() const;
+  [[nodiscard]] Status check_room(std::size_t more) const;
+
+  // Adds the tags and the details.
+  Status declare(const JobKey& key, Declaration declaration, const AppJob& job);
+
+ private:
+  App(std::string name, Watchdog& watchdog) : name_(std::move(name)), watchdog_(&watchdog) {}
+
+  std::string name_;
+  Watchdog* watchdog_;
+};
+
+Result<Moment> read_moment(const YamlNode& node);
+// A reporter's clock may be a little ahead of ours.
+Status check_not_ahead(std::string_view what, Moment time, Moment now);
+
+}  // namespace tidemark

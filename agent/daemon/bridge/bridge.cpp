@@ -1,0 +1,55 @@
+#include "daemon/bridge/bridge.h"
+
+#include "config/job_name.h"
+#include "daemon/archive.h"
+#include "daemon/bridge/reported_runs.h"
+#include "daemon/bridge/syncs.h"
+
+namespace tidemark {
+namespace {
+
+class Bridge final : public Feature {
+ public:
+  explicit Bridge(Archive& archive) : archive_(archive) {}
+
+  bool answer(const Caller& caller, const Json& question, const Respond& respond) override {
+    if (!question.at("ask").get<std::string>().starts_with("bridge_")) return false;
+    if (is_trusted(caller.uid))
+      archive_.change(
+          [this, question](Watchdog& watchdog) {
+            return Reply::from(carry_out(watchdog, question), Reply::bad_request);
+          },
+          respond);
+    else
+      respond(Reply::refusal(Reply::forbidden, "only an app's token may report for it"));
+    return true;
+  }
+
+ private:
+  Result<Json> carry_out(Watchdog& watchdog, const Json& question) {
+    const Json& verb = question.at("ask");
+    const Json& body = question.at("body");
+    App app = TRY(App::named(question.at("app"), watchdog));
+    if (verb == "bridge_sync") return syncs_.take(app, body);
+
+    const RunName run{TRY(app.key_of(question.at("job"))), question.at("run")};
+    if (!check_job_name(run.id)) return fail("a run's id has the form of a job's name");
+    const bool changed = TRY(verb == "bridge_open"    ? runs_.open(app, run, body)
+                             : verb == "bridge_close" ? runs_.close(app, run, body)
+                                                      : runs_.take_back(app, run));
+    return Json{{"job", run.job.name}, {"run_id", run.id}, {"changed", changed}};
+  }
+
+  Archive& archive_;
+  // These two belong to the archive's thread.
+  Syncs syncs_;
+  ReportedRuns runs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Feature> open_bridge(const Core& core) {
+  return std::make_unique<Bridge>(core.archive);
+}
+
+}  // namespace tidemark

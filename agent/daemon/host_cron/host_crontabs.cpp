@@ -1,0 +1,83 @@
+#include "daemon/host_cron/host_crontabs.h"
+
+#include <pwd.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "config/crontab.h"
+
+namespace tidemark {
+namespace {
+
+constexpr Bytes kLargestCrontab = 1 * kMiB;
+
+// With the user of each, or none where the lines name theirs.
+std::map<std::string, std::string> list_crontabs() {
+  std::map<std::string, std::string> crontabs{{"/etc/crontab", ""}};
+  for (const std::string& name : list_folder("/etc/cron.d"))
+    if (is_word(name, "_-")) crontabs["/etc/cron.d/" + name] = "";
+  for (const std::string& name : list_folder("/var/spool/cron/crontabs"))
+    if (!name.starts_with('.') && !name.starts_with("tmp."))
+      crontabs["/var/spool/cron/crontabs/" + name] = name;
+  return crontabs;
+}
+
+std::optional<std::string> stamp_of(const std::string& path) {
+  struct stat file{};
+  if (stat(path.c_str(), &file) != 0) return std::nullopt;
+  return fmt::format("{} {} {}.{}", file.st_ino, file.st_size, file.st_ctim.tv_sec,
+                     file.st_ctim.tv_nsec);
+}
+
+Result<std::vector<CronLine>> read_cron_lines(const std::string& path, const std::string& user,
+                                              std::size_t most_jobs_a_user) {
+  const Sources sources(Permissions::enforce, kLargestCrontab);
+  const SourceFile source = TRY(sources.read_of_any_owner(path));
+  std::vector<CronLine> lines;
+  for (auto& [job, number] : TRY(read_crontab(source, {user, user.empty()}, {}, sources))) {
+    const passwd* account = getpwnam(job.user.c_str());
+    // Debian's cron keeps the host's time, whatever CRON_TZ says.
+    const auto schedule = Schedule::parse(job.schedule ? job.schedule->text() : "", "");
+    if (account == nullptr || !schedule) continue;  // Cron does not run it either.
+    CronLine line{.key = {user.empty() ? 0 : account->pw_uid, Origin::cron, job.name},
+                  .uid = account->pw_uid,
+                  .number = number,
+                  .user = job.user,
+                  .schedule = *schedule,
+                  .command = std::move(job.command)};
+    if (line.key.owner != 0 && lines.size() == most_jobs_a_user) {
+      log_error(fmt::format("{}:{}: the jobs from here on are past userQuota.jobs", path, number));
+      break;
+    }
+    for (const auto& [name, value] : job.environment)
+      line.variables.push_back(fmt::format("{}={}", name, value));
+    lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
+}  // namespace
+
+bool refresh(HostCrontabs& crontabs, std::size_t most_jobs_a_user) {
+  HostCrontabs before = std::exchange(crontabs, {});
+  bool changed = false;
+  for (const auto& [path, user] : list_crontabs()) {
+    const auto stamp = stamp_of(path);
+    if (!stamp) continue;
+    HostCrontab& crontab = crontabs[path] = std::move(before[path]);
+    if (std::exchange(crontab.stamp, *stamp) == *stamp) continue;
+    changed = true;
+    auto lines = read_cron_lines(path, user, most_jobs_a_user);
+    crontab.is_unreadable = !lines;
+    if (lines)
+      crontab.lines = *std::move(lines);
+    else
+      log_error("a crontab's jobs are watched as they last were: " + lines.error().message);
+  }
+  return changed || before.size() != crontabs.size();
+}
+
+}  // namespace tidemark

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+
+#include "config/config.h"
+#include "ledger/job_history.h"
+
+namespace tidemark {
+
+struct CronLine {
+  JobKey key;     // Its owner is whoever owns the crontab.
+  uid_t uid = 0;  // Whom it runs as.
+  int number = 0;
+  std::string user;
+  Schedule schedule;
+  Arguments command;
+  std::vector<std::string> variables;  // Those that the crontab sets, as NAME=value.
+  WallTime started_in;                 // The minute of its last start.
+};
+
+struct HostCrontab {
+  std::string stamp;  // It changes whenever the file does.
+  // Whether the latest read failed. The lines are then from the last that did not, if any.
+  bool is_unreadable = false;
+  std::vector<CronLine> lines;
+};
+
+using HostCrontabs = std::map<std::string, HostCrontab>;  // By path.
+
+// Brings them up to date with the files that Debian's cron reads. Says whether any had changed.
+bool refresh(HostCrontabs& crontabs, std::size_t most_jobs_a_user);
+
+}  // namespace tidemark
