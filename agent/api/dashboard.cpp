@@ -49,7 +49,7 @@ Response serve_session(Sessions& sessions, const Request& request) {
 }  // namespace
 
 Handler with_dashboard(AccessRules rules, Handler api) {
-  return [rules = std::move(rules), api = std::move(api)](const Request& request, Reply reply) {
+  return [rules = std::move(rules), api = std::move(api)](const Request& request, Responder reply) {
     const std::string path = request.target.substr(0, request.target.find('?'));
     const auto* asset = std::ranges::find(kAssets, path, &Asset::path);
     const bool wants_asset = asset != kAssets.end() && request.method == "GET";

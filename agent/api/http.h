@@ -34,8 +34,8 @@ struct Response {
 };
 
 // Called once, at once or later.
-using Reply = std::function<void(Response)>;
-using Handler = std::function<void(const Request&, Reply)>;
+using Responder = std::function<void(Response)>;
+using Handler = std::function<void(const Request&, Responder)>;
 
 // What a request's headers alone decide, so that only those who may send a large body can.
 struct Screening {

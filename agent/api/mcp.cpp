@@ -163,7 +163,7 @@ Result<Json> question_for(const Tool& tool, const Json& arguments) {
 }
 
 // Bad arguments are the tool's error and not the protocol's, so that a model can correct them.
-void call_tool(const Json& id, const Json& params, const Ask& ask, const Reply& reply) {
+void call_tool(const Json& id, const Json& params, const Ask& ask, const Responder& reply) {
   const Json name = member(params, "name");
   const auto* tool =
       std::ranges::find_if(kTools, [&](const Tool& known) { return name == Json(known.name); });
@@ -198,7 +198,7 @@ tl::expected<Json, Response> parse_message(const Request& request) {
 }  // namespace
 
 void serve_mcp(const Request& request, const Ask& ask, std::string_view version,
-               const Reply& reply) {
+               const Responder& reply) {
   const auto message = parse_message(request);
   if (!message) {
     reply(message.error());

@@ -7,6 +7,6 @@
 namespace tidemark {
 
 void serve_mcp(const Request& request, const Ask& ask, std::string_view version,
-               const Reply& reply);
+               const Responder& reply);
 
 }  // namespace tidemark

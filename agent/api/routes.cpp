@@ -163,7 +163,7 @@ std::optional<Response> refusal(const AccessRules& rules, const Request& request
 // The answers of the open routes are shared among all who ask, so they are asked in nobody's name.
 Ask on_behalf_of(std::optional<uid_t> user, const Route& route, const Ask& ask) {
   if (!user || route.needs == Right::none) return ask;
-  return [ask, uid = *user](Json question, Reply reply) {
+  return [ask, uid = *user](Json question, Responder reply) {
     question["caller"] = uid;
     ask(std::move(question), std::move(reply));
   };
@@ -171,7 +171,7 @@ Ask on_behalf_of(std::optional<uid_t> user, const Route& route, const Ask& ask) 
 
 // An MCP tool needs the right of the route that asks the same.
 Ask within_rights(const AccessRules& rules, const Request& request, const Ask& ask) {
-  return [ask, refused = rules.refusal(request, Right::write)](Json question, Reply reply) {
+  return [ask, refused = rules.refusal(request, Right::write)](Json question, Responder reply) {
     if (refused && is_for_writers(question.value("ask", ""))) return reply(*refused);
     ask(std::move(question), std::move(reply));
   };
@@ -201,7 +201,7 @@ Screen make_screen(AccessRules rules) {
 
 Handler make_api(AccessRules rules, Ask ask, std::string version) {
   return [rules = std::move(rules), ask = std::move(ask), version = std::move(version)](
-             const Request& request, const Reply& reply) {
+             const Request& request, const Responder& reply) {
     const Target target = parse_target(request.target);
     const Route* route = find_route(request.method, target);
     if (auto refused = refusal(rules, request, target, route))

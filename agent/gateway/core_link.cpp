@@ -66,10 +66,10 @@ void CoreLink::answer(const Json& header, std::string body) {
   Response response = json_response(std::move(body), header.at("status").get<unsigned>());
   if (question.mapped().method == "metrics" && response.status == 200)
     response.content_type = "text/plain; version=0.0.4; charset=utf-8";
-  for (const Reply& reply : question.mapped().replies) reply(response);
+  for (const Responder& reply : question.mapped().replies) reply(response);
 }
 
-void CoreLink::ask(Json question, Reply reply) {
+void CoreLink::ask(Json question, Responder reply) {
   const auto method = question.at("ask").get<std::string>();
   const auto same = std::ranges::find_if(
       open_, [&](const auto& open) { return is_shared(method) && open.second.method == method; });

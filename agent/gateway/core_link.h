@@ -26,14 +26,14 @@ class CoreLink {
   void listen(OnOrder on_order);
 
   // Replies 503 when too many questions are open.
-  void ask(Json question, Reply reply);
+  void ask(Json question, Responder reply);
   // From any thread.
   void tell(const Json& message);
 
  private:
   struct Question {
     std::string method;
-    std::vector<Reply> replies;
+    std::vector<Responder> replies;
   };
 
   Json take_line(std::size_t length);

@@ -52,7 +52,7 @@ class Gateway {
     if (setup.node.history_interval) record_history_every(*setup.node.history_interval);
   }
 
-  void ask(Json question, Reply reply) {
+  void ask(Json question, Responder reply) {
     if (question.at("ask") == "node")
       reply(json_response(dump(node_.snapshot(now()))));
     else if (question.at("ask") == "node_history")

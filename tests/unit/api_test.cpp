@@ -41,7 +41,7 @@ class Api : public testing::Test {
   std::vector<std::string> asked;
   Handler api = make_api(
       {"full", {"other", "reader", ""}, {"cron.example.org"}, "box.lan"},
-      [this](const Json& question, const Reply& reply) {
+      [this](const Json& question, const Responder& reply) {
         asked.push_back(dump(question));
         reply(json_response("{}"));
       },

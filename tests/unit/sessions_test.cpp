@@ -35,7 +35,7 @@ class SigningIn : public testing::Test {
   std::vector<std::string> asked;
   Handler site = with_dashboard(rules, make_api(
                                            rules,
-                                           [this](const Json& question, const Reply& reply) {
+                                           [this](const Json& question, const Responder& reply) {
                                              asked.push_back(dump(question));
                                              reply(json_response("{}"));
                                            },
