@@ -55,6 +55,16 @@ add_test_program(daemon tidemark_client)
 add_dependencies(daemon_tests programs workload)
 target_compile_definitions(daemon_tests PRIVATE TIDEMARK_SOURCE="${PROJECT_SOURCE_DIR}")
 
+add_test_program(bridges)
+target_sources(bridges_tests PRIVATE daemon/fixture.cpp)
+add_dependencies(bridges_tests programs workload)
+if(TARGET tidemark-quartz)
+  add_subdirectory(bridges/quartz)
+  add_dependencies(bridges_tests quartz_app)
+  set(class_path "${PROJECT_BINARY_DIR}/java/quartz_app.jar:${PROJECT_BINARY_DIR}/java/tidemark-quartz.jar:${QUARTZ_JAR}:${GSON_JAR}")
+endif()
+target_compile_definitions(bridges_tests PRIVATE TIDEMARK_QUARTZ_CLASS_PATH="${class_path}")
+
 if(NOT TIDEMARK_SANITIZE)
   target_link_options(system_tests PRIVATE -static) # It also runs in the guests.
   # Each guest takes one CPU. All other tests have the host to themselves.
