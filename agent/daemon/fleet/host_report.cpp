@@ -68,9 +68,10 @@ Result<Json> queues_part(const Json& record, const std::string& key) {
     return fail("queues must be a list of up to {} names", kMostListedQueues);
   Json names = Json::array();
   for (const Json& queue : listed) {
-    names.push_back(TRY(short_text(queue, "each of queues")));
-    if (names.back() == "" || names.back() == Json(kLocalQueue))
+    const std::string name = TRY(short_text(queue, "each of queues"));
+    if (name.empty() || name == kLocalQueue)
       return fail("queues may have no name that is empty or 'local'");
+    names.push_back(name);
   }
   const std::string pool = TRY(short_text(json_field(record, "pool"), "pool"));
   const bool is_own = pool.empty() || !json_field(record, "reading").is_null();
