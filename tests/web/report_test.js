@@ -72,9 +72,13 @@ export default () => {
       { id: "say", command: ["true", MARKUP], dependsOn: ["pack"] },
     ];
     scratch.write("dag.yaml", JSON.stringify({ name: "release", tasks }));
-    await scratch.agent(["dag", "run", "dag.yaml", "--html", "dag.html"]);
+    const run = JSON.parse(
+      await scratch.agent(["dag", "run", "dag.yaml", "--json", "--html", "dag.html"]),
+    );
     const page = await opened("dag.html");
     await sees(page, "2 of 2");
+    const peak = Math.max(run.peak_memory_bytes, run.tasks.pack.resources.max_memory_bytes);
+    await sees(page.locator(".stats"), size(peak));
     await page.getByRole("img", { name: "cpu_slots over time" }).waitFor();
     await region(page, "Graph").getByRole("button", { name: "say" }).click();
     await assertStaysText(page);
