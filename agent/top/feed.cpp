@@ -88,6 +88,7 @@ void Feed::work() {
       changed_.wait_for(lock, left);
       continue;
     }
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the plan changes meanwhile.
     const Planned asked = *next;
     if (!asked.repeats) plan_.erase(next);
     lock.unlock();

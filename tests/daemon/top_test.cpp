@@ -159,7 +159,8 @@ TEST_F(Top, AJobsTextStaysText) {
   press("Enter 3");
   await(ContainsRegex("Tidemark.*]2;taken.*2J.*漢"));
   EXPECT_THAT(tmux("display-message -p '#{pane_title}'"), Not(HasSubstr("taken")));
-  EXPECT_THAT(tmux("capture-pane -p"), Not(HasSubstr("\xe2\x80\xae")));
+  const std::string right_to_left{'\xe2', '\x80', '\xae'};
+  EXPECT_THAT(tmux("capture-pane -p"), Not(HasSubstr(right_to_left)));
 }
 
 TEST_F(Top, PutsTheTerminalBackOnInterruptAndNeedsOne) {
