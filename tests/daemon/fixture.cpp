@@ -14,6 +14,7 @@ int free_port() {
     const sockaddr_in address{
         .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
     const Fd probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (probe.get() < 0) throw std::runtime_error("cannot open a socket");
     if (bind(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
       return port;
   }
