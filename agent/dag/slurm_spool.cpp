@@ -110,7 +110,8 @@ void SlurmSpool::ask_for_sample() const {
 
 Json SlurmSpool::sample(const std::string& job) const {
   const std::string text = read_part(job, "sample");
-  Json taken = is_modest(text) ? Json::parse(text, nullptr, /*allow_exceptions=*/false) : Json();
+  const Json taken =
+      is_modest(text) ? Json::parse(text, nullptr, /*allow_exceptions=*/false) : Json();
   return taken.is_object() ? taken : Json();
 }
 

@@ -47,7 +47,9 @@ std::optional<std::size_t> take_jobs(std::vector<std::string>& words, std::size_
     }
     if (letter > 1) kept.push_back(word.substr(0, letter));
     jobs = to_number<std::size_t>(word.substr(letter + 1));
-    if (!jobs && at + 1 < words.size() && (jobs = to_number<std::size_t>(words[at + 1]))) ++at;
+    if (jobs || at + 1 == words.size()) continue;
+    jobs = to_number<std::size_t>(words[at + 1]);
+    if (jobs) ++at;
   }
   kept.insert(kept.end(), words.begin() + at, words.end());
   words = std::move(kept);
