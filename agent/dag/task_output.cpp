@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/units.h"
 
@@ -66,6 +67,7 @@ Result<TaskOutput::Streams*> TaskOutput::begin(std::size_t task, Bytes most_kept
 void TaskOutput::update(TaskEvents& events) {
   std::array<epoll_event, 64> ready{};
   const int count = epoll_wait(ready_.get(), ready.data(), ready.size(), 0);
+  drained_ = count >= 0 && std::cmp_less(count, ready.size());
   for (const epoll_event& event : std::span(ready).first(std::max(count, 0))) {
     const auto found = streams_.find(Count{event.data.u64});
     if (found == streams_.end()) continue;
@@ -77,7 +79,8 @@ void TaskOutput::update(TaskEvents& events) {
 }
 
 void TaskOutput::end(Streams& streams, bool surely_alone, TaskEvents& events) {
-  for (OutputCapture& capture : streams.captures) capture.read_available();
+  if (!drained_)
+    for (OutputCapture& capture : streams.captures) capture.read_available();
   pass_on(streams, events);
   if (surely_alone) return idle_.push_back(&streams);
   streams.outlived = true;

@@ -26,6 +26,7 @@ class TaskOutput {
   void update(TaskEvents& events);
 
   Result<Streams*> begin(std::size_t task, Bytes most_kept);
+  // There must have been an update() since its command ended.
   void end(Streams& streams, bool surely_alone, TaskEvents& events);
 
  private:
@@ -38,6 +39,7 @@ class TaskOutput {
   std::map<Count, Streams> streams_;
   Count made_ = 0;
   std::vector<Streams*> idle_;
+  bool drained_ = false;  // The last update() read every pipe that held anything.
 };
 
 }  // namespace tidemark

@@ -49,7 +49,8 @@ def row(workflow: Path) -> list[str]:
         tasks = write_files(workflow)
         first, second = makespan_and_peak(RUN_DAG), makespan_and_peak(RUN_DAG)
         sure = POOL_MIB // LARGEST_TASK_MIB
-        safe = sure + bisect.bisect(range(sure + 1, SLOTS + 1), POOL_MIB, key=lambda j: make(j)[1])
+        safe = sure + bisect.bisect(range(sure + 1, SLOTS + 1), False,
+                                    key=lambda jobs: make(jobs)[1] > POOL_MIB)
         runs = [first, second, make(safe)]
     return [workflow.stem, str(tasks), *(f"{time:.2f} s, {peak:.0f} MiB" for time, peak in runs),
             str(safe)]
