@@ -75,7 +75,7 @@ std::vector<std::pair<TaskIndex, std::string>> Console::held_up() const {
     if (state != TaskState::ready && state != TaskState::admitted && !run_.queued.contains(task))
       continue;
     ++asked;
-    if (std::string why = run_.why(task);
+    if (const std::string why = run_.why(task);
         !why.starts_with("needs cpu_slots=1,") && !why.starts_with("waits to be submitted"))
       found.emplace_back(task, printable(why));
   }

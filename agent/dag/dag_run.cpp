@@ -84,7 +84,7 @@ AttemptBrief AttemptBrief::of_success(std::string_view record) {
   return brief;
 }
 
-GrantTimeline::GrantTimeline(const Amounts& pool) : held_(pool) {
+GrantTimeline::GrantTimeline(Amounts pool) : held_(std::move(pool)) {
   for (auto& [resource, amount] : held_) amount = 0;
   peak_ = held_;
 }

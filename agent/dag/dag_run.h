@@ -41,7 +41,7 @@ struct TaskRun {
 // What the tasks were granted together, after each change.
 class GrantTimeline {
  public:
-  explicit GrantTimeline(const Amounts& pool);
+  explicit GrantTimeline(Amounts pool);
   void add(Seconds at, const Amounts& grant, int sign);
 
   [[nodiscard]] const Amounts& peak() const { return peak_; }

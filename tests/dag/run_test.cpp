@@ -214,6 +214,7 @@ TEST_F(DagRunning, WritesATraceAPageAndToStatsd) {
   const Fd statsd(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
+  if (statsd.get() < 0) FAIL();
   ASSERT_EQ(bind(statsd.get(), reinterpret_cast<sockaddr*>(&address), size), 0);
   getsockname(statsd.get(), reinterpret_cast<sockaddr*>(&address), &size);
   write_dag(
