@@ -39,7 +39,7 @@ void PoolClient::started(Id id, pid_t root) {
 void PoolClient::release(Id id, Outcome outcome) {
   if (claims_.erase(id) == 0) return;
   released_[id] = outcome;
-  tell_soon();
+  next_update_ = now();  // Even between tries: this process may be about to exit.
 }
 
 void PoolClient::tell_soon() {

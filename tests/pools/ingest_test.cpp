@@ -128,9 +128,7 @@ TEST_F(Ingest, TheDaemonsOwnPoolIsTheQueueLocal) {
   waiter.finish();
   EXPECT_TRUE(comes_to(workers, R"({"/running": 0, "/waiting": 0, "/started_last_day": 2,
                                     "/ended_last_day/failure": 1})"_json));
-  // The holder may have ended before it found the new daemon.
-  const Json endings = workers()["ended_last_day"];
-  EXPECT_EQ(endings.value("success", 0) + endings.value("lost", 0), 1) << endings;
+  EXPECT_EQ(workers()["ended_last_day"]["success"], 1);
   EXPECT_GE(workers()["p90_wait_seconds"], waited);
 }
 

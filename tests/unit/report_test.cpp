@@ -39,6 +39,7 @@ RunRecord build() {
                          .max_memory = 210 * kMiB,
                          .peak_share = 200 * kMiB},
                         {.id = 3, .parent_id = 1, .pid = 12, .name = "ld", .start = 2s}};
+  used.thread_reading = {.at = 12.5s, .total = {20s, 5s}, .born = 5, .limits = {.affinity = 2}};
   used.detail_complete = true;
   return {.command = {"make", "-j2"},
           .exit_code = 0,
@@ -51,6 +52,7 @@ TEST(Summary, FitsOnAFewLines) {
   EXPECT_EQ(format_summary(build(), {}), R"(make -j2  exit 0  eBPF, exact
   wall      12.5 s
   CPU       20.0 s     1.60 cores; 25% in the kernel; 5 processes
+  workers   high_cpu   it uses 80% of its 2 CPUs, mostly in user code
   memory    280 MiB    peak at 8.00 s; RSS sums to 1.76 GiB
   request   320 MiB
   over time ▅█▁ CPU
