@@ -91,8 +91,8 @@ std::uint32_t stable_hash(std::string_view text) {
   return hash;
 }
 
-Status set_variable(Variables& variables, const CrontabLine& line) {
-  const std::string name(line.variable);
+Status check_variable(const CrontabLine& line) {
+  const std::string_view name = line.variable;
   if (name == "CRON_TZ")
     if (const auto probe = Schedule::parse("@reboot", line.rest); !probe)
       return line.place.error("CRON_TZ: " + probe.error());
@@ -101,7 +101,6 @@ Status set_variable(Variables& variables, const CrontabLine& line) {
         "MAILTO is not an address; write it like ops@example.com, or \"\" for no mail");
   if (name == "SHELL" && line.rest.empty())
     return line.place.error("SHELL is empty; name a shell, or remove the line");
-  if (name != "LOGNAME") variables[name] = line.rest;  // cron lets nobody change that one.
   return {};
 }
 
@@ -112,8 +111,9 @@ std::string value_or(const Variables& variables, const std::string& name,
 }
 
 Result<JobConfig> read_job(const CrontabLine& line, const std::string& owner,
-                           const Variables& variables, JobConfig job) {
-  const auto schedule = Schedule::parse(line.schedule, value_or(variables, "CRON_TZ", ""));
+                           const Variables& variables, bool we_run_it, JobConfig job) {
+  const auto schedule =
+      Schedule::parse(line.schedule, we_run_it ? value_or(variables, "CRON_TZ", "") : "");
   if (!schedule) return line.place.error(schedule.error());
   auto rest = line.rest;
   job.user = owner.empty() ? take_word(rest) : owner;
@@ -134,7 +134,7 @@ Result<JobConfig> read_job(const CrontabLine& line, const std::string& owner,
   job.env_file.clear();
   job.group.clear();
   job.working_directory = value_or(variables, "HOME", "");
-  if (!job.working_directory.empty() && !job.working_directory.starts_with('/'))
+  if (we_run_it && !job.working_directory.empty() && !job.working_directory.starts_with('/'))
     return line.place.error("HOME is not an absolute path; write it out, as cron expands nothing");
   job.mail_output_to = value_or(variables, "MAILTO", job.user);
   return job;
@@ -166,12 +166,20 @@ Result<std::vector<CrontabJob>> read_crontab(const SourceFile& source, const Cro
   Variables variables{{"PATH", "/usr/bin:/bin"}, {"SHELL", "/bin/sh"}};
   std::map<std::string, int> uses;
   std::vector<CrontabJob> jobs;
+  const bool we_run_it = !form.on_unreadable_line;
   for (const CrontabLine& line : lines) {
     if (!line.variable.empty()) {
-      TRY(set_variable(variables, line));
+      if (we_run_it) TRY(check_variable(line));
+      // Cron lets nobody change that one.
+      if (line.variable != "LOGNAME") variables[std::string(line.variable)] = line.rest;
       continue;
     }
-    JobConfig job = TRY(read_job(line, owner, variables, defaults));
+    auto read = read_job(line, owner, variables, we_run_it, defaults);
+    if (!read && !we_run_it) {
+      form.on_unreadable_line(read.error());
+      continue;
+    }
+    JobConfig job = TRY(std::move(read));
     job.name = crontab_job_name(source.path, job);
     if (const int use = ++uses[job.name]; use > 1) job.name += fmt::format("-{}", use);
     jobs.push_back({std::move(job), line.place.line});

@@ -1,6 +1,8 @@
 // Crontabs, as Debian's cron reads them.
 #pragma once
 
+#include <functional>
+
 #include "config/config.h"
 #include "config/lines.h"
 #include "config/sources.h"
@@ -11,6 +13,9 @@ namespace tidemark {
 struct CrontabForm {
   std::string user;
   std::optional<bool> user_column;
+  // Set when Debian's cron runs the jobs, and not we. CRON_TZ then counts for nothing, MAILTO,
+  // SHELL and HOME are cron's affair, and a line that cannot be read is passed here and left out.
+  std::function<void(const Error&)> on_unreadable_line;
 };
 
 struct CrontabJob {

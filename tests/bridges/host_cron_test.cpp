@@ -104,6 +104,17 @@ TEST_F(HostCron, AJobCanHaveRulesOfItsOwn) {
   EXPECT_EQ(job(name)["conditions"][0]["condition"], "over_budget");
 }
 
+TEST_F(HostCron, WhatCronPutsUpWithHidesNoOtherJobOfItsFile) {
+  write_crontab("etc/cron.d/odd",
+                "CRON_TZ=Nowhere\n0 22-2 * * * root falling\n@reboot root true first\n"
+                "HOME=relative\n0 4 * * * root second");
+  watch();
+  EXPECT_EQ(line("second")["schedule"], "0 4 * * *");
+  EXPECT_THAT(scratch.read("daemon.log"), HasSubstr("/etc/cron.d/odd:5"));
+  const Running cron = start_cron();
+  EXPECT_EQ(await_runs(reference("first"), 1).at(0)["outcome"], "success");
+}
+
 TEST_F(HostCron, OnlyWhatCronReadsIsListedAndABrokenCrontabKeepsItsJobs) {
   write_crontab("etc/cron.d/ours", "CRON_TZ=Pacific/Chatham\r\n0 4 * * * root kept\r");
   write_crontab("etc/cron.d/other", "0 4 * * * root removed");

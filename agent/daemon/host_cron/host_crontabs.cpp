@@ -32,21 +32,19 @@ std::optional<std::string> stamp_of(const std::string& path) {
                      file.st_ctim.tv_nsec);
 }
 
-Result<std::vector<CronLine>> read_cron_lines(const std::string& path, const std::string& user,
+Result<std::vector<CronLine>> read_cron_lines(const std::string& path, const CrontabForm& form,
                                               std::size_t most_jobs_a_user) {
   const Sources sources(Permissions::enforce, kLargestCrontab);
   const SourceFile source = TRY(sources.read_of_any_owner(path));
   std::vector<CronLine> lines;
-  for (auto& [job, number] : TRY(read_crontab(source, {user, user.empty()}, {}, sources))) {
+  for (auto& [job, number] : TRY(read_crontab(source, form, {}, sources))) {
     const passwd* account = getpwnam(job.user.c_str());
-    // Debian's cron keeps the host's time, whatever CRON_TZ says.
-    const auto schedule = Schedule::parse(job.schedule ? job.schedule->text() : "", "");
-    if (account == nullptr || !schedule) continue;  // Cron does not run it either.
-    CronLine line{.key = {user.empty() ? 0 : account->pw_uid, Origin::cron, job.name},
+    if (account == nullptr || !job.schedule) continue;  // Cron does not run it either.
+    CronLine line{.key = {form.user.empty() ? 0 : account->pw_uid, Origin::cron, job.name},
                   .uid = account->pw_uid,
                   .number = number,
                   .user = job.user,
-                  .schedule = *schedule,
+                  .schedule = *job.schedule,
                   .command = std::move(job.command)};
     if (line.key.owner != 0 && lines.size() == most_jobs_a_user) {
       log_error(fmt::format("{}:{}: the jobs from here on are past userQuota.jobs", path, number));
@@ -70,12 +68,16 @@ bool refresh(HostCrontabs& crontabs, std::size_t most_jobs_a_user) {
     HostCrontab& crontab = crontabs[path] = std::move(before[path]);
     if (std::exchange(crontab.stamp, *stamp) == *stamp) continue;
     changed = true;
-    auto lines = read_cron_lines(path, user, most_jobs_a_user);
-    crontab.is_unreadable = !lines;
+    crontab.is_unreadable = false;
+    const auto complain = [&crontab](const Error& error) {
+      if (!std::exchange(crontab.is_unreadable, true))
+        log_error("a crontab may have jobs that are not watched: " + error.message);
+    };
+    auto lines = read_cron_lines(path, {user, user.empty(), complain}, most_jobs_a_user);
     if (lines)
       crontab.lines = *std::move(lines);
     else
-      log_error("a crontab's jobs are watched as they last were: " + lines.error().message);
+      complain(lines.error());
   }
   return changed || before.size() != crontabs.size();
 }

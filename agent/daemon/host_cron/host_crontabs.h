@@ -20,7 +20,7 @@ struct CronLine {
 
 struct HostCrontab {
   std::string stamp;  // It changes whenever the file does.
-  // Whether the latest read failed. The lines are then from the last that did not, if any.
+  // Whether the file, or a line of it, could not be read. `lines` may then lack some of its jobs.
   bool is_unreadable = false;
   std::vector<CronLine> lines;
 };
