@@ -34,8 +34,8 @@ declare namespace Api {
     exact: boolean;
     inexact_reasons: string[];
     notes: string[];
-    cpu_total_seconds: number;
-    cpu_system_seconds: number;
+    cpu_total_seconds: Figure;
+    cpu_system_seconds: Figure;
     max_memory_bytes: number;
     max_memory_at_seconds: Figure;
     max_memory_shared_bytes: number;
@@ -107,6 +107,7 @@ declare namespace Api {
     conditions: Condition[];
     silenced_until: string | null;
     last_run: { run_id: string; outcome: string; started_at: string; duration: Figure } | null;
+    details: { file?: string; line?: number; why_unscheduled?: string | null } | null;
   }
 
   interface Condition {

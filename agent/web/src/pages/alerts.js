@@ -5,7 +5,7 @@ import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
 import { table } from "../parts/table.js";
 import { card, empty, heading, link, note, when } from "../parts/widgets.js";
-import { conditionBadge, jobLink, silenceButton } from "./job_parts.js";
+import { conditionBadge, hasTab, jobLink, silenceButton } from "./job_parts.js";
 
 /** @import {Loaded} from "../lib/store.js" */
 
@@ -26,12 +26,12 @@ export function openAlerts() {
  */
 function culprit({ job, owner, origin }, run, kind) {
   const tab = {
-    failed: origin === "cli" ? "history" : "logs",
+    failed: origin === "bridge" ? "history" : "logs", // That is where a reported error shows.
     over_budget: "processes",
     slow: "workers",
   }[kind];
   return link(
-    run && tab
+    run && tab && hasTab({ origin }, tab)
       ? jobLink({ name: job, owner, origin }, tab, run)
       : jobLink({ name: job, owner, origin }),
     job,

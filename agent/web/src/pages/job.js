@@ -9,7 +9,9 @@ import { logsTab } from "./job_logs.js";
 import {
   conditionBadge,
   controls,
+  hasTab,
   healthBadges,
+  isRunByDaemon,
   jobLink,
   jobPath,
   liveChips,
@@ -30,16 +32,21 @@ import { processesTab, workersTab } from "./job_workers.js";
  */
 /** @typedef {(view: JobView) => Content} Tab */
 
+/** @param {Api.Job} job A bridge tells nothing of a run until it ends. */
+const isSeenLive = (job) => job.running > 0 && job.origin !== "bridge";
+
 /** @param {Api.Job} job */
-function noRuns({ running, next_run }) {
-  if (running > 0) return empty("The first run is under way", "The other tabs show it live.");
+function noRuns(job) {
+  const { running, next_run } = job;
+  if (running > 0)
+    return empty("The first run is under way", isSeenLive(job) && "The other tabs show it live.");
   return next_run
     ? empty("No runs yet", "The first is due ", when(next_run), ".")
-    : empty("No runs yet", "Start it to see one.");
+    : empty("No runs yet", isRunByDaemon(job) && "Start it to see one.");
 }
 
 /** @type {(tab: Tab) => Tab} */
-const ofRun = (tab) => (view) => (view.run || view.job.running > 0 ? tab(view) : noRuns(view.job));
+const ofRun = (tab) => (view) => (view.run || isSeenLive(view.job) ? tab(view) : noRuns(view.job));
 
 /** @type {(tab: Tab) => Tab} */
 const ofMeasuredRun = (tab) => (view) =>
@@ -78,7 +85,7 @@ function runPicker(job, runs, tab, chosen) {
     .map((run) => [run.run_id, `${dateTime(unixTime(run.started_at))}, ${run.outcome}`])
     .reverse();
   if (chosen && !runs.some((run) => run.run_id === chosen)) options.push([chosen, chosen]);
-  options.unshift(["", job.running > 0 ? "Running now" : "Latest"]);
+  options.unshift(["", isSeenLive(job) ? "Running now" : "Latest"]);
   const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) =>
     location.replace(jobLink(job, tab, target.value || undefined));
   const items = options.map(([value, text]) => h("option", { key: value, value }, text));
@@ -90,6 +97,8 @@ function jobHeading(job) {
   const facts = [
     job.command && job.origin !== "dag" && code(commandLine(job.command)),
     job.schedule && h("span", null, "Schedule ", code(job.schedule)),
+    job.details?.why_unscheduled && h("span", null, "No schedule: ", job.details.why_unscheduled),
+    job.details?.file && h("span", null, "From ", code(`${job.details.file}:${job.details.line}`)),
     job.next_run && h("span", null, "Next run ", when(job.next_run)),
     job.silenced_until && h("span", null, "Silence ends ", when(job.silenced_until)),
   ];
@@ -109,11 +118,12 @@ function jobHeading(job) {
  * @param {Route} route
  */
 export function tabbedPage(name, tabs, { path: [, , asked], query: { run: chosen } }) {
-  const tab = Object.hasOwn(tabs, asked) ? asked : Object.keys(tabs)[0];
   /** @type {Loaded<Api.Runs>} */
   const history = load(jobPath(name, ["runs"]), 2);
   return whenLoaded(load(jobPath(name), 2), (/** @type {Api.Job} */ job) => {
-    const links = Object.keys(tabs).map((each) =>
+    const offered = Object.keys(tabs).filter((each) => hasTab(job, each));
+    const tab = offered.includes(asked) ? asked : offered[0];
+    const links = offered.map((each) =>
       h(
         "a",
         { href: jobLink(job, each, chosen), "aria-current": each === tab && "page" },
@@ -124,7 +134,7 @@ export function tabbedPage(name, tabs, { path: [, , asked], query: { run: chosen
     const latest = [...runs, job.last_run]
       .filter((run) => run && run.outcome !== "skipped")
       .at(-1)?.run_id;
-    const run = chosen ?? (job.running > 0 ? undefined : latest);
+    const run = chosen ?? (isSeenLive(job) ? undefined : latest);
     const picker = tab !== "history" && runs.length > 0 && runPicker(job, runs, tab, chosen);
     return [
       ...jobHeading(job),

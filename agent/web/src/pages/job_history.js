@@ -3,7 +3,7 @@ import { count, counted, dateTime, duration, share, size, unixTime, words } from
 import { ending } from "../parts/run.js";
 import { figureColumn, table } from "../parts/table.js";
 import { link, note, outcomeBadge, stats } from "../parts/widgets.js";
-import { jobLink } from "./job_parts.js";
+import { hasTab, jobLink } from "./job_parts.js";
 
 /** @import {JobView} from "./job.js" */
 
@@ -39,7 +39,7 @@ function remarks(run) {
  */
 function firstTab(job, run) {
   if (job.origin === "dag") return "run";
-  return run.resources ? "resources" : "logs";
+  return run.resources || !hasTab(job, "logs") ? "resources" : "logs";
 }
 
 /** @param {JobView} view */
@@ -61,11 +61,11 @@ export function historyTab({ job, history }) {
         sort: (run) => run.outcome,
         cell: (run) => [outcomeBadge(run.outcome), remarks(run)],
       },
-      job.origin !== "dag" && { title: "Workers", cell: workers },
+      job.origin !== "dag" && hasTab(job, "workers") && { title: "Workers", cell: workers },
       figureColumn("Wall time", (run) => run.duration, duration),
       figureColumn("CPU time", (run) => run.resources?.cpu_total_seconds, duration),
       figureColumn("Peak memory", (run) => run.resources?.max_memory_bytes, size),
-      job.origin !== "cli" && {
+      hasTab(job, "logs") && {
         title: "Output",
         kind: "controls",
         cell: (run) => link(jobLink(job, "logs", run.run_id), "Logs"),

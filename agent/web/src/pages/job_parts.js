@@ -29,6 +29,22 @@ export const jobLink = ({ name, owner, origin }, tab, run) =>
     ? linkTo(["dags", name, tab ?? "run"], { run })
     : linkTo(["jobs", name, tab ?? "history"], { owner, run });
 
+/**
+ * The tabs of a job that something else runs. Only a bridge sends output, and it shows us no process.
+ * @type {Record<string, string[]>}
+ */
+const TABS_BY_ORIGIN = {
+  cli: ["history", "resources", "processes", "workers"],
+  cron: ["history", "resources", "processes", "workers"],
+  bridge: ["history", "logs", "resources"],
+};
+
+/** @type {(job: {origin: string}, tab: string) => boolean} */
+export const hasTab = ({ origin }, tab) => TABS_BY_ORIGIN[origin]?.includes(tab) ?? true;
+
+/** @param {Api.Job} job */
+export const isRunByDaemon = ({ origin }) => origin === "config" || origin === "dag";
+
 /** @param {string} name Of a condition, or another kind of alert. */
 export function conditionBadge(name) {
   /** @type {Record<string, Tone>} */
@@ -92,7 +108,7 @@ export function liveChips({ running_resources: use }) {
  * @param {Api.Job} job
  */
 export function controls(job) {
-  if (job.origin !== "config" && job.origin !== "dag") return null;
+  if (!isRunByDaemon(job)) return null;
   const post = (/** @type {string} */ verb, /** @type {string} */ done) => () =>
     act(jobPath(job, [verb]), `${done} ${job.name}`);
   const pause = job.paused ? post("resume", "Resumed") : post("pause", "Paused");

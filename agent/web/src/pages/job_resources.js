@@ -4,7 +4,7 @@ import { charts } from "../parts/charts.js";
 import { whenLoaded } from "../parts/loading.js";
 import { caveats, runFigures, useCard } from "../parts/run.js";
 import { card, empty, link } from "../parts/widgets.js";
-import { jobLink, jobPath } from "./job_parts.js";
+import { hasTab, jobLink, jobPath } from "./job_parts.js";
 
 /** @import {Content} from "../lib/dom.js" */
 /** @import {Panel} from "../parts/charts.js" */
@@ -65,7 +65,7 @@ export function resourcesTab({ job, history, run }) {
     ? whenMeasured(job, run, (record, used) => [
         caveats(record),
         runFigures(record, used),
-        useCard("Over the run", links, record.started_at, used.series),
+        hasTab(job, "processes") && useCard("Over the run", links, record.started_at, used.series),
       ])
     : whenLoaded(load(jobPath(job, ["resources"], { limit: 1 }), 1), live);
   return [shown, trends(history.runs)];

@@ -20,14 +20,13 @@ export function ending({ exit_code, signal, limit }) {
  * @param {Api.Resources} used
  */
 export function runFigures(run, used) {
-  const cores = run.duration ? `${(used.cpu_total_seconds / run.duration).toFixed(2)} cores` : "";
-  const kernel =
-    used.cpu_total_seconds > 0 &&
-    `${share(used.cpu_system_seconds / used.cpu_total_seconds)} in the kernel`;
+  const { cpu_total_seconds: cpu, cpu_system_seconds: system } = used;
+  const cores = cpu !== null && run.duration && `${(cpu / run.duration).toFixed(2)} cores`;
+  const kernel = cpu && system !== null && `${share(system / cpu)} in the kernel`;
   const peakAt = used.max_memory_at_seconds;
   return stats([
     ["Wall time", duration(run.duration), ending(run)],
-    ["CPU time", duration(used.cpu_total_seconds), [cores, kernel].filter(Boolean).join(", ")],
+    ["CPU time", duration(cpu), [cores, kernel].filter(Boolean).join(", ")],
     ["Peak memory", size(used.max_memory_bytes), peakAt !== null && `at ${duration(peakAt)}`],
     ["Memory to request", size(used.suggested_memory_bytes), "with mapped files and a margin"],
     ["Processes", count(used.processes), used.threads !== null && counted(used.threads, "thread")],
