@@ -33,9 +33,10 @@ std::string size_in_words(const RunFacts& run) {
   std::vector<std::string> makers;
   for (const Json& program : run.peak)
     makers.push_back(program["name"].get<std::string>() + ' ' + as_size(program["bytes"]));
+  const char* took = size["duration"].is_number() ? "took" : "used";
   return fmt::format(". The run {} {}{}{}",
-                     run.record["outcome"].is_null() ? "has so far taken" : "took",
-                     join(parts, ", "), makers.empty() ? "" : " (" + join(makers, ", ") + ')',
+                     run.record["outcome"].is_null() ? "has so far taken" : took, join(parts, ", "),
+                     makers.empty() ? "" : " (" + join(makers, ", ") + ')',
                      run.record["resources"]["exact"] == true ? "" : "; these are not exact");
 }
 
@@ -80,7 +81,7 @@ AlertText AlertText::opening(const Symptom& symptom, const Expectation& expected
   AlertText text{name_of(condition), kVerbOfCondition.at(static_cast<std::size_t>(condition)),
                  explain(symptom, expected)};
   if (const Json reason = run.record.is_null() ? Json() : fail_reason(run.record);
-      reason.is_string())
+      reason.is_string() && reason != "failure")
     text.detail += fmt::format(" ({})", printable(reason.get<std::string>(), 300));
   return text;
 }

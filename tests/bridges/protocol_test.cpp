@@ -47,6 +47,11 @@ TEST_F(Protocol, AnAppsTokenReportsForItAndDoesNothingElse) {
   EXPECT_EQ(post("/mcp", "{}")["status"], 403);
 }
 
+TEST_F(Protocol, AFailureWithNoReasonIsGivenNone) {
+  report("a/close", R"({"outcome": "failure"})");
+  EXPECT_EQ(agent("alerts")["alerts"][0]["detail"], "an attempt failed");
+}
+
 TEST_F(Protocol, OptionsApplyAsDefaultsThenTheScheduleThenTheJobsOwn) {
   const auto answer = sync(
       R"({"name": "plain", "schedules": [{"expression": "0 0 1 1 *", "timezone": "Asia/Tokyo"}]},

@@ -26,7 +26,7 @@ TEST_F(Quartz, OnlyTheSchedulesThatWeReadAsItDoesAreWatched) {
   ASSERT_TRUE(eventually([&] { return agent("jobs").size() == 9; })) << agent("jobs");
   second_instance.finish();
   EXPECT_EQ(job("billing:named")["schedule"], "0 0 9 ? * MON");
-  EXPECT_EQ(job("billing:hourly")["schedule"], "every 3600000ms");
+  EXPECT_EQ(job("billing:hourly")["schedule"], "every 1h");
   EXPECT_THAT(why_unscheduled("numbered"), testing::HasSubstr("do not read"));
   EXPECT_THAT(why_unscheduled("calendar"), testing::HasSubstr("calendar"));
   EXPECT_THAT(why_unscheduled("twice"), testing::HasSubstr("several"));

@@ -2,7 +2,9 @@ package tidemark.quartz;
 
 import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
+import java.time.Duration;
 import java.util.Date;
+import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 import org.quartz.CronTrigger;
@@ -76,16 +78,21 @@ final class Declarations {
       schedule.addProperty("opaque", "its trigger has ended");
     } else if (trigger instanceof CronTrigger cron) {
       schedule.addProperty("expression", withoutEveryYear(cron.getCronExpression()));
-      schedule.addProperty("timezone", cron.getTimeZone().getID());
+      schedule.addProperty("timezone", cron.getTimeZone().toZoneId().getId());
       schedule.add("next", fireTimes(trigger, now));
     } else if (trigger instanceof SimpleTrigger simple
         && simple.getRepeatCount() == SimpleTrigger.REPEAT_INDEFINITELY) {
-      schedule.addProperty("expression", "every " + simple.getRepeatInterval() + "ms");
+      schedule.addProperty("expression", every(simple.getRepeatInterval()));
       schedule.add("next", fireTimes(trigger, now));
     } else {
       schedule.addProperty("opaque", "its trigger is neither cron nor an endless interval");
     }
     return schedule;
+  }
+
+  /** People read it too, so PT1H30M becomes "every 1h30m". */
+  private static String every(long millis) {
+    return "every " + Duration.ofMillis(millis).toString().substring(2).toLowerCase(Locale.ROOT);
   }
 
   /** A seventh field is the year, which the daemon does not read. */

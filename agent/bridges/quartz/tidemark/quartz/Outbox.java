@@ -83,7 +83,7 @@ final class Outbox {
           failing = false;
         } catch (IOException e) {
           if (!failing) {
-            Log.LOGGER.log(Level.WARNING, "Tidemark takes no reports, so they are kept: {0}", e);
+            Log.LOGGER.log(Level.WARNING, "Tidemark takes no reports, so they are kept: " + e);
           }
           failing = true;
           Thread.sleep(RETRY.toMillis());
