@@ -1,5 +1,7 @@
 #include "watchdog/views.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "watchdog/moments.h"
@@ -8,6 +10,10 @@ namespace tidemark {
 namespace {
 
 constexpr Seconds kLongestSilence = std::chrono::days(366);
+
+tl::unexpected<Error> no_such_job(const std::string& name) {
+  return tl::unexpected(Error{fmt::format("there is no job '{}'", name), 404});
+}
 
 Result<Moment> end_of_silence(const Json& question, Moment now) {
   if (question.contains("for") == question.contains("until"))
@@ -56,6 +62,11 @@ Result<Json> describe_alerts(Watchdog& watchdog, const AlertFilter& filter) {
     }
   }
   Json alerts = TRY(load_alerts(watchdog.ledger().database(), filter));
+  // Or a misspelt name would look like a job that is well.
+  const auto is_meant = [&](const auto& entry) { return filter.admits(entry.first); };
+  if (filter.job && alerts.empty() && std::ranges::none_of(watchdog.jobs(), is_meant) &&
+      std::ranges::none_of(watchdog.ledger().jobs(), is_meant))
+    return no_such_job(*filter.job);
   auto undelivered = watchdog.outbox().undelivered();
   for (Json& alert : alerts) {
     const std::string id = alert["id"];
@@ -67,7 +78,7 @@ Result<Json> describe_alerts(Watchdog& watchdog, const AlertFilter& filter) {
 Result<Json> answer_silence(Watchdog& watchdog, uid_t owner, const Json& question) {
   const std::string name = question.at("job");
   const auto key = watchdog.resolve(owner, name);
-  if (!key) return tl::unexpected(Error{fmt::format("there is no job '{}'", name), 404});
+  if (!key) return no_such_job(name);
   std::optional<Moment> until;
   if (question.at("ask") == "silence") {
     const auto end = end_of_silence(question, watchdog.now());

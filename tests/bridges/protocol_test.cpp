@@ -52,6 +52,12 @@ TEST_F(Protocol, AFailureWithNoReasonIsGivenNone) {
   EXPECT_EQ(agent("alerts")["alerts"][0]["detail"], "an attempt failed");
 }
 
+TEST_F(Protocol, AMisspeltJobIsNotSaidToBeWell) {
+  sync(R"({"name": "invoice"})");
+  EXPECT_THAT(alerts_of(kInvoice), IsEmpty());
+  EXPECT_THAT(shell("agent alerts invoice 2>&1").out, HasSubstr("there is no job 'invoice'"));
+}
+
 TEST_F(Protocol, OptionsApplyAsDefaultsThenTheScheduleThenTheJobsOwn) {
   const auto answer = sync(
       R"({"name": "plain", "schedules": [{"expression": "0 0 1 1 *", "timezone": "Asia/Tokyo"}]},
