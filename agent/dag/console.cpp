@@ -17,7 +17,10 @@ bool ends_in_mid_line(std::string_view text) { return !text.empty() && !text.end
 }  // namespace
 
 void Console::say(std::string_view text) {
-  if (std::exchange(line_drawn_, false)) std::ignore = write_all(STDERR_FILENO, kEraseLine);
+  std::string before(std::exchange(line_drawn_, false) ? kEraseLine : "");
+  for (const Success& success : untold_) before += success_line(success);
+  untold_.clear();
+  std::ignore = write_all(STDERR_FILENO, before);
   std::ignore = write_all(STDERR_FILENO, text);
 }
 
@@ -32,8 +35,15 @@ void Console::wrote(TaskIndex task, std::string_view out, std::string_view err) 
   if (ends_in_mid_line(err)) say("\n");
 }
 
-std::string Console::tally() const {
-  return fmt::format("[{}/{}]", run_.count_ended(), run_.tasks.size());
+std::string Console::success_line(const Success& success) const {
+  const AttemptBrief& brief = *run_.tasks[success.task].last;
+  const auto memory = brief.memory_text();
+  return fmt::format("{} {}  {}{}{}\n", tally(success.number), run_.config(success.task).id,
+                     format_duration(brief.duration), memory ? "  " + *memory : "", estimate());
+}
+
+std::string Console::tally(std::size_t ended) const {
+  return fmt::format("[{}/{}]", ended, run_.tasks.size());
 }
 
 std::string Console::estimate() const {
@@ -55,9 +65,8 @@ void Console::ended(TaskIndex task, const RunRecord& /*record*/) {
   } else if (!options_.live && !options_.quiet) {
     // The last estimate may have been made while it had, by its cost, long to go.
     if (brief.duration >= kBetweenLooks) estimating_.if_due([this] { renew_estimate(); });
-    const auto memory = brief.memory_text();
-    say(fmt::format("{} {}  {}{}{}\n", tally(), id, format_duration(brief.duration),
-                    memory ? "  " + *memory : "", estimate()));
+    untold_.push_back({task, run_.count_ended()});
+    if (!run_.is_brisk) say("");
   }
 }
 
@@ -106,6 +115,7 @@ void Console::look() {
     line_drawn_ = true;
     return;
   }
+  say("");
   for (const auto& [task, why] : held_up())
     if (explained_.insert(task).second)
       say(fmt::format("{} {} {}\n", tally(), run_.config(task).id, why));

@@ -32,11 +32,18 @@ class Console final : public RunListener {
  private:
   static constexpr Seconds kBetweenLooks{0.2};
 
-  // Writes to stderr, in place of the live line.
+  struct Success {
+    TaskIndex task;
+    std::size_t number;
+  };
+
+  // Writes to stderr, in place of the live line, and after the successes that are still untold.
   void say(std::string_view text);
+  [[nodiscard]] std::string success_line(const Success& success) const;
   void renew_estimate();
   void look();
-  [[nodiscard]] std::string tally() const;
+  [[nodiscard]] std::string tally() const { return tally(run_.count_ended()); }
+  [[nodiscard]] std::string tally(std::size_t ended) const;
   [[nodiscard]] std::string estimate() const;
   // Some tasks that could run but for the pool, each with its reason.
   [[nodiscard]] std::vector<std::pair<TaskIndex, std::string>> held_up() const;
@@ -47,6 +54,7 @@ class Console final : public RunListener {
   Pacer pacer_{kBetweenLooks};
   Pacer estimating_{Seconds()};
   std::optional<Seconds> expected_end_;
+  std::vector<Success> untold_;
   std::set<TaskIndex> explained_;
   std::optional<TaskIndex> last_writer_;
   Status output_;

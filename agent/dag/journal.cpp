@@ -95,27 +95,28 @@ Status Journal::begin(const std::map<TaskIndex, std::string>& records) {
 }
 
 // Nothing may follow a line that was written in part.
-Status Journal::append(std::string_view line) {
-  if (!file_) return {};
-  Status written = write_all(file_.get(), line);
+Status Journal::flush() {
+  Status written = file_ ? write_all(file_.get(), unwritten_) : Status();
   if (!written) file_ = {};
+  unwritten_.clear();
   return written;
 }
 
-Status Journal::launched(TaskIndex task, std::string_view handle) {
-  return append(fmt::format("launched\t{}\t{}\n", workload_->dag.id(task), handle));
+void Journal::launched(TaskIndex task, std::string_view handle) {
+  unwritten_ += fmt::format("launched\t{}\t{}\n", workload_->dag.id(task), handle);
 }
 
-Status Journal::succeeded(TaskIndex task, std::string_view record) {
-  return append(success_line(task, record));
+void Journal::succeeded(TaskIndex task, std::string_view record) {
+  unwritten_ += success_line(task, record);
 }
 
-Status Journal::did_not_succeed(TaskIndex task) {
-  return append(fmt::format("ended\t{}\n", workload_->dag.id(task)));
+void Journal::did_not_succeed(TaskIndex task) {
+  unwritten_ += fmt::format("ended\t{}\n", workload_->dag.id(task));
 }
 
 Status Journal::close() {
-  TRY(append(kClosed.substr(1)));
+  unwritten_ += kClosed.substr(1);
+  TRY(flush());
   return file_.close();
 }
 

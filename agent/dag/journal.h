@@ -9,7 +9,7 @@
 
 namespace tidemark {
 
-// Each event is one line and one write, so a crash loses at most the line being written.
+// Each event is one line. A crash loses only the lines that have not been flushed whole.
 class Journal {
  public:
   // What the run before left.
@@ -29,9 +29,10 @@ class Journal {
   // Starts this run's journal in place of the last, with those records carried over.
   Status begin(const std::map<TaskIndex, std::string>& records);
 
-  Status launched(TaskIndex task, std::string_view handle);
-  Status succeeded(TaskIndex task, std::string_view record);
-  Status did_not_succeed(TaskIndex task);
+  void launched(TaskIndex task, std::string_view handle);
+  void succeeded(TaskIndex task, std::string_view record);
+  void did_not_succeed(TaskIndex task);
+  Status flush();
   Status close();
 
  private:
@@ -41,12 +42,12 @@ class Journal {
   [[nodiscard]] bool was_closed() const;
   [[nodiscard]] std::string success_line(TaskIndex task, std::string_view record) const;
   void keep_only_sound(std::map<TaskIndex, std::string>& records) const;
-  Status append(std::string_view line);
 
   StateFiles files_;
   const Workload* workload_;
   Fd lock_;
   Fd file_;
+  std::string unwritten_;
 };
 
 }  // namespace tidemark

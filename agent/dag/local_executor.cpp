@@ -95,7 +95,7 @@ class LocalExecutor final : public TaskExecutor {
   void signal_all(int signal) override;
 
  private:
-  Result<Command> command_for(Launch& launch, const std::string& mark) const;
+  Result<Command> command_for(Launch& launch, const std::string& mark);
   Status begin(Launch& launch, TaskEvents& events);
   void reap();
   void take_status(pid_t pid, int status, const rusage& usage);
@@ -107,12 +107,13 @@ class LocalExecutor final : public TaskExecutor {
   TaskOutput output_;
   Fd nothing_;
   Variables inherited_;
+  std::vector<std::string> spare_entries_;
   std::vector<pid_t> strangers_;  // This process, and any that it had started before.
   std::map<std::size_t, LocalTask> tasks_;
   Count launches_ = 0;
 };
 
-Result<Command> LocalExecutor::command_for(Launch& launch, const std::string& mark) const {
+Result<Command> LocalExecutor::command_for(Launch& launch, const std::string& mark) {
   const JobConfig& job = *launch.config->options;
   launch.variables["TIDEMARK_TREE"] = mark;
   const Variables own = TRY(own_variables(launch, options_.user));
@@ -122,7 +123,7 @@ Result<Command> LocalExecutor::command_for(Launch& launch, const std::string& ma
   return Command{.arguments = launch.config->command,
                  .user = options_.user,
                  .signal_mask = options_.signal_mask,
-                 .environment = environment_entries(own, inherited_),
+                 .environment = environment_entries(own, inherited_, std::move(spare_entries_)),
                  .directory = job.working_directory,
                  .own_group = true};
 }
@@ -141,6 +142,7 @@ Status LocalExecutor::begin(Launch& launch, TaskEvents& events) {
   task.record = {.command = command.arguments, .started_at = std::chrono::system_clock::now()};
   task.started = now();
   const auto child = spawn(command);
+  if (command.environment) spare_entries_ = *std::move(command.environment);
   if (!child) {
     output_.end(*task.output, true, events);
     return tl::unexpected(child.error());

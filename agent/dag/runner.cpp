@@ -11,6 +11,9 @@ namespace {
 constexpr Seconds kBetweenLooksWhenTight{0.01};
 constexpr Seconds kBetweenLooksWithRoom{0.1};
 
+constexpr int kEndsInALap = 50;
+constexpr Seconds kBriskLap{0.1};
+
 Amount whole_mib(Bytes size) { return static_cast<Amount>((size + kMiB - 1) / kMiB); }
 
 bool ran_out_of_memory(const RunRecord& record) {
@@ -233,11 +236,20 @@ void Runner::ended(std::size_t index, RunRecord record) {
     record.error = "ended because the pool's memory was overdrawn";
   const AttemptBrief& brief = run_.tasks[task].last.emplace(AttemptBrief::of(record));
   memory_.end(task, brief.memory);
+  if (brief.memory && !run_.on_cluster)
+    run_.peak_memory = std::max(run_.peak_memory.value_or(0), *brief.memory);
+  note_pace(record);
   run_.queued.erase(task);
   run_.grants.release(task, record.outcome);
   run_.timeline.add(run_.elapsed(), attempt.grant.needs, -1);
   settle(task, attempt, record);
   for (RunListener* listener : listeners_) listener->ended(task, record);
+}
+
+void Runner::note_pace(const RunRecord& record) {
+  if (++ends_ % kEndsInALap == 0)
+    run_.is_brisk = now() - std::exchange(lap_began_, now()) < kBriskLap;
+  if (record.duration >= kBriskLap || now() - lap_began_ >= kBriskLap) run_.is_brisk = false;
 }
 
 void Runner::ended_elsewhere(std::size_t task, RunRecord summary, std::string record) {

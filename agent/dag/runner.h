@@ -51,6 +51,7 @@ class Runner final : private TaskEvents {
   void ended_elsewhere(std::size_t task, RunRecord summary, std::string record) override;
   void queued(std::size_t task, std::string_view why) override;
   void noted(std::string text) override;
+  void note_pace(const RunRecord& record);
   void settle(TaskIndex task, const Attempt& attempt, const RunRecord& record);
   void raise_memory(TaskIndex task, const Attempt& attempt, const RunRecord& record);
 
@@ -63,6 +64,8 @@ class Runner final : private TaskEvents {
   MemoryWatch memory_;
   Instant last_look_;
   Instant next_look_ = Instant::max();
+  Count ends_ = 0;
+  Instant lap_began_ = now();
   bool cancelling_ = false;
 };
 

@@ -23,17 +23,18 @@ Result<Variables> own_variables(const Launch& launch, const std::optional<User>&
   return own;
 }
 
-std::vector<std::string> environment_entries(const Variables& own, const Variables& inherited) {
-  std::vector<std::string> entries;
-  entries.reserve(own.size() + inherited.size());
+std::vector<std::string> environment_entries(const Variables& own, const Variables& inherited,
+                                             std::vector<std::string> spare) {
+  std::vector<std::string> entries = std::move(spare);
+  entries.resize(own.size() + inherited.size());
+  std::size_t count = 0;
   const auto add = [&](const std::string& name, const std::string& value) {
-    std::string& entry = entries.emplace_back();
-    entry.reserve(name.size() + 1 + value.size());
-    entry.append(name).append("=").append(value);
+    entries[count++].assign(name).append("=").append(value);
   };
   for (const auto& [name, value] : own) add(name, value);
   for (const auto& [name, value] : inherited)
     if (!own.contains(name)) add(name, value);
+  entries.resize(count);
   return entries;
 }
 

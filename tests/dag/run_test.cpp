@@ -189,6 +189,29 @@ TEST_F(DagRunning, ResumesAfterACrashAndEndsWhatItLeft) {
   EXPECT_FALSE(is_running(stray));
 }
 
+TEST_F(DagRunning, AFloodOfTinyTasksIsJournalledAndToldInFull) {
+  std::string tasks;
+  std::vector<std::string> ids;
+  for (int i = 0; i < 300; ++i)
+    tasks +=
+        fmt::format("- {{id: {}, command: /bin/true}}\n", ids.emplace_back(fmt::format("t{}", i)));
+  write_dag(fmt::format("tasks:\n{}- {{id: last, command: await go; echo last, dependsOn: [{}]}}",
+                        tasks, join(ids, ", ")));
+  Running crashing = start(dag_run() + " 2>progress");
+  EXPECT_TRUE(eventually([&] {
+    return shell(
+               "grep -c '^succeeded\\|^launched.last' state/tidemark/dags/*/journal; grep -c '] "
+               "t[0-9]*  [0-9]' progress")
+               .out == "301\n300\n";
+  }));
+  kill(crashing.pid(), SIGKILL);
+  crashing.finish();
+  scratch.write("go", "");
+  const Json done = run("--resume");
+  EXPECT_EQ(done["tasks"]["last"]["resumed"], false);
+  for (const std::string& id : ids) EXPECT_EQ(done["tasks"][id]["resumed"], true) << id;
+}
+
 TEST_F(DagRunning, RunsWithNowhereToKeepItsState) {
   write_dag("tasks: [{id: a, command: 'true'}]");
   const Json done = run("--state-folder dag.yaml/state");

@@ -77,7 +77,8 @@ export default () => {
     );
     const page = await opened("dag.html");
     await sees(page, "2 of 2");
-    const peak = Math.max(run.peak_memory_bytes, run.tasks.pack.resources.max_memory_bytes);
+    const peak = run.peak_memory_bytes;
+    assert.ok(peak >= run.tasks.pack.resources.max_memory_bytes);
     await sees(page.locator(".stats"), size(peak));
     await page.getByRole("img", { name: "cpu_slots over time" }).waitFor();
     await region(page, "Graph").getByRole("button", { name: "say" }).click();

@@ -206,7 +206,7 @@ void Tracker::deliver(const tm_event& event, std::size_t bytes) const {
 
 // The other hooks run with preemption off. They are skipped only within an interrupt that
 // interrupts them, and no event that we use fires there.
-Count Tracker::skipped_runs() const {
+Count Tracker::skipped_runs() {
   Count skipped = 0;
   for (const char* hook : {"on_rss", "on_exec"}) {
     bpf_prog_info info{};
@@ -214,7 +214,12 @@ Count Tracker::skipped_runs() const {
     if (bpf_obj_get_info_by_fd(part(hook).get(), &info, &size) == 0)
       skipped += info.recursion_misses;
   }
-  return skipped;
+  skipped_read_at_ = now();
+  return skipped_ = skipped;
+}
+
+Count Tracker::skipped_runs_lately() {
+  return now() - skipped_read_at_ < std::chrono::milliseconds(1) ? skipped_ : skipped_runs();
 }
 
 bool Tracker::memcg_hook_fires() const { return globals_->memcg_fires != 0; }

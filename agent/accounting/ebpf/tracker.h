@@ -61,7 +61,9 @@ class Tracker {
   void deliver_events();
 
   // How often the kernel has skipped a hook because another run of it was preempted.
-  [[nodiscard]] Count skipped_runs() const;
+  Count skipped_runs();
+  // The same, or less by what the last millisecond has added, which saves two system calls.
+  Count skipped_runs_lately();
   [[nodiscard]] bool memcg_hook_fires() const;
   [[nodiscard]] KernelCounters counters() const { return object_.counters; }
 
@@ -92,6 +94,8 @@ class Tracker {
   std::vector<EventHandler> handlers_;  // By a tree's index.
   std::size_t next_index_ = 0;
   std::size_t open_trees_ = 0;
+  Count skipped_ = 0;
+  Instant skipped_read_at_;
   __u32 generation_ = 0;
   bool cron_hooks_come_first_ = true;
 };

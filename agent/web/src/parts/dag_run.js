@@ -58,11 +58,7 @@ function figures(run, tasks) {
     .map((name) => `${count(inState(name))} ${name === "failure" ? "failed" : name}`);
   const measured = tasks.filter((task) => task.resources && !task.resumed);
   const cpu = measured.reduce((sum, task) => sum + (task.resources?.cpu_total_seconds ?? 0), 0);
-  // Samples can miss a peak that one task's own record has.
-  const peak = measured.reduce(
-    (most, task) => Math.max(most ?? 0, task.resources?.max_memory_bytes ?? 0),
-    run.peak_memory_bytes,
-  );
+  const peak = run.peak_memory_bytes;
   const left = run.estimated_seconds_left;
   return stats([
     ["Tasks done", `${count(inState("success"))} of ${count(tasks.length)}`, others.join(", ")],
