@@ -122,6 +122,7 @@ Status send_host_report(const ReportTarget& target, const std::string& key, std:
   curl_easy_setopt(curl, CURLOPT_USERAGENT, "tidemark");
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, static_cast<long>(record.size()));
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given above.
   curl_easy_setopt(curl, CURLOPT_POSTFIELDS, record.data());
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_start);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);

@@ -13,8 +13,8 @@ constexpr Seconds kPatienceLater{3};
 
 class RemoteTree final : public Tree {
  public:
-  RemoteTree(DaemonLink link, const TreeOptions& options, const Json& granted)
-      : link_(std::move(link)), options_(options), lent_(link_.take_descriptors()) {
+  RemoteTree(DaemonLink link, TreeOptions options, const Json& granted)
+      : link_(std::move(link)), options_(std::move(options)), lent_(link_.take_descriptors()) {
     if (lent_.empty() || lent_.size() != granted.at("descriptors").size()) return;
     loan_.numbers = granted.at("numbers").get<decltype(loan_.numbers)>();
     for (std::size_t i = 0; i < lent_.size(); ++i)

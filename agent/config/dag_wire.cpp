@@ -25,6 +25,7 @@ auto packed_fields(TaskConfig& task) {
 }
 
 template <typename Value>
+// NOLINTNEXTLINE(performance-unnecessary-value-param): packed_fields serves unpacking too.
 Packed pack(Value value) {
   if constexpr (requires { packed_fields(value); })
     return std::apply([](auto&... field) { return Packed::array({pack(field)...}); },

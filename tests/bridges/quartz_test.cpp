@@ -20,7 +20,7 @@ class Quartz : public AppsTest {
 };
 
 TEST_F(Quartz, OnlyTheSchedulesThatWeReadAsItDoesAreWatched) {
-  Running app = start_app();
+  const Running app = start_app();
   Running second_instance = start_app();
   second_instance.read_through("ran hourly");
   ASSERT_TRUE(eventually([&] { return agent("jobs").size() == 9; })) << agent("jobs");

@@ -14,7 +14,7 @@ using testing::HasSubstr;
 
 template <typename Tally>
 Result<Tally> tally_from(Result<Tally> (*parse)(std::istream&), const std::string& text) {
-  std::istringstream output(text);
+  std::istringstream output(text);  // NOLINT(misc-const-correctness): parse reads from it.
   return parse(output);
 }
 

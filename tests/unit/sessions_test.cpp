@@ -30,7 +30,7 @@ class SigningIn : public testing::Test {
     return Json::parse(*send("POST", "/session", "code").body).at("token");
   }
 
-  Instant time{};
+  Instant time;
   AccessRules rules{.token = "full"};
   std::vector<std::string> asked;
   Handler site = with_dashboard(rules, make_api(

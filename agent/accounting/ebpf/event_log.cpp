@@ -11,17 +11,21 @@ namespace tidemark {
 
 using std::chrono::nanoseconds;
 
-static CpuTimes to_cpu_times(const __s64* times) {
+namespace {
+
+CpuTimes to_cpu_times(const __s64* times) {
   const Seconds run = nanoseconds(times[TM_RUN_NS]);
   return {run, system_part(run, nanoseconds(times[TM_USER_NS]), nanoseconds(times[TM_SYSTEM_NS])),
           nanoseconds(times[TM_WAIT_NS])};
 }
 
-static void name_from_proc(ProcessLog::Process& process) {
+void name_from_proc(ProcessLog::Process& process) {
   process.record.name = Procfs().stat(process.record.pid).value_or(ProcessStat{}).name;
   process.record.command = Procfs().command(process.record.pid);
   process.runs_parents_program = false;
 }
+
+}  // namespace
 
 void EventLog::take(const tm_event& event, std::size_t bytes) {
   if (event.guarded != 0 && tree_.owner != 0) {

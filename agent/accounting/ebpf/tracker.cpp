@@ -158,7 +158,7 @@ void Tracker::disarm(pid_t tid, __u32 handle) {
   --globals_->spawner_count;
 }
 
-Result<bool> Tracker::adopt(const Fd& thread, __u32 handle, Bytes held_pages) {
+Result<bool> Tracker::adopt(const Fd& thread, __u32 handle, Bytes held_pages) const {
   return TRY(call(part("adopt"), {static_cast<__u64>(thread.get()), handle, held_pages})) != 0;
 }
 

@@ -52,7 +52,7 @@ class Tracker {
   void disarm(pid_t tid, __u32 handle);
   // Takes a thread's folder in /proc, and its process's share of the anonymous pages that it maps.
   // Says whether the thread is new to the tree.
-  Result<bool> adopt(const Fd& thread, __u32 handle, Bytes held_pages);
+  Result<bool> adopt(const Fd& thread, __u32 handle, Bytes held_pages) const;
 
   [[nodiscard]] Result<std::vector<tm_live_task>> live_tasks(__u32 handle) const;
 

@@ -52,8 +52,8 @@ std::optional<double> cpu_quota(std::string_view membership, const std::string& 
 }
 
 std::optional<double> own_cpu_quota() {
-  thread_local Instant stale_at = Instant::min();
-  thread_local std::optional<double> quota;
+  static thread_local Instant stale_at = Instant::min();
+  static thread_local std::optional<double> quota;
   if (now() < stale_at) return quota;
   stale_at = now() + Seconds(1);
   return quota = cpu_quota(read_file("/proc/self/cgroup").value_or(""));

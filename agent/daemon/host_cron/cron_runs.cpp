@@ -8,7 +8,7 @@
 
 namespace tidemark {
 
-CronRuns::~CronRuns() {
+void CronRuns::end_all() {
   while (!runs_.empty()) end(runs_.begin()->first);
 }
 

@@ -12,13 +12,11 @@ namespace tidemark {
 class CronRuns {
  public:
   CronRuns(const Core& core, CronLookout& lookout) : core_(core), lookout_(lookout) {}
-  CronRuns(const CronRuns&) = delete;
-  CronRuns& operator=(const CronRuns&) = delete;
-  // Files those that still run as interrupted.
-  ~CronRuns();
 
   // `why_unmeasured` is for a start that has no tree.
   void follow(RunHeader header, CronStart start, const std::string& why_unmeasured);
+  // Those that still run are filed as interrupted.
+  void end_all();
   // How many trees are held for each user.
   [[nodiscard]] std::map<uid_t, std::size_t> trees() const;
 

@@ -74,6 +74,8 @@ class CronWatch {
     begin_minute();
   }
 
+  void stop() { runs_.end_all(); }
+
  private:
   void declare() {
     core_.archive.tell(
@@ -153,9 +155,9 @@ class CronWatch {
       lookout_->forget(start.id);
       return;
     }
-    const std::string why_unmeasured = !offered_           ? offered_.error().message
-                                       : is_awaited(*line) ? "too many of cron's jobs ran at once"
-                                                           : "it started when it was not due";
+    std::string why_unmeasured = is_awaited(*line) ? "too many of cron's jobs ran at once"
+                                                   : "it started when it was not due";
+    if (!offered_) why_unmeasured = offered_.error().message;
     line->started_in = minute;
     RunHeader header{
         .run_id = new_run_id(), .job = line->key, .trigger = "cron", .started_at = started_at};
@@ -187,7 +189,7 @@ class HostCron final : public Feature {
 
   void configure(const Config& config) override {
     quota_ = config.quota;
-    if (!config.host_cron) watch_.reset();
+    if (!config.host_cron) stop();
     if (config.host_cron && !watch_) {
       if (auto lookout = core_.measuring.watch_cron())
         watch_.emplace(core_, *std::move(lookout), quota_);
@@ -199,7 +201,10 @@ class HostCron final : public Feature {
     if (!watch_) core_.archive.tell([](Watchdog& watchdog) { declare_only(watchdog, {}); });
   }
 
-  void stop() override { watch_.reset(); }
+  void stop() override {
+    if (watch_) watch_->stop();
+    watch_.reset();
+  }
 
  private:
   Core core_;
