@@ -50,7 +50,7 @@ def fetch(port: int, path: str) -> str:
         return connection.getresponse().read().decode()
 
 
-def ask(verb: str, **arguments: str) -> Any:
+def ask(verb: str, **arguments: Any) -> Any:
     with socket.socket(socket.AF_UNIX) as connection, connection.makefile("rb") as replies:
         connection.connect("agent.sock")
         connection.sendall(json.dumps({"ask": verb, **arguments}).encode() + b"\n")
