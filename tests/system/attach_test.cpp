@@ -121,6 +121,18 @@ TEST_F(SharedSource, OverlappingTreesEachCountTheProcess) {
               testing::Contains(HasSubstr("more than 4 trees")));
 }
 
+TEST_F(SharedSource, MeasuresAgainAfterARest) {
+  NEEDS_ROOT();
+  const auto source = open_source({.choice = SourceChoice::ebpf}).value();
+  source->rest();
+  const auto tree = source->open_tree({}).value();
+  tree->expect_root();
+  Running job = start("exec workload hold 40");
+  tree->spawned(job.pid());
+  job.finish();
+  EXPECT_THAT(mib(tree->finish().max_memory), testing::Ge(40));
+}
+
 TEST_F(SharedSource, AReusedSlotInheritsNoMembers) {
   NEEDS_ROOT();
   const auto source = open_source({.choice = SourceChoice::ebpf}).value();

@@ -3,6 +3,7 @@
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <tracker.skel.h>
 #include <unistd.h>
 
@@ -41,6 +42,14 @@ void choose_hooks(tracker_bpf& object, const KernelTypes& kernel, const SourceOp
 }
 
 bool is_for_cron(std::string_view name) { return name.starts_with("cron_"); }
+
+// Before Linux 5.13, an fentry program that has been detached is spent.
+bool attaches_only_once(const bpf_program* program) {
+  utsname kernel{};
+  uname(&kernel);
+  return std::string_view(bpf_program__section_name(program)).starts_with("fentry/") &&
+         strverscmp(kernel.release, "5.13") < 0;
+}
 
 void leave_out_cron(tracker_bpf& object) {
   bpf_program* program = nullptr;
@@ -101,7 +110,9 @@ Result<LoadedObject> LoadedObject::load(const SourceOptions& options) {
   for (auto& [program, fd] : programs) {
     const std::string name = bpf_program__name(program);
     loaded.parts[name] = std::move(fd);
-    if (kernel.attach_ids.contains(bpf_program__section_name(program)))
+    if (attaches_only_once(program))
+      loaded.lasting_hooks.push_back(name);
+    else if (kernel.attach_ids.contains(bpf_program__section_name(program)))
       (is_for_cron(name) ? loaded.cron_hooks : loaded.hooks).push_back(name);
   }
   bpf_map* map = nullptr;

@@ -41,6 +41,7 @@ Result<std::shared_ptr<Tracker>> Tracker::load(const SourceOptions& options) {
   TRY(tracker->map_totals());
   // A kernel that refuses either must do so now, and not during a run.
   TRY(call(tracker->part("inspect"), {0, 0}));
+  tracker->lasting_links_ = TRY(tracker->attach(tracker->object_.lasting_hooks));
   TRY(tracker->attach());
   return tracker;
 }
@@ -51,7 +52,8 @@ Loan Tracker::lend() const {
        {"trees", "peaks", "members", LoadedObject::kGlobals, "inspect", "on_rss", "on_exec"})
     loan.descriptors[name] = part(name).get();
   // Whoever holds these keeps the hooks attached.
-  for (const Fd& link : links_) loan.descriptors[fmt::format("link {}", link.get())] = link.get();
+  for (const auto* links : {&lasting_links_, &links_})
+    for (const Fd& link : *links) loan.descriptors[fmt::format("link {}", link.get())] = link.get();
   return loan;
 }
 
