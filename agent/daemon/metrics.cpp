@@ -33,11 +33,15 @@ class JobExposition : public Exposition {
               });
   }
 
-  // A gauge for each job that has a measured run.
-  template <typename Figure>
-  void of_measured(const char* name, const char* help, Figure figure) {
+  // A gauge for each job that has a measured run, or for which a bridge has reported the figure.
+  using Total = double (*)(const JobTotals&);
+  void of_measured(const char* name, const char* help, Total measured, Total reported = nullptr) {
     of_jobs(name, MetricType::Gauge, help, [&](const JobView& job, auto sample) {
-      if (job.totals != nullptr && job.totals->last_measured.measured) sample(figure(*job.totals));
+      if (job.totals == nullptr) return;
+      if (job.totals->last_measured.measured)
+        sample(measured(*job.totals));
+      else if (reported != nullptr && reported(*job.totals) >= 0)
+        sample(reported(*job.totals));
     });
   }
 
@@ -56,22 +60,31 @@ class JobExposition : public Exposition {
 void add_resources(JobExposition& out) {
   out.of_jobs("cpu_seconds_total", MetricType::Counter, "CPU time of the job's finished runs.",
               [](const JobView& job, auto sample) {
-                if (job.totals == nullptr || !job.totals->last_measured.measured) return;
+                if (job.totals == nullptr) return;
+                if (const double cpu = job.totals->reported.cpu; cpu >= 0)
+                  sample(cpu, "mode", "reported");
+                if (!job.totals->last_measured.measured) return;
                 sample(job.totals->cpu_user, "mode", "user");
                 sample(job.totals->cpu_system, "mode", "system");
               });
   out.of_measured("peak_rss_bytes", "The highest summed RSS of any run.",
                   [](const JobTotals& all) { return all.peak_rss; });
-  out.of_measured("peak_memory_bytes", "The highest peak memory of any run.",
-                  [](const JobTotals& all) { return all.peak_memory; });
-  out.of_measured("last_run_cpu_seconds", "CPU time of the last measured run.",
-                  [](const JobTotals& all) {
-                    return all.last_measured.cpu_user + all.last_measured.cpu_system;
-                  });
+  out.of_measured(
+      "peak_memory_bytes", "The highest peak memory of any run.",
+      [](const JobTotals& all) { return all.peak_memory; },
+      [](const JobTotals& all) { return all.reported.memory; });
+  out.of_measured(
+      "last_run_cpu_seconds", "CPU time of the last measured run.",
+      [](const JobTotals& all) {
+        return all.last_measured.cpu_user + all.last_measured.cpu_system;
+      },
+      [](const JobTotals& all) { return all.last_reported.cpu; });
   out.of_measured("last_run_max_rss_bytes", "Peak summed RSS of the last measured run.",
                   [](const JobTotals& all) { return all.last_measured.max_rss; });
-  out.of_measured("last_run_max_memory_bytes", "Peak memory of the last measured run.",
-                  [](const JobTotals& all) { return all.last_measured.max_memory; });
+  out.of_measured(
+      "last_run_max_memory_bytes", "Peak memory of the last measured run.",
+      [](const JobTotals& all) { return all.last_measured.max_memory; },
+      [](const JobTotals& all) { return all.last_reported.memory; });
   out.of_live("live_cpu_seconds", "CPU time so far of the runs under way.",
               [](const LiveUse& use) { return use.cpu_seconds; });
   out.of_live("live_cpu_cores", "CPUs that those runs used in their last interval.",

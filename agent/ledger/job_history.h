@@ -38,6 +38,12 @@ inline constexpr std::array kOutcomeNames{"success",   "failure", "timeout",
 // The upper bounds of the histogram of durations, in seconds.
 inline constexpr std::array kDurationBounds{1.0, 10.0, 60.0, 300.0, 1800.0, 3600.0, 21600.0};
 
+// What an app's own scheduler says was used. Negative where it has not said.
+struct ReportedUse {
+  double cpu = -1;
+  double memory = -1;
+};
+
 // Times are Unix time.
 struct RunFigures {
   std::string run_id;
@@ -49,6 +55,7 @@ struct RunFigures {
   double cpu_system = 0;
   double max_rss = 0;
   double max_memory = 0;
+  ReportedUse reported;
 };
 
 // Over every run that there ever was, pruned or not.
@@ -63,8 +70,11 @@ struct JobTotals {
   double last_success_at = 0;
   RunFigures last;  // Its run_id is empty until there is one.
   RunFigures last_measured;
+  ReportedUse reported;  // The sum of the CPU time, and the highest memory.
+  ReportedUse last_reported;
 
-  void add(const RunFigures& run);
+  // One that `is_late` is counted, but does not become the last.
+  void add(const RunFigures& run, bool is_late = false);
 };
 
 // What the scheduler needs to go on after a restart. Times are Unix time, and 0 for none.

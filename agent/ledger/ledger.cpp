@@ -7,11 +7,14 @@
 
 namespace tidemark {
 
-// These names are part of the stored format.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RunFigures, run_id, outcome, started_at, duration, measured,
-                                   cpu_user, cpu_system, max_rss, max_memory)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobTotals, runs, durations, duration_sum, cpu_user, cpu_system,
-                                   peak_rss, peak_memory, last_success_at, last, last_measured)
+// These names are part of the stored format. A ledger may lack the reported figures.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReportedUse, cpu, memory)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunFigures, run_id, outcome, started_at, duration,
+                                                measured, cpu_user, cpu_system, max_rss, max_memory,
+                                                reported)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobTotals, runs, durations, duration_sum, cpu_user,
+                                                cpu_system, peak_rss, peak_memory, last_success_at,
+                                                last, last_measured, reported, last_reported)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, paused, retry_at, retry_attempt)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobHistory, totals, state)
 
@@ -45,6 +48,28 @@ double figure(const Json& object, const char* key) {
   return value.is_number() && value.get<double>() < 1e18 ? value.get<double>() : -1;
 }
 
+// A bridge may report a run long after those that followed it. A last run that lies in the future
+// tells only that the clocks were wrong.
+bool is_reported_late(const StoredRun& run, const RunFigures& last) {
+  constexpr double kMostAhead = 60;
+  return run.job.origin == Origin::bridge && run.figures.duration >= 0 &&
+         run.figures.started_at + run.figures.duration < last.started_at &&
+         last.started_at <= unix_time(std::chrono::system_clock::now()) + kMostAhead;
+}
+
+// Moves up the runs that started after that time, and gives the number that they leave free.
+Result<int64_t> free_number_at(Database& database, int64_t job, double time, int64_t next) {
+  const auto rows =
+      TRY(database.run("SELECT coalesce(min(number), ?) FROM runs WHERE job = ? AND started_at > ?",
+                       {next, job, time}));
+  const auto number = std::get<int64_t>(rows.at(0).at(0));
+  // In two steps, since numbers must be unique after each row.
+  TRY(database.run("UPDATE runs SET number = -number WHERE job = ? AND number >= ?",
+                   {job, number}));
+  TRY(database.run("UPDATE runs SET number = 1 - number WHERE job = ? AND number < 0", {job}));
+  return number;
+}
+
 }  // namespace
 
 Database::Row key_parameters(const JobKey& job, const Database::Row& more) {
@@ -59,13 +84,19 @@ JobKey key_in(const Database::Row& row) {
           static_cast<Origin>(origin - kOriginNames.begin()), text(row[2])};
 }
 
-void JobTotals::add(const RunFigures& run) {
+void JobTotals::add(const RunFigures& run, bool is_late) {
   ++runs.at(run.outcome);
-  last = run;
+  if (!is_late) last = run;
+  const auto [cpu, memory] = run.reported;
+  if (cpu >= 0) reported.cpu = std::max(reported.cpu, 0.0) + cpu;
+  reported.memory = std::max(reported.memory, memory);
+  if (cpu >= 0 && !is_late) last_reported.cpu = cpu;
+  if (memory >= 0 && !is_late) last_reported.memory = memory;
   if (run.duration < 0) return;
   ++durations.at(std::ranges::lower_bound(kDurationBounds, run.duration) - kDurationBounds.begin());
   duration_sum += run.duration;
-  if (run.outcome == 0) last_success_at = run.started_at + run.duration;
+  if (run.outcome == 0)
+    last_success_at = std::max(is_late ? last_success_at : 0, run.started_at + run.duration);
   if (!run.measured) return;
   cpu_user += run.cpu_user;
   cpu_system += run.cpu_system;
@@ -94,6 +125,8 @@ Result<StoredRun> StoredRun::from(JobKey job, Json record, const Json& output) {
     figures.max_memory = figure(used, "max_memory_bytes");
     figures.measured =
         std::min({figures.cpu_user, figures.cpu_system, figures.max_rss, figures.max_memory}) >= 0;
+    if (run.job.origin == Origin::bridge)
+      figures.reported = {figure(used, "cpu_total_seconds"), figures.max_memory};
     run.series = dump(cut(used, "series"));
     run.lists =
         dump({{"programs", cut(used, "programs")}, {"top_processes", cut(used, "top_processes")}});
@@ -158,14 +191,17 @@ Status Ledger::prune_older_than(double unix_time) {
 
 Result<bool> Ledger::insert(const StoredRun& run, JobHistory& history, const Retention& retention) {
   if (TRY(has_run(run.job, run.figures.run_id))) return false;
-  history.totals.add(run.figures);
+  const bool is_late = is_reported_late(run, history.totals.last);
+  history.totals.add(run.figures, is_late);
   const int64_t job = TRY(save_job(run.job, history));
   const auto number =
       static_cast<int64_t>(std::reduce(history.totals.runs.begin(), history.totals.runs.end()));
+  const int64_t place =
+      is_late ? TRY(free_number_at(database_, job, run.figures.started_at, number)) : number;
   const auto bytes = static_cast<int64_t>(run.summary.size() + run.series.size() +
                                           run.lists.size() + run.output.size());
   TRY(database_.run("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    {job, number, run.figures.run_id, run.figures.started_at, bytes, run.summary,
+                    {job, place, run.figures.run_id, run.figures.started_at, bytes, run.summary,
                      run.series, run.lists, run.output}));
   TRY(database_.run("DELETE FROM runs WHERE job = ? AND number <= ?",
                     {job, number - static_cast<int64_t>(retention.runs_a_job)}));

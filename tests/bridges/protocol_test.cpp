@@ -146,6 +146,31 @@ TEST_F(Protocol, ARunIsRecordedOnceHoweverItsReportsArrive) {
   EXPECT_THAT(alerts_of(kInvoice), ElementsAre("failed"));
 }
 
+TEST_F(Protocol, ALateReportIsCountedButIsNotTheLastRun) {
+  const auto close = [&](const std::string& id, int hours_ago) {
+    report(id + "/close",
+           fmt::format(R"({{"outcome": "success", "started_at": "{}", "duration_seconds": 1,
+                           "cpu_seconds": {}, "output": "{}"}})",
+                       time(fmt::format("{} hours ago", hours_ago)), hours_ago, id));
+  };
+  close("first", 8);
+  close("third", 2);
+  close("fourth", 1);
+  close("second", 4);
+  stop_daemon(SIGKILL);
+  start_daemon();
+  EXPECT_EQ(job(kInvoice)["last_run"]["run_id"], "fourth");
+  EXPECT_THAT(shell("agent logs billing:invoice").out, HasSubstr("fourth"));
+  EXPECT_EQ(runs(kInvoice).size(), 4);
+  EXPECT_EQ(Json::parse(http("/jobs/billing:invoice/runs?limit=2"))["runs"][0]["run_id"], "third");
+
+  const std::string metrics = http("/metrics");
+  const std::string labels = R"({job_name="billing:invoice",origin="bridge")";
+  EXPECT_THAT(metrics, HasSubstr("job_cpu_seconds_total" + labels + ",mode=\"reported\"} 15\n"));
+  EXPECT_THAT(metrics, HasSubstr("job_last_run_cpu_seconds" + labels + "} 1\n"));
+  EXPECT_THAT(metrics, testing::Not(HasSubstr("job_peak_memory_bytes{"))) << "none was reported";
+}
+
 TEST_F(Protocol, ARunThatIsTakenBackLeavesNoTrace) {
   report("a/open");
   EXPECT_EQ(report("a/take-back")["changed"], true);
