@@ -41,12 +41,6 @@ void recover_if_well(WatchState& state) {
     state.recovery_is_due = !state.mended.empty();
 }
 
-// We cannot know the phase of another scheduler's "every", so that counts from the last start.
-std::optional<Moment> due_after(const Schedule& schedule, Moment time) {
-  if (const auto period = schedule.period()) return time + *period;
-  return schedule.next_after(std::chrono::floor<std::chrono::seconds>(time));
-}
-
 // A start answers all that was due before it. It also answers the next due time if that is near,
 // unless it is more likely a late start for an earlier one.
 std::optional<Moment> awaited_after(const Schedule& schedule, Moment awaited, Moment start) {
@@ -151,6 +145,11 @@ Condition Symptom::condition() const {
                                        slow,        slow,        too_short,  over_budget,
                                        over_budget, over_budget, over_budget};
   return kOfCause.at(static_cast<std::size_t>(cause));
+}
+
+std::optional<Moment> due_after(const Schedule& schedule, Moment time) {
+  if (const auto period = schedule.period()) return time + *period;
+  return schedule.next_after(std::chrono::floor<std::chrono::seconds>(time));
 }
 
 void reschedule(WatchState& state, const Expectation& expected, Moment now) {

@@ -204,6 +204,13 @@ Queries::Queries(Archive& archive, Jobs& jobs, const Runs& runs, const Features&
       features_(features),
       health_(std::move(health)) {}
 
+// The job that a name means, if we run it or it is running. The watchdog resolves any other.
+JobKey Queries::resolve(uid_t owner, const std::string& name) const {
+  if (const auto ours = jobs_.key_for(name); ours && ours->owner == owner) return *ours;
+  const bool cron_runs_it = !runs_.of({owner, Origin::cron, name}).empty();
+  return {owner, cron_runs_it ? Origin::cron : Origin::cli, name};
+}
+
 JobView Queries::view_of(const JobKey& key) const {
   JobView view;
   if (const auto* job = jobs_.find(key.name); job != nullptr && job->key() == key)
@@ -329,14 +336,10 @@ void Queries::answer_of_jobs(uid_t caller, const Json& question, const Respond& 
   if (!kReading.contains(verb) && !kControlling.contains(verb))
     return respond(Reply::refusal(Reply::bad_request, "the daemon does not know that question"));
 
-  JobKey key{question.value("owner", sees_all ? self : caller), Origin::cli, question.at("job")};
-  if (!sees_all && key.owner != caller) return respond(no_such("job", key.name));
-  if (of_dag)
-    key.origin = Origin::dag;
-  else if (const JobKey of_cron{key.owner, Origin::cron, key.name}; !runs_.of(of_cron).empty())
-    key = of_cron;
-  else if (key.owner == self)
-    key = jobs_.key_for(key.name).value_or(key);
+  const uid_t owner = question.value("owner", sees_all ? self : caller);
+  const std::string name = question.at("job");
+  if (!sees_all && owner != caller) return respond(no_such("job", name));
+  const JobKey key = of_dag ? JobKey{owner, Origin::dag, name} : resolve(owner, name);
   if (kReading.contains(verb)) return read(verb, key, question, sees_all, respond);
   respond(control(verb, key));
 }

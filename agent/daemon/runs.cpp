@@ -21,14 +21,6 @@ constexpr std::size_t kMostRemembered = 4096;
 constexpr Bytes kLargestSummary = 16 * kKiB;
 constexpr Bytes kLargestDetail = 512 * kKiB;
 
-// The fields that a run has besides those of its record.
-Json run_fields(const RunHeader& header) {
-  return {{"run_id", header.run_id},
-          {"trigger", header.trigger},
-          {"attempt", header.attempt},
-          {"scheduled_at", header.scheduled_at ? Json(iso_8601(*header.scheduled_at)) : Json()}};
-}
-
 // All that a shim inherits. It is our own user's unless the job names another.
 const std::vector<std::string>& shim_environment() {
   static const std::vector<std::string> variables = [] {
@@ -40,6 +32,13 @@ const std::vector<std::string>& shim_environment() {
 }
 
 }  // namespace
+
+Json run_fields(const RunHeader& header) {
+  return {{"run_id", header.run_id},
+          {"trigger", header.trigger},
+          {"attempt", header.attempt},
+          {"scheduled_at", header.scheduled_at ? Json(iso_8601(*header.scheduled_at)) : Json()}};
+}
 
 Json to_json(const RunHeader& header) {
   Json json = run_fields(header);

@@ -24,6 +24,8 @@ struct RunHeader {
   std::chrono::system_clock::time_point started_at;
 };
 
+// The fields that a run has besides those of its record.
+Json run_fields(const RunHeader& header);
 Json to_json(const RunHeader& header);
 
 struct LiveRun {

@@ -131,15 +131,13 @@ Status Watchdog::validate(const Declaration& declaration) {
   return {};
 }
 
-Status Watchdog::declare(const JobKey& key, const Declaration& declaration) {
+void Watchdog::declare(const JobKey& key, const Declaration& declaration) {
   if (const WatchedJob* known = find(key); known != nullptr && known->declaration == declaration)
-    return {};
-  TRY(validate(declaration));
+    return;
   WatchedJob& job = job_for(key);
   job.declaration = declaration;
   apply(key, job, job.config);
   changed(key, job);
-  return {};
 }
 
 void Watchdog::undeclare(const JobKey& key) {

@@ -32,8 +32,8 @@ class Watchdog {
 
   // Declares a job that something else runs, or changes it. It is kept across restarts. Saying the
   // same again changes nothing. Declared without its schedule, an open missed closes with a
-  // recovery. A bad schedule or option is an error, and then nothing has changed.
-  Status declare(const JobKey& key, const Declaration& declaration);
+  // recovery. One that comes from outside must have passed validate().
+  void declare(const JobKey& key, const Declaration& declaration);
   static Status validate(const Declaration& declaration);
   // It is no longer listed, and all its conditions close. Its runs stay.
   void undeclare(const JobKey& key);

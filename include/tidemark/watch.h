@@ -102,6 +102,9 @@ struct Expectation {
   std::optional<Schedule> schedule;  // Without one the job is never missed.
 };
 
+// We cannot know the phase of another scheduler's "every", so that counts from `time`.
+std::optional<Moment> due_after(const Schedule& schedule, Moment time);
+
 // For a schedule that is new, changed or gone. Nothing that was due before now is awaited.
 void reschedule(WatchState& state, const Expectation& expected, Moment now);
 

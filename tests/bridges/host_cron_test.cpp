@@ -115,7 +115,21 @@ TEST_F(HostCron, WhatCronPutsUpWithHidesNoOtherJobOfItsFile) {
   EXPECT_EQ(await_runs(reference("first"), 1).at(0)["outcome"], "success");
 }
 
-TEST_F(HostCron, OnlyWhatCronReadsIsListedAndABrokenCrontabKeepsItsJobs) {
+TEST_F(HostCron, AJobThatLeavesACrontabWithABadLineIsDroppedWithANotice) {
+  write_crontab("etc/cron.d/ours", "0 4 * * * root kept\n0 5 * * * root edited");
+  watch();
+  stop_daemon(SIGTERM);
+  write_crontab("etc/cron.d/ours", "0 4 * * * root kept\n0 55 * * * root edited");
+  start_daemon(kInside);
+  EXPECT_EQ(agent("jobs").size(), 1);
+  EXPECT_EQ(line("kept")["schedule"], "0 4 * * *");
+  const Json alerts = agent("alerts")["alerts"];
+  ASSERT_EQ(alerts.size(), 1);
+  EXPECT_EQ(alerts[0]["alert"], "notice");
+  EXPECT_THAT(alerts[0]["detail"], HasSubstr("/etc/cron.d/ours:5"));
+}
+
+TEST_F(HostCron, OnlyWhatCronReadsIsListedAndAnUnreadableCrontabKeepsItsJobs) {
   write_crontab("etc/cron.d/ours", "CRON_TZ=Pacific/Chatham\r\n0 4 * * * root kept\r");
   write_crontab("etc/cron.d/other", "0 4 * * * root removed");
   write_crontab("etc/cron.d/ours.dpkg-old", "0 4 * * * root ignored");
@@ -123,12 +137,11 @@ TEST_F(HostCron, OnlyWhatCronReadsIsListedAndABrokenCrontabKeepsItsJobs) {
   EXPECT_EQ(agent("jobs").size(), 2);
   EXPECT_THAT(line("kept")["next_run"], testing::Not(HasSubstr(":45")));
   stop_daemon(SIGTERM);
-  write_crontab("etc/cron.d/ours", "0 44 * * * root kept");
-  shell("rm etc/cron.d/other");
+  shell("chmod 666 etc/cron.d/ours; rm etc/cron.d/other");
   start_daemon(kInside);
   EXPECT_EQ(agent("jobs").size(), 1);
   EXPECT_EQ(line("kept")["schedule"], "0 4 * * *");
-  EXPECT_THAT(scratch.read("daemon.log"), HasSubstr("/etc/cron.d/ours:4"));
+  EXPECT_THAT(scratch.read("daemon.log"), HasSubstr("/etc/cron.d/ours"));
 
   configure("[]");
   signal_daemon(SIGHUP);

@@ -78,7 +78,7 @@ class WatchdogTest : public testing::Test {
 };
 
 TEST_F(WatchdogTest, AnAlertIsKeptUntilItIsConfirmed) {
-  EXPECT_TRUE(watchdog->declare(app, {"@hourly", "UTC"}));
+  watchdog->declare(app, {"@hourly", "UTC"});
   check_after(hours(2));
   EXPECT_EQ(due().size(), 1);
   restart();
@@ -86,7 +86,7 @@ TEST_F(WatchdogTest, AnAlertIsKeptUntilItIsConfirmed) {
   EXPECT_EQ(describe_alerts(*watchdog, {}).value()["alerts"][0]["undelivered"], Json{"shell"});
   EXPECT_THAT(deliver(), ElementsAre("missed"));
   restart();
-  EXPECT_TRUE(watchdog->declare(app, {}));
+  watchdog->declare(app, {});
   EXPECT_THAT(deliver(), ElementsAre("recovered"));
 }
 
@@ -154,7 +154,7 @@ TEST_F(WatchdogTest, APausedOrRemovedJobIsNotMissed) {
 }
 
 TEST_F(WatchdogTest, AnAlertSaysHowBigTheRunWasAndWhatMadeItsPeak) {
-  EXPECT_TRUE(watchdog->declare(app, {.options = {{"budget", {{"memory", "1G"}}}}}));
+  watchdog->declare(app, {.options = {{"budget", {{"memory", "1G"}}}}});
   run(app, Json::parse(R"({"duration": 90, "resources": {
     "cpu_total_seconds": 30, "max_memory_bytes": 3221225472, "programs": [
       {"name": "sh", "peak_share_bytes": 0}, {"name": "sort", "peak_share_bytes": 3221225472}]}})"));
@@ -216,13 +216,12 @@ TEST_F(WatchdogTest, RetentionByAgeKeepsTheNewestTwenty) {
   EXPECT_EQ(stored_runs(app), 20);
 }
 
-TEST_F(WatchdogTest, ABadDeclarationSaysWhatIsWrongAndChangesNothing) {
-  EXPECT_THAT(watchdog->declare(app, {.options = {{"grase", "1m"}}}).error().message,
+TEST_F(WatchdogTest, ABadDeclarationSaysWhatIsWrong) {
+  EXPECT_THAT(Watchdog::validate({.options = {{"grase", "1m"}}}).error().message,
               "options: unknown key 'grase'; did you mean 'grace'?");
-  EXPECT_THAT(watchdog->declare(app, {.options = {{"grace", "soon"}}}).error().message,
+  EXPECT_THAT(Watchdog::validate({.options = {{"grace", "soon"}}}).error().message,
               HasSubstr("options: grace: "));
-  EXPECT_FALSE(watchdog->declare(app, {"61 * * * *"}));
-  EXPECT_EQ(watchdog->find(app), nullptr);
+  EXPECT_FALSE(Watchdog::validate({"61 * * * *"}));
 }
 
 TEST_F(WatchdogTest, TheConfigurationIsCheckedAsItLoads) {

@@ -47,7 +47,7 @@ Status App::check_room(std::size_t more) const {
   return refusal(Reply::conflict, fmt::format("an app may have {} jobs at most", kMostJobs));
 }
 
-Status App::declare(const JobKey& key, Declaration declaration, const AppJob& job) {
+void App::declare(const JobKey& key, Declaration declaration, const AppJob& job) {
   const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
   declaration.tags = {"app:" + name_};
   if (!job.integration.empty()) declaration.tags.push_back("integration:" + job.integration);
@@ -56,7 +56,7 @@ Status App::declare(const JobKey& key, Declaration declaration, const AppJob& jo
                          {"gone", job.gone},
                          {"why_unscheduled", text(job.why_unscheduled)},
                          {"disputed", text(job.disputed)}};
-  return watchdog_->declare(key, declaration);
+  watchdog_->declare(key, declaration);
 }
 
 Result<Moment> read_moment(const YamlNode& node) {

@@ -31,7 +31,7 @@ class App {
   [[nodiscard]] Status check_room(std::size_t more) const;
 
   // Adds the tags and the details.
-  Status declare(const JobKey& key, Declaration declaration, const AppJob& job);
+  void declare(const JobKey& key, Declaration declaration, const AppJob& job);
 
  private:
   App(std::string name, Watchdog& watchdog) : name_(std::move(name)), watchdog_(&watchdog) {}

@@ -34,10 +34,14 @@ class Bridge final : public Feature {
 
     const RunName run{TRY(app.key_of(question.at("job"))), question.at("run")};
     if (!check_job_name(run.id)) return fail("a run's id has the form of a job's name");
-    const bool changed = TRY(verb == "bridge_open"    ? runs_.open(app, run, body)
-                             : verb == "bridge_close" ? runs_.close(app, run, body)
-                                                      : runs_.take_back(app, run));
+    const bool changed = TRY(take_report(verb, app, run, body));
     return Json{{"job", run.job.name}, {"run_id", run.id}, {"changed", changed}};
+  }
+
+  Result<bool> take_report(const Json& verb, App& app, const RunName& run, const Json& body) {
+    if (verb == "bridge_open") return runs_.open(app, run, body);
+    if (verb == "bridge_close") return runs_.close(app, run, body);
+    return runs_.take_back(app, run);
   }
 
   Archive& archive_;

@@ -10,12 +10,6 @@ namespace {
 
 constexpr std::size_t kMostTakenBack = 10'000;
 
-template <typename Value>
-Result<Value> or_refusal(Reply::Code status, Result<Value> result) {
-  if (!result) return refusal(status, result.error().message);
-  return result;
-}
-
 const OpenRun* find_open_run(const Watchdog& watchdog, const RunName& run) {
   const WatchedJob* job = watchdog.find(run.job);
   if (job == nullptr) return nullptr;
@@ -24,14 +18,26 @@ const OpenRun* find_open_run(const Watchdog& watchdog, const RunName& run) {
 }
 
 Result<bool> has_closed(Watchdog& watchdog, const RunName& run) {
-  return or_refusal(Reply::unavailable, watchdog.has_ended(run.job, run.id));
+  auto ended = watchdog.has_ended(run.job, run.id);
+  if (!ended) return refusal(Reply::unavailable, ended.error().message);
+  return ended;
 }
 
-// A run can be reported before the first sync, or by an app that sends none.
-Status declare_if_unknown(App& app, const JobKey& key) {
-  if (app.find(key) != nullptr) return {};
+// A run can be reported before the first sync, or by an app that sends none. But a repeated report
+// does not bring back a job that has left the list. Says whether the job is in it.
+Result<bool> declare_if_unknown(App& app, const RunName& run) {
+  if (app.find(run.job) != nullptr) return true;
+  if (TRY(has_closed(app.watchdog(), run))) return false;
   TRY(app.check_room(1));
-  return app.declare(key, {}, {});
+  app.declare(run.job, {}, {});
+  return true;
+}
+
+Result<bool> open_reported(Watchdog& watchdog, const RunName& run, const RunStart& start) {
+  auto opened = watchdog.open_run(run.job, start.as_open(run.id));
+  if (opened) return opened;
+  const bool is_full = watchdog.find(run.job)->state.running.size() >= Watchdog::kMostOpenRuns;
+  return refusal(is_full ? Reply::conflict : Reply::unavailable, opened.error().message);
 }
 
 Status fail_recovered(Watchdog& watchdog, const RunName& recovery, const std::string& firing) {
@@ -52,10 +58,8 @@ Status fail_recovered(Watchdog& watchdog, const RunName& recovery, const std::st
 Result<bool> ReportedRuns::open(App& app, const RunName& run, const Json& body) {
   Watchdog& watchdog = app.watchdog();
   const RunReport report = TRY(RunReport::read_open(body, watchdog.now()));
-  if (taken_back_.contains(run) || TRY(has_closed(watchdog, run))) return false;
-  TRY(declare_if_unknown(app, run.job));
-  if (!TRY(or_refusal(Reply::conflict, watchdog.open_run(run.job, report.start.as_open(run.id)))))
-    return false;
+  if (taken_back_.contains(run) || !TRY(declare_if_unknown(app, run))) return false;
+  if (!TRY(open_reported(watchdog, run, report.start))) return false;
   TRY(fail_recovered(watchdog, run, report.recovers));
   return true;
 }
@@ -64,8 +68,7 @@ Result<bool> ReportedRuns::close(App& app, const RunName& run, const Json& body)
   Watchdog& watchdog = app.watchdog();
   const OpenRun* opened = find_open_run(watchdog, run);
   const RunReport report = TRY(RunReport::read_close(body, opened, watchdog.now()));
-  if (taken_back_.contains(run) || TRY(has_closed(watchdog, run))) return false;
-  TRY(declare_if_unknown(app, run.job));
+  if (taken_back_.contains(run) || !TRY(declare_if_unknown(app, run))) return false;
   if (opened == nullptr) TRY(fail_recovered(watchdog, run, report.recovers));
   return watchdog.end_reported_run(run.job, reported_record(run.id, report.start, report.end),
                                    report.end.output);

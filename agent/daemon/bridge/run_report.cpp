@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "config/values.h"
 #include "daemon/bridge/app.h"
+#include "daemon/runs.h"
 #include "watchdog/json_fields.h"
 #include "watchdog/moments.h"
 
@@ -102,10 +103,7 @@ Json reported_record(const std::string& run_id, const RunStart& start, const Run
                    .started_at = std::chrono::round<std::chrono::microseconds>(start.at),
                    .duration = Seconds(size.seconds.value_or(0))};
   if (size.cpu_seconds || size.memory_bytes) record.resources.emplace();
-  Json json{{"run_id", run_id},
-            {"trigger", start.trigger},
-            {"attempt", start.attempt},
-            {"scheduled_at", nullptr}};
+  Json json = run_fields({.run_id = run_id, .trigger = start.trigger, .attempt = start.attempt});
   json.update(to_json(record));
   if (record.resources) json["resources"] = reported_resources(json["resources"], size);
   if (!size.seconds) json.update({{"finished_at", nullptr}, {"duration", nullptr}});

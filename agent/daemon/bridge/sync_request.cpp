@@ -75,15 +75,11 @@ Result<std::string> take_text(Json& options, const char* key) {
 
 // Fails with the first of the scheduler's fire times that is not ours.
 Status compare(const Schedule& ours, const std::vector<Moment>& theirs, Moment as_of) {
-  const auto after = [&](Moment time) -> std::optional<Moment> {
-    if (const auto period = ours.period()) return time + *period;
-    return ours.next_after(std::chrono::floor<std::chrono::seconds>(time));
-  };
   for (std::size_t i = ours.period() ? 1 : 0; i < theirs.size(); ++i) {
     // The scheduler may have worked out its first a little before or after `as_of`.
     const Moment before =
         i > 0 ? theirs[i - 1] : std::min(theirs[0] - Seconds(1), as_of + kEarliestStart);
-    const auto due = after(before);
+    const auto due = due_after(ours, before);
     if (!due || abs(*due - theirs[i]) >= Seconds(1))
       return fail("its scheduler fires it at {}, where we expect {}", iso_time(theirs[i]),
                   due ? iso_time(*due) : "nothing");

@@ -11,8 +11,8 @@ namespace {
 constexpr std::size_t kMostIntegrations = 100;
 
 // Gives what the app should hear about it, if anything.
-Result<std::string> declare_synced(App& app, const JobKey& key, const std::string& integration,
-                                   const SyncedJob& synced) {
+std::string declare_synced(App& app, const JobKey& key, const std::string& integration,
+                           const SyncedJob& synced) {
   const Declaration* known = app.find(key);
   const AppJob before = known != nullptr ? AppJob::of(*known) : AppJob();
   if (!before.gone && !before.integration.empty() && before.integration != integration)
@@ -26,7 +26,7 @@ Result<std::string> declare_synced(App& app, const JobKey& key, const std::strin
     job.disputed = synced.disputed;
     job.why_unscheduled = fmt::format("we do not read '{}' as its scheduler does", job.disputed);
   }
-  TRY(app.declare(key, synced.declaration, job));
+  app.declare(key, synced.declaration, job);
   if (job.disputed == before.disputed) return "";
   const auto notice = fmt::format("{}, so it cannot be reported missed: {}", job.why_unscheduled,
                                   synced.why_unscheduled);
@@ -35,21 +35,18 @@ Result<std::string> declare_synced(App& app, const JobKey& key, const std::strin
 }
 
 // It stays in the list for as long as it has runs that are recent, or open.
-Status mark_gone(App& app, const JobKey& key, Declaration declaration) {
+void mark_gone(App& app, const JobKey& key, Declaration declaration) {
   Watchdog& watchdog = app.watchdog();
   const WatchState& state = watchdog.find(key)->state;
   const Moment latest = std::max(
       state.latest_start, state.running.empty() ? Moment() : state.running.back().started_at);
-  if (watchdog.now() - latest > watchdog.max_age()) {
-    watchdog.undeclare(key);
-    return {};
-  }
+  if (watchdog.now() - latest > watchdog.max_age()) return watchdog.undeclare(key);
   AppJob job = AppJob::of(declaration);
-  if (job.integration.empty()) return {};
+  if (job.integration.empty()) return;
   job.gone = true;
   job.why_unscheduled = "its scheduler no longer has it";
   declaration.schedule.clear();
-  return app.declare(key, std::move(declaration), job);
+  app.declare(key, std::move(declaration), job);
 }
 
 }  // namespace
@@ -74,13 +71,13 @@ Result<Json> Syncs::take(App& app, const Json& body) {
   latest[sync.integration] = std::min(sync.as_of, now);
   answer["applied"] = true;
   for (const auto& [key, job] : listed)
-    if (const auto note = TRY(declare_synced(app, key, sync.integration, *job)); !note.empty())
+    if (const auto note = declare_synced(app, key, sync.integration, *job); !note.empty())
       answer["notes"].push_back(note);
   for (const JobKey& key : app.jobs()) {
     const Declaration& declaration = *app.find(key);
     const std::string holder = AppJob::of(declaration).integration;
     if (!listed.contains(key) && (holder.empty() || holder == sync.integration))
-      TRY(mark_gone(app, key, declaration));
+      mark_gone(app, key, declaration);
   }
   return answer;
 }

@@ -1,10 +1,9 @@
 #include "daemon/host_cron/cron_runs.h"
 
-#include <sys/wait.h>
-
 #include "base/log.h"
 #include "daemon/measuring.h"
 #include "process/limits.h"
+#include "process/wrapper.h"
 
 namespace tidemark {
 
@@ -49,10 +48,7 @@ void CronRuns::end(std::uint32_t id) {
   RunRecord& record = run.record;
   const auto exit = lookout_.forget(id);
   if (exit) {
-    const int status = exit->wait_status;
-    (WIFSIGNALED(status) ? record.signal : record.exit_code) =
-        WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
-    record.outcome = status == 0 ? Outcome::success : Outcome::failure;
+    note_ending(record, exit->wait_status, std::nullopt, /*asked_to_end=*/false);
     record.duration = exit->at - run.started;
   } else {
     record.outcome = Outcome::interrupted;

@@ -8,7 +8,6 @@
 #include "daemon/host_cron/cron_runs.h"
 #include "daemon/host_cron/host_crontabs.h"
 #include "daemon/measuring.h"
-#include "report/json_field.h"
 
 namespace tidemark {
 namespace {
@@ -47,12 +46,18 @@ void declare_only(Watchdog& watchdog, const HostCrontabs& crontabs) {
   std::set<JobKey> listed;
   for (const auto& [path, crontab] : crontabs)
     for (const CronLine& line : crontab.lines)
-      if (listed.insert(line.key).second)
-        std::ignore = watchdog.declare(line.key, declaration_of(path, line));
+      if (listed.insert(line.key).second) watchdog.declare(line.key, declaration_of(path, line));
   for (const auto& [key, job] : watchdog.jobs()) {
     if (key.origin != Origin::cron || !job.declaration || listed.contains(key)) continue;
     const auto crontab = crontabs.find(job.declaration->details.value("file", ""));
-    if (crontab == crontabs.end() || !crontab->second.is_unreadable) watchdog.undeclare(key);
+    const HostCrontab* source = crontab != crontabs.end() ? &crontab->second : nullptr;
+    if (source != nullptr && source->is_unreadable) continue;
+    // A slip in an edit must not end the watching in silence.
+    if (source != nullptr && !source->trouble.empty())
+      watchdog.notice(
+          key, "its line is gone, or is one that cannot be read, so it is no longer watched: " +
+                   printable(source->trouble, 300));
+    watchdog.undeclare(key);
   }
 }
 

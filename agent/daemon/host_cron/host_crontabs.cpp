@@ -68,12 +68,14 @@ bool refresh(HostCrontabs& crontabs, std::size_t most_jobs_a_user) {
     HostCrontab& crontab = crontabs[path] = std::move(before[path]);
     if (std::exchange(crontab.stamp, *stamp) == *stamp) continue;
     changed = true;
-    crontab.is_unreadable = false;
+    crontab.trouble.clear();
     const auto complain = [&crontab](const Error& error) {
-      if (!std::exchange(crontab.is_unreadable, true))
-        log_error("a crontab may have jobs that are not watched: " + error.message);
+      if (!crontab.trouble.empty()) return;
+      crontab.trouble = error.message;
+      log_error("a crontab may have jobs that are not watched: " + error.message);
     };
     auto lines = read_cron_lines(path, {user, user.empty(), complain}, most_jobs_a_user);
+    crontab.is_unreadable = !lines;
     if (lines)
       crontab.lines = *std::move(lines);
     else

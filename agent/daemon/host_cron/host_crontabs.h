@@ -19,9 +19,9 @@ struct CronLine {
 };
 
 struct HostCrontab {
-  std::string stamp;  // It changes whenever the file does.
-  // Whether the file, or a line of it, could not be read. `lines` may then lack some of its jobs.
-  bool is_unreadable = false;
+  std::string stamp;           // It changes whenever the file does.
+  std::string trouble;         // The first thing that could not be read, if any.
+  bool is_unreadable = false;  // As a whole. `lines` are then those that it last had, if known.
   std::vector<CronLine> lines;
 };
 
