@@ -2,7 +2,8 @@
 import shutil
 
 from common import MIB, print_table
-from dags import RUN_DAG, Graph, in_scratch, seconds_and_rss, write_dag
+from dags import RUN_DAG, Graph, seconds_and_rss, write_dag
+from running import in_scratch
 
 
 def chain(size: int) -> Graph:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from common import output, print_table
-from dags import RUN_DAG, Graph, in_scratch, seconds_and_rss, write_dag, write_makefile
+from dags import RUN_DAG, Graph, seconds_and_rss, write_dag, write_makefile
+from running import in_scratch
 
 NINJA = os.environ.get("NINJA", "ninja")
 WIDTH = 100

@@ -1,21 +1,13 @@
 """What the DAG benchmarks share."""
-import contextlib
 import json
 import os
 import subprocess
-import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 Graph = Mapping[str, Sequence[str]]  # Each task's parents.
 RUN_DAG = ["agent", "dag", "run", "dag.yaml", "--state-folder", "state", "--json", "-o", "run.json"]
-
-
-@contextlib.contextmanager
-def in_scratch() -> Iterator[None]:
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder, contextlib.chdir(folder):
-        yield
 
 
 def write_dag(graph: Graph, commands: Mapping[str, str], pool: Mapping[str, int]) -> None:

@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from common import MIB, print_table
-from dags import RUN_DAG, in_scratch, seconds_and_rss, write_dag, write_makefile
+from dags import RUN_DAG, seconds_and_rss, write_dag, write_makefile
+from running import in_scratch
 
 LARGEST_TASK_MIB = 64
 POOL_MIB = 160

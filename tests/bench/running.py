@@ -58,12 +58,13 @@ def ask(verb: str, **arguments: Any) -> Any:
 
 
 @contextlib.contextmanager
-def daemon(jobs: str) -> Iterator[tuple[int, int]]:
-    """In the working folder. Gives its pid and its HTTP port."""
+def daemon(jobs: str, state: str = "", web: str = "") -> Iterator[tuple[int, int]]:
+    """In the working folder, with more keys of `state` and `web`. Gives its pid and HTTP port."""
     port = free_port()
     os.environ["TIDEMARK_SOCKET"] = "agent.sock"
     Path("config.yaml").write_text(
-        f"socket: agent.sock\nstate: {{path: state}}\nweb: {{listen: ['127.0.0.1:{port}']}}\n"
+        f"socket: agent.sock\nstate: {{path: state, {state}}}\n"
+        f"web: {{listen: ['127.0.0.1:{port}'], {web}}}\n"
         f"defaults: {{environment: {{PATH: '{os.environ['PATH']}'}}}}\njobs: {jobs}\n")
     with started(["agent", "daemon", "-c", "config.yaml"]) as pid:
         until(lambda: fetch(port, "/healthz"))
