@@ -12,6 +12,7 @@ namespace {
 // Parts of the busiest thread's time.
 constexpr double kAsleep = 0.05;
 constexpr double kAsleepBesideAPool = 0.1;
+constexpr double kAsleepInItsPool = 0.005;
 // Of all the threads' time. Many threads that each do a little are no helpers.
 constexpr double kMostForHelpers = 0.15;
 // Of the shorter life. A sampled thread's end is known only roughly.
@@ -20,6 +21,15 @@ constexpr double kRounding = 1e-9;
 
 bool in_one_pool(const ThreadRecord& one, const ThreadRecord& other) {
   return one.program == other.program && pool_name(one) == pool_name(other);
+}
+
+// Threads that were numbered alike are there to share the work, however little of it they get. That
+// cannot be told of those that only have their program's name, nor of Python's "Thread-N".
+double most_while_asleep(const ThreadRecord& thread, const ThreadRecord& busiest,
+                         bool leads_a_pool) {
+  if (!in_one_pool(thread, busiest)) return leads_a_pool ? kAsleepBesideAPool : kAsleep;
+  const std::string_view pool = pool_name(thread);
+  return pool == thread.program || pool == "Thread" ? kAsleep : kAsleepInItsPool;
 }
 
 std::vector<const ThreadRecord*> without_helpers(std::span<const ThreadRecord> threads) {
@@ -37,8 +47,8 @@ std::vector<const ThreadRecord*> without_helpers(std::span<const ThreadRecord> t
 
   std::vector<const ThreadRecord*> workers;
   for (const ThreadRecord& thread : threads.subspan(1) | std::views::reverse) {
-    const bool beside = leads_a_pool && !in_one_pool(thread, busiest);
-    if (is_under(thread, beside ? kAsleepBesideAPool : kAsleep) && thread.used.run <= allowance)
+    if (is_under(thread, most_while_asleep(thread, busiest, leads_a_pool)) &&
+        thread.used.run <= allowance)
       allowance -= thread.used.run;
     else
       workers.push_back(&thread);

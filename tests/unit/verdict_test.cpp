@@ -77,11 +77,22 @@ TEST(Verdicts, HighCpuAdvisesOnWhatDominates) {
 
 TEST(Verdicts, SleepingHelpersChangeNothing) {
   EXPECT_EQ(verdict_of({1.0}), "single_threaded");
-  EXPECT_EQ(verdict_of({1.0, 0.01, 0, 0}), "single_threaded");
+  EXPECT_EQ(verdict_of({1.0, 0.001, 0, 0}), "single_threaded");
+  ThreadReading unnamed = reading_of({1.0, 0.04, 0.01});
+  for (ThreadRecord& thread : unnamed.threads) thread.name = thread.program;
+  EXPECT_EQ(judged(unnamed)["verdict"], "single_threaded");
   ThreadReading runtime = reading_of({0.6, 0.6, 0.05, 0.04, 0.01, 0, 0, 0});
   for (std::size_t i = 2; i < runtime.threads.size(); ++i) runtime.threads[i].name = "GC Thread#1";
   EXPECT_EQ(judged(runtime)["verdict"], "balanced");
   EXPECT_EQ(judged(runtime)["helpers"], 6);
+}
+
+TEST(Verdicts, APoolsThreadThatGetsLittleWorkIsNoHelper) {
+  for (const double other : {0.051, 0.049, 0.01}) {
+    const Json workers = judged({1.0, other});
+    EXPECT_EQ(workers["verdict"], "saturated") << other;
+    EXPECT_EQ(workers["helpers"], 0) << other;
+  }
 }
 
 TEST(Verdicts, ManyThreadsThatEachDoALittleAreWorkers) {
