@@ -45,7 +45,8 @@ add_dependencies(jobserver_tests programs workload)
 target_compile_definitions(jobserver_tests PRIVATE
   TIDEMARK_FETCH_NINJA="${CMAKE_CURRENT_SOURCE_DIR}/jobserver/fetch-ninja" TIDEMARK_BUILD="${PROJECT_BINARY_DIR}")
 
-add_test_program(gateway)
+find_package(OpenSSL REQUIRED)
+add_test_program(gateway OpenSSL::SSL)
 add_dependencies(gateway_tests tidemark-gateway)
 target_compile_definitions(gateway_tests PRIVATE
   TIDEMARK_GATEWAY="$<TARGET_FILE:tidemark-gateway>" TIDEMARK_BUILD="${PROJECT_BINARY_DIR}"

@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "base/files.h"
+#include "report/json_field.h"
 
 namespace tidemark {
 namespace {
@@ -33,13 +34,12 @@ std::string statsd_start(std::string_view prefix) { return statsd_line(prefix, "
 std::string statsd_stop(std::string_view prefix, const Json& run) {
   std::string lines = statsd_line(prefix, "stop", 1, "g") +
                       statsd_line(prefix, "success", run.at("outcome") == "success" ? 1 : 0, "g");
-  if (const Json duration = run.value("duration", Json()); duration.is_number())
+  if (const Json& duration = json_field(run, "duration"); duration.is_number())
     lines += statsd_line(prefix, "duration", milliseconds(duration), "ms");
-  const Json used = run.value("resources", Json());
-  if (!used.is_object()) return lines;
-  if (const Json cpu = used.value("cpu_total_seconds", Json()); cpu.is_number())
+  const Json& used = json_field(run, "resources");
+  if (const Json& cpu = json_field(used, "cpu_total_seconds"); cpu.is_number())
     lines += statsd_line(prefix, "cpu", milliseconds(cpu), "ms");
-  if (const Json rss = used.value("max_rss_bytes", Json()); rss.is_number())
+  if (const Json& rss = json_field(used, "max_rss_bytes"); rss.is_number())
     lines += statsd_line(prefix, "max_rss", rss.get<Bytes>(), "g");
   return lines;
 }

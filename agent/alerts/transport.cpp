@@ -7,6 +7,8 @@
 #include <memory>
 
 #include "base/files.h"
+#include "base/loopback.h"
+#include "base/text.h"
 #include "report/json_field.h"
 
 namespace tidemark {
@@ -30,6 +32,7 @@ tl::unexpected<Error> failure(CURLcode code) {
                                 CURLE_GOT_NOTHING,
                                 CURLE_SEND_ERROR,
                                 CURLE_RECV_ERROR};
+  if (code == CURLE_USE_SSL_FAILED) return failure("the server does not offer STARTTLS", false);
   return failure(curl_easy_strerror(code), std::ranges::count(kPassing, code) > 0);
 }
 
@@ -66,6 +69,9 @@ Result<Transfer> open_transfer(const std::string& url, const char* protocols, Se
   curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, std::max(1L, std::lround(timeout.count() * 1000)));
   curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "tidemark");
+  if (const std::string trusted = environment("SSL_CERT_FILE"); !trusted.empty())
+    curl_easy_setopt(curl, CURLOPT_CAINFO, trusted.c_str());
   return transfer;
 }
 
@@ -82,6 +88,12 @@ std::string smtp_url(const MailReport& settings) {
                      bare_ipv6 ? '[' + host + ']' : host, settings.smtp_port);
 }
 
+// A password never leaves this host in the clear.
+bool must_upgrade(const MailReport& settings) {
+  return settings.starttls ||
+         (!settings.tls && !settings.username.empty() && !is_loopback(settings.smtp_host));
+}
+
 // The address in "Name <address>".
 std::string envelope_address(const std::string& mailbox) {
   const auto start = mailbox.rfind('<');
@@ -94,11 +106,8 @@ Status send_webhook(const WebhookReport& settings, const WebhookRequest& request
   const List headers = make_list(request.headers);
   const Transfer transfer = TRY(open_transfer(settings.url, "http,https", settings.timeout));
   CURL* curl = transfer.get();
-  curl_easy_setopt(curl, CURLOPT_USERAGENT, "tidemark");
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  if (settings.method == "HEAD") {
-    curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
-  } else if (settings.method != "GET") {
+  if (settings.method != "GET") {
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, settings.method.c_str());
     curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body.size()));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.data());
@@ -119,7 +128,6 @@ Status send_host_report(const ReportTarget& target, const std::string& key, std:
   const Transfer transfer = TRY(open_transfer(url, "http,https", timeout));
   CURL* curl = transfer.get();
   std::string answer;
-  curl_easy_setopt(curl, CURLOPT_USERAGENT, "tidemark");
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, static_cast<long>(record.size()));
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given above.
@@ -152,7 +160,8 @@ Status send_mail(const MailReport& settings, std::string_view message) {
   curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
   curl_easy_setopt(curl, CURLOPT_READFUNCTION, take_from);
   curl_easy_setopt(curl, CURLOPT_READDATA, &message);
-  if (settings.starttls) curl_easy_setopt(curl, CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
+  if (must_upgrade(settings))
+    curl_easy_setopt(curl, CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
   if (!settings.username.empty()) {
     curl_easy_setopt(curl, CURLOPT_USERNAME, settings.username.c_str());
     curl_easy_setopt(curl, CURLOPT_PASSWORD, settings.password.c_str());

@@ -45,7 +45,7 @@ Result<Fd> listen_on(const std::string& address) {
 std::vector<std::string> network_environment() {
   std::vector<std::string> variables;
   for (const char* name :
-       {"TZ", "http_proxy", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"})
+       {"TZ", "SSL_CERT_FILE", "http_proxy", "https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY"})
     if (const char* value = std::getenv(name))
       variables.push_back(fmt::format("{}={}", name, value));
   return variables;

@@ -9,13 +9,15 @@
 namespace tidemark::test {
 namespace {
 
-[[noreturn]] void become_gateway(std::array<int, 3> from_stderr_on, rlim_t descriptor_limit) {
+[[noreturn]] void become_gateway(std::array<int, 3> from_stderr_on, rlim_t descriptor_limit,
+                                 const std::string& trusted) {
   for (int& fd : from_stderr_on) fd = fcntl(fd, F_DUPFD_CLOEXEC, 10);  // Out of each other's way.
   for (int target = STDERR_FILENO; const int fd : from_stderr_on) dup2(fd, target++);
   const rlimit files{descriptor_limit, descriptor_limit};
   setrlimit(RLIMIT_NOFILE, &files);
   std::ignore = std::signal(SIGPIPE, SIG_DFL);
   setenv("no_proxy", "*", 1);
+  setenv("SSL_CERT_FILE", trusted.c_str(), 1);
   execl(TIDEMARK_GATEWAY, TIDEMARK_GATEWAY, nullptr);
   _exit(127);
 }
@@ -34,7 +36,9 @@ void GatewayTest::launch(const Json& changes, int descriptor_limit) {
   const Fd far_end(ends[1]);
   const Fd log_file = open_file(scratch.path() / "gateway.log", O_WRONLY | O_CREAT).value();
   pid = fork();
-  if (pid == 0) become_gateway({log_file.get(), far_end.get(), listener.fd()}, descriptor_limit);
+  if (pid == 0)
+    become_gateway({log_file.get(), far_end.get(), listener.fd()}, descriptor_limit,
+                   trusted_certificates);
 
   Json setup = Json::parse(R"({
     "uid": null, "gid": null, "listeners": 1, "token": "full", "read_only_tokens": ["reader"],

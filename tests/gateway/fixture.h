@@ -35,6 +35,7 @@ class GatewayTest : public ShellTest {
 
   static constexpr const char* kCurl = "curl -q -sS --noproxy '*' -H 'Authorization: Bearer full' ";
   Listener listener{SOCK_STREAM};
+  std::string trusted_certificates;  // The SSL_CERT_FILE of the next launch.
   Peer core;
   pid_t pid = 0;
 };

@@ -22,6 +22,12 @@ std::string receive_from(const Fd& socket) {
   return bytes;
 }
 
+std::string decrypt_from(SSL* tls) {
+  std::string bytes(65536, '\0');
+  bytes.resize(std::max(0, SSL_read(tls, bytes.data(), static_cast<int>(bytes.size()))));
+  return bytes;
+}
+
 sockaddr_in loopback(int port) {
   return {AF_INET, htons(static_cast<std::uint16_t>(port)), {htonl(INADDR_LOOPBACK)}};
 }
@@ -38,12 +44,27 @@ Peer Peer::connected_to(int port) {
   return Peer(std::move(client));
 }
 
+bool Peer::serve_tls(const std::string& folder) {
+  const timeval patience{.tv_sec = 30};
+  setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  const std::shared_ptr<SSL_CTX> context(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
+  tls_.reset(SSL_new(context.get()), SSL_free);
+  check(
+      SSL_use_certificate_chain_file(tls_.get(), (folder + "/certificate.pem").c_str()) == 1 &&
+          SSL_use_PrivateKey_file(tls_.get(), (folder + "/key.pem").c_str(), SSL_FILETYPE_PEM) == 1,
+      "use the certificate");
+  SSL_set_fd(tls_.get(), socket_.get());
+  return SSL_accept(tls_.get()) == 1;
+}
+
 void Peer::send(std::string_view bytes) const {
-  check(write_all(socket_.get(), bytes).has_value(), "send");
+  check(tls_ ? SSL_write(tls_.get(), bytes.data(), static_cast<int>(bytes.size())) > 0
+             : write_all(socket_.get(), bytes).has_value(),
+        "send");
 }
 
 bool Peer::read_more() {
-  const std::string more = receive_from(socket_);
+  const std::string more = tls_ ? decrypt_from(tls_.get()) : receive_from(socket_);
   unread_ += more;
   return !more.empty();
 }

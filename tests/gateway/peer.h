@@ -2,6 +2,9 @@
 // minute throws.
 #pragma once
 
+#include <openssl/ssl.h>
+
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -14,6 +17,10 @@ class Peer {
   explicit Peer(Fd socket = {}) : socket_(std::move(socket)) {}
   static Peer connected_to(int port);
 
+  // From now on it is a TLS server with the certificate.pem and key.pem of that folder. Says
+  // whether the handshake succeeded.
+  bool serve_tls(const std::string& folder);
+
   void send(std::string_view bytes) const;
   std::string read_through(std::string_view end);
   std::string read_bytes(std::size_t count);
@@ -25,6 +32,7 @@ class Peer {
   bool read_more();
 
   Fd socket_;
+  std::shared_ptr<SSL> tls_;
   std::string unread_;
 };
 

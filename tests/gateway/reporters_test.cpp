@@ -37,17 +37,37 @@ class Reporter : public GatewayTest {
     client.send("HTTP/1.1 " + status + "\r\nContent-Length: 0\r\n\r\n");
     return request;
   }
-  // Reports by mail, and plays the server up to its list of extensions.
-  Peer greet_mailer(Json settings, const std::string& output = "") {
-    settings.update({{"from", "Cron <cron@example.org>"},
-                     {"to", {"a@example.org", "b@example.org"}},
-                     {"smtp_host", "127.0.0.1"},
-                     {"smtp_port", receiver.port()}});
+  // Reports by mail, and takes the call.
+  Peer accept_mailer(const Json& changes, const std::string& output = "") {
+    Json settings{{"from", "Cron <cron@example.org>"},
+                  {"to", {"a@example.org", "b@example.org"}},
+                  {"smtp_host", "127.0.0.1"},
+                  {"smtp_port", receiver.port()},
+                  {"username", "me"},
+                  {"password", "secret"}};
+    settings.update(changes);
     report("mail", settings, output);
-    Peer client = receiver.accept();
+    return receiver.accept();
+  }
+  // Plays the server up to its list of extensions.
+  static void greet(Peer& client, const std::string& extension = "AUTH PLAIN") {
     client.send("220 test\r\n");
-    EXPECT_THAT(step(client, "250-test\r\n250 AUTH PLAIN"), StartsWith("EHLO"));
-    return client;
+    EXPECT_THAT(step(client, "250-test\r\n250 " + extension), StartsWith("EHLO"));
+  }
+  // Plays the rest, and gives the message.
+  std::string take_mail(Peer& client) {
+    EXPECT_EQ(step(client, "334 "), "AUTH PLAIN");
+    EXPECT_EQ(step(client, "235 ok"), "AG1lAHNlY3JldA==");
+    EXPECT_EQ(step(client, "250 ok"), "MAIL FROM:<cron@example.org>");
+    EXPECT_EQ(step(client, "250 ok"), "RCPT TO:<a@example.org>");
+    EXPECT_EQ(step(client, "250 ok"), "RCPT TO:<b@example.org>");
+    EXPECT_EQ(step(client, "354 go on"), "DATA");
+    std::string message = client.read_through("\r\n.\r\n");
+    client.send("250 ok\r\n");
+    EXPECT_EQ(step(client, "221 bye"), "QUIT");
+    client = Peer();
+    EXPECT_EQ(receive()["error"], nullptr);
+    return message;
   }
   static std::string step(Peer& client, const std::string& reply) {
     std::string command(trim(client.read_through("\r\n")));
@@ -117,33 +137,95 @@ TEST_F(Reporter, AStuckWebhookDelaysNeitherAnotherNorTheExit) {
 }
 
 TEST_F(Reporter, SendsMail) {
-  Peer client = greet_mailer({{"username", "me"}, {"password", "secret"}}, "one\n.\nQUIT\n");
-  EXPECT_EQ(step(client, "334 "), "AUTH PLAIN");
-  EXPECT_EQ(step(client, "235 ok"), "AG1lAHNlY3JldA==");
-  EXPECT_EQ(step(client, "250 ok"), "MAIL FROM:<cron@example.org>");
-  EXPECT_EQ(step(client, "250 ok"), "RCPT TO:<a@example.org>");
-  EXPECT_EQ(step(client, "250 ok"), "RCPT TO:<b@example.org>");
-  EXPECT_EQ(step(client, "354 go on"), "DATA");
-  EXPECT_THAT(client.read_through("\r\n\r\n"), HasSubstr("\r\nSubject: Job nightly failed on "));
-  scratch.write("body", client.read_through("\r\n.\r\n"));
+  Peer client = accept_mailer(Json::object(), "one\n.\nQUIT\n");
+  greet(client);
+  const std::string message = take_mail(client);
+  EXPECT_THAT(message, HasSubstr("\r\nSubject: Job nightly failed on "));
+  scratch.write("body", message.substr(message.find("\r\n\r\n")));
   EXPECT_THAT(shell("base64 -di body").out, AllOf(HasSubstr("CPU time:    0.25 s\r\n"),
                                                   HasSubstr("output:\r\none\r\n.\r\nQUIT\r\n")));
-  client.send("250 ok\r\n");
-  EXPECT_EQ(step(client, "221 bye"), "QUIT");
 }
 
 TEST_F(Reporter, GivesUpOnMailThatIsRefused) {
-  Peer client = greet_mailer(Json::object());
+  Peer client = accept_mailer({{"username", ""}});
+  greet(client);
   step(client, "550 no");
   EXPECT_EQ(step(client, "221 bye"), "QUIT");
   expect_failure("mail", "550");
 }
 
+// To libcurl any name under localhost is loopback, while to us it may be another host's.
 TEST_F(Reporter, SendsNoPasswordWhenStarttlsIsNotOffered) {
-  Peer client = greet_mailer({{"starttls", true}, {"username", "me"}, {"password", "secret"}});
-  client.send("221 bye\r\n");
-  EXPECT_THAT(client.read_to_end(), Not(HasSubstr("AUTH")));
-  expect_failure("mail", "SSL");
+  for (const Json& settings : {Json{{"starttls", true}}, Json{{"smtp_host", "mail.localhost"}}}) {
+    Peer client = accept_mailer(settings);
+    greet(client);
+    client.send("221 bye\r\n");
+    EXPECT_THAT(client.read_to_end(), Not(HasSubstr("AUTH")));
+    expect_failure("mail", "does not offer STARTTLS");
+  }
+}
+
+// The receiver has a certificate for 127.0.0.1, which the gateway trusts.
+class TlsReporter : public Reporter {
+ protected:
+  void SetUp() override {
+    std::ignore = make_tls_identity();
+    trusted_certificates = scratch.write("trusted.pem", scratch.read("certificate.pem"));
+    Reporter::SetUp();
+  }
+  bool shake_hands(Peer& client) const { return client.serve_tls(scratch.path()); }
+  Peer upgraded_mailer(bool& shook_hands) {
+    Peer client = accept_mailer({{"starttls", true}});
+    greet(client, "STARTTLS");
+    EXPECT_EQ(step(client, "220 go on"), "STARTTLS");
+    shook_hands = shake_hands(client);
+    return client;
+  }
+};
+
+TEST_F(TlsReporter, PostsAWebhook) {
+  report("webhook",
+         {{"url", fmt::format("https://127.0.0.1:{}/", receiver.port())}, {"body", "{{name}}"}});
+  Peer client = receiver.accept();
+  ASSERT_TRUE(shake_hands(client));
+  EXPECT_EQ(client.read_http().second, "nightly");
+  client.send("HTTP/1.1 204 No Content\r\n\r\n");
+  client = Peer();
+  EXPECT_EQ(receive()["error"], nullptr);
+}
+
+TEST_F(TlsReporter, SendsMailEncryptedFromTheFirstByte) {
+  Peer client = accept_mailer({{"tls", true}});
+  ASSERT_TRUE(shake_hands(client));
+  greet(client);
+  EXPECT_THAT(take_mail(client), HasSubstr("Subject: Job nightly failed"));
+}
+
+TEST_F(TlsReporter, SendsMailAfterStarttls) {
+  bool shook_hands = false;
+  Peer client = upgraded_mailer(shook_hands);
+  ASSERT_TRUE(shook_hands);
+  EXPECT_THAT(step(client, "250-test\r\n250 AUTH PLAIN"), StartsWith("EHLO"));
+  EXPECT_THAT(take_mail(client), HasSubstr("Subject: Job nightly failed"));
+}
+
+TEST_F(TlsReporter, SendsNothingUnderACertificateForAnotherName) {
+  report("webhook", {{"url", fmt::format("https://localhost:{}/secret", receiver.port())}});
+  Peer client = receiver.accept();
+  if (shake_hands(client)) EXPECT_EQ(client.read_to_end(), "");
+  expect_failure("webhook", "certificate");
+}
+
+TEST_F(TlsReporter, SendsNoMailUnderACertificateThatIsNotTrusted) {
+  std::ignore = make_tls_identity();
+  Peer client = accept_mailer({{"tls", true}});
+  EXPECT_FALSE(shake_hands(client));
+  client = Peer();
+  expect_failure("mail", "certificate");
+  bool shook_hands = true;
+  upgraded_mailer(shook_hands);
+  EXPECT_FALSE(shook_hands);
+  expect_failure("mail", "certificate");
 }
 
 TEST_F(Reporter, SendsStatsdDatagramsInOrder) {
