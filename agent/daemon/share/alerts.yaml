@@ -2,21 +2,37 @@
 groups:
   - name: tidemark
     rules:
-      - alert: TidemarkJobFailed
-        expr: sum without (outcome) (increase(tidemark_job_runs_total{outcome=~"failure|timeout|interrupted"}[15m])) > 0
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.job_name }} has failed in the last 15 minutes"
-      - alert: TidemarkJobUnwell
-        expr: tidemark_job_condition unless ignoring (condition) tidemark_job_silenced
-        labels: {severity: warning}
-        annotations:
-          summary: "The watchdog has {{ $labels.condition }} open on {{ $labels.job_name }}"
-      - alert: TidemarkJobOverdue
-        expr: time() - tidemark_job_next_run_timestamp_seconds > 120
+      # Every other rule falls silent while the daemon cannot be scraped.
+      - alert: TidemarkDown
+        expr: up == 0 and on (job, instance) last_over_time(tidemark_agent_info[7d])
+        for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.job_name }} is due, and the daemon has not started it"
+          summary: "The daemon at {{ $labels.instance }} does not answer"
+      # increase() does not count a series' first value. The second half is for a job that is new
+      # on a daemon that was scraped before, and fails at once.
+      - alert: TidemarkJobFailed
+        expr: >
+          sum without (outcome) (
+            increase({__name__=~"tidemark_(job|dag)_runs_total", outcome=~"failure|timeout|interrupted"}[15m]) > 0
+            or (tidemark_job_runs_total{outcome=~"failure|timeout|interrupted"} > 0
+                unless tidemark_job_runs_total offset 15m
+                and on (job, instance) tidemark_agent_info offset 15m))
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ or $labels.job_name $labels.dag_name }} has failed in the last 15 minutes"
+      - alert: TidemarkJobUnwell
+        expr: >
+          {__name__=~"tidemark_(job|dag)_condition"}
+          unless ignoring (condition) {__name__=~"tidemark_(job|dag)_silenced"}
+        labels: {severity: warning}
+        annotations:
+          summary: "The watchdog has {{ $labels.condition }} open on {{ or $labels.job_name $labels.dag_name }}"
+      - alert: TidemarkJobOverdue
+        expr: time() - {__name__=~"tidemark_(job|dag)_next_run_timestamp_seconds"} > 120
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ or $labels.job_name $labels.dag_name }} is due, and the daemon has not started it"
       - alert: TidemarkJobMemoryDoubled
         expr: >
           tidemark_job_last_run_max_memory_bytes > 2 * max_over_time(tidemark_job_last_run_max_memory_bytes[7d] offset 1h)
