@@ -112,7 +112,7 @@ Status Outputs::write_trace(const RunRecord& record) {
 
 Status Outputs::write_page(const RunRecord& record) {
   if (!page_) return {};
-  TRY(page_->write(format_html(HtmlReport::run, to_json(record))));
+  TRY(page_->write(format_html(HtmlReport::run, format_json(record))));
   return page_->close();
 }
 

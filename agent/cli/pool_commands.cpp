@@ -51,13 +51,11 @@ std::string show_document(const std::string& body, TextStyle style) {
   auto document = nlohmann::json::parse(body);
   std::vector<TableRow> rows{{"TASK", "STATE", "WALL", "CPU", "MEMORY", "WHY"}};
   for (const auto& entry : document["tasks"].items()) {
-    const Json task(entry.value());
-    const Json& used = json_field(task, "resources");
-    rows.push_back({entry.key(), word_cell(json_field(task, "state")),
-                    duration_cell(json_field(task, "duration")),
-                    duration_cell(json_field(used, "cpu_total_seconds")),
-                    size_cell(json_field(used, "max_memory_bytes")),
-                    word_cell(json_field(task, "why"))});
+    auto& task = entry.value();
+    auto& used = task["resources"];
+    rows.push_back({entry.key(), word_cell(task["state"]), duration_cell(task["duration"]),
+                    duration_cell(used["cpu_total_seconds"]), size_cell(used["max_memory_bytes"]),
+                    word_cell(task["why"])});
   }
   const auto word = [&](const char* key) { return printable(word_cell(Json(document[key]))); };
   return fmt::format("{}  run {}  {}\n", word("name"), word("run_key"), word("state")) +

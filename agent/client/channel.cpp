@@ -16,9 +16,13 @@ struct DescriptorBuffer {
 
 }  // namespace
 
-void Channel::queue(Json head, std::string_view body) {
+void Channel::queue(Json head, std::string body) {
   if (!body.empty()) head["bytes"] = body.size();
-  unsent_.append(dump(head)).append("\n").append(body);
+  body.insert(0, dump(head) + '\n');
+  if (unsent_.empty())
+    unsent_ = std::move(body);  // A copy of a large reply would hold up the daemon's loop.
+  else
+    unsent_ += body;
 }
 
 Status Channel::flush(const std::vector<int>& descriptors) {

@@ -28,7 +28,7 @@ class Channel {
 
   [[nodiscard]] int fd() const { return socket_.get(); }
 
-  void queue(Json head, std::string_view body = {});
+  void queue(Json head, std::string body = {});
   // Sends what it can. `descriptors` go with the first byte, if any byte goes.
   Status flush(const std::vector<int>& descriptors = {});
   [[nodiscard]] Bytes unsent() const { return unsent_.size() - sent_; }

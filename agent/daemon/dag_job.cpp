@@ -16,15 +16,16 @@ JobConfig job_of_dag(const DagConfig& dag, const std::string& agent, const State
   return job;
 }
 
-Json describe_graph(const DagConfig& dag) {
-  Json tasks = Json::array();
-  for (const TaskConfig& task : dag.tasks)
-    tasks.push_back({{"id", task.id},
-                     {"command", task.command},
-                     {"depends_on", task.depends_on},
-                     {"resources", task.resources},
-                     {"cost", task.cost ? Json(task.cost->count()) : Json()}});
-  return {{"fail_fast", dag.fail_fast}, {"tasks", std::move(tasks)}};
+JsonText describe_graph(const DagConfig& dag) {
+  const auto describe_task = [](const TaskConfig& task) {
+    return JsonText::object({{"id", task.id},
+                             {"command", task.command},
+                             {"depends_on", task.depends_on},
+                             {"resources", task.resources},
+                             {"cost", task.cost}});
+  };
+  return JsonText::object(
+      {{"fail_fast", dag.fail_fast}, {"tasks", JsonText::array(dag.tasks, describe_task)}});
 }
 
 }  // namespace tidemark

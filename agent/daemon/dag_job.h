@@ -3,7 +3,7 @@
 
 #include "config/dag.h"
 #include "daemon/state_folder.h"
-#include "report/json.h"
+#include "report/json_text.h"
 
 namespace tidemark {
 
@@ -11,6 +11,6 @@ namespace tidemark {
 JobConfig job_of_dag(const DagConfig& dag, const std::string& agent, const StateFolder& state);
 
 // The fields that a DAG has besides those of a job.
-Json describe_graph(const DagConfig& dag);
+JsonText describe_graph(const DagConfig& dag);
 
 }  // namespace tidemark

@@ -1,153 +1,104 @@
-#include <limits>
-
-#include "daemon/exposition.h"
-#include "daemon/overview.h"
+#include "daemon/job_exposition.h"
 #include "report/json.h"
 
 namespace tidemark {
 namespace {
 
-// Families with a sample for each job, or for each DAG.
-class JobExposition : public Exposition {
- public:
-  JobExposition(const JobViews& jobs, bool of_dags) : jobs_(jobs), of_dags_(of_dags) {}
-
-  // `visit` is given each job, and a function that adds a sample with one more label or none.
-  template <typename Visit>
-  void of_jobs(const char* name, MetricType type, const char* help, Visit visit) {
-    const std::string kind = of_dags_ ? "dag_" : "job_";
-    family((kind + name).c_str(), type, help);
-    for (const auto& entry : jobs_)
-      if ((entry.first.origin == Origin::dag) == of_dags_)
-        visit(entry.second,
-              [&](double value, const char* label = nullptr,
-                  const char* labelled = "") -> ClientMetric& {
-                const JobKey& key = entry.first;
-                Labels labels{{kind + "name", key.name}};
-                if (key.origin == Origin::cli)
-                  labels.push_back({"owner", std::to_string(key.owner)});
-                else if (key.origin != Origin::config && !of_dags_)
-                  labels.push_back({"origin", name_of(key.origin)});
-                if (label != nullptr) labels.push_back({label, labelled});
-                return add(value, std::move(labels));
-              });
-  }
-
-  // A gauge for each job that has a measured run, or for which a bridge has reported the figure.
+void add_measured(JobExposition& out) {
+  // For each job that has a measured run, or for which a bridge has reported the figure.
   using Total = double (*)(const JobTotals&);
-  void of_measured(const char* name, const char* help, Total measured, Total reported = nullptr) {
-    of_jobs(name, MetricType::Gauge, help, [&](const JobView& job, auto sample) {
-      if (job.totals == nullptr) return;
+  const auto gauge = [&](const char* name, const char* help, Total measured, Total reported = {}) {
+    out.family(name, MetricType::Gauge, help, [&](const JobView& job) {
       if (job.totals->last_measured.measured)
-        sample(measured(*job.totals));
+        out.add(measured(*job.totals));
       else if (reported != nullptr && reported(*job.totals) >= 0)
-        sample(reported(*job.totals));
+        out.add(reported(*job.totals));
     });
-  }
-
-  template <typename Figure>
-  void of_live(const char* name, const char* help, Figure figure) {
-    of_jobs(name, MetricType::Gauge, help, [&](const JobView& job, auto sample) {
-      if (job.live) sample(static_cast<double>(figure(*job.live)));
-    });
-  }
-
- private:
-  const JobViews& jobs_;
-  bool of_dags_;
-};
-
-void add_resources(JobExposition& out) {
-  out.of_jobs("cpu_seconds_total", MetricType::Counter, "CPU time of the job's finished runs.",
-              [](const JobView& job, auto sample) {
-                if (job.totals == nullptr) return;
-                if (const double cpu = job.totals->reported.cpu; cpu >= 0)
-                  sample(cpu, "mode", "reported");
-                if (!job.totals->last_measured.measured) return;
-                sample(job.totals->cpu_user, "mode", "user");
-                sample(job.totals->cpu_system, "mode", "system");
-              });
-  out.of_measured("peak_rss_bytes", "The highest summed RSS of any run.",
-                  [](const JobTotals& all) { return all.peak_rss; });
-  out.of_measured(
+  };
+  out.family("cpu_seconds_total", MetricType::Counter, "CPU time of the job's finished runs.",
+             [&](const JobView& job) {
+               if (const double cpu = job.totals->reported.cpu; cpu >= 0)
+                 out.add(cpu, "mode", "reported");
+               if (!job.totals->last_measured.measured) return;
+               out.add(job.totals->cpu_user, "mode", "user");
+               out.add(job.totals->cpu_system, "mode", "system");
+             });
+  gauge("peak_rss_bytes", "The highest summed RSS of any run.",
+        [](const JobTotals& all) { return all.peak_rss; });
+  gauge(
       "peak_memory_bytes", "The highest peak memory of any run.",
       [](const JobTotals& all) { return all.peak_memory; },
       [](const JobTotals& all) { return all.reported.memory; });
-  out.of_measured(
+  gauge(
       "last_run_cpu_seconds", "CPU time of the last measured run.",
       [](const JobTotals& all) {
         return all.last_measured.cpu_user + all.last_measured.cpu_system;
       },
       [](const JobTotals& all) { return all.last_reported.cpu; });
-  out.of_measured("last_run_max_rss_bytes", "Peak summed RSS of the last measured run.",
-                  [](const JobTotals& all) { return all.last_measured.max_rss; });
-  out.of_measured(
+  gauge("last_run_max_rss_bytes", "Peak summed RSS of the last measured run.",
+        [](const JobTotals& all) { return all.last_measured.max_rss; });
+  gauge(
       "last_run_max_memory_bytes", "Peak memory of the last measured run.",
       [](const JobTotals& all) { return all.last_measured.max_memory; },
       [](const JobTotals& all) { return all.last_reported.memory; });
-  out.of_live("live_cpu_seconds", "CPU time so far of the runs under way.",
-              [](const LiveUse& use) { return use.cpu_seconds; });
-  out.of_live("live_cpu_cores", "CPUs that those runs used in their last interval.",
-              [](const LiveUse& use) { return use.cpu_percent / 100; });
-  out.of_live("live_rss_bytes", "Their summed RSS, at its highest in that interval.",
-              [](const LiveUse& use) { return use.rss; });
-  out.of_live("live_memory_bytes", "Their memory, at its highest in that interval.",
-              [](const LiveUse& use) { return use.memory; });
 }
 
-void fill_histogram(const JobTotals& totals, ClientMetric::Histogram& histogram) {
-  histogram.sample_sum = totals.duration_sum;
-  for (std::size_t i = 0; i < totals.durations.size(); ++i) {
-    histogram.sample_count += totals.durations.at(i);
-    histogram.bucket.push_back(
-        {histogram.sample_count, i < kDurationBounds.size()
-                                     ? kDurationBounds.at(i)
-                                     : std::numeric_limits<double>::infinity()});
-  }
+void add_live(JobExposition& out) {
+  const auto gauge = [&](const char* name, const char* help, auto figure) {
+    out.family(name, MetricType::Gauge, help, [&](const JobView& job) {
+      if (job.live) out.add(static_cast<double>(figure(*job.live)));
+    });
+  };
+  gauge("live_cpu_seconds", "CPU time so far of the runs under way.",
+        [](const LiveUse& use) { return use.cpu_seconds; });
+  gauge("live_cpu_cores", "CPUs that those runs used in their last interval.",
+        [](const LiveUse& use) { return use.cpu_percent / 100; });
+  gauge("live_rss_bytes", "Their summed RSS, at its highest in that interval.",
+        [](const LiveUse& use) { return use.rss; });
+  gauge("live_memory_bytes", "Their memory, at its highest in that interval.",
+        [](const LiveUse& use) { return use.memory; });
 }
 
 void add_runs(JobExposition& out) {
-  // Success and failure stand at 0 from the start, so that the first of each shows as an increase.
-  out.of_jobs("runs_total", MetricType::Counter, "Finished runs, by outcome.",
-              [](const JobView& job, auto sample) {
-                for (std::size_t i = 0; i < kOutcomeNames.size(); ++i)
-                  if (const Count runs = job.totals != nullptr ? job.totals->runs.at(i) : 0;
-                      runs > 0 || i < 2)
-                    sample(static_cast<double>(runs), "outcome", kOutcomeNames.at(i));
-              });
-  out.of_jobs("duration_seconds", MetricType::Histogram, "Wall time of finished runs.",
-              [](const JobView& job, auto sample) {
-                if (job.totals != nullptr && job.totals->duration_sum > 0)
-                  fill_histogram(*job.totals, sample(0).histogram);
-              });
-  out.of_jobs("last_success_timestamp_seconds", MetricType::Gauge, "When the last success ended.",
-              [](const JobView& job, auto sample) {
-                if (job.totals != nullptr && job.totals->last_success_at > 0)
-                  sample(job.totals->last_success_at);
-              });
-  out.of_jobs("next_run_timestamp_seconds", MetricType::Gauge, "When the job is next due.",
-              [](const JobView& job, auto sample) {
-                if (job.next_due) sample(unix_time(*job.next_due));
-              });
-  out.of_jobs("running", MetricType::Gauge, "Runs under way.",
-              [](const JobView& job, auto sample) { sample(static_cast<double>(job.running)); });
-  out.of_jobs("paused", MetricType::Gauge, "Present while the job is paused.",
-              [](const JobView& job, auto sample) {
-                if (job.paused) sample(1);
-              });
+  // Each stands at 0 from the start: increase() does not count a series' first value.
+  out.family(
+      "runs_total", MetricType::Counter, "Finished runs, by outcome.", [&](const JobView& job) {
+        for (std::size_t i = 0; i < kOutcomeNames.size(); ++i)
+          out.add(static_cast<double>(job.totals->runs.at(i)), "outcome", kOutcomeNames.at(i));
+      });
+  out.family("duration_seconds", MetricType::Histogram, "Wall time of finished runs.",
+             [&](const JobView& job) {
+               if (job.totals->durations != JobTotals().durations)
+                 out.add_histogram(kDurationBounds, job.totals->durations,
+                                   job.totals->duration_sum);
+             });
+  out.family("last_success_timestamp_seconds", MetricType::Gauge, "When the last success ended.",
+             [&](const JobView& job) {
+               if (job.totals->last_success_at > 0) out.add(job.totals->last_success_at);
+             });
+  out.family("next_run_timestamp_seconds", MetricType::Gauge, "When the job is next due.",
+             [&](const JobView& job) {
+               if (job.next_due) out.add(unix_time(*job.next_due));
+             });
+  out.family("running", MetricType::Gauge, "Runs under way.",
+             [&](const JobView& job) { out.add(static_cast<double>(job.running)); });
+  out.family("paused", MetricType::Gauge, "Present while the job is paused.",
+             [&](const JobView& job) {
+               if (job.paused) out.add(1);
+             });
 }
 
 void add_conditions(JobExposition& out) {
-  out.of_jobs("condition", MetricType::Gauge, "Present while the watchdog has it open.",
-              [](const JobView& job, auto sample) {
-                if (job.watched == nullptr) return;
-                for (const Symptom& symptom : job.watched->state.open)
-                  sample(1, "condition", name_of(symptom.condition()));
-              });
-  out.of_jobs("silenced", MetricType::Gauge, "Present while the job's alerts are held back.",
-              [now = Moment(std::chrono::system_clock::now())](const JobView& job, auto sample) {
-                if (job.watched != nullptr && job.watched->state.is_silenced(now)) sample(1);
-              });
+  const Moment now = std::chrono::system_clock::now();
+  out.family("condition", MetricType::Gauge, "Present while the watchdog has it open.",
+             [&](const JobView& job) {
+               for (const Symptom& symptom : job.watched->state.open)
+                 out.add(1, "condition", name_of(symptom.condition()));
+             });
+  out.family("silenced", MetricType::Gauge, "Present while the job's alerts are held back.",
+             [&](const JobView& job) {
+               if (job.watched->state.is_silenced(now)) out.add(1);
+             });
 }
 
 void add_health(Exposition& out, const Health& health) {
@@ -183,16 +134,17 @@ void add_health(Exposition& out, const Health& health) {
 }  // namespace
 
 std::string format_metrics(const JobViews& jobs, const Health& health) {
-  const auto families = [&jobs](bool of_dags) {
-    JobExposition out(jobs, of_dags);
-    add_runs(out);
-    add_resources(out);
-    add_conditions(out);
-    return out.finish();
-  };
   Exposition own;
   add_health(own, health);
-  return families(false) + families(true) + own.finish();
+  std::string text = own.finish();
+  for (const bool of_dags : {true, false}) {
+    JobExposition out(jobs, of_dags, text);
+    add_runs(out);
+    add_measured(out);
+    add_live(out);
+    add_conditions(out);
+  }
+  return text;
 }
 
 }  // namespace tidemark

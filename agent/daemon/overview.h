@@ -27,9 +27,11 @@ struct JobView {
   std::shared_ptr<const DagConfig> dag;
   std::size_t running = 0;
   std::optional<LiveUse> live;
-  // The ledger's and the watchdog's, so for their thread alone.
+  // The ledger's and the watchdog's, so for their thread alone. There they are never null.
   const JobTotals* totals = nullptr;
   const WatchedJob* watched = nullptr;
+
+  [[nodiscard]] bool is_monitored() const { return !config || config->monitoring.enabled; }
 };
 
 using JobViews = std::map<JobKey, JobView>;

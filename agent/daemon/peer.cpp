@@ -8,8 +8,8 @@ Peer::Peer(EventLoop& loop, Channel channel, std::size_t most_open, Handlers han
       most_open_(most_open),
       handlers_(std::move(handlers)) {}
 
-void Peer::send(Json message, std::string_view body) {
-  channel_.queue(std::move(message), body);
+void Peer::send(Json message, std::string body) {
+  channel_.queue(std::move(message), std::move(body));
   std::ignore = channel_.flush(std::exchange(enclosed_, {}));  // If it failed, it will again.
   if (!serving_) watch();
 }
@@ -50,11 +50,11 @@ void Peer::handle(const Json& message) {
   Respond respond = [](const Reply&) {};
   if (message.contains("ask")) {
     ++open_;
-    respond = [weak = weak_from_this(), id = message.value("id", Json())](const Reply& reply) {
+    respond = [weak = weak_from_this(), id = message.value("id", Json())](Reply reply) {
       const auto self = weak.lock();
       if (!self) return;
       --self->open_;
-      self->send({{"id", id}, {"status", reply.status}}, reply.body);
+      self->send({{"id", id}, {"status", reply.status}}, std::move(reply.body));
     };
   }
   try {

@@ -62,7 +62,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
   Peer(EventLoop& loop, Channel channel, std::size_t most_open, Handlers handlers);
   void start() { watch(); }
 
-  void send(Json message, std::string_view body = {});
+  void send(Json message, std::string body = {});
   // They go with the next message.
   void enclose(std::vector<int> descriptors) { enclosed_ = std::move(descriptors); }
   [[nodiscard]] Bytes unsent() const { return channel_.unsent(); }

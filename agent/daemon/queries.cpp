@@ -7,8 +7,8 @@
 
 #include "daemon/dag_job.h"
 #include "daemon/exposition.h"
-#include "report/json_field.h"
-#include "watchdog/views.h"
+#include "daemon/job_description.h"
+#include "ledger/run_texts.h"
 
 namespace tidemark {
 namespace {
@@ -22,103 +22,42 @@ Reply no_such(const std::string& what, const std::string& name) {
   return Reply::refusal(Reply::not_found, fmt::format("there is no {} '{}'", what, name));
 }
 
-Json describe_last(const JobTotals* totals) {
-  if (totals == nullptr || totals->last.run_id.empty()) return nullptr;
-  const RunFigures& last = totals->last;
-  const auto started_at = std::chrono::round<std::chrono::microseconds>(Seconds(last.started_at));
-  return {{"run_id", last.run_id},
-          {"outcome", kOutcomeNames.at(last.outcome)},
-          {"started_at", iso_8601(std::chrono::system_clock::time_point(started_at))},
-          {"duration", last.duration < 0 ? Json() : Json(last.duration)}};
+// Whether a job that we do not run is listed while it is not running.
+bool is_listed_by_watchdog(const JobKey& key, const WatchedJob& job, Watchdog& watchdog) {
+  return job.declaration ||
+         (key.origin == Origin::cli && (job.has_entry || watchdog.ledger().jobs().contains(key)));
 }
 
-bool is_monitored(const JobView& job) { return !job.config || job.config->monitoring.enabled; }
+Reply reply_with(JsonText answer) { return {.body = std::move(answer).release()}; }
 
-// Adds what the ledger's thread knows.
-void complete(const JobKey& key, JobView& view, Watchdog& watchdog) {
-  const auto& histories = watchdog.ledger().jobs();
-  if (const auto known = histories.find(key); known != histories.end())
-    view.totals = &known->second.totals;
-  view.watched = watchdog.find(key);
-  if (view.watched != nullptr && view.running == 0 && view.watched->declaration)
-    view.running = std::ranges::count(view.watched->state.running, false, &OpenRun::written_off);
-}
-
-const Schedule* schedule_of(const JobView& job) {
-  if (job.config) return job.config->schedule ? &*job.config->schedule : nullptr;
-  return job.watched != nullptr && job.watched->expected.schedule ? &*job.watched->expected.schedule
-                                                                  : nullptr;
-}
-
-Json next_run(const JobView& job, Moment now) {
-  const Schedule* schedule = schedule_of(job);
-  if (schedule == nullptr) return nullptr;
-  auto due = job.next_due;
-  if (!job.config) {
-    const Moment awaited = job.watched->state.awaited.value_or(now);
-    const WallTime latest = std::chrono::floor<std::chrono::seconds>(std::max(awaited, now));
-    due = awaited > now ? latest : schedule->next_after(latest);
-  }
-  return due ? Json(schedule->format(*due)) : Json();
-}
-
-Json describe(const JobKey& key, const JobView& job) {
-  const JobConfig* config = job.config.get();
-  static const WatchedJob kUnwatched;
-  const WatchedJob& watched = job.watched != nullptr ? *job.watched : kUnwatched;
-  const Schedule* schedule = schedule_of(job);
-  const Moment now = std::chrono::system_clock::now();
-  const auto& use = job.live;
-  const Json details = watched.declaration ? watched.declaration->details : Json();
-  return {{"name", key.name},
-          {"owner", key.owner},
-          {"origin", name_of(key.origin)},
-          {"command",
-           config != nullptr && !job.dag ? Json(config->command) : json_field(details, "command")},
-          {"schedule", schedule != nullptr ? Json(schedule->text()) : Json()},
-          {"enabled", config == nullptr || config->enabled},
-          {"paused", job.paused},
-          {"monitored", is_monitored(job)},
-          {"next_run", next_run(job, now)},
-          {"running", job.running},
-          {"running_resources", use ? Json{{"cpu_seconds", use->cpu_seconds},
-                                           {"cpu_percent", use->cpu_percent},
-                                           {"rss_bytes", use->rss},
-                                           {"memory_bytes", use->memory}}
-                                    : Json()},
-          {"last_run", describe_last(job.totals)},
-          {"conditions", describe_conditions(watched)},
-          {"silenced_until", describe_silence(watched, now)},
-          {"tags", watched.declaration ? Json(watched.declaration->tags) : Json::array()},
-          {"details", details}};
-}
-
-Json mean_and_max(const Json& runs, const char* pointer) {
-  const Json::json_pointer figure(pointer);
+JsonText mean_and_max(const Json& figures, std::size_t place) {
   Json most;
   double sum = 0;
   double count = 0;
-  for (const Json& run : runs) {
-    if (!run.contains(figure) || !run[figure].is_number()) continue;
-    most = std::max(most, run[figure]);
-    sum += run[figure].get<double>();
+  for (const Json& run : figures) {
+    if (!run[place].is_number()) continue;
+    most = std::max(most, run[place]);
+    sum += run[place].get<double>();
     ++count;
   }
-  return count > 0 ? Json{{"mean", sum / count}, {"max", most}} : Json();
+  if (count == 0) return {};
+  return JsonText::object({{"mean", sum / count}, {"max", JsonText::of(most)}});
 }
 
-Json statistics(const Json& runs) {
-  const auto with = [&](const char* outcome) {
-    return std::count_if(runs.begin(), runs.end(),
-                         [&](const Json& run) { return run["outcome"] == outcome; });
+JsonText statistics(const std::vector<RunText>& runs) {
+  Json figures = Json::array();
+  for (const RunText& run : runs) figures.push_back(Json::parse(run.figures));
+  const auto with = [&](const Json& outcome) {
+    return std::count_if(figures.begin(), figures.end(),
+                         [&](const Json& run) { return run[0] == outcome; });
   };
-  return {{"runs", runs.size()},
-          {"success", with("success")},
-          {"failure", with("failure") + with("timeout")},
-          {"duration_seconds", mean_and_max(runs, "/duration")},
-          {"cpu_seconds", mean_and_max(runs, "/resources/cpu_total_seconds")},
-          {"max_memory_bytes", mean_and_max(runs, "/resources/max_memory_bytes")},
-          {"max_rss_bytes", mean_and_max(runs, "/resources/max_rss_bytes")}};
+  return JsonText::object({{"runs", runs.size()},
+                           {"success", with("success")},
+                           {"failure", with("failure") + with("timeout")},
+                           {"duration_seconds", mean_and_max(figures, 1)},
+                           {"cpu_seconds", mean_and_max(figures, 2)},
+                           {"max_memory_bytes", mean_and_max(figures, 3)},
+                           {"max_rss_bytes", mean_and_max(figures, 4)}});
 }
 
 // One question about one job, with what was live when it was asked.
@@ -141,24 +80,29 @@ struct Lookup {
         return no_such(wants_dag ? "DAG" : "job", key.name);
       key = *meant;
     }
-    complete(key, view, watchdog);
+    complete_view(key, view, watchdog);
 
     if (verb == "job") {
-      Json described = describe(key, view);
-      if (view.dag) described.update(describe_graph(*view.dag));
-      return Reply::of(described);
+      JsonText described = describe_job(key, view, watchdog.now());
+      if (view.dag) described.add_all(describe_graph(*view.dag));
+      return reply_with(std::move(described));
     }
     if (verb == "logs") return logs(ledger);
     if (verb == "resources") return resources(ledger);
-    if (verb == "run") {
-      const Json found = TRY(ledger.runs(key, Ledger::Parts::whole, 1, run_id.value_or("")));
-      return found.empty() ? no_such("finished run", run_id.value_or("")) : Reply::of(found[0]);
-    }
-    const Json runs =
-        TRY(ledger.runs(key, Ledger::Parts::summary, std::min(limit.value_or(100), kMostRuns)));
-    Json reply{{"name", key.name}, {"runs", runs}, {"stats", statistics(runs)}};
-    if (key.origin == Origin::dag) reply["live"] = live_runs;
-    return Reply::of(reply);
+    if (verb == "runs") return runs(ledger);
+    const Json found = TRY(ledger.runs(key, Ledger::Parts::whole, 1, run_id.value_or("")));
+    return found.empty() ? no_such("finished run", run_id.value_or("")) : Reply::of(found[0]);
+  }
+
+  Result<Reply> runs(Ledger& ledger) const {
+    auto stored = TRY(load_run_texts(ledger.database(), key, Ledger::Parts::summary,
+                                     std::min(limit.value_or(100), kMostRuns)));
+    const auto summary = [](const RunText& run) { return JsonText::verbatim(run.summary); };
+    JsonText reply = JsonText::object({{"name", key.name},
+                                       {"runs", JsonText::array(stored, summary)},
+                                       {"stats", statistics(stored)}});
+    if (key.origin == Origin::dag) reply.add({{"live", JsonText::of(live_runs)}});
+    return reply_with(std::move(reply));
   }
 
   Result<Reply> logs(Ledger& ledger) const {
@@ -167,30 +111,35 @@ struct Lookup {
                             "a named run's output goes to its caller, and is not kept");
     if (key.origin == Origin::cron)
       return Reply::refusal(Reply::not_found, "this job's output goes to cron, and is not kept");
-    const Json output = live_output.is_null() ? TRY(ledger.output(key, run_id)) : live_output;
-    if (output.is_null()) return no_such("output of", run_id.value_or(key.name));
-    Json reply{{"name", key.name},
-               {"running", !live_output.is_null()},
-               {"stdout", ""},
-               {"stderr", ""},
-               {"dropped_bytes", 0}};
-    reply.update(output);
-    return Reply::of(reply);
+    JsonText reply = JsonText::object({{"name", key.name}, {"running", !live_output.is_null()}});
+    if (!live_output.is_null()) {
+      reply.add_all(JsonText::of(live_output));
+      return reply_with(std::move(reply));
+    }
+    auto stored = TRY(load_output_text(ledger.database(), key, run_id));
+    if (!stored) return no_such("output of", run_id.value_or(key.name));
+    reply.add({{"run_id", stored->run_id}});
+    reply.add_all(JsonText::verbatim(std::move(stored->output)));
+    return reply_with(std::move(reply));
   }
 
   Result<Reply> resources(Ledger& ledger) const {
-    Json runs = Json::array();
-    for (Json& run : TRY(ledger.runs(key, Ledger::Parts::with_series,
-                                     std::min(limit.value_or(20), kMostSeries))))
-      if (run["resources"].is_object())
-        runs.push_back({{"run_id", run["run_id"]},
-                        {"started_at", run["started_at"]},
-                        {"outcome", run["outcome"]},
-                        {"resources", run["resources"]}});
-    return Reply::of({{"name", key.name},
-                      {"monitored", is_monitored(view)},
-                      {"live", live_series},
-                      {"runs", runs}});
+    std::vector<JsonText> measured;
+    for (RunText& stored : TRY(load_run_texts(ledger.database(), key, Ledger::Parts::with_series,
+                                              std::min(limit.value_or(20), kMostSeries)))) {
+      Json run = Json::parse(stored.summary);
+      if (!run["resources"].is_object()) continue;
+      JsonText used = JsonText::of(run["resources"]);
+      used.add({{"series", JsonText::verbatim(std::move(stored.series))}});
+      measured.push_back(JsonText::object({{"run_id", JsonText::of(run["run_id"])},
+                                           {"started_at", JsonText::of(run["started_at"])},
+                                           {"outcome", JsonText::of(run["outcome"])},
+                                           {"resources", std::move(used)}}));
+    }
+    return reply_with(JsonText::object({{"name", key.name},
+                                        {"monitored", view.is_monitored()},
+                                        {"live", JsonText::of(live_series)},
+                                        {"runs", JsonText::array(measured)}}));
   }
 };
 
@@ -225,13 +174,20 @@ JobView Queries::view_of(const JobKey& key) const {
   return view;
 }
 
-JobViews Queries::snapshot() const {
+bool Queries::is_in(Listing listing, const JobKey& key) {
+  return listing == Listing::metrics || (key.origin == Origin::dag) == (listing == Listing::dags);
+}
+
+JobViews Queries::snapshot(Listing listing) const {
   JobViews views;
   for (const auto& [name, job] : jobs_.all())
-    views.emplace_hint(views.end(), job.key(),
-                       JobView{job.config, job.state.paused, job.next_due, job.dag});
-  for (const LiveRun* run : runs_.all())
+    if (JobKey key = job.key(); is_in(listing, key))
+      views.emplace_hint(views.end(), std::move(key),
+                         JobView{job.config, job.state.paused, job.next_due, job.dag});
+  for (const LiveRun* run : runs_.all()) {
+    if (!is_in(listing, run->header.job)) continue;
     if (JobView& view = views[run->header.job]; view.running == 0) view = view_of(run->header.job);
+  }
   return views;
 }
 
@@ -242,23 +198,20 @@ std::string Queries::features_metrics() const {
 }
 
 void Queries::list(std::optional<uid_t> only, Listing listing, const Respond& respond) {
-  auto render = [only, listing, views = snapshot(), health = health_(),
+  auto render = [only, listing, views = snapshot(listing), health = health_(),
                  more = listing == Listing::metrics ? features_metrics()
                                                     : ""](Watchdog& watchdog) mutable {
     for (const auto& [key, job] : watchdog.jobs())
-      if (job.declaration ||
-          (key.origin == Origin::cli && (job.has_entry || watchdog.ledger().jobs().contains(key))))
-        views.try_emplace(key);
-    for (auto& [key, view] : views) complete(key, view, watchdog);
+      if (is_in(listing, key) && is_listed_by_watchdog(key, job, watchdog)) views.try_emplace(key);
+    std::erase_if(views, [&](const auto& entry) { return only && entry.first.owner != *only; });
+    for (auto& [key, view] : views) complete_view(key, view, watchdog);
+    if (listing != Listing::metrics)
+      return reply_with(JsonText::array(views, [now = watchdog.now()](const auto& entry) {
+        return describe_job(entry.first, entry.second, now);
+      }));
     health.waiting_reports = watchdog.outbox().size();
     health.lost_reports = watchdog.outbox().lost();
-    std::erase_if(views, [&](const auto& entry) { return only && entry.first.owner != *only; });
-    if (listing == Listing::metrics) return Reply{.body = format_metrics(views, health) + more};
-    std::string body;
-    for (const auto& [key, view] : views)
-      if ((key.origin == Origin::dag) == (listing == Listing::dags))
-        body += (body.empty() ? "" : ",") + dump(describe(key, view));
-    return Reply{.body = '[' + body + ']'};
+    return Reply{.body = format_metrics(views, health) + more};
   };
   archive_.consult(std::move(render), respond);
 }
@@ -274,13 +227,14 @@ void Queries::read(const std::string& verb, const JobKey& key, const Json& quest
   for (const LiveRun* run : runs_.of(key)) {
     const RunHeader& header = run->header;
     if (key.origin == Origin::dag) lookup.live_runs.push_back(to_json(header));
-    if (lookup.verb == "resources" && is_monitored(lookup.view))
+    if (lookup.verb == "resources" && lookup.view.is_monitored())
       lookup.live_series.push_back({{"run_id", header.run_id},
                                     {"started_at", iso_8601(header.started_at)},
                                     {"series", to_json(run->series.points(), header.started_at)}});
     if (lookup.verb == "logs" && lookup.run_id.value_or(header.run_id) == header.run_id) {
-      lookup.live_output = run->output;
-      lookup.live_output["run_id"] = header.run_id;
+      lookup.live_output = {
+          {"run_id", header.run_id}, {"stdout", ""}, {"stderr", ""}, {"dropped_bytes", 0}};
+      if (run->output.is_object()) lookup.live_output.update(run->output);
     }
   }
   archive_.consult(
@@ -328,9 +282,13 @@ void Queries::answer_of_jobs(uid_t caller, const Json& question, const Respond& 
   const uid_t self = geteuid();
   const bool sees_all = is_trusted(caller);
   if (verb == "health") return respond(Reply::of({{"status", "ok"}}));
-  if (verb == "jobs" || verb == "dags")
-    return list(sees_all ? std::nullopt : std::optional(caller),
-                verb == "jobs" ? Listing::jobs : Listing::dags, respond);
+  if (verb == "jobs" || verb == "dags") {
+    const Listing listing = verb == "jobs" ? Listing::jobs : Listing::dags;
+    if (sees_all && !question.contains("owner")) return list(std::nullopt, listing, respond);
+    const uid_t only = question.value("owner", caller);
+    return sees_all || only == caller ? list(only, listing, respond)
+                                      : respond(Reply::of(Json::array()));
+  }
   if (verb == "metrics" && sees_all)
     return list(export_user_jobs_ ? std::nullopt : std::optional(self), Listing::metrics, respond);
   if (!kReading.contains(verb) && !kControlling.contains(verb))

@@ -24,8 +24,9 @@ class Queries {
  private:
   enum class Listing : std::uint8_t { jobs, dags, metrics };
 
-  [[nodiscard]] JobViews snapshot() const;
   [[nodiscard]] JobKey resolve(uid_t owner, const std::string& name) const;
+  static bool is_in(Listing listing, const JobKey& key);
+  [[nodiscard]] JobViews snapshot(Listing listing) const;
   [[nodiscard]] JobView view_of(const JobKey& key) const;
   void answer_of_jobs(uid_t caller, const Json& question, const Respond& respond);
   [[nodiscard]] std::string features_metrics() const;

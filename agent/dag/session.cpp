@@ -63,7 +63,7 @@ Status deliver_page(const DagRun& run, Destination& page) {
     document += piece;
     return Status();
   }));
-  return deliver_text(page, format_html(HtmlReport::dag, Json::parse(document)));
+  return deliver_text(page, format_html(HtmlReport::dag, document));
 }
 
 class DagSession {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ledger/run_texts.h"
 #include "ledger/schema.h"
 
 namespace tidemark {
@@ -31,9 +32,6 @@ constexpr const char* kSettings = R"(
   PRAGMA temp_store = MEMORY;
 )";
 
-Database::Value or_null(const std::optional<std::string>& text) {
-  return text ? *text : Database::Value();
-}
 const std::string& text(const Database::Value& value) { return std::get<std::string>(value); }
 
 Json cut(Json& object, const char* key) {
@@ -255,31 +253,19 @@ Result<std::vector<bool>> Ledger::store(const std::vector<StoredRun>& runs,
 
 Result<Json> Ledger::runs(const JobKey& job, Parts parts, std::size_t limit,
                           const std::optional<std::string>& run_id) {
-  const auto rows = TRY(database_.run(
-      "SELECT * FROM (SELECT summary, iif(?4 > 0, series, ''), iif(?4 > 1, lists, ''), started_at "
-      "FROM runs WHERE job = (SELECT id FROM jobs WHERE (owner, origin, name) = (?1, ?2, ?3)) "
-      "AND (?5 IS NULL OR run_id = ?5) ORDER BY number DESC LIMIT ?6) ORDER BY started_at",
-      key_parameters(job,
-                     {static_cast<int64_t>(parts), or_null(run_id), static_cast<int64_t>(limit)})));
   Json runs = Json::array();
-  for (const auto& row : rows) {
-    runs.push_back(Json::parse(text(row[0])));
+  for (const RunText& run : TRY(load_run_texts(database_, job, parts, limit, run_id))) {
+    runs.push_back(Json::parse(run.summary));
     Json& used = runs.back()["resources"];
-    if (used.is_object() && parts != Parts::summary) used["series"] = Json::parse(text(row[1]));
-    if (used.is_object() && parts == Parts::whole) used.update(Json::parse(text(row[2])));
+    if (used.is_object() && parts != Parts::summary) used["series"] = Json::parse(run.series);
+    if (used.is_object() && parts == Parts::whole) used.update(Json::parse(run.lists));
   }
   return runs;
 }
 
 Result<Json> Ledger::output(const JobKey& job, const std::optional<std::string>& run_id) {
-  const auto rows = TRY(database_.run(
-      "SELECT run_id, output FROM runs WHERE job = (SELECT id FROM jobs WHERE (owner, origin, "
-      "name) = (?1, ?2, ?3)) "
-      "AND iif(?4 IS NULL, output != 'null', run_id = ?4) ORDER BY number DESC LIMIT 1",
-      key_parameters(job, {or_null(run_id)})));
-  Json output = rows.empty() ? Json() : Json::parse(text(rows[0][1]));
-  if (output.is_object()) output["run_id"] = text(rows[0][0]);
-  return output;
+  const auto stored = TRY(load_output_text(database_, job, run_id));
+  return stored ? Json::parse(stored->output) : Json();
 }
 
 Result<bool> Ledger::note_boot(const std::string& boot_id) {

@@ -8,15 +8,30 @@
 namespace tidemark {
 
 JsonText::JsonText(std::string_view string) {
-  const auto needs_no_escape = [](unsigned char byte) {
-    return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+  const auto needs_escape = [](unsigned char byte) {
+    return byte < ' ' || byte > '~' || byte == '"' || byte == '\\';
   };
-  if (!std::ranges::all_of(string, needs_no_escape)) {
-    text_ = dump(Json(string));
-    return;
-  }
   text_.reserve(string.size() + 2);
-  ((text_ += '"') += string) += '"';
+  text_ += '"';
+  for (std::string_view rest = string;;) {
+    const std::size_t plain = std::ranges::find_if(rest, needs_escape) - rest.begin();
+    text_ += rest.substr(0, plain);
+    if (plain == rest.size()) break;
+    const char letter = rest[plain];
+    if (letter != '"' && letter != '\\' && letter != '\n') {
+      text_ = dump(Json(string));
+      return;
+    }
+    (text_ += '\\') += letter == '\n' ? 'n' : letter;
+    rest.remove_prefix(plain + 1);
+  }
+  text_ += '"';
+}
+
+JsonText JsonText::verbatim(std::string text) {
+  JsonText value;
+  value.text_ = std::move(text);
+  return value;
 }
 
 JsonText::JsonText(double number) : JsonText() {
@@ -36,7 +51,7 @@ JsonText::JsonText(const Amounts& amounts) : text_("{") {
 }
 
 JsonText JsonText::object(std::initializer_list<Member> members) {
-  JsonText whole(Raw{"{}"});
+  JsonText whole = verbatim("{}");
   whole.add(members);
   return whole;
 }
@@ -56,6 +71,13 @@ void JsonText::add(std::initializer_list<Member> members) {
     put(value.text_);
     put(",");
   }
+  close('}');
+}
+
+void JsonText::add_all(const JsonText& object) {
+  text_.pop_back();
+  if (text_.size() > 1) text_ += ',';
+  text_.append(object.text_, 1, object.text_.size() - 2);
   close('}');
 }
 

@@ -35,12 +35,17 @@ class JsonText {
   JsonText(const std::optional<Value>& value) : JsonText(value ? JsonText(*value) : JsonText()) {}
 
   static JsonText object(std::initializer_list<Member> members);
+  static JsonText of(const Json& tree) {
+    return tree.is_null() ? JsonText() : verbatim(dump(tree));
+  }
+  // `text` is JSON already.
+  static JsonText verbatim(std::string text);
   static JsonText unless_empty(std::string_view string) {
     return string.empty() ? JsonText() : JsonText(string);
   }
   template <typename Range, typename Projection = std::identity>
   static JsonText array(const Range& items, Projection project = {}) {
-    JsonText list(Raw{"["});
+    JsonText list = verbatim("[");
     for (const auto& item : items) (list.text_ += JsonText(project(item)).text_) += ',';
     list.close(']');
     return list;
@@ -48,15 +53,14 @@ class JsonText {
 
   // To an object.
   void add(std::initializer_list<Member> members);
+  // The members of another, which has none of the same keys.
+  void add_all(const JsonText& object);
 
   [[nodiscard]] const std::string& text() const { return text_; }
+  [[nodiscard]] std::string release() && { return std::move(text_); }
   [[nodiscard]] Json parsed() const { return Json::parse(text_); }
 
  private:
-  struct Raw {
-    const char* text;
-  };
-  explicit JsonText(Raw raw) : text_(raw.text) {}
   void close(char bracket);
 
   std::string text_;

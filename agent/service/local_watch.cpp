@@ -113,7 +113,7 @@ Result<LocalWatch::Checked> LocalWatch::check(Config config) && {
   const auto sum_up = [&](Watchdog& watchdog) {
     checked.jobs = watchdog.jobs().size();
     checked.undelivered = watchdog.outbox().size();
-    alerts = describe_alerts(watchdog, {});
+    alerts = describe_alerts(watchdog, {}).map(&JsonText::parsed);
   };
   if (watchdog_.outbox().size() > 0)
     TRY(deliver(sum_up));

@@ -136,8 +136,9 @@ Result<int> alerts_command(std::span<char*> arguments) {
 
   Json question{{"ask", "alerts"}, {"limit", filter.limit}};
   if (filter.job) question["job"] = *filter.job;
-  const Json answer = TRY(ask_watchdog(
-      question, [&](Watchdog& watchdog) { return describe_alerts(watchdog, filter); }));
+  const Json answer = TRY(ask_watchdog(question, [&](Watchdog& watchdog) {
+    return describe_alerts(watchdog, filter).map(&JsonText::parsed);
+  }));
   TRY(print_answer(app, answer, [&](TextStyle style) {
     return show_open(answer["open"], style) + show_alerts(answer["alerts"], style);
   }));

@@ -25,10 +25,10 @@ void drop_last_letter(std::string& text) {
 }
 
 // Empty for a question that changes nothing.
-std::string what_was_done(const std::string& verb, const Json& reply) {
+std::string what_was_done(const std::string& verb, const Result<Json>& reply) {
   if (verb == "start") return "started";
   if (verb == "cancel")
-    return json_field(reply, "cancelled") == 0 ? "was not running" : "cancelled";
+    return reply && json_field(*reply, "cancelled") == 0 ? "was not running" : "cancelled";
   return verb == "pause" || verb == "resume" ? verb + 'd' : "";
 }
 
@@ -45,7 +45,7 @@ void Dashboard::update() {
 
 void Dashboard::take(Feed::Answer answer) {
   const std::string verb = answer.question["ask"];
-  const std::string done = what_was_done(verb, answer.reply ? *answer.reply : Json());
+  const std::string done = what_was_done(verb, answer.reply);
   if (!done.empty())
     return notify(answer.reply
                       ? Line(text_in(answer.question["job"]) + ' ' + done + '.', Look::good)

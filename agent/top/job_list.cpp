@@ -109,8 +109,11 @@ void JobList::replace(const Json& jobs) {
   has_many_owners_ = std::ranges::any_of(
       jobs_, [this](const JobRow& job) { return job.owner != jobs_.front().owner; });
   name_width_ = conditions_width_ = 0;
+  std::size_t longest = 0;  // Names are ASCII.
   for (const JobRow& job : jobs_) {
-    name_width_ = std::max(name_width_, name_of(job).width());
+    const std::size_t length = job.name.size() + std::to_string(job.owner).size();
+    if (length > longest) name_width_ = std::max(name_width_, name_of(job).width());
+    longest = std::max(longest, length);
     conditions_width_ = std::max(conditions_width_, job.condition_chips().width());
   }
   arrange(kept);

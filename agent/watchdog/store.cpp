@@ -136,10 +136,19 @@ Result<Json> load_alerts(Database& database, const AlertFilter& filter) {
   Database::Row parameters{{}, {}, static_cast<std::int64_t>(filter.limit)};
   if (filter.owner) parameters[0] = std::int64_t{*filter.owner};
   if (filter.job) parameters[1] = *filter.job;
-  const auto rows = TRY(database.run(
-      "SELECT * FROM alerts WHERE owner = ifnull(?1, owner) AND name = ifnull(?2, name) "
-      "ORDER BY id DESC LIMIT ?3",
-      parameters));
+  const char* statement = "SELECT * FROM alerts ORDER BY id DESC LIMIT ?3";
+  if (filter.owner)
+    statement =
+        "SELECT * FROM alerts WHERE id IN (SELECT id FROM alerts WHERE owner = ?1 "
+        "ORDER BY id DESC LIMIT ?3) ORDER BY id DESC";
+  // The index starts with the owner, so this steps from one owner to the next.
+  if (filter.job)
+    statement =
+        "WITH RECURSIVE owners(uid) AS (SELECT min(owner) FROM alerts UNION ALL SELECT (SELECT "
+        "min(owner) FROM alerts WHERE owner > uid) FROM owners WHERE uid NOT NULL) "
+        "SELECT * FROM alerts WHERE owner IN (SELECT uid FROM owners WHERE uid = ifnull(?1, uid)) "
+        "AND name = ?2 ORDER BY id DESC LIMIT ?3";
+  const auto rows = TRY(database.run(statement, parameters));
   Json alerts = Json::array();
   for (const auto& row : rows) alerts.push_back(alert_in(row));
   return alerts;

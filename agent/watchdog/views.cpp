@@ -33,32 +33,34 @@ Result<Moment> end_of_silence(const Json& question, Moment now) {
   return until;
 }
 
+JsonText describe_symptom(const Symptom& symptom, const WatchedJob& job) {
+  return JsonText::object({{"condition", name_of(symptom.condition())},
+                           {"since", iso_time(symptom.since)},
+                           {"detail", explain(symptom, job.expected)},
+                           {"run_id", JsonText::unless_empty(symptom.run_id)}});
+}
+
 }  // namespace
 
-Json describe_conditions(const WatchedJob& job) {
-  Json conditions = Json::array();
-  for (const Symptom& symptom : job.state.open)
-    conditions.push_back({{"condition", name_of(symptom.condition())},
-                          {"since", iso_time(symptom.since)},
-                          {"detail", explain(symptom, job.expected)},
-                          {"run_id", symptom.run_id.empty() ? Json() : Json(symptom.run_id)}});
-  return conditions;
+JsonText describe_conditions(const WatchedJob& job) {
+  return JsonText::array(job.state.open,
+                         [&](const Symptom& symptom) { return describe_symptom(symptom, job); });
 }
 
-Json describe_silence(const WatchedJob& job, Moment now) {
-  return job.state.is_silenced(now) ? Json(iso_time(*job.state.silenced_until)) : Json();
+JsonText describe_silence(const WatchedJob& job, Moment now) {
+  return job.state.is_silenced(now) ? JsonText(iso_time(*job.state.silenced_until)) : JsonText();
 }
 
-Result<Json> describe_alerts(Watchdog& watchdog, const AlertFilter& filter) {
-  Json open = Json::array();
+Result<JsonText> describe_alerts(Watchdog& watchdog, const AlertFilter& filter) {
+  std::vector<JsonText> open;
   for (const auto& [key, job] : watchdog.jobs()) {
-    if (job.state.open.empty() || !filter.admits(key)) continue;
-    for (const Json& condition : describe_conditions(job)) {
-      open.push_back({{"job", key.name},
-                      {"owner", key.owner},
-                      {"origin", name_of(key.origin)},
-                      {"silenced_until", describe_silence(job, watchdog.now())}});
-      open.back().update(condition);
+    if (!filter.admits(key)) continue;
+    for (const Symptom& symptom : job.state.open) {
+      open.push_back(JsonText::object({{"job", key.name},
+                                       {"owner", key.owner},
+                                       {"origin", name_of(key.origin)},
+                                       {"silenced_until", describe_silence(job, watchdog.now())}}));
+      open.back().add_all(describe_symptom(symptom, job));
     }
   }
   Json alerts = TRY(load_alerts(watchdog.ledger().database(), filter));
@@ -72,7 +74,7 @@ Result<Json> describe_alerts(Watchdog& watchdog, const AlertFilter& filter) {
     const std::string id = alert["id"];
     alert["undelivered"] = undelivered[id];
   }
-  return Json{{"open", std::move(open)}, {"alerts", std::move(alerts)}};
+  return JsonText::object({{"open", JsonText::array(open)}, {"alerts", JsonText::of(alerts)}});
 }
 
 Result<Json> answer_silence(Watchdog& watchdog, uid_t owner, const Json& question) {
@@ -87,7 +89,7 @@ Result<Json> answer_silence(Watchdog& watchdog, uid_t owner, const Json& questio
   }
   watchdog.silence(*key, until);
   return Json{{"name", name},
-              {"silenced_until", describe_silence(*watchdog.find(*key), watchdog.now())}};
+              {"silenced_until", describe_silence(*watchdog.find(*key), watchdog.now()).parsed()}};
 }
 
 }  // namespace tidemark

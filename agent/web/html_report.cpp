@@ -1,5 +1,7 @@
 #include "web/html_report.h"
 
+#include <fmt/core.h>
+
 #include "base/secret.h"
 #include "web/assets.h"
 
@@ -22,22 +24,21 @@ constexpr std::string_view kPage = R"(<!doctype html>
 // Only a '<' can end a script element, and in JSON it can only be within a string.
 std::string inert(std::string_view json) {
   std::string text;
-  for (const char letter : json) {
-    if (letter == '<')
-      text += "\\u003c";
-    else
-      text += letter;
+  text.reserve(json.size());
+  for (auto at = json.find('<'); at != std::string_view::npos; at = json.find('<')) {
+    text.append(json.substr(0, at)).append("\\u003c");
+    json.remove_prefix(at + 1);
   }
+  text += json;
   return text;
 }
 
 }  // namespace
 
-std::string format_html(HtmlReport kind, const Json& document) {
+std::string format_html(HtmlReport kind, std::string_view json) {
   return fmt::format(kPage, fmt::arg("nonce", new_secret()),
                      fmt::arg("kind", kind == HtmlReport::dag ? "dag" : "run"),
-                     fmt::arg("record", inert(dump(document))),
-                     fmt::arg("style", assets::report_css()),
+                     fmt::arg("record", inert(json)), fmt::arg("style", assets::report_css()),
                      fmt::arg("script", assets::report_js()));
 }
 

@@ -3,14 +3,13 @@
 
 #include <cstdint>
 #include <string>
-
-#include "report/json.h"
+#include <string_view>
 
 namespace tidemark {
 
 // What the document is: a run record, or a DAG's run document.
 enum class HtmlReport : std::uint8_t { run, dag };
 
-std::string format_html(HtmlReport kind, const Json& document);
+std::string format_html(HtmlReport kind, std::string_view json);
 
 }  // namespace tidemark

@@ -21,6 +21,7 @@ TEST_F(Metrics, ResourcesAppearWithTheFirstMeasuredRunAndNameNoCommand) {
       "[{name: nightly, command: ': a-secret', schedule: '@yearly'}, {name: plain, command: "
       "'true', monitorResources: false}]");
   EXPECT_THAT(http("/metrics"), testing::Not(HasSubstr("cpu_seconds")));
+  EXPECT_EQ(metric(R"(job_runs_total{job_name="plain",outcome="timeout"})"), 0);
   const Json used = run_once("nightly")["resources"];
   run_once("plain");
   EXPECT_EQ(metric(R"(job_peak_rss_bytes{job_name="nightly"})"), used["max_rss_bytes"]);
@@ -76,6 +77,11 @@ TEST_F(Metrics, PrometheusScrapesAlertsAndAnswersTheDashboard) {
   agent("cancel fine");
 }
 
+TEST_F(Metrics, TheRulesFireWhenTheyShould) {
+  const Finished checked = shell("promtool test rules " TIDEMARK_SOURCE "/tests/daemon/rules.yaml");
+  EXPECT_EQ(checked.status, 0) << checked.out << checked.err;
+}
+
 using Api = DaemonTest;
 
 TEST_F(Api, ServesWhatTheCommandLineDoes) {
@@ -83,6 +89,8 @@ TEST_F(Api, ServesWhatTheCommandLineDoes) {
   const std::string run_id = Json::parse(http("/jobs/once/start", "-X POST"))["run_id"];
   await_runs("once", 1);
   EXPECT_EQ(Json::parse(http("/jobs")), agent("jobs"));
+  EXPECT_EQ(Json::parse(http(fmt::format("/jobs?owner={}", geteuid()))).size(), 1);
+  EXPECT_EQ(http("/jobs?owner=4242"), "[]");
   EXPECT_EQ(Json::parse(http("/jobs/once/runs")), agent("runs once"));
   EXPECT_EQ(Json::parse(http("/jobs/once/logs?run=" + run_id))["stdout"], "hello\n");
   EXPECT_EQ(Json::parse(http("/jobs/once/runs/" + run_id))["resources"]["series"].size(), 1);

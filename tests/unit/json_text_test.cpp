@@ -23,6 +23,14 @@ TEST(JsonText, WritesAnyNumberSoThatItReadsBackTheSame) {
   EXPECT_EQ(JsonText(std::nan("")).text(), "null");
 }
 
+TEST(JsonText, TakesInTextThatIsJsonAlready) {
+  JsonText text = JsonText::object({});
+  for (const char* more : {"{}", R"({"a":[1]})", "{}", R"({"b":2})"})
+    text.add_all(JsonText::verbatim(more));
+  text.add({{"c", "\"one\"\n\\"}, {"d", JsonText::of(Json::array({nullptr}))}});
+  EXPECT_EQ(text.text(), R"({"a":[1],"b":2,"c":"\"one\"\n\\","d":[null]})");
+}
+
 TEST(JsonText, NestsAndGrows) {
   JsonText text = JsonText::object({});
   EXPECT_EQ(text.text(), "{}");

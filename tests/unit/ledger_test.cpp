@@ -74,6 +74,19 @@ TEST_F(LedgerTest, PartsOfARunComeOnlyWhenAskedFor) {
   EXPECT_EQ(ledger.output(nightly(), {}).value()["stdout"], std::string("a\0b", 3));
 }
 
+TEST_F(LedgerTest, FindsARunByItsIdAndNoOther) {
+  Ledger ledger = open();
+  EXPECT_TRUE(ledger.store(
+      {run(nightly(), 1, "a"), run(nightly(), 2, "b"), run(nightly(), 3, "c"), run(nightly(7), 4)},
+      {}, {}));
+  const Json found = ledger.runs(nightly(), Ledger::Parts::summary, 10, "2").value();
+  EXPECT_EQ(found.size(), 1);
+  EXPECT_EQ(found[0]["run_id"], "2");
+  EXPECT_EQ(ledger.output(nightly(), "2").value()["stdout"], "b");
+  EXPECT_TRUE(ledger.runs(nightly(), Ledger::Parts::summary, 10, "4").value().empty());
+  EXPECT_EQ(ledger.output(nightly(), "4").value(), nullptr);
+}
+
 TEST_F(LedgerTest, AUsersQuotaPrunesThatUserAlone) {
   Ledger ledger = open();
   const Retention retention{.jobs_a_user = 1, .bytes_a_user = 250'000};

@@ -83,7 +83,8 @@ TEST_F(WatchdogTest, AnAlertIsKeptUntilItIsConfirmed) {
   EXPECT_EQ(due().size(), 1);
   restart();
   check_after(hours(2));
-  EXPECT_EQ(describe_alerts(*watchdog, {}).value()["alerts"][0]["undelivered"], Json{"shell"});
+  EXPECT_EQ(describe_alerts(*watchdog, {}).value().parsed()["alerts"][0]["undelivered"],
+            Json{"shell"});
   EXPECT_THAT(deliver(), ElementsAre("missed"));
   restart();
   watchdog->declare(app, {});
@@ -204,8 +205,11 @@ TEST_F(WatchdogTest, AnotherUsersJobSetsOffNoReporterOfOurs) {
   run(theirs, Json::parse(R"({"outcome": "failure", "command": 7, "error": [], "limit": {},
                               "resources": {"programs": [1, {"peak_share_bytes": 1e99}]}})"));
   EXPECT_THAT(deliver(), IsEmpty());
-  EXPECT_EQ(describe_alerts(*watchdog, {.owner = theirs.owner}).value()["open"].size(), 1);
-  EXPECT_THAT(describe_alerts(*watchdog, {.owner = geteuid()}).value()["alerts"], IsEmpty());
+  EXPECT_EQ(describe_alerts(*watchdog, {.owner = theirs.owner}).value().parsed()["open"].size(), 1);
+  EXPECT_EQ(describe_alerts(*watchdog, {.job = theirs.name}).value().parsed()["alerts"].size(), 1);
+  EXPECT_FALSE(describe_alerts(*watchdog, {.owner = geteuid(), .job = theirs.name}));
+  EXPECT_THAT(describe_alerts(*watchdog, {.owner = geteuid()}).value().parsed()["alerts"],
+              IsEmpty());
 }
 
 TEST_F(WatchdogTest, RetentionByAgeKeepsTheNewestTwenty) {

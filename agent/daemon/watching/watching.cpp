@@ -84,7 +84,9 @@ class Watching final : public Feature {
     if (!is_trusted(caller)) filter.owner = caller;
     archive_.consult(
         [filter](Watchdog& watchdog) {
-          return Reply::from(describe_alerts(watchdog, filter), Reply::unavailable);
+          auto alerts = describe_alerts(watchdog, filter);
+          if (!alerts) return Reply::from(tl::unexpected(alerts.error()), Reply::unavailable);
+          return Reply{.body = std::move(*alerts).release()};
         },
         respond);
   }

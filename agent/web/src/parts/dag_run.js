@@ -129,21 +129,30 @@ function remarkOn(task) {
  * @param {(id: string) => void} choose
  */
 function gantt(run, tasks, choose) {
-  const startOf = (/** @type {Task} */ task) =>
-    task.started_at ? unixTime(task.started_at) : Number.MAX_VALUE;
-  const lanes = [...tasks]
-    .sort((one, other) => startOf(one) - startOf(other))
+  const items = tasks
     .map((task) => ({
-      key: task.id,
-      label: [h("button.name", { onclick: () => choose(task.id) }, task.id), note(remarkOn(task))],
-      spans: spansOf(run, task),
-      figures: [duration(task.duration), size(task.resources?.max_memory_bytes)],
-    }));
+      task,
+      start: task.started_at ? unixTime(task.started_at) : Number.MAX_VALUE,
+    }))
+    .sort((one, other) => one.start - other.start)
+    .map(({ task }) => task);
+  const lane = (/** @type {Task} */ task) => ({
+    key: task.id,
+    label: [h("button.name", { onclick: () => choose(task.id) }, task.id), note(remarkOn(task))],
+    spans: spansOf(run, task),
+    figures: [duration(task.duration), size(task.resources?.max_memory_bytes)],
+  });
   const key = h("span.key.dashed", { style: { "--ink": "var(--faint)" } }, "Ready, and waiting");
   return card(
     "Schedule",
     key,
-    timeline({ name: "Tasks", length: lengthOf(run), titles: ["Task", "Wall", "Peak"], lanes }),
+    timeline({
+      name: "Tasks",
+      length: lengthOf(run),
+      titles: ["Task", "Wall", "Peak"],
+      items,
+      lane,
+    }),
     poolUse(run),
   );
 }

@@ -99,10 +99,6 @@ export function timelineCard(processes, length, used) {
   const main = notable(processes, length);
   const peak =
     used?.max_memory_bytes ?? processes.reduce((sum, process) => sum + process.peak_share_bytes, 0);
-  const lanes = inTreeOrder(shown === "main" ? main : processes).map(({ process, depth }) => ({
-    ...laneOf(process, length, peak),
-    depth,
-  }));
   /** @type {[string, string][]} */
   const options = [
     ["main", `Main ${count(main.length)}`],
@@ -123,7 +119,14 @@ export function timelineCard(processes, length, used) {
   return card(
     "Timeline",
     keys,
-    timeline({ name: "Processes", length, titles, lanes, mark: used?.max_memory_at_seconds }),
+    timeline({
+      name: "Processes",
+      length,
+      titles,
+      items: inTreeOrder(shown === "main" ? main : processes),
+      lane: ({ process, depth }) => ({ ...laneOf(process, length, peak), depth }),
+      mark: used?.max_memory_at_seconds,
+    }),
   );
 }
 

@@ -11,14 +11,16 @@ const DEEPEST_INDENT = 6;
 export const TIMELINE_TICKS = 6;
 
 /**
+ * @template Item
  * @param {object} timeline
  * @param {string} timeline.name
  * @param {number} timeline.length Seconds.
  * @param {string[]} timeline.titles Of the labels, then of each figure.
- * @param {Lane[]} timeline.lanes
+ * @param {Item[]} timeline.items
+ * @param {(item: Item) => Lane} timeline.lane Called only for those that show.
  * @param {number | null} [timeline.mark] A moment to draw a line at.
  */
-export function timeline({ name, length, titles: [title, ...figureTitles], lanes, mark }) {
+export function timeline({ name, length, titles: [title, ...figureTitles], items, lane, mark }) {
   const part = (/** @type {number} */ time) => Math.min(1, Math.max(0, time / length || 0));
   const ticks = timeTicks({ from: 0, to: length, elapsed: true }, TIMELINE_TICKS)
     .filter(({ value }) => part(value) < 0.83)
@@ -47,7 +49,7 @@ export function timeline({ name, length, titles: [title, ...figureTitles], lanes
     h("div.track", { role: "columnheader" }, ticks),
     figureTitles.map((text) => h("div.figure", { role: "columnheader" }, text)),
   );
-  const [shown, more] = firstOf(name, lanes);
+  const [shown, more] = firstOf(name, items);
   const props = { role: "table", "aria-label": name, style: { "--figures": figureTitles.length } };
-  return [h("div.timeline", props, head, shown.map(row)), more];
+  return [h("div.timeline", props, head, shown.map(lane).map(row)), more];
 }
