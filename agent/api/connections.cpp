@@ -12,6 +12,8 @@ namespace {
 constexpr std::chrono::seconds kClientPatience{30};
 constexpr long kMostConnections = 512;
 constexpr Bytes kMostUnsent = 64 * kMiB;
+// So that a response of any size leaves room for the usual ones beside it.
+constexpr Bytes kMostCountedOfOne = 48 * kMiB;
 
 bool is_gone(const std::weak_ptr<Connection>& known) {
   const auto connection = known.lock();
@@ -59,8 +61,9 @@ void Connections::limit_unsent_bytes() {
   Bytes unsent = 0;
   for (const auto& connection : std::views::reverse(sorted)) {
     if (!connection->sending) continue;
-    if (bodies.insert(connection->sending.get()).second) unsent += connection->sending->size();
-    if (unsent > kMostUnsent && bodies.size() > 1) connection->close();
+    if (bodies.insert(connection->sending.get()).second)
+      unsent += std::min<Bytes>(connection->sending->size(), kMostCountedOfOne);
+    if (unsent > kMostUnsent) connection->close();
   }
 }
 

@@ -21,6 +21,8 @@ struct Request {
   std::string origin;
   std::string authorization;
   std::string mcp_protocol_version;
+  std::string mcp_method;
+  std::string mcp_name;
   std::string body;
   Instant time = now();  // One for all checks, so that no session expires between two of them.
 };

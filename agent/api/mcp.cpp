@@ -2,223 +2,156 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
-#include "api/routes.h"
-#include "base/result.h"
+#include "api/mcp_tools.h"
+#include "report/json_field.h"
+#include "report/json_text.h"
 
 namespace tidemark {
 namespace {
 
-// The newest first. Those before these allow batches.
-constexpr std::array<std::string_view, 2> kRevisions{"2025-11-25", "2025-06-18"};
-// Copying JSON recurses. No message of the protocol has nearly this many.
-constexpr int kMostBrackets = 256;
+// The first has no handshake: each request states its terms. Those before these allow batches.
+constexpr std::array<std::string_view, 3> kRevisions{"2026-07-28", "2025-11-25", "2025-06-18"};
+constexpr auto kWithHandshake = std::span(kRevisions).subspan<1>();
+constexpr const char* kStatedRevision = "io.modelcontextprotocol/protocolVersion";
+constexpr const char* kStatedCapabilities = "io.modelcontextprotocol/clientCapabilities";
 
 enum class Fault : std::int16_t {
   parse_error = -32700,
   invalid_request = -32600,
   method_not_found = -32601,
   invalid_params = -32602,
+  header_mismatch = -32020,
+  unsupported_revision = -32022,
 };
 
-// What a tool takes: nothing, or a job and a number of runs, one run or a length of silence.
-enum class Takes : std::uint8_t { nothing, runs, run, silence, job };
-
-struct Tool {
-  std::string_view name;
-  std::string_view ask;
-  Takes takes;
-  std::string_view description;
-};
-
-constexpr auto kTools = std::to_array<Tool>({
-    {"cron_list_jobs", "jobs", Takes::nothing,
-     "Lists the jobs, each with its schedule, its next and last run, and what it uses right now."},
-    {"cron_get_job_runs", "runs", Takes::runs,
-     "Gives a job's finished runs, oldest first, with the outcome, CPU time and peak memory of "
-     "each, and their means and maxima."},
-    {"cron_get_job_resources", "resources", Takes::runs,
-     "Gives the CPU and memory series of a job's live and recent runs. A point is "
-     "[Unix time, CPU percent, peak RSS bytes, peak memory bytes]."},
-    {"cron_get_job_workers", "workers", Takes::run,
-     "Tells where a run's CPU went: a verdict on its threads (such as saturated, starved or "
-     "balanced) with advice, its busiest threads, and its processes. For a live run the first call "
-     "covers its whole life; a call 30 s later covers the time between."},
-    {"cron_list_alerts", "alerts", Takes::nothing,
-     "Lists what the watchdog has open (missed, failed, stuck, slow, too_short, over_budget) and "
-     "its latest alerts, each with the size of the run and the programs that made its peak."},
-    {"cron_silence_job", "silence", Takes::silence,
-     "Holds back a job's alerts, for a duration or until a time. Give one of the two."},
-    {"cron_unsilence_job", "unsilence", Takes::job, "Ends a job's silence."},
-    {"dag_list", "dags", Takes::nothing,
-     "Lists the DAGs, each with its schedule, its next and last run, and what it uses right now."},
-    {"dag_get_runs", "dag_runs", Takes::runs,
-     "Gives a DAG's live and finished runs, oldest first."},
-    {"dag_get_run", "dag_run", Takes::run,
-     "Gives one run of a DAG: the state of each task, why it waits, and what it used."},
-    {"dag_start", "dag_start", Takes::job, "Starts a run of a DAG, and gives its id."},
-    {"dag_cancel", "dag_cancel", Takes::job, "Ends a DAG's runs."},
-    {"dag_pause", "dag_pause", Takes::job, "Keeps a DAG from starting by itself."},
-    {"dag_resume", "dag_resume", Takes::job, "Ends a DAG's pause."},
-    {"pool_get", "pool", Takes::nothing,
-     "Gives the daemon's pool of resources: who holds what, who waits, and why."},
-    {"cron_get_node", "node", Takes::nothing,
-     "Gives the CPU and memory load of the host, or of the cgroup that limits the daemon, and the "
-     "daemon's own footprint."},
-    {"pool_list_queues", "queues", Takes::nothing,
-     "Tells why work is waiting: each queue's waiting and running workers and their waits, beside "
-     "the fullness of the batch pool that it draws on and the idle jobs ahead."},
-    {"pool_list_pools", "batch_pools", Takes::nothing,
-     "Gives the newest reading of each Slurm or HTCondor pool, with its age."},
-    {"pool_get_fleet", "fleet", Takes::nothing,
-     "Gives the load and job health of this node and of those that report to it. A silent one is "
-     "stale."},
-});
-
-constexpr std::string_view kJobArguments = R"({
-  "name": {"type": "string", "description": "The job's name"},
-  "owner": {"type": "integer", "minimum": 0, "description": "Its user's id; by default the daemon's"}})";
-// Besides those, by Takes.
-constexpr auto kMoreArguments = std::to_array<std::string_view>({
-    "{}",
-    R"({"limit": {"type": "integer", "minimum": 1, "description": "How many of the newest runs to give"}})",
-    R"({"run": {"type": "string", "description": "A run's id; by default the newest, running or not"}})",
-    R"({"for": {"type": "string", "description": "A duration, such as 2h"},
-        "until": {"type": "string", "description": "A time in ISO 8601"}})",
-    "{}",
-});
-
-Json schema_of(const Tool& tool) {
-  Json schema{{"type", "object"}, {"additionalProperties", false}};
-  if (tool.takes == Takes::nothing) return schema;
-  schema["required"] = {"name"};
-  schema["properties"] = Json::parse(kJobArguments);
-  schema["properties"].update(Json::parse(kMoreArguments.at(static_cast<std::size_t>(tool.takes))));
-  return schema;
+// Where no id could be read there is none: unlike plain JSON-RPC, MCP allows no null.
+Response fault(const Json& id, unsigned status, Fault code, std::string_view message,
+               const Json& data = {}) {
+  Json answer{{"jsonrpc", "2.0"}, {"error", {{"code", code}, {"message", message}}}};
+  if (!id.is_null()) answer["id"] = id;
+  if (!data.is_null()) answer["error"]["data"] = data;
+  return json_response(dump(answer), status);
 }
 
-// Null unless `json` is an object that has it.
-Json member(const Json& json, const char* key) { return json.contains(key) ? json[key] : Json(); }
+// A request, as far as its answer needs it.
+struct McpCall {
+  Json id;
+  bool has_handshake;
+  Json server_info;
 
-bool is_revision(std::string_view text) { return std::ranges::count(kRevisions, text) > 0; }
-
-Response result(const Json& id, const Json& value) {
-  return json_response(dump({{"jsonrpc", "2.0"}, {"id", id}, {"result", value}}));
-}
-
-Response fault(const Json& id, Fault code, std::string_view message) {
-  const Json error{{"code", code}, {"message", message}};
-  return json_response(dump({{"jsonrpc", "2.0"}, {"id", id}, {"error", error}}),
-                       id.is_null() ? 400 : 200);
-}
-
-Json greeting(const Json& params, std::string_view version) {
-  const Json wanted = member(params, "protocolVersion");
-  const bool known = wanted.is_string() && is_revision(wanted.get<std::string>());
-  return {{"protocolVersion", known ? wanted : Json(kRevisions.front())},
-          {"capabilities", {{"tools", Json::object()}}},
-          {"serverInfo", {{"name", "tidemark"}, {"version", version}}}};
-}
-
-Json tool_list() {
-  Json tools = Json::array();
-  for (const Tool& tool : kTools)
-    tools.push_back(
-        {{"name", tool.name},
-         {"description", tool.description},
-         {"inputSchema", schema_of(tool)},
-         {"annotations", {{"readOnlyHint", !is_for_writers(tool.ask)}, {"openWorldHint", false}}}});
-  return {{"tools", tools}};
-}
-
-Json tool_result(const Response& answer) {
-  const Json text{{"type", "text"}, {"text", *answer.body}};
-  return {{"content", Json::array({text})}, {"isError", answer.status / 100 != 2}};
-}
-
-Status check_argument(const Json& schema, const std::string& key, const Json& value) {
-  if (!schema["properties"].contains(key)) return fail("there is no argument '{}'", key);
-  const Json& wanted = schema["properties"][key];
-  if (wanted["type"] == "string")
-    return value.is_string() ? Status() : fail("{} must be a string", key);
-  const unsigned least = wanted["minimum"];
-  if (!value.is_number_unsigned() || value < least || value > UINT32_MAX)
-    return fail("{} must be a whole number from {}", key, least);
-  return {};
-}
-
-Result<Json> question_for(const Tool& tool, const Json& arguments) {
-  Json question{{"ask", tool.ask}};
-  if (tool.takes == Takes::nothing) return question;
-  // Each call is someone looking, which an open page is not.
-  if (tool.ask == "workers") question["resume"] = "1";
-  question["job"] = member(arguments, "name");
-  if (!question["job"].is_string()) return fail("name must be the name of a job");
-  for (const auto& [key, value] : arguments.items()) {
-    if (key == "name") continue;
-    TRY(check_argument(schema_of(tool), key, value));
-    question[key] = value;
+  [[nodiscard]] Response result(JsonText value) const {
+    if (!has_handshake)
+      value.add({{"resultType", "complete"},
+                 {"_meta", JsonText::of({{"io.modelcontextprotocol/serverInfo", server_info}})}});
+    return json_response(
+        JsonText::object(
+            {{"jsonrpc", "2.0"}, {"id", JsonText::of(id)}, {"result", std::move(value)}})
+            .release());
   }
-  return question;
+
+  // One that changes only with our version.
+  [[nodiscard]] Response lasting_result(Json value) const {
+    constexpr std::chrono::milliseconds kLife = std::chrono::minutes(5);
+    if (!has_handshake) value.update({{"ttlMs", kLife.count()}, {"cacheScope", "private"}});
+    return result(JsonText::of(value));
+  }
+
+  [[nodiscard]] Response tool_result(const Response& answer) const {
+    const JsonText text = JsonText::object({{"type", "text"}, {"text", *answer.body}});
+    return result(JsonText::object({{"content", JsonText::array(std::span(&text, 1))},
+                                    {"isError", answer.status / 100 != 2}}));
+  }
+};
+
+Json capabilities() { return {{"tools", Json::object()}}; }
+
+Json greeting(const Json& params, const Json& server_info) {
+  const Json& wanted = json_field(params, "protocolVersion");
+  const bool known =
+      wanted.is_string() && std::ranges::count(kWithHandshake, wanted.get<std::string>()) > 0;
+  return {{"protocolVersion", known ? wanted : Json(kWithHandshake.front())},
+          {"capabilities", capabilities()},
+          {"serverInfo", server_info}};
 }
 
 // Bad arguments are the tool's error and not the protocol's, so that a model can correct them.
-void call_tool(const Json& id, const Json& params, const Ask& ask, const Responder& reply) {
-  const Json name = member(params, "name");
-  const auto* tool =
-      std::ranges::find_if(kTools, [&](const Tool& known) { return name == Json(known.name); });
-  const auto finish = [id, reply](const Response& answer) {
-    reply(result(id, tool_result(answer)));
-  };
-  if (tool == kTools.end())
-    reply(fault(id, Fault::invalid_params, "there is no such tool"));
-  else if (auto question = question_for(*tool, member(params, "arguments")))
-    ask(*std::move(question), finish);
-  else
-    finish(error_response(400, question.error().message));
+void call_tool(const McpCall& call, const Json& params, const Ask& ask, const Responder& reply) {
+  const Json& arguments = json_field(params, "arguments");
+  if (!arguments.is_null() && !arguments.is_object())
+    return reply(fault(call.id, 200, Fault::invalid_params, "arguments must be an object"));
+  auto question = question_of_tool(json_field(params, "name"), arguments);
+  if (!question) return reply(fault(call.id, 200, Fault::invalid_params, "there is no such tool"));
+  if (!*question) return reply(call.tool_result(error_response(400, question->error().message)));
+  ask(std::move(**question),
+      [call, reply](const Response& answer) { reply(call.tool_result(answer)); });
 }
 
-tl::expected<Json, Response> parse_message(const Request& request) {
-  const auto invalid = [](Fault code, std::string_view why) {
-    return tl::unexpected(fault(nullptr, code, why));
+tl::expected<Json, Response> parse_message(const std::string& body) {
+  const auto invalid = [](const Json& id, std::string_view why) {
+    return tl::unexpected(fault(id, 400, Fault::invalid_request, why));
   };
-  if (!request.mcp_protocol_version.empty() && !is_revision(request.mcp_protocol_version))
-    return invalid(Fault::invalid_request, "this MCP-Protocol-Version is not supported");
-  if (std::ranges::count(request.body, '[') + std::ranges::count(request.body, '{') > kMostBrackets)
-    return invalid(Fault::invalid_request, "the message has too many arrays and objects");
-  Json message = Json::parse(request.body, nullptr, /*allow_exceptions=*/false);
-  if (message.is_discarded()) return invalid(Fault::parse_error, "the body is not JSON");
-  const Json id = member(message, "id");
-  if (member(message, "jsonrpc") != "2.0" || !member(message, "method").is_string() ||
-      (message.contains("id") && !id.is_string() && !id.is_number()))
-    return invalid(Fault::invalid_request, "the body is not one JSON-RPC 2.0 request");
+  if (!is_modest(body)) return invalid(nullptr, "the message is nested too deeply");
+  Json message = Json::parse(body, nullptr, /*allow_exceptions=*/false);
+  if (message.is_discarded())
+    return tl::unexpected(fault(nullptr, 400, Fault::parse_error, "the body is not JSON"));
+  const Json& id = json_field(message, "id");
+  if (message.contains("id") && !id.is_string() && !id.is_number())
+    return invalid(nullptr, "an id is a string or a number");
+  if (json_field(message, "jsonrpc") != "2.0" || !json_field(message, "method").is_string())
+    return invalid(id, "the body is not one JSON-RPC 2.0 request");
   return message;
+}
+
+// Without a handshake, headers repeat parts of a request for proxies, and must agree with it.
+std::optional<Response> refuse_terms(const Request& request, const Json& message) {
+  const Json& id = json_field(message, "id");
+  const Json& params = json_field(message, "params");
+  const Json& stated = json_field(params, "_meta", kStatedRevision);
+  const std::string& revision = request.mcp_protocol_version;
+  if (!stated.is_null() && stated != revision)
+    return fault(id, 400, Fault::header_mismatch, "MCP-Protocol-Version is not that of _meta");
+  if (!revision.empty() && std::ranges::count(kRevisions, revision) == 0)
+    return fault(id, 400, Fault::unsupported_revision, "this protocol version is not supported",
+                 {{"supported", kRevisions}, {"requested", revision}});
+  if (revision != kRevisions.front() || id.is_null()) return std::nullopt;
+  if (stated.is_null() || !json_field(params, "_meta", kStatedCapabilities).is_object())
+    return fault(id, 400, Fault::invalid_params, "_meta lacks the version or the capabilities");
+  if (message["method"] != request.mcp_method ||
+      (request.mcp_method == "tools/call" && json_field(params, "name") != request.mcp_name))
+    return fault(id, 400, Fault::header_mismatch, "Mcp-Method or Mcp-Name is not that of the body");
+  return std::nullopt;
 }
 
 }  // namespace
 
 void serve_mcp(const Request& request, const Ask& ask, std::string_view version,
                const Responder& reply) {
-  const auto message = parse_message(request);
-  if (!message) {
-    reply(message.error());
-    return;
-  }
-  const Json id = member(*message, "id");
-  const Json method = member(*message, "method");
-  const Json params = member(*message, "params");
-  if (id.is_null())
+  const auto message = parse_message(request.body);
+  if (!message) return reply(message.error());
+  if (auto refused = refuse_terms(request, *message)) return reply(*std::move(refused));
+  const McpCall call{.id = json_field(*message, "id"),
+                     .has_handshake = request.mcp_protocol_version != kRevisions.front(),
+                     .server_info = {{"name", "tidemark"}, {"version", version}}};
+  const Json& method = json_field(*message, "method");
+  const Json& params = json_field(*message, "params");
+  if (call.id.is_null())
     reply({.status = 202});  // A notification. Without sessions, none changes anything.
-  else if (method == "initialize")
-    reply(result(id, greeting(params, version)));
-  else if (method == "ping")
-    reply(result(id, Json::object()));
+  else if (method == "initialize" && call.has_handshake)
+    reply(call.result(JsonText::of(greeting(params, call.server_info))));
+  else if (method == "ping" && call.has_handshake)
+    reply(call.result(JsonText::object({})));
+  else if (method == "server/discover" && !call.has_handshake)
+    reply(
+        call.lasting_result({{"supportedVersions", kRevisions}, {"capabilities", capabilities()}}));
   else if (method == "tools/list")
-    reply(result(id, tool_list()));
+    reply(call.lasting_result({{"tools", list_tools()}}));
   else if (method == "tools/call")
-    call_tool(id, params, ask, reply);
+    call_tool(call, params, ask, reply);
   else
-    reply(fault(id, Fault::method_not_found, "there is no such method"));
+    reply(fault(call.id, call.has_handshake ? 200 : 404, Fault::method_not_found,
+                "there is no such method"));
 }
 
 }  // namespace tidemark

@@ -1,7 +1,5 @@
 #include "api/node.h"
 
-#include <cmath>
-
 #include "accounting/proc/procfs.h"
 
 namespace tidemark {
@@ -14,11 +12,9 @@ Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
 }
 
-Json tenths(std::optional<double> value) {
-  return value ? Json(std::round(*value * 10) / 10) : Json();
-}
+Json tenths(std::optional<double> value) { return value ? Json(rounded(*value, 10)) : Json(); }
 
-double milliseconds_kept(Seconds time) { return std::round(time.count() * 1000) / 1000; }
+double milliseconds_kept(Seconds time) { return rounded(time.count(), 1e3); }
 
 std::optional<double> percent_used(const MemoryCounters& memory) {
   if (!memory.used || memory.total.value_or(0) == 0) return std::nullopt;

@@ -42,6 +42,8 @@ Request plain_request(const http::request<http::string_body>& message) {
           .origin = message[http::field::origin],
           .authorization = message[http::field::authorization],
           .mcp_protocol_version = message["MCP-Protocol-Version"],
+          .mcp_method = message["Mcp-Method"],
+          .mcp_name = message["Mcp-Name"],
           .body = message.body()};
 }
 

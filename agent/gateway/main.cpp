@@ -9,6 +9,7 @@
 #include "api/dashboard.h"
 #include "api/routes.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "gateway/core_link.h"
 #include "gateway/setup.h"
 
@@ -17,17 +18,13 @@ namespace {
 
 namespace asio = boost::asio;
 
-void log_line(std::string_view line) {
-  std::ignore = write_all(STDERR_FILENO, fmt::format("tidemark-gateway: {}\n", line));
-}
-
 // Runs no destructor, since one would wait for a slow reporter.
 [[noreturn]] void exit_for(const std::exception& error) {
   const auto* failure = dynamic_cast<const boost::system::system_error*>(&error);
   const bool core_left = failure != nullptr && (failure->code() == asio::error::eof ||
                                                 failure->code() == asio::error::broken_pipe ||
                                                 failure->code() == asio::error::connection_reset);
-  if (!core_left) log_line(error.what());
+  if (!core_left) log_error(fmt::format("the gateway: {}", error.what()));
   _exit(core_left ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
@@ -108,7 +105,7 @@ Status run() {
 int main() try {
   tidemark::prepare_process();
   const tidemark::Status ran = tidemark::run();
-  if (!ran) tidemark::log_line(ran.error().message);
+  if (!ran) tidemark::log_error("the gateway: " + ran.error().message);
   return ran ? EXIT_SUCCESS : EXIT_FAILURE;
 } catch (const std::exception& error) {
   tidemark::exit_for(error);

@@ -99,6 +99,16 @@ TEST_F(Http, ClientsThatDoNotReadLoseTheirAnswersToThoseThatDo) {
   EXPECT_LT(stalled.read_to_end().size(), metrics.size());
 }
 
+TEST_F(Http, AnAnswerOfAnySizeOutlastsSmallOnes) {
+  launch();
+  const std::string metrics(65 << 20, '#');
+  Peer scraper = get("/metrics");
+  serve(R"({"ask":"metrics"})", metrics);
+  scraper.read_through("\r\n\r\n");
+  catch_up();
+  EXPECT_EQ(scraper.read_bytes(metrics.size()).size(), metrics.size());
+}
+
 TEST_F(Http, RefusesWhatIsTooLongOrNotHttp) {
   launch();
   const auto reply_to = [&](const std::string& request) {
@@ -144,18 +154,22 @@ TEST_F(Http, DescribesThisNode) {
       [&] { return Json::parse(get("/node/history").read_http().second)["points"].size() == 3; }));
 }
 
-TEST_F(Http, TheOfficialMcpClientCallsEveryTool) {
+class McpClient : public GatewayTest, public testing::WithParamInterface<const char*> {};
+INSTANTIATE_TEST_SUITE_P(Revisions, McpClient, testing::Values("2026-07-28", "2025-11-25"));
+
+TEST_P(McpClient, TheOfficialOneCallsTools) {
   const std::string client = TIDEMARK_MCP_CLIENT " " TIDEMARK_BUILD;
   const Finished installed = shell(client);
   NEEDS(installed.status == 0, "node, npm and the MCP SDK: " + installed.err);
   launch();
-  Running calls = start(client + ' ' + url("/mcp") + " reader");
+  Running calls = start(client + ' ' + url("/mcp") + " reader " + GetParam());
   serve(R"({"ask":"jobs"})", R"([{"name":"nightly"}])");
   serve(R"({"ask":"runs","job":"nightly","limit":2})", R"({"runs":[]})");
   serve(R"({"ask":"resources","job":"absent"})", R"({"error":"no such job"})", 404);
   const Finished finished = calls.finish();
   ASSERT_EQ(finished.status, 0) << finished.err;
   const Json seen = Json::parse(finished.out);
+  EXPECT_EQ(seen["revision"], GetParam());
   EXPECT_EQ(seen["server"]["version"], "1.2.3");
   EXPECT_EQ(seen["read_only_tools"].size(), 13);
   EXPECT_EQ(seen["jobs"]["value"][0]["name"], "nightly");

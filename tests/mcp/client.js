@@ -1,11 +1,13 @@
-// Calls each of Tidemark's tools through the official SDK, and prints what it saw as JSON.
-// usage: node client.js URL TOKEN
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
+// Calls Tidemark's tools through the official SDK, and prints what it saw as JSON.
+// usage: node client.js URL TOKEN REVISION
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 
-const [url, token] = process.argv.slice(2);
-const client = new Client({ name: "tidemark-test", version: "1" });
+const [url, token, revision] = process.argv.slice(2);
+const hasHandshake = revision < "2026";
+const client = new Client(
+  { name: "tidemark-test", version: "1" },
+  { versionNegotiation: { mode: hasHandshake ? "legacy" : { pin: revision } } },
+);
 
 /**
  * @param {string} name
@@ -13,7 +15,7 @@ const client = new Client({ name: "tidemark-test", version: "1" });
  * @returns {Promise<{failed: boolean, value: unknown}>}
  */
 async function call(name, input) {
-  const result = CallToolResultSchema.parse(await client.callTool({ name, arguments: input }));
+  const result = await client.callTool({ name, arguments: input });
   const [content] = result.content;
   if (content.type !== "text") throw new Error(`${name} gave ${content.type}, not text`);
   return { failed: result.isError === true, value: JSON.parse(content.text) };
@@ -21,9 +23,10 @@ async function call(name, input) {
 
 const requestInit = { headers: { Authorization: `Bearer ${token}` } };
 await client.connect(new StreamableHTTPClientTransport(new URL(url), { requestInit }));
-await client.ping();
+if (hasHandshake) await client.ping();
 const { tools } = await client.listTools();
 const seen = {
+  revision: client.getNegotiatedProtocolVersion(),
   server: client.getServerVersion(),
   read_only_tools: tools.filter((tool) => tool.annotations?.readOnlyHint).map((tool) => tool.name),
   jobs: await call("cron_list_jobs"),

@@ -194,12 +194,65 @@ TEST_F(Api, AnMcpToolThatWritesNeedsThatRight) {
 
 TEST_F(Api, McpToolsCheckTheirArguments) {
   for (const std::string arguments :
-       {"null", "[]", R"({"name":5})", R"({"name":"x","limit":0})", R"({"name":"x","owner":-1})",
-        R"({"name":"x","owner":4294967296})", R"({"name":"x","ask":"start"})"}) {
+       {"null", "{}", R"({"name":"x","limit":1.5})", R"({"name":5})", R"({"name":"x","limit":0})",
+        R"({"name":"x","owner":-1})", R"({"name":"x","owner":4294967296})",
+        R"({"name":"x","ask":"start"})"}) {
     const std::string params = R"({"name":"cron_get_job_runs","arguments":)" + arguments + '}';
     EXPECT_EQ(rpc("tools/call", params)["result"]["isError"], true) << arguments;
   }
+  EXPECT_EQ(
+      rpc("tools/call", R"({"name":"dag_list","arguments":{"job":"x"}})")["result"]["isError"],
+      true);
+  EXPECT_EQ(rpc("tools/call", R"({"name":"dag_list","arguments":[]})")["error"]["code"], -32602);
   EXPECT_THAT(asked, IsEmpty());
+  rpc("tools/call", R"({"name":"cron_get_job_runs","arguments":{"name":"x","limit":2.0}})");
+  EXPECT_THAT(asked, testing::ElementsAre(R"({"ask":"runs","job":"x","limit":2})"));
+}
+
+TEST_F(Api, AnMcpErrorHasTheRequestsIdOrNone) {
+  const auto error_for = [&](const std::string& body, const std::string& revision) {
+    const Response response = post_mcp(body, revision);
+    EXPECT_EQ(response.status, 400) << body;
+    return Json::parse(*response.body);
+  };
+  EXPECT_FALSE(error_for("{", "").contains("id"));
+  EXPECT_FALSE(error_for(R"({"jsonrpc":"2.0","id":null,"method":"ping"})", "").contains("id"));
+  EXPECT_EQ(error_for(R"({"jsonrpc":"2.0","id":"a"})", "")["id"], "a");
+  Json unknown = error_for(R"({"jsonrpc":"2.0","id":4,"method":"tools/list"})", "2099-01-01");
+  EXPECT_EQ(unknown["id"], 4);
+  EXPECT_EQ(unknown["error"]["code"], -32022);
+  EXPECT_EQ(unknown["error"]["data"]["supported"][0], "2026-07-28");
+}
+
+TEST_F(Api, WithoutAHandshakeMcpHeadersMustAgreeWithTheBody) {
+  const Json meta{{"io.modelcontextprotocol/protocolVersion", "2026-07-28"},
+                  {"io.modelcontextprotocol/clientCapabilities", Json::object()}};
+  const auto outcome = [&](const std::string& method, const Json& stated, Request request) {
+    request.method = "POST";
+    request.target = "/mcp";
+    request.authorization = "Bearer reader";
+    request.body = dump({{"jsonrpc", "2.0"},
+                         {"id", 1},
+                         {"method", method},
+                         {"params", {{"name", "dag_list"}, {"_meta", stated}}}});
+    const Response response = send(request);
+    Json answer = Json::parse(*response.body);
+    return std::pair(response.status,
+                     answer.contains("error") ? answer["error"]["code"].get<int>() : 0);
+  };
+  const auto headers = [](const char* method, const char* name,
+                          const char* revision = "2026-07-28") {
+    return Request{.mcp_protocol_version = revision, .mcp_method = method, .mcp_name = name};
+  };
+  using testing::Pair;
+  EXPECT_THAT(outcome("tools/call", meta, headers("tools/call", "dag_pause")), Pair(400, -32020));
+  EXPECT_THAT(outcome("tools/call", meta, headers("tools/list", "")), Pair(400, -32020));
+  EXPECT_THAT(outcome("tools/call", meta, headers("tools/call", "dag_list", "")),
+              Pair(400, -32020));
+  EXPECT_THAT(outcome("tools/call", {}, headers("tools/call", "dag_list")), Pair(400, -32602));
+  EXPECT_THAT(outcome("ping", meta, headers("ping", "")), Pair(404, -32601));
+  EXPECT_THAT(asked, IsEmpty());
+  EXPECT_THAT(outcome("tools/call", meta, headers("tools/call", "dag_list")), Pair(200, 0));
 }
 
 }  // namespace
