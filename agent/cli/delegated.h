@@ -20,6 +20,7 @@ inline constexpr auto kDelegated = std::to_array<Delegated>({
     {"alerts", "List the open conditions and the latest alerts"},
     {"silence", "Hold back a job's alerts"},
     {"unsilence", "End a silence"},
+    {"forget", "Delete a named job with its history"},
     {"config", "Check a configuration or a crontab"},
     {"cron", "Preview a schedule"},
     {"pool", "Show why work waits: batch pools, queues and the fleet", "tidemark-pools"},

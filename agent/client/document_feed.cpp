@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 
+#include "base/state_home.h"
 #include "base/units.h"
 
 namespace tidemark {
@@ -24,8 +25,7 @@ Result<DocumentFeed> DocumentFeed::open(std::string path) {
 }
 
 Status DocumentFeed::store(std::string_view version) const {
-  std::error_code ignored;  // Opening the file says what is wrong.
-  std::filesystem::create_directories(std::filesystem::path(path_).parent_path(), ignored);
+  TRY(make_private_folders(std::filesystem::path(path_).parent_path()));
   return replace_file(path_, version);
 }
 

@@ -7,6 +7,13 @@
 
 namespace tidemark {
 
+Variables variables_in(const std::vector<std::string>& entries) {
+  Variables variables;
+  for (const std::string& entry : entries)
+    variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+  return variables;
+}
+
 Result<std::optional<User>> find_identity(const std::string& user, const std::string& group) {
   if (user.empty() && group.empty()) return std::nullopt;
   User found = TRY(find_user(user.empty() ? std::to_string(geteuid()) : user));

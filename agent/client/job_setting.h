@@ -4,12 +4,16 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "process/user.h"
 
 namespace tidemark {
 
 using Variables = std::map<std::string, std::string>;
+
+// Of "NAME=value".
+Variables variables_in(const std::vector<std::string>& entries);
 
 // Either name may be empty. Gives nothing if there is no one to become.
 Result<std::optional<User>> find_identity(const std::string& user, const std::string& group);

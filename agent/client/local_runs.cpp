@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "client/progress.h"
 #include "report/json_field.h"
+#include "report/without_end.h"
 
 namespace tidemark {
 namespace {
@@ -25,8 +26,8 @@ uid_t nearest_owner(std::string folder) {
 Json record_of_lost_agent(const std::string& started_at) {
   Json record =
       to_json(RunRecord{.outcome = Outcome::interrupted, .error = "its agent ended before it did"});
-  record.update({{"started_at", started_at}, {"finished_at", nullptr}, {"duration", nullptr}});
-  return record;
+  record["started_at"] = started_at;
+  return without_end(std::move(record));
 }
 
 }  // namespace
@@ -94,8 +95,8 @@ void LocalRuns::hand_over(const std::string& socket, std::size_t most) const {
   for (const std::string& run_id : ids) {
     const auto run = read(run_id);
     if (!run || run->socket != socket || run->record.is_null()) continue;
-    if (!Progress(socket, run->introduction(), nullptr, {}).hand_over({{"record", run->record}}))
-      return;
+    Progress progress(socket, run->introduction(), nullptr, {});
+    if (!is_settled(progress.hand_over({{"record", run->record}}))) return;
     remove(run_id);
   }
 }

@@ -1,5 +1,9 @@
 #include "client/named_run.h"
 
+#include <unistd.h>
+
+#include "client/job_setting.h"
+
 namespace tidemark {
 namespace {
 
@@ -18,11 +22,17 @@ void cut_command(std::vector<std::string>& command) {
   }
 }
 
+Redactor redactor_of_own_secrets() {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  return Redactor({}, variables_in(entries));
+}
+
 }  // namespace
 
 NamedRun::NamedRun(const std::string& name, const std::string& socket, Meter* meter)
     : run_{new_run_id(), name, iso_8601(std::chrono::system_clock::now()), socket},
-      progress_(socket, run_.introduction(), meter, {}) {
+      progress_(socket, run_.introduction(), meter, {}, redactor_of_own_secrets()) {
   std::string expected;
   if (progress_.connect()) {
     expected = progress_.ask({{"ask", "expect"}, {"job", name}}, kPatienceAtStart).value_or("");
@@ -45,18 +55,17 @@ Status NamedRun::record(RunRecord record) {
   if (record.resources && record.resources->top_processes.size() > TreeOptions().kept_processes)
     record.resources->top_processes.resize(TreeOptions().kept_processes);
   cut_command(record.command);
-  Json result = progress_.result(record);
+  Json result = progress_.result(std::move(record));
   if (relay_) result["record"]["expect_met"] = relay_->finish();
   Status handed = progress_.hand_over(result);
-  const bool answered = handed || handed.error().code >= 400;  // An HTTP status, and no errno.
-  if (!answered) return keep_locally(result["record"]);
+  if (!is_settled(handed)) return keep_locally(result["record"]);
   if (local_file_) local_->remove(run_.run_id);
   if (handed && local_) local_->hand_over(run_.socket, kHandedOverWithARun);
   return handed;
 }
 
 Status NamedRun::keep_locally(const Json& record) {
-  if (!local_) return fail("no daemon answers, and {}", local_.error().message);
+  if (!local_) return fail("no daemon can take it, and {}", local_.error().message);
   if (!local_file_) local_file_ = TRY(local_->begin(run_));
   return LocalRuns::end(local_file_, record);
 }

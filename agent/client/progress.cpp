@@ -8,6 +8,19 @@ namespace {
 constexpr Seconds kPause{0.25};  // Between tellings, and between tries to connect.
 constexpr Seconds kPatience{5};
 
+// An option tells that the word after it is a secret.
+void redact_words(std::vector<std::string>& words, const Redactor& redactor) {
+  std::string option;
+  for (std::string& word : words) {
+    const std::string before = std::exchange(option, word.starts_with("--") ? word + ' ' : "");
+    word = redactor(before + word, before.size());
+  }
+}
+
+void redact_processes(Resources& used, const Redactor& redactor) {
+  for (ProcessRecord& process : used.top_processes) process.command = redactor(process.command);
+}
+
 }  // namespace
 
 std::string new_run_id() {
@@ -17,12 +30,17 @@ std::string new_run_id() {
                      arc4random());
 }
 
+bool is_settled(const Status& handed) {
+  return handed || handed.error().code / 100 == 4;  // An HTTP status, and no errno.
+}
+
 Progress::Progress(std::string socket, Json introduction, Meter* meter,
-                   std::vector<OutputCapture> output)
+                   std::vector<OutputCapture> output, Redactor redactor)
     : socket_(std::move(socket)),
       introduction_(std::move(introduction)),
       meter_(meter),
-      output_(std::move(output)) {}
+      output_(std::move(output)),
+      redactor_(std::move(redactor)) {}
 
 std::vector<int> Progress::wake_fds() const {
   std::vector<int> fds{link_ ? link_->fd() : -1};
@@ -70,7 +88,9 @@ void Progress::tell_readings() {
 
 void Progress::tell_detail() {
   if (meter_ == nullptr || link_->is_sending()) return;
-  link_->tell({{"tell", "detail"}, {"detail", encode(meter_->peek(now()))}});
+  Resources detail = meter_->peek(now());
+  redact_processes(detail, redactor_);
+  link_->tell({{"tell", "detail"}, {"detail", encode(detail)}});
   owes_detail_ = false;
 }
 
@@ -97,7 +117,9 @@ void Progress::update() {
     told_bytes_ = seen;
 }
 
-Json Progress::result(const RunRecord& record) const {
+Json Progress::result(RunRecord record) const {
+  redact_words(record.command, redactor_);
+  if (record.resources) redact_processes(*record.resources, redactor_);
   Json json = to_json(record);
   if (!output_.empty() && output_[0].expected().is_wanted())
     json["expect_met"] = output_[0].expected().found() || output_[1].expected().found();

@@ -12,13 +12,18 @@ namespace tidemark {
 // Unique, and in order of time.
 std::string new_run_id();
 
+// Whether a daemon has had the last word on a run that was handed over. One that is missing or
+// busy, or whose disk is full, has not.
+bool is_settled(const Status& handed);
+
 // Keeps the daemon told of a job's run while it lasts, and hands over its record at the end.
 // A daemon that was not there, or has been replaced, is told everything again.
 class Progress final : public Companion {
  public:
   // `introduction` opens each connection. `meter` may be null. `output` is stdout and stderr, or
-  // empty.
-  Progress(std::string socket, Json introduction, Meter* meter, std::vector<OutputCapture> output);
+  // empty. `redactor` is for command lines.
+  Progress(std::string socket, Json introduction, Meter* meter, std::vector<OutputCapture> output,
+           Redactor redactor = {});
 
   [[nodiscard]] Instant next_update() const override { return next_telling_; }
   [[nodiscard]] std::vector<int> wake_fds() const override;
@@ -29,7 +34,7 @@ class Progress final : public Companion {
   Result<std::string> ask(Json question, Seconds patience);
 
   // The record and the output, as the daemon takes them.
-  [[nodiscard]] Json result(const RunRecord& record) const;
+  [[nodiscard]] Json result(RunRecord record) const;
   // Returns once the ledger has it or, if it is `spooled`, once the daemon has.
   Status hand_over(const Json& result, bool spooled = false);
 
@@ -45,6 +50,7 @@ class Progress final : public Companion {
   Json introduction_;
   Meter* meter_;
   std::vector<OutputCapture> output_;
+  Redactor redactor_;
   std::optional<DaemonLink> link_;
   Instant next_telling_ = Instant::max();
   Instant last_telling_ = now();

@@ -14,6 +14,9 @@
 #include "client/measurement.h"
 #include "client/progress.h"
 #include "client/wire.h"
+#include "process/strays.h"
+#include "report/json_field.h"
+#include "report/without_end.h"
 
 namespace tidemark {
 namespace {
@@ -45,14 +48,11 @@ Result<Command> prepare(const ShimOrders& orders) {
 
 Redactor redactor_for(const ShimOrders& orders, const Result<Command>& command) {
   if (!orders.redact) return {};
-  Variables variables;
-  for (const std::string& entry : command ? *command->environment : std::vector<std::string>())
-    variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
   std::vector<std::string> secrets = orders.secrets;
   for (const std::string& path : orders.task_env_files)
     if (const auto read = command ? read_env_file(path, command->user) : Variables())
       for (std::string& secret : secrets_among(*read)) secrets.push_back(std::move(secret));
-  return Redactor(std::move(secrets), variables);
+  return Redactor(std::move(secrets), command ? variables_in(*command->environment) : Variables());
 }
 
 // A job that is not monitored is followed all the same, or a limit could not end its whole tree.
@@ -103,21 +103,47 @@ Result<int> run_reporter(const ShimOrders& orders) {
 }
 
 RunRecord run_dag(const ShimOrders& orders, Result<Command> command,
-                  Result<Measurement>& measurement, std::vector<int> output, Progress& progress) {
+                  Result<Measurement>& measurement, std::vector<int> output,
+                  std::vector<Companion*> companions) {
   auto feed = DocumentFeed::open(orders.document);
   if (!feed) return run(orders, tl::unexpected(feed.error()), measurement, {}, {});
   output.push_back(feed->writer());
-  RunRecord record = run(orders, std::move(command), measurement, output, {&progress, &*feed});
+  companions.push_back(&*feed);
+  RunRecord record = run(orders, std::move(command), measurement, output, companions);
   if (const Status filed = feed->finish(); !filed && !record.error)
     record.error = "its document was not kept: " + filed.error().message;
   return record;
 }
 
-// 0 if the run is called off.
-char await_go() {
-  char go = 0;
-  return read(Fd(kGoFd).get(), &go, 1) == 1 ? go : '\0';
-}
+// The shim's end of the run's file in the spool.
+class SpoolEntry final : public Companion {
+ public:
+  SpoolEntry() { fcntl(file_.get(), F_SETFD, FD_CLOEXEC); }
+
+  // 0 if the run is called off.
+  [[nodiscard]] char await_go() const {
+    if (char go = 0; read(Fd(kGoFd).get(), &go, 1) == 1) return go;
+    const std::string text = read_file(path_of(file_)).value_or("");
+    const auto lines = split(text, "\n");
+    const Json last = Json::parse(lines.empty() ? "" : lines.back(), nullptr, false);
+    return json_field(last, "pid") == getpid() ? kSpooled : '\0';
+  }
+
+  [[nodiscard]] Status note(const Json& line) const {
+    return write_all(file_.get(), '\n' + dump(line) + '\n');
+  }
+  void let_go() { file_ = {}; }
+
+  void started(pid_t root) override {
+    std::ignore = note({{"pid", getpid()}, {"command", stray_handle(root)}});
+  }
+  [[nodiscard]] Instant next_update() const override { return Instant::max(); }
+  [[nodiscard]] std::vector<int> wake_fds() const override { return {}; }
+  void update() override {}
+
+ private:
+  Fd file_{kSpoolFd};
+};
 
 // Adds to the orders what the command is told of its grant.
 Status await_grant(Admission& admission, ShimOrders& orders) {
@@ -129,10 +155,7 @@ Status await_grant(Admission& admission, ShimOrders& orders) {
 }
 
 Result<int> run_job(ShimOrders orders) {
-  Fd spool(kSpoolFd);
-  fcntl(spool.get(), F_SETFD, FD_CLOEXEC);
-  const auto note = [&](const Json& line) { return write_all(spool.get(), dump(line) + '\n'); };
-  std::ignore = note({{"pid", getpid()}});
+  SpoolEntry spool;
 
   // A job with needs gets ready only after its wait, so that it holds no tree meanwhile.
   char go = 0;
@@ -140,7 +163,7 @@ Result<int> run_job(ShimOrders orders) {
   Status admitted;
   Json introduction{{"tell", "shim"}, {"run", orders.run}};
   if (!orders.needs.empty()) {
-    go = await_go();
+    go = spool.await_go();
     if (go == 0) return 0;
     admission.emplace(PoolClient(orders.socket), orders.variables["TIDEMARK_JOB_NAME"],
                       orders.needs);
@@ -157,24 +180,25 @@ Result<int> run_job(ShimOrders orders) {
   auto measurement = measure(orders);
   Progress progress(orders.socket, std::move(introduction),
                     orders.monitored && measurement ? &measurement->meter : nullptr,
-                    std::move(output));
-  if (!admission) go = await_go();
+                    std::move(output), redactor);
+  if (!admission) go = spool.await_go();
   if (go == 0) return 0;
+  const std::vector<Companion*> companions{&spool, &progress};
   RunRecord record = orders.document.empty()
-                         ? run(orders, std::move(command), measurement, writers, {&progress},
+                         ? run(orders, std::move(command), measurement, writers, companions,
                                admission ? &*admission : nullptr)
-                         : run_dag(orders, std::move(command), measurement, writers, progress);
+                         : run_dag(orders, std::move(command), measurement, writers, companions);
   if (!admitted) record.exit_code.reset();
   if (!admitted && admitted.error().code == ECANCELED) record.outcome = Outcome::cancelled;
   if (admission) admission->end(record);
-  Json result = progress.result(record);
-  if (!admitted) result["record"].update({{"finished_at", nullptr}, {"duration", nullptr}});
+  Json result = progress.result(std::move(record));
+  if (!admitted) result["record"] = without_end(result["record"]);
 
   // With the disk full, this process is the only safe place for the result.
-  const bool spooled = note({{"result", result}}).has_value() && go == kSpooled;
+  const bool spooled = spool.note({{"result", result}}).has_value() && go == kSpooled;
   while (!progress.hand_over(result, spooled) && !spooled)
     std::this_thread::sleep_for(std::chrono::seconds(2));
-  spool = {};
+  spool.let_go();
   {
     const auto finished = std::move(measurement);
   }

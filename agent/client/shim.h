@@ -38,14 +38,15 @@ struct ShimOrders {
   std::string document;  // For a DAG's runner: the file for what it writes to its descriptor 3.
 };
 
-// The run's file in the daemon's spool, locked. The shim adds its pid, and later the result.
+// The run's file in the daemon's spool, locked. The shim adds its command, and later the result.
 inline constexpr int kSpoolFd = 3;
 // A reporter's shim has its receipt there instead, locked, and writes to it if the command
 // succeeds.
 inline constexpr int kReceiptFd = 3;
 
 // A shim may be started early. It gets ready, and starts the command when it can read a byte here:
-// kSpooled if its file is in the spool. At the end of the stream it gives up.
+// kSpooled if its file is in the spool. At the end of the stream it gives up, unless that file
+// names it as begun.
 inline constexpr int kGoFd = 4;
 inline constexpr char kSpooled = 's';
 

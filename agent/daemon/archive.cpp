@@ -88,6 +88,7 @@ void Archive::work() {
         answer(std::move(reply));
       });
   }
+  std::ignore = watchdog_.ledger().checkpoint();  // If it fails, the log stays, with nothing lost.
 }
 
 Reply Archive::perform(const Task& task) try {
@@ -99,7 +100,7 @@ Reply Archive::perform(const Task& task) try {
 void Archive::take(Filing filing) {
   const JobKey job = filing.run.job;
   const std::string run_id = filing.run.figures.run_id;
-  Result<bool> fresh = fail("the ledger cannot be written");
+  Result<bool> fresh = tl::unexpected(Error{"the ledger cannot be written", ENOSPC});
   if (!failing_ || watchdog_.unwritten_runs() < kMostUnwritten)
     fresh = watchdog_.end_run(std::move(filing.run));
   else if (watchdog_.has_ended(job, run_id).value_or(false))

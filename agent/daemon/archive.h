@@ -19,7 +19,8 @@ class Archive {
  public:
   struct Filing {
     StoredRun run;
-    // After the first try. An error is a refusal, unless its code is EAGAIN.
+    // After the first try. An error is a refusal, unless its code is EAGAIN. With ENOSPC, too many
+    // are kept already.
     std::function<void(const Status&)> on_tried = [](const Status&) {};
     // Once it is in the ledger. It was there already if it is not `fresh`.
     std::function<void(bool fresh)> on_stored = [](bool) {};

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "client/progress.h"
 #include "tidemark/timetable.h"
+#include "watchdog/moments.h"
 
 namespace tidemark {
 namespace {
@@ -16,7 +17,6 @@ using std::chrono::system_clock;
 constexpr Seconds kHeadStart{0.6};
 constexpr std::size_t kMostReady = 256;
 
-WallTime wall_now() { return std::chrono::floor<std::chrono::seconds>(system_clock::now()); }
 bool is_scheduled(const Jobs::Job& job) {
   return job.config->enabled && job.config->schedule && !job.state.paused;
 }
@@ -87,25 +87,50 @@ void Jobs::configure(const std::vector<Entry>& entries) {
   set_clock();
 }
 
+void Jobs::resume(const std::vector<LeftRun>& left) {
+  for (const auto& [header, waits_until] : left) {
+    const auto found = jobs_.find(header.job.name);
+    if (found == jobs_.end() || found->second.key() != header.job) {
+      if (waits_until) runs_.skip({}, header, "the job was removed");
+      continue;
+    }
+    Job& job = found->second;
+    if (const auto slot = header.scheduled_at;
+        job.next_due && slot && *job.next_due <= *slot && *slot <= wall_now())
+      move_due(job, job.config->schedule->next_after(*slot));
+    if (header.attempt == job.state.retry_attempt) set_retry(job, 0, 0);  // This is that retry.
+    if (waits_until) resume_wait(job, header, *waits_until);
+  }
+  for (auto& [name, job] : jobs_) start_waiting(job);
+  set_clock();
+}
+
+// One that is long overdue is a missed slot like any other.
+void Jobs::resume_wait(Job& job, RunHeader header, double until) {
+  const JobConfig& config = *job.config;
+  if (!config.enabled) return runs_.skip(config, header, "the job was disabled");
+  const Seconds left(until - unix_time(system_clock::now()));
+  if (header.trigger != "missed" && -left < kLatestStart)
+    return delay(job, header, std::clamp(left, Seconds::zero(), config.jitter));
+  const bool has_another = !job.waiting.empty() || (job.next_due && *job.next_due <= wall_now());
+  if (config.on_missed == OnMissed::skip || (config.on_missed == OnMissed::run_once && has_another))
+    return runs_.skip(config, header, "the daemon was down when it was to start");
+  header.trigger = "missed";
+  enqueue(job, std::move(header));
+}
+
 void Jobs::stop() {
   const WallTime time = wall_now();
   if (timetable_.empty() || timetable_.begin()->first > time) note_clock(time);
-  for (auto& [name, job] : jobs_) {
-    set_due(job, std::nullopt);
-    skip_waiting(job, "the daemon stopped before it could start");
-  }
-}
-
-void Jobs::skip_waiting(Job& job, const char* why) {
-  for (const auto& [run_id, delayed] : std::exchange(job.jittered, {}))
-    runs_.skip(*job.config, delayed.first, why);
-  for (const RunHeader& header : std::exchange(job.waiting, {}))
-    runs_.skip(*job.config, header, why);
+  for (auto& [name, job] : jobs_) set_due(job, std::nullopt);
 }
 
 void Jobs::drop_pending(Job& job, const char* why) {
   set_retry(job, 0, 0);
-  skip_waiting(job, why);
+  for (const auto& [run_id, delayed] : std::exchange(job.jittered, {}))
+    runs_.skip(*job.config, delayed.first, why);
+  for (const RunHeader& header : std::exchange(job.waiting, {}))
+    runs_.skip(*job.config, header, why);
 }
 
 void Jobs::start_reboot_jobs() {
@@ -123,6 +148,11 @@ void Jobs::set_due(Job& job, std::optional<WallTime> due) {
   if (job.ready) runs_.call_off(std::exchange(job.ready, std::nullopt)->run_id);
   job.next_due = due;
   if (due) timetable_.emplace(*due, &job);
+}
+
+void Jobs::move_due(Job& job, std::optional<WallTime> due) {
+  std::erase_if(timetable_, [&](const auto& entry) { return entry.second == &job; });
+  set_due(job, due);
 }
 
 // In place, so that it works on a full disk too.
@@ -168,10 +198,13 @@ void Jobs::on_clock() {
   set_clock();
 }
 
+// After a crash in here, the spool tells which of the slots were taken. A full disk has no spool,
+// and there it is better to lose a slot than to run it twice.
 void Jobs::tick(WallTime time) {
-  note_clock(time);
+  if (archive_.unwritten_runs() > 0) note_clock(time);
   while (!timetable_.empty() && timetable_.begin()->first <= time)
     take_slots(*timetable_.extract(timetable_.begin()).mapped(), time);
+  note_clock(time);
 }
 
 void Jobs::take_slots(Job& job, WallTime time) {
@@ -190,22 +223,31 @@ void Jobs::take_slots(Job& job, WallTime time) {
                fmt::format("{}{} missed", slots.missed.size() == kMostMissed ? "at least " : "",
                            counted(passed, "slot was", "slots were")));
   for (const WallTime slot : std::span(slots.missed).last(made_up))
-    job.waiting.push_back(header_for(job, "missed", slot));
+    enqueue(job, header_for(job, "missed", slot));
 
   if (slots.on_time) {
     RunHeader header = ready ? *ready : header_for(job, "schedule", slots.on_time);
-    if (config.jitter == Seconds::zero()) {
+    if (config.jitter == Seconds::zero())
       launch(job, std::move(header));
-    } else {
-      const auto start_late = [this, &job, header] {
-        job.jittered.erase(header.run_id);
-        launch(job, header);
-      };
-      job.jittered[header.run_id] = {
-          header, loop_.after(config.jitter * (arc4random() / 0x1p32), start_late)};
-    }
+    else
+      delay(job, header, config.jitter * (arc4random() / 0x1p32));
   }
   start_waiting(job);
+}
+
+void Jobs::delay(Job& job, const RunHeader& header, Seconds jitter) {
+  runs_.note_wait(header, unix_time(system_clock::now()) + jitter.count());
+  const auto start_late = [this, &job, header] {
+    job.jittered.erase(header.run_id);
+    launch(job, header);
+  };
+  job.jittered[header.run_id] = {header, loop_.after(jitter, start_late)};
+}
+
+void Jobs::enqueue(Job& job, RunHeader header) {
+  runs_.call_off(header.run_id);
+  runs_.note_wait(header, unix_time(system_clock::now()));
+  job.waiting.push_back(std::move(header));
 }
 
 void Jobs::launch(Job& job, RunHeader header) {
@@ -215,9 +257,10 @@ void Jobs::launch(Job& job, RunHeader header) {
   if (policy == Concurrency::forbid)
     return runs_.skip(*job.config, header, "the previous run was still going");
   runs_.cancel(header.job);
-  runs_.call_off(header.run_id);
-  for (const RunHeader& replaced : std::exchange(job.waiting, {std::move(header)}))
-    runs_.skip(*job.config, replaced, "a later run replaced it before it could start");
+  const auto replaced = std::exchange(job.waiting, {});
+  enqueue(job, std::move(header));
+  for (const RunHeader& earlier : replaced)
+    runs_.skip(*job.config, earlier, "a later run replaced it before it could start");
 }
 
 void Jobs::run_now(Job& job, RunHeader header) {
@@ -257,22 +300,20 @@ void Jobs::pause(const std::string& name, bool paused) {
   if (std::exchange(job.state.paused, paused) == paused) return;
   const WallTime time = wall_now();
   drop_pending(job, "the job was paused");
-  std::erase_if(timetable_, [&](const auto& entry) { return entry.second == &job; });
-  set_due(job, is_scheduled(job) ? job.config->schedule->next_after(time) : std::nullopt);
+  move_due(job, is_scheduled(job) ? job.config->schedule->next_after(time) : std::nullopt);
   tick(time);
   archive_.save_state(job.key(), job.state);
   set_clock();
 }
 
-bool Jobs::run_ended(const RunHeader& header, bool failed) {
+void Jobs::run_ended(const RunHeader& header, bool failed) {
   const auto found = jobs_.find(header.job.name);
-  if (found == jobs_.end()) return false;
+  if (found == jobs_.end()) return;
   Job& job = found->second;
-  const auto delay = job.config->retry.delay_after(header.attempt);
-  const bool retrying = failed && !job.state.paused && job.config->enabled && delay;
-  if (retrying) set_retry(job, unix_time(system_clock::now()) + delay->count(), header.attempt + 1);
+  const auto rest = job.config->retry.delay_after(header.attempt);
+  if (failed && !job.state.paused && job.config->enabled && rest)
+    set_retry(job, unix_time(system_clock::now()) + rest->count(), header.attempt + 1);
   start_waiting(job);
-  return retrying;
 }
 
 void Jobs::set_retry(Job& job, double at, int attempt) {

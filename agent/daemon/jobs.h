@@ -39,8 +39,10 @@ class Jobs {
 
   // A job keeps its runs, its pause and its retry for as long as it keeps its name.
   void configure(const std::vector<Entry>& entries);
+  // Goes on with the runs that were waiting, and takes no slot again that has its run.
+  void resume(const std::vector<LeftRun>& left);
   void start_reboot_jobs();
-  // Files the runs that were waiting as skipped.
+  // The runs that wait are left to the next daemon.
   void stop();
 
   [[nodiscard]] const std::map<std::string, Job>& all() const { return jobs_; }
@@ -55,8 +57,7 @@ class Jobs {
   std::size_t cancel(const std::string& name);
   void pause(const std::string& name, bool paused);
 
-  // Says whether the run will be retried.
-  bool run_ended(const RunHeader& header, bool failed);
+  void run_ended(const RunHeader& header, bool failed);
 
  private:
   [[nodiscard]] static RunHeader header_for(const Job& job, const char* trigger,
@@ -64,12 +65,15 @@ class Jobs {
   void tick(WallTime time);
   void note_clock(WallTime time) const;
   void get_ready();
-  void skip_waiting(Job& job, const char* why);
   void drop_pending(Job& job, const char* why);
   void on_clock();
   void set_clock();
   void set_due(Job& job, std::optional<WallTime> due);
+  void move_due(Job& job, std::optional<WallTime> due);
   void take_slots(Job& job, WallTime time);
+  void delay(Job& job, const RunHeader& header, Seconds jitter);
+  void enqueue(Job& job, RunHeader header);
+  void resume_wait(Job& job, RunHeader header, double until);
   void launch(Job& job, RunHeader header);
   void run_now(Job& job, RunHeader header);
   void start_waiting(Job& job);

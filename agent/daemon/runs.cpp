@@ -8,6 +8,8 @@
 #include "base/units.h"
 #include "client/wire.h"
 #include "process/spawn.h"
+#include "process/strays.h"
+#include "report/without_end.h"
 
 namespace tidemark {
 namespace {
@@ -84,18 +86,27 @@ Runs::Runs(EventLoop& loop, Archive& archive, const StateFolder& state, std::str
       socket_(std::move(socket)),
       on_ended_(std::move(on_ended)) {}
 
-void Runs::recover() {
+std::vector<LeftRun> Runs::recover() {
+  std::vector<LeftRun> left;
   std::vector<RunHeader> over;
   for (const std::string& run_id : spool_.run_ids()) {
     auto spooled = spool_.read(run_id);
-    if (!spooled)
+    if (!spooled) {
       spool_.remove(run_id);
-    else if (spooled->shim)
-      follow(parse_header(spooled->header), std::move(spooled->shim));
-    else
-      over.push_back(parse_header(spooled->header));
+      continue;
+    }
+    left.push_back({parse_header(spooled->header), spooled->waits_until});
+    if (spooled->shim)
+      follow(left.back().header, std::move(spooled->shim));
+    else if (!spooled->waits_until)
+      over.push_back(left.back().header);
   }
   for (const RunHeader& header : over) close_from_spool(header);
+  return left;
+}
+
+void Runs::note_wait(const RunHeader& header, double until) const {
+  spool_.note_wait(header.run_id, to_json(header), until);
 }
 
 Result<pid_t> Runs::spawn_shim(const JobConfig& job, ShimOrders orders,
@@ -134,7 +145,7 @@ Result<pid_t> Runs::start_helper(const JobConfig& job, ShimOrders orders, const 
 
 void Runs::prepare(const JobConfig& job, const RunHeader& header) {
   ReadyRun& ready = ready_[header.run_id];
-  if (auto file = spool_.create(header.run_id)) ready.spool = *std::move(file);
+  if (auto file = spool_.open_for_shim(header.run_id)) ready.spool = *std::move(file);
   ShimOrders orders{.run = dump(to_json(header)),
                     .command = job.command,
                     .input = job.input,
@@ -149,10 +160,11 @@ void Runs::prepare(const JobConfig& job, const RunHeader& header) {
     orders.document = state_.document(job.name, header.run_id);
     orders.variables["TIDEMARK_SOCKET"] = socket_;
   }
-  ready.shim = open_pipe().and_then([&](Pipe go) {
+  ready.pid = open_pipe().and_then([&](Pipe go) {
     ready.go = std::move(go.writer);
-    return spawn_shim(job, orders, {ready.spool.get(), go.reader.get()}).map(open_pidfd);
+    return spawn_shim(job, orders, {ready.spool.get(), go.reader.get()});
   });
+  if (ready.pid) ready.shim = open_pidfd(*ready.pid);
 }
 
 void Runs::call_off(const std::string& run_id) {
@@ -162,13 +174,14 @@ void Runs::call_off(const std::string& run_id) {
 void Runs::start(const JobConfig& job, const RunHeader& header) {
   if (!ready_.contains(header.run_id)) prepare(job, header);
   ReadyRun ready = std::move(ready_.extract(header.run_id).mapped());
-  if (!ready.shim)
+  if (!ready.pid)
     return end_unrun(
         header,
-        {.command = job.command, .outcome = Outcome::failure, .error = ready.shim.error().message});
-  const char go = Spool::begin(ready.spool, to_json(header)) ? kSpooled : '-';
+        {.command = job.command, .outcome = Outcome::failure, .error = ready.pid.error().message});
+  const char go = Spool::begin(ready.spool, to_json(header), *ready.pid) ? kSpooled : '-';
+  if (go != kSpooled) spool_.remove(header.run_id);   // It may say that the run still waits.
   std::ignore = write_all(ready.go.get(), {&go, 1});  // If the shim has died, its pidfd says so.
-  follow(header, *std::move(ready.shim));
+  follow(header, std::move(ready.shim));
 }
 
 void Runs::skip(const JobConfig& job, const RunHeader& header, const std::string& why) {
@@ -182,25 +195,34 @@ void Runs::follow(const RunHeader& header, Fd shim) {
   });
   LiveRun& run = live_[{header.job, header.run_id}];
   run.header = header;
-  if (run.shim || !shim) return;
-  run.shim = std::move(shim);
+  if (!run.shim && shim) await_exit(run, std::move(shim));
+}
+
+void Runs::await_exit(LiveRun& run, Fd process) {
+  run.shim_exit.reset();
+  run.shim = std::move(process);
   run.shim_exit = loop_.when(run.shim.get(), EventLoop::Ready::to_read,
-                             [this, header] { close_from_spool(header); });
+                             [this, header = run.header] { close_from_spool(header); });
 }
 
 void Runs::close_from_spool(const RunHeader& header) {
   const auto spooled = spool_.read(header.run_id);
   if (spooled && spooled->result) return end(header, *spooled->result, [](const Status&) {});
+  // With no shim, nothing would keep its limits or read its output.
+  if (Fd command = spooled ? kill_stray(spooled->command) : Fd()) {
+    follow(header, {});
+    return await_exit(*find(header), std::move(command));
+  }
   end_unrun(header, {.outcome = Outcome::interrupted,
-                     .error = "its shim ended before it did, as at a reboot"});
+                     .error = "its shim was killed, as at a reboot, and the command with it"});
 }
 
-void Runs::end_unrun(const RunHeader& header, const RunRecord& record) {
-  Json json = to_json(record);
-  json.update({{"started_at", iso_8601(header.started_at)},
-               {"finished_at", nullptr},
-               {"duration", nullptr}});
-  end(header, {{"record", std::move(json)}, {"output", nullptr}}, [](const Status&) {});
+void Runs::end_unrun(const RunHeader& header, RunRecord record) {
+  record.started_at = header.started_at;
+  const Json result{{"record", without_end(to_json(record))}, {"output", nullptr}};
+  if (is_started_by_us(header.job.origin))
+    spool_.note_result(header.run_id, to_json(header), result);
+  end(header, result, [](const Status&) {});
 }
 
 void Runs::end(const RunHeader& told, const Json& result,
@@ -232,8 +254,8 @@ void Runs::end(const RunHeader& told, const Json& result,
       spool_.remove(id);
       if (fresh && late) late();
     };
+  if (ours && was_live) announce();  // First, so that no crash leaves it filed without its retry.
   archive_.file(std::move(filing));
-  if (ours && was_live) announce();
 }
 
 std::size_t Runs::cancel(const JobKey& job) const {

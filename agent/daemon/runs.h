@@ -34,7 +34,7 @@ struct LiveRun {
   double cpu_percent = 0;
   Series series{Seconds(1), 0};
   Json output;
-  Fd shim;  // A pidfd. A run of `agent run --name` has none.
+  Fd shim;  // A pidfd; the command's, if the shim was killed. A named run has none.
   EventLoop::Wait shim_exit;
   // Whatever it is sent, the run's agent answers with its threads and processes.
   std::weak_ptr<Peer> agent;
@@ -48,7 +48,14 @@ struct LiveRun {
 struct ReadyRun {
   Fd spool;
   Fd go;
-  Result<Fd> shim;
+  Result<pid_t> pid;
+  Fd shim;
+};
+
+// A run that an earlier daemon had taken on, and not filed.
+struct LeftRun {
+  RunHeader header;
+  std::optional<double> waits_until;  // Unix time, if it has yet to be started or skipped.
 };
 
 // The runs that are under way, from the start of a shim to the filing of the result.
@@ -62,8 +69,10 @@ class Runs {
        std::string socket, Ended on_ended);
 
   // Picks up what an earlier daemon left: runs that go on, that ended unseen, and that were cut
-  // off.
-  void recover();
+  // off. Gives them all, oldest first.
+  std::vector<LeftRun> recover();
+  // Leaves word for the next daemon of a run that is to start by that Unix time, or soon after.
+  void note_wait(const RunHeader& header, double until) const;
 
   // Does ahead of time all that comes before the command, so that many can start at once.
   void prepare(const JobConfig& job, const RunHeader& header);
@@ -97,8 +106,9 @@ class Runs {
   [[nodiscard]] Result<pid_t> spawn_shim(const JobConfig& job, ShimOrders orders,
                                          const std::vector<int>& more_descriptors) const;
   void follow(const RunHeader& header, Fd shim);
+  void await_exit(LiveRun& run, Fd process);
   void close_from_spool(const RunHeader& header);
-  void end_unrun(const RunHeader& header, const RunRecord& record);
+  void end_unrun(const RunHeader& header, RunRecord record);
 
   EventLoop& loop_;
   Archive& archive_;

@@ -101,8 +101,10 @@ void Server::hear(Client& client, const Json& message, const Respond& respond) {
   const bool spooled = is_shim && message.value("spooled", false);
   runs_.end(*client.run, message.at("result"), [respond, is_shim, spooled](const Status& stored) {
     if (spooled) return;
-    const bool settled = stored || (is_shim && stored.error().code != EAGAIN);
-    respond(settled ? Reply::of({}) : Reply::refusal(Reply::unavailable, stored.error().message));
+    if (stored || (is_shim && stored.error().code != EAGAIN)) return respond(Reply::of({}));
+    const bool may_pass = stored.error().code != 0;
+    respond(
+        Reply::refusal(may_pass ? Reply::unavailable : Reply::conflict, stored.error().message));
   });
   if (spooled) respond(Reply::of({}));
 }

@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "daemon/state_folder.h"
 #include "process/limits.h"
 
 namespace tidemark {
@@ -23,41 +22,56 @@ Json read_lines(const std::string& path) {
   return merged;
 }
 
+// On a line of its own, whatever a full disk left of the one before.
+Status add_line(const Fd& file, const Json& line) {
+  return write_all(file.get(), '\n' + dump(line) + '\n');
+}
+
 bool is_locked(const std::string& path) {
   const auto file = open_file(path, O_RDONLY);
-  return file && flock(file->get(), LOCK_SH | LOCK_NB) != 0;
+  return file && flock(file->get(), LOCK_EX | LOCK_NB) != 0;
 }
 
 }  // namespace
 
-Result<Fd> Spool::create(const std::string& run_id) const {
-  Fd file = TRY(open_file(folder_ + '/' + run_id, O_WRONLY | O_CREAT | O_EXCL | O_APPEND, 0600));
-  flock(file.get(), LOCK_EX);
+void Spool::note_wait(const std::string& run_id, const Json& header, double until) const {
+  if (const auto file = open_file(path(run_id), O_WRONLY | O_CREAT | O_APPEND, 0600))
+    std::ignore = add_line(*file, {{"waiting", header}, {"until", until}});
+}
+
+void Spool::note_result(const std::string& run_id, const Json& header, const Json& result) const {
+  if (const auto file = open_file(path(run_id), O_WRONLY | O_APPEND))
+    if (!add_line(*file, {{"header", header}, {"result", result}})) remove(run_id);
+}
+
+Result<Fd> Spool::open_for_shim(const std::string& run_id) const {
+  Fd file = TRY(open_file(path(run_id), O_WRONLY | O_CREAT | O_APPEND, 0600));
+  flock(file.get(), LOCK_SH);  // A dead daemon's shim may not have given up yet.
   return file;
 }
 
-Status Spool::begin(const Fd& file, const Json& header) {
-  return write_all(file.get(), '\n' + dump({{"header", header}}) + '\n');
+Status Spool::begin(const Fd& file, const Json& header, pid_t shim) {
+  return add_line(file, {{"header", header}, {"pid", shim}});
 }
 
 std::optional<SpooledRun> Spool::read(const std::string& run_id) const {
-  const std::string path = folder_ + '/' + run_id;
-  Fd shim;
   // While the lock is held after the pidfd was opened, the pid was still the shim's.
-  soon([&] {
-    const pid_t pid = read_lines(path).value("pid", 0);
-    shim = open_pidfd(pid);
-    if (is_locked(path)) return pid != 0;
-    shim = {};
-    return true;
-  });
-  Json lines = read_lines(path);
-  if (!lines.contains("header")) return std::nullopt;
-  if (lines.contains("result")) return SpooledRun{lines["header"], std::move(lines["result"])};
-  return SpooledRun{.header = lines["header"], .shim = std::move(shim)};
+  Fd shim = open_pidfd(read_lines(path(run_id)).value("pid", 0));
+  if (!is_locked(path(run_id))) shim = {};
+  Json lines = read_lines(path(run_id));
+  if (!lines.contains("header")) {
+    if (!lines.contains("waiting")) return std::nullopt;
+    return SpooledRun{.header = lines["waiting"], .waits_until = lines.value("until", 0.0)};
+  }
+  SpooledRun run{.header = lines["header"], .command = lines.value("command", "")};
+  if (lines.contains("result"))
+    run.result = std::move(lines["result"]);
+  else
+    run.shim = std::move(shim);
+  return run;
 }
 
-void Spool::remove(const std::string& run_id) const { unlink((folder_ + '/' + run_id).c_str()); }
+void Spool::remove(const std::string& run_id) const { unlink(path(run_id).c_str()); }
 
 std::vector<std::string> Spool::run_ids() const {
   auto ids = list_folder(folder_);

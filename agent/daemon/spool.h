@@ -1,7 +1,9 @@
-// A file for each run of a job, from before its shim starts until the ledger has the run.
+// A file for each run of a job, from when it starts to wait, or else from before its shim starts,
+// until the ledger has the run.
 //
-// It has up to three lines of JSON: the daemon's header, the shim's pid, and the shim's result.
-// The shim holds a lock on it, by which the next daemon knows what is still running.
+// Each step adds a line of JSON: the daemon notes the wait and the beginning, and the shim its
+// command and the result. The shim holds a lock on it, by which the next daemon knows what is still
+// running.
 #pragma once
 
 #include <optional>
@@ -15,24 +17,31 @@ namespace tidemark {
 
 struct SpooledRun {
   Json header;
+  std::optional<double> waits_until;  // Unix time, if it has not begun.
   std::optional<Json> result;
-  Fd shim;  // A pidfd, if it is alive and has no result yet.
+  Fd shim;              // A pidfd, if it is alive and has no result yet.
+  std::string command;  // For kill_stray.
 };
 
 class Spool {
  public:
   explicit Spool(std::string folder) : folder_(std::move(folder)) {}
 
+  void note_wait(const std::string& run_id, const Json& header, double until) const;
+  // So that a run which waited, and ends with no shim, is not taken up again.
+  void note_result(const std::string& run_id, const Json& header, const Json& result) const;
   // Locked, for the shim to inherit.
-  [[nodiscard]] Result<Fd> create(const std::string& run_id) const;
-  // Makes it a run that has begun.
-  static Status begin(const Fd& file, const Json& header);
-  // Nothing if the run never began.
+  [[nodiscard]] Result<Fd> open_for_shim(const std::string& run_id) const;
+  // Makes it a run that has begun: from here on that shim goes, even if we die before telling it.
+  static Status begin(const Fd& file, const Json& header, pid_t shim);
+  // Nothing if the run neither waits nor has begun.
   [[nodiscard]] std::optional<SpooledRun> read(const std::string& run_id) const;
   void remove(const std::string& run_id) const;
   [[nodiscard]] std::vector<std::string> run_ids() const;
 
  private:
+  [[nodiscard]] std::string path(const std::string& run_id) const { return folder_ + '/' + run_id; }
+
   std::string folder_;
 };
 

@@ -9,10 +9,10 @@
 #include <set>
 
 #include "accounting/proc/procfs.h"
-#include "dag/strays.h"
 #include "dag/task_environment.h"
 #include "dag/task_output.h"
 #include "dag/task_trees.h"
+#include "process/strays.h"
 #include "process/wrapper.h"
 
 namespace tidemark {
@@ -71,7 +71,9 @@ class LocalExecutor final : public TaskExecutor {
     at_once ? task.limits->kill(now()) : task.limits->cancel(now());
   }
 
-  void end_stray(std::string_view handle) override { kill_stray(handle); }
+  void end_stray(std::string_view handle) override {
+    if (const Fd stray = kill_stray(handle)) wait_readable({stray.get()}, now() + Seconds(5));
+  }
 
   void add_wake_fds(std::vector<int>& fds) override {
     fds.push_back(output_.wake_fd());

@@ -34,12 +34,21 @@ void Database::Closer::operator()(sqlite3* connection) const { sqlite3_close_v2(
 void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
 tl::unexpected<Error> Database::last_error() const {
-  return fail("the ledger: {}", sqlite3_errmsg(connection_.get()));
+  sqlite3* connection = connection_.get();
+  // Only ENOSPC is SQLITE_FULL. A quota that is used up is a "disk I/O error" like any other.
+  const int cause =
+      sqlite3_errcode(connection) == SQLITE_IOERR ? sqlite3_system_errno(connection) : 0;
+  return fail("the ledger: {}{}", sqlite3_errmsg(connection),
+              cause != 0 ? fmt::format(" ({})", std::strerror(cause)) : "");
 }
 
 Result<Database> Database::open(const std::string& path) {
+  // Counting takes a lock at each allocation. Once SQLite is in use, this does nothing.
+  sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   sqlite3* connection = nullptr;
-  const int outcome = sqlite3_open(path.c_str(), &connection);
+  const int outcome =
+      sqlite3_open_v2(path.c_str(), &connection,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
   Database database;
   database.connection_.reset(connection);
   if (outcome != SQLITE_OK) return database.last_error();
@@ -71,6 +80,13 @@ Status Database::run_script(const char* statements) {
   if (sqlite3_exec(connection_.get(), statements, nullptr, nullptr, nullptr) != SQLITE_OK)
     return last_error();
   return {};
+}
+
+Status Database::transact(const std::function<Status()>& change) {
+  TRY(run_script("BEGIN"));
+  Status done = change().and_then([this] { return run_script("COMMIT"); });
+  if (!done) std::ignore = run_script("ROLLBACK");
+  return done;
 }
 
 }  // namespace tidemark

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -25,6 +26,9 @@ class Database {
   // One statement, which is prepared once and so must be a literal. Gives its rows.
   Result<std::vector<Row>> run(const char* statement, const Row& parameters = {});
   Status run_script(const char* statements);
+  // All of `change`, or nothing. It must stop at its first error, since SQLite may have rolled back
+  // by then and would commit what follows by itself.
+  Status transact(const std::function<Status()>& change);
 
  private:
   struct Closer {

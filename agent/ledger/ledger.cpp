@@ -23,10 +23,13 @@ namespace {
 
 using std::int64_t;
 
-// Exclusive locking needs no file of shared memory, so a ledger opens even on a full disk.
+// Exclusive locking needs no file of shared memory, so a ledger opens even on a full disk. Only the
+// opening can meet another's lock. With no limit, the log would keep the size of the largest write.
 constexpr const char* kSettings = R"(
+  PRAGMA busy_timeout = 5000;
   PRAGMA locking_mode = EXCLUSIVE;
   PRAGMA journal_mode = WAL;
+  PRAGMA journal_size_limit = 8388608;
   PRAGMA synchronous = FULL;
   PRAGMA cache_size = -1024;
   PRAGMA temp_store = MEMORY;
@@ -135,7 +138,8 @@ Result<StoredRun> StoredRun::from(JobKey job, Json record, const Json& output) {
 
 Result<Ledger> Ledger::open(const std::string& path) {
   Database database = TRY(Database::open(path));
-  TRY(database.run_script(kSettings));
+  if (const Status set = database.run_script(kSettings); !set)
+    return fail("cannot open {}: {}", path, set.error().message);
   const auto version = std::get<int64_t>(TRY(database.run("PRAGMA user_version")).at(0).at(0));
   if (version > kSchemaVersion)
     return fail("{} is of format {}, from a later Tidemark; this one reads up to {}", path, version,
@@ -155,8 +159,9 @@ Status Ledger::load() {
 bool Ledger::has_room_for(const JobKey& job, const Retention& retention) const {
   if (job.owner == retention.exempt || jobs_.contains(job)) return true;
   std::size_t owned = 0;
-  for (auto other = jobs_.lower_bound({job.owner});
-       other != jobs_.end() && other->first.owner == job.owner; ++other)
+  for (auto other = jobs_.lower_bound({job.owner, job.origin});
+       other != jobs_.end() && other->first.owner == job.owner && other->first.origin == job.origin;
+       ++other)
     ++owned;
   return owned < retention.jobs_a_user;
 }
@@ -184,6 +189,21 @@ Status Ledger::prune_older_than(double unix_time) {
       "DELETE FROM runs WHERE started_at < ? AND number <= (SELECT max(number) - ? FROM runs AS "
       "newest WHERE newest.job = runs.job)",
       {unix_time, kAlwaysKept}));
+  return {};
+}
+
+Status Ledger::forget(const JobKey& job, const std::function<Status()>& also) {
+  const auto erase = [&]() -> Status {
+    TRY(
+        database_.run("DELETE FROM runs WHERE job = (SELECT id FROM jobs WHERE (owner, origin, "
+                      "name) = (?, ?, ?))",
+                      key_parameters(job)));
+    TRY(database_.run("DELETE FROM jobs WHERE (owner, origin, name) = (?, ?, ?)",
+                      key_parameters(job)));
+    return also();
+  };
+  TRY(database_.transact(erase));
+  jobs_.erase(job);
   return {};
 }
 
@@ -231,22 +251,16 @@ Result<std::vector<bool>> Ledger::store(const std::vector<StoredRun>& runs,
         .first->second;
   };
   std::vector<bool> fresh;
-  const auto transact = [&]() -> Status {
-    TRY(database_.run("BEGIN"));
+  const auto write = [&]() -> Status {
     for (const auto& [job, state] : states) {
       history_of(job).state = state;
       TRY(save_job(job, history_of(job)));
     }
     for (const StoredRun& run : runs)
       fresh.push_back(TRY(insert(run, history_of(run.job), retention)));
-    if (also) TRY(also());
-    TRY(database_.run("COMMIT"));
-    return {};
+    return also ? also() : Status();
   };
-  if (const Status stored = transact(); !stored) {
-    std::ignore = database_.run("ROLLBACK");
-    return tl::unexpected(stored.error());
-  }
+  TRY(database_.transact(write));
   for (auto& [job, history] : changed) jobs_[job] = std::move(history);
   return fresh;
 }

@@ -32,7 +32,7 @@ JobKey key_in(const Database::Row& row);
 struct Retention {
   std::size_t runs_a_job = 1000;
   // These two bind everyone but `exempt`.
-  std::size_t jobs_a_user = 100;
+  std::size_t jobs_a_user = 100;  // Of each origin.
   Bytes bytes_a_user = ~Bytes();
   uid_t exempt = 0;
 };
@@ -57,6 +57,10 @@ class Ledger {
   Result<bool> has_run(const JobKey& job, const std::string& run_id);
   // Spares each job's newest kAlwaysKept.
   Status prune_older_than(double unix_time);
+  // With its runs and totals. `also` writes more in the same transaction.
+  Status forget(const JobKey& job, const std::function<Status()>& also);
+  // Moves SQLite's log into the ledger's own file, which is then whole by itself.
+  Status checkpoint() { return database_.run_script("PRAGMA wal_checkpoint(TRUNCATE)"); }
 
   enum class Parts : std::uint8_t { summary, with_series, whole };
   // The newest `limit`, oldest first; or only the run of that id.

@@ -19,6 +19,7 @@
 #include "daemon/state_folder.h"
 #include "process/signals.h"
 #include "service/features.h"
+#include "service/readiness.h"
 
 namespace tidemark {
 namespace {
@@ -107,12 +108,13 @@ class Daemon {
     const auto signals =
         loop_.when(premises_.signals.fd(), EventLoop::Ready::to_read, [this] { take_signals(); });
     apply(premises_.config);
-    runs_.recover();
+    jobs_.resume(runs_.recover());
     reporting_.start();
     for (const auto& feature : features_) feature->start();
     if (after_boot) jobs_.start_reboot_jobs();
     log_info(fmt::format("running {}, at {}", counted(jobs_.all().size(), "job", "jobs"),
                          premises_.config.socket));
+    announce_readiness();
     hurry_this_thread();
     loop_.run();
     jobs_.stop();

@@ -32,8 +32,7 @@ Status LocalWatch::take_run(const LocalRun& run) {
       TRY(watchdog_.open_run(key, {run.run_id, *started_at, true}));
     return {};
   }
-  Json record{
-      {"run_id", run.run_id}, {"trigger", "cli"}, {"attempt", 1}, {"scheduled_at", nullptr}};
+  Json record = run_fields({run.run_id, key, "cli"});
   record.update(run.record);
   TRY(watchdog_.end_reported_run(key, std::move(record), std::nullopt));
   return {};

@@ -16,8 +16,9 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"dag", dag_command},
     {"check", check_command},
     {"alerts", alerts_command},
-    {"silence", silence_command},
-    {"unsilence", silence_command},
+    {"silence", change_command},
+    {"unsilence", change_command},
+    {"forget", change_command},
     {"config", config_command},
     {"cron", cron_command},
 });

@@ -10,13 +10,10 @@
 #include "cli/options.h"
 #include "config/config.h"
 #include "config/dag.h"
+#include "watchdog/moments.h"
 
 namespace tidemark {
 namespace {
-
-WallTime wall_now() {
-  return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
-}
 
 std::string next_run(const JobConfig& job, WallTime now) {
   if (!job.enabled) return "disabled";

@@ -145,10 +145,14 @@ Result<int> alerts_command(std::span<char*> arguments) {
   return 0;
 }
 
-Result<int> silence_command(std::span<char*> arguments) {
+Result<int> change_command(std::span<char*> arguments) {
   const std::string verb = arguments[0];
   Json question{{"ask", verb}};
-  CLI::App app(verb == "silence" ? "Hold back a job's alerts" : "End a silence", "agent " + verb);
+  const std::map<std::string, std::string> purposes{
+      {"silence", "Hold back a job's alerts"},
+      {"unsilence", "End a silence"},
+      {"forget", "Delete a named job with its history"}};
+  CLI::App app(purposes.at(verb), "agent " + verb);
   add_json_flag(app);
   const auto add = [&](const char* flag, const char* key, const char* type, const char* help) {
     const auto store = [&question, key](const std::string& text) { question[key] = text; };
@@ -166,13 +170,15 @@ Result<int> silence_command(std::span<char*> arguments) {
   if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
 
   const Json answer = TRY(ask_watchdog(question, [&](Watchdog& watchdog) {
-    const auto silenced = answer_silence(watchdog, question.value("owner", geteuid()), question);
-    return watchdog.commit().and_then([&] { return Result<Json>(silenced); });
+    const auto changed = answer_change(watchdog, question.value("owner", geteuid()), question);
+    return watchdog.commit().and_then([&] { return Result<Json>(changed); });
   }));
   TRY(print_answer(app, answer, [&](TextStyle /*style*/) {
-    const Json& until = answer["silenced_until"];
+    const Json& until = json_field(answer, "silenced_until");
+    const std::string silence =
+        until.is_null() ? "not silenced" : "silenced until " + time_cell(until);
     return fmt::format("{} is {}.\n", printable(word_cell(answer["name"])),
-                       until.is_null() ? "not silenced" : "silenced until " + time_cell(until));
+                       verb == "forget" ? "forgotten" : silence);
   }));
   return 0;
 }

@@ -7,6 +7,9 @@
 
 namespace tidemark {
 
+inline WallTime wall_now() {
+  return std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+}
 inline Moment from_unix_time(double seconds) { return Moment(Seconds(seconds)); }
 inline double unix_seconds(Moment time) { return time.time_since_epoch().count(); }
 inline std::string iso_time(Moment time) {

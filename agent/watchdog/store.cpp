@@ -1,14 +1,17 @@
 #include "watchdog/store.h"
 
 #include "base/text.h"
+#include "report/json_text.h"
 #include "watchdog/moments.h"
 
 namespace tidemark {
 
 namespace {
 
-Json stored(const std::optional<double>& number) { return number ? Json(*number) : Json(); }
-Json stored(const std::optional<Moment>& time) { return time ? Json(unix_seconds(*time)) : Json(); }
+JsonText stored(const std::optional<Moment>& time) {
+  return time ? JsonText(unix_seconds(*time)) : JsonText();
+}
+JsonText stored_row(std::initializer_list<JsonText> values) { return JsonText::array(values); }
 
 std::optional<double> stored_number(const Json& json) {
   return json.is_number() ? std::optional(json.get<double>()) : std::nullopt;
@@ -18,19 +21,24 @@ std::optional<Moment> stored_moment(const Json& json) {
 }
 
 // The order within each array is part of the stored format.
-Json state_to_store(const WatchState& state) {
-  Json running = Json::array();
-  Json open = Json::array();
+JsonText state_to_store(const WatchState& state) {
+  const auto run_to_store = [](const OpenRun& run) {
+    return stored_row({run.id, stored(run.started_at), run.note, run.written_off});
+  };
+  const auto symptom_to_store = [](const Symptom& found) {
+    return stored_row({static_cast<int>(found.cause), found.value, found.limit, found.run_id,
+                       stored(found.since), found.alerted});
+  };
+  std::vector<JsonText> running;
   // Our own live trees make themselves known again.
   for (const OpenRun& run : state.running)
-    if (!run.seen) running.push_back({run.id, stored(run.started_at), run.note, run.written_off});
-  for (const Symptom& found : state.open)
-    open.push_back(
-        {found.cause, found.value, found.limit, found.run_id, stored(found.since), found.alerted});
-  return Json::array({stored(state.awaited), stored(state.latest_start),
-                      stored(state.latest_judged), state.failures_in_a_row, std::move(running),
-                      std::move(open), state.mended, state.recovery_is_due,
-                      stored(state.silenced_until)});
+    if (!run.seen) running.push_back(run_to_store(run));
+  return stored_row(
+      {stored(state.awaited), stored(state.latest_start), stored(state.latest_judged),
+       state.failures_in_a_row, JsonText::array(running),
+       JsonText::array(state.open, symptom_to_store),
+       JsonText::array(state.mended, [](Condition mended) { return static_cast<int>(mended); }),
+       state.recovery_is_due, stored(state.silenced_until)});
 }
 
 WatchState stored_state(const Json& json) {
@@ -49,10 +57,10 @@ WatchState stored_state(const Json& json) {
   return state;
 }
 
-Json declaration_to_store(const std::optional<Declaration>& declared) {
-  if (!declared) return nullptr;
-  return Json::array(
-      {declared->schedule, declared->zone, declared->options, declared->tags, declared->details});
+std::string declaration_to_store(const std::optional<Declaration>& declared) {
+  if (!declared) return "null";
+  return dump(Json::array(
+      {declared->schedule, declared->zone, declared->options, declared->tags, declared->details}));
 }
 
 std::optional<Declaration> stored_declaration(const Json& json) {
@@ -98,18 +106,26 @@ Status save_watch(Database& database, const JobKey& key, const WatchedJob& job) 
   TRY(
       database.run("INSERT INTO watches VALUES (?, ?, ?, ?4, ?5, ?6) "
                    "ON CONFLICT DO UPDATE SET declaration = ?4, timing = ?5, state = ?6",
-                   key_parameters(key, {dump(declaration_to_store(job.declaration)), job.timing,
-                                        dump(state_to_store(job.state))})));
+                   key_parameters(key, {declaration_to_store(job.declaration), job.timing,
+                                        state_to_store(job.state).text()})));
   return {};
 }
 
 Status save_baseline(Database& database, const JobKey& key, const WatchedJob& job) {
-  Json successes = Json::array();
-  for (const RunSize& run : job.state.successes)
-    successes.push_back({stored(run.seconds), stored(run.cpu_seconds), stored(run.memory_bytes)});
+  const JsonText successes = JsonText::array(job.state.successes, [](const RunSize& run) {
+    return stored_row({run.seconds, run.cpu_seconds, run.memory_bytes});
+  });
   TRY(database.run(
       "INSERT INTO baselines VALUES (?, ?, ?, ?4) ON CONFLICT DO UPDATE SET successes = ?4",
-      key_parameters(key, {dump(successes)})));
+      key_parameters(key, {successes.text()})));
+  return {};
+}
+
+Status delete_watch(Database& database, const JobKey& key) {
+  for (const char* statement : {"DELETE FROM watches WHERE (owner, origin, name) = (?, ?, ?)",
+                                "DELETE FROM baselines WHERE (owner, origin, name) = (?, ?, ?)",
+                                "DELETE FROM alerts WHERE (owner, origin, name) = (?, ?, ?)"})
+    TRY(database.run(statement, key_parameters(key)));
   return {};
 }
 

@@ -14,6 +14,8 @@ Result<std::map<JobKey, WatchedJob>> load_watches(Database& database);
 Status save_watch(Database& database, const JobKey& key, const WatchedJob& job);
 // Apart, since it is most of a job's state and only a success changes it.
 Status save_baseline(Database& database, const JobKey& key, const WatchedJob& job);
+// With its baseline and its alerts.
+Status delete_watch(Database& database, const JobKey& key);
 
 struct StoredAlert {
   JobKey job;

@@ -33,11 +33,25 @@ Result<Moment> end_of_silence(const Json& question, Moment now) {
   return until;
 }
 
+<<<<<<< Updated upstream
 JsonText describe_symptom(const Symptom& symptom, const WatchedJob& job) {
   return JsonText::object({{"condition", name_of(symptom.condition())},
                            {"since", iso_time(symptom.since)},
                            {"detail", explain(symptom, job.expected)},
                            {"run_id", JsonText::unless_empty(symptom.run_id)}});
+=======
+Result<Json> forget_job(Watchdog& watchdog, const JobKey& key) {
+  const auto conflict = [&](const char* why) {
+    return tl::unexpected(Error{fmt::format("{} {}", key.name, why), 409});
+  };
+  const WatchedJob* job = watchdog.find(key);
+  if (is_started_by_us(key.origin) || (job != nullptr && job->is_defined()))
+    return conflict("comes from a configuration, a crontab or an app");
+  if (job != nullptr && std::ranges::count(job->state.running, false, &OpenRun::written_off) > 0)
+    return conflict("is running");
+  TRY(watchdog.forget(key));
+  return Json{{"name", key.name}};
+>>>>>>> Stashed changes
 }
 
 }  // namespace
@@ -77,10 +91,11 @@ Result<JsonText> describe_alerts(Watchdog& watchdog, const AlertFilter& filter) 
   return JsonText::object({{"open", JsonText::array(open)}, {"alerts", JsonText::of(alerts)}});
 }
 
-Result<Json> answer_silence(Watchdog& watchdog, uid_t owner, const Json& question) {
+Result<Json> answer_change(Watchdog& watchdog, uid_t owner, const Json& question) {
   const std::string name = question.at("job");
   const auto key = watchdog.resolve(owner, name);
   if (!key) return no_such_job(name);
+  if (question.at("ask") == "forget") return forget_job(watchdog, *key);
   std::optional<Moment> until;
   if (question.at("ask") == "silence") {
     const auto end = end_of_silence(question, watchdog.now());

@@ -149,6 +149,14 @@ void Watchdog::undeclare(const JobKey& key) {
   changed(key, found->second);
 }
 
+Status Watchdog::forget(const JobKey& key) {
+  retire(key, job_for(key));
+  TRY(commit());
+  TRY(ledger_.forget(key, [&] { return delete_watch(ledger_.database(), key); }));
+  jobs_.erase(key);
+  return {};
+}
+
 void Watchdog::excuse(Origin origin) {
   for (auto& [key, job] : jobs_)
     if (key.origin == origin) {

@@ -37,6 +37,8 @@ class Watchdog {
   static Status validate(const Declaration& declaration);
   // It is no longer listed, and all its conditions close. Its runs stay.
   void undeclare(const JobKey& key);
+  // Deletes all that is known of a job which nothing defines and nothing runs. It commits.
+  Status forget(const JobKey& key);
   // For jobs whose starts could not be seen until now: none is missed for an earlier due time.
   void excuse(Origin origin);
 
@@ -80,6 +82,7 @@ class Watchdog {
   [[nodiscard]] std::shared_ptr<const JobConfig> defaults_for(const JobKey& key) const;
   void apply(const JobKey& key, WatchedJob& job, std::shared_ptr<const JobConfig> config);
   void retire(const JobKey& key, WatchedJob& job);
+  bool find_room(const JobKey& key);
   void post_reports(const WatchedJob& job, const StoredRun& run, const Json& summary);
   void changed(const JobKey& key, WatchedJob& job, const StoredRun* ended = nullptr);
   RunFacts facts_about(const JobKey& key, const std::string& run_id, const StoredRun* ended);

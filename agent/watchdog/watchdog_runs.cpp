@@ -20,8 +20,20 @@ Result<bool> Watchdog::has_ended(const JobKey& key, const std::string& run_id) {
   return std::ranges::any_of(runs_, is_it) ? true : ledger_.has_run(key, run_id);
 }
 
+// A crontab's lines come and go, so of those that are gone, the one that ran longest ago gives way.
+bool Watchdog::find_room(const JobKey& key) {
+  if (ledger_.has_room_for(key, retention_)) return true;
+  if (key.origin != Origin::cron) return false;
+  std::map<double, JobKey> gone;
+  for (const auto& [other, history] : ledger_.jobs())
+    if (const WatchedJob* job = other.owner == key.owner ? find(other) : nullptr;
+        job != nullptr && other.origin == key.origin && !job->is_defined())
+      gone.emplace(history.totals.last.started_at, other);
+  return !gone.empty() && forget(gone.begin()->second).has_value();
+}
+
 Result<bool> Watchdog::open_run(const JobKey& key, OpenRun run) {
-  if (!ledger_.has_room_for(key, retention_) || TRY(has_ended(key, run.id))) return false;
+  if (!find_room(key) || TRY(has_ended(key, run.id))) return false;
   WatchedJob& job = job_for(key);
   WatchState& state = job.state;
   if (std::ranges::count(state.running, run.id, &OpenRun::id) > 0) return false;
@@ -50,9 +62,9 @@ bool Watchdog::take_back(const JobKey& key, const std::string& run_id) {
 
 Result<bool> Watchdog::end_run(StoredRun run) {
   const JobKey& key = run.job;
-  if (!ledger_.has_room_for(key, retention_)) {
+  if (!find_room(key)) {
     take_back(key, run.figures.run_id);
-    return fail("you have {} jobs, which is userQuota.jobs; use one of their names",
+    return fail("you have {} jobs, which is userQuota.jobs; free a name with 'agent forget JOB'",
                 retention_.jobs_a_user);
   }
   // A ledger that cannot be read now will tell a twin when it can be written.

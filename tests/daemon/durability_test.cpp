@@ -1,6 +1,9 @@
 // What survives the daemon's death, and a full disk.
+#include <sys/socket.h>
+
 #include <thread>
 
+#include "client/channel.h"
 #include "daemon/fixture.h"
 
 namespace tidemark::test {
@@ -50,16 +53,25 @@ TEST_F(Durability, ARunThatEndsWithNoDaemonIsFiledAndReportedByTheNext) {
   EXPECT_TRUE(has_lines("reported", 1));
 }
 
-TEST_F(Durability, ARunWhoseShimIsGoneTooIsInterrupted) {
-  run_daemon(fmt::format("[{{name: held, command: 'echo $PPID >shim; {}'}}]", kHeld));
-  agent("start held");
-  ASSERT_TRUE(has_lines("held", 1));
-  stop_daemon(SIGKILL);
-  kill(-std::stoi(scratch.read("shim")), SIGKILL);
-  start_daemon();
-  const Json run = await_runs("held", 1)[0];
-  EXPECT_EQ(run["outcome"], "interrupted");
-  EXPECT_EQ(run["duration"], nullptr);
+TEST_F(Durability, ARunWhoseShimIsKilledIsEndedAndInterrupted) {
+  run_daemon(fmt::format(
+      "[{{name: held, command: 'echo $PPID >shim; setsid sleep 100 & echo $! >>held; {}'}}]",
+      kHeld));
+  for (const std::size_t round : {1U, 2U}) {
+    shell("rm -f held");
+    agent("start held");
+    ASSERT_TRUE(has_lines("held", 2));
+    ASSERT_TRUE(eventually([&] { return shell("grep -r command state/own/running").status == 0; }));
+    if (round == 2) stop_daemon(SIGKILL);
+    kill(std::stoi(scratch.read("shim")), SIGKILL);
+    if (round == 2) start_daemon();
+    const Json run = await_runs("held", round).back();
+    EXPECT_EQ(run["outcome"], "interrupted");
+    EXPECT_EQ(run["duration"], nullptr);
+    const std::string pids = scratch.read("held");
+    for (const auto pid : split(pids))
+      EXPECT_TRUE(eventually([&] { return !is_running(*to_number<pid_t>(pid)); }));
+  }
 }
 
 // Each run fails and is retried at once, so there is always one starting, running or being filed.
@@ -144,14 +156,74 @@ TEST_F(Durability, ASlotThatFallsInARestartStillRuns) {
   EXPECT_EQ(await_runs("nightly", 1)[0]["outcome"], "success");
 }
 
-TEST_F(Durability, ARunThatWasWaitingAtAStopIsRecorded) {
-  run_daemon(
-      "[{name: late, command: 'true', schedule: every 1s, jitter: 52w}, {name: tick, command: "
-      "'true', schedule: every 1s}]");
-  await_runs("tick", 1);
-  stop_daemon(SIGTERM);
+TEST_F(Durability, RunsThatWaitOnJitterOutlastACrashAndAStop) {
+  const auto waiting = [&] { return list_folder(scratch.path() / "state/own/running"); };
+  run_daemon("[{name: late, command: 'true', schedule: every 1s, jitter: 52w}]");
+  ASSERT_TRUE(eventually([&] { return waiting().size() > 1; }));
+  const std::string run_id = std::ranges::min(waiting());
+  stop_daemon(SIGKILL);
   start_daemon();
-  EXPECT_EQ(runs("late")[0]["error"], "the daemon stopped before it could start");
+  stop_daemon(SIGTERM);
+  run_daemon("[{name: late, command: 'echo $TIDEMARK_RUN_ID >>ran', jitter: 1ms}]");
+  ASSERT_TRUE(eventually([&] { return waiting().empty(); }));
+  EXPECT_EQ(shell("grep -c " + run_id + " ran").out, "1\n");
+  for (const Json& run : runs("late")) EXPECT_EQ(run["outcome"], "success");
+}
+
+TEST_F(Durability, ARunThatWaitedThroughALongStopFollowsOnMissed) {
+  run_daemon(
+      "[{name: made-up, command: 'true', onMissed: run-once}, {name: passed, command: 'true'}]");
+  stop_daemon(SIGTERM);
+  for (const std::string name : {"made-up", "passed", "removed"}) {
+    const Json header{{"run_id", name},          {"job", name},
+                      {"trigger", "schedule"},   {"attempt", 1},
+                      {"scheduled_at", nullptr}, {"started_at", nullptr}};
+    scratch.write("state/own/running/" + name, Json{{"waiting", header}, {"until", 1e9}}.dump());
+  }
+  start_daemon();
+  EXPECT_EQ(await_runs("made-up", 1)[0]["outcome"], "success");
+  EXPECT_EQ(await_runs("passed", 1)[0]["error"], "the daemon was down when it was to start");
+  EXPECT_EQ(await_runs("removed", 1)[0]["error"], "the job was removed");
+}
+
+// As when the daemon is killed while it starts the jobs of one second.
+TEST_F(Durability, ASlotThatHasItsRunIsNotTakenAgain) {
+  run_daemon(fmt::format("[{{name: held, command: '{}', schedule: every 1s}}]", kHeld));
+  ASSERT_TRUE(has_lines("held", 2));
+  stop_daemon(SIGKILL);
+  scratch.write("state/own/clock", std::to_string(std::time(nullptr) - 10));
+  start_daemon();
+  scratch.write("go", "");
+  std::set<std::string> slots;
+  for (const Json& run : await_runs("held", 4))
+    EXPECT_TRUE(slots.insert(run["scheduled_at"]).second) << run["scheduled_at"];
+}
+
+TEST_F(Durability, AfterAStopTheLedgerIsWholeInOneFile) {
+  run_daemon("[{name: once, command: 'true'}]");
+  run_once("once");
+  stop_daemon(SIGTERM);
+  shell("rm -f state/own/ledger.db-* state/own/running/*");
+  start_daemon();
+  EXPECT_EQ(runs("once").size(), 1);
+}
+
+TEST_F(Durability, SystemdIsToldOnceTheDaemonAnswers) {
+  configure("[]");
+  for (const std::string& name :
+       {(scratch.path() / "notify").string(), '@' + scratch.path().string()}) {
+    const Fd manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+    sockaddr_un address = socket_address(name).value();
+    if (name.starts_with('@')) address.sun_path[0] = '\0';
+    ASSERT_EQ(bind(manager.get(), reinterpret_cast<const sockaddr*>(&address),
+                   static_cast<socklen_t>(sizeof address.sun_family + name.size())),
+              0);
+    start_daemon("env NOTIFY_SOCKET=" + name);
+    std::array<char, 16> told{};
+    EXPECT_GT(recv(manager.get(), told.data(), told.size() - 1, MSG_DONTWAIT), 0);
+    EXPECT_STREQ(told.data(), "READY=1");
+    stop_daemon(SIGTERM);
+  }
 }
 
 TEST_F(Durability, AFullDiskIsReportedAndStopsNoJob) {
@@ -168,6 +240,26 @@ TEST_F(Durability, AFullDiskIsReportedAndStopsNoJob) {
   EXPECT_THAT(scratch.read("daemon.log"), HasSubstr("disk is full"));
   shell("rm " + filler);
   for (const Json& run : await_runs("note", 3)) EXPECT_EQ(run["outcome"], "success");
+}
+
+TEST_F(Durability, ACrashOnAFullDiskLosesNoRun) {
+  NEEDS_ROOT();
+  Running mounts = start(
+      "exec unshare -m sh -c 'mkdir state; mount -t tmpfs -o size=1m,mode=755 none state; echo; "
+      "cat'");
+  mounts.read_line();
+  const std::string within = fmt::format("nsenter -t {} -m -w ", mounts.pid());
+  configure("[{name: note, command: 'echo x >>ran'}]");
+  start_daemon(within);
+  shell(within + "sh -c 'cat /dev/zero >state/filler'");
+  agent("start note");
+  ASSERT_TRUE(has_lines("ran", 1));
+  shell("XDG_STATE_HOME=$PWD agent run --name named -- true");
+  stop_daemon(SIGKILL);
+  start_daemon(within);
+  shell(within + "rm state/filler; XDG_STATE_HOME=$PWD agent check");
+  for (const char* name : {"note", "named"})
+    EXPECT_EQ(await_runs(name, 1)[0]["outcome"], "success");
 }
 
 TEST_F(Durability, ASecondDaemonIsRefusedAndTheStateIsPrivate) {

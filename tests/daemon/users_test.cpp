@@ -107,10 +107,18 @@ TEST_F(Users, QuotasBindThemButTheirCommandsStillRun) {
               testing::Not(HasSubstr("not recorded")));
   EXPECT_THAT(as_nobody("agent run --name second -- true").err,
               HasSubstr("not recorded: you have 1 jobs"));
+  shell("cp $(dirname $(command -v agent))/tidemark-service bin");
+  EXPECT_EQ(as_nobody("agent forget first").out, "first is forgotten.\n");
+  stop_daemon(SIGKILL);
+  start_daemon();
+  EXPECT_EQ(as_nobody("agent jobs --json").out, "[]\n");
+  as_nobody("agent run --name second -- true");
+  EXPECT_EQ(runs("second --owner 65534").size(), 1);
 
   const Running held =
-      start(fmt::format("exec {}agent run --name first -- sh -c '{}'", kAsNobody, kHeld));
+      start(fmt::format("exec {}agent run --name second -- sh -c '{}'", kAsNobody, kHeld));
   ASSERT_TRUE(has_lines("held", 1));
+  EXPECT_THAT(shell("agent forget second --owner 65534").err, HasSubstr("second is running"));
   EXPECT_EQ(shell(measured("-- true")).status, 0);
   EXPECT_THAT(record()["resources"]["inexact_reasons"].dump(), HasSubstr("userQuota.liveRuns"));
 }

@@ -141,6 +141,22 @@ TEST_F(Watched, ASecretReachesNeitherTheSpoolNorTheLedgerNorAReporter) {
   EXPECT_FALSE(stored("opaque-value|hunter2"));
 }
 
+TEST_F(Watched, SecretsInCommandLinesAreNotStored) {
+  run_daemon(
+      "[{name: job, secrets: [listed-value], command: [sh, -c, 'sleep 0.3; :', listed-value, "
+      "--token, token-value]}]");
+  run_once("job");
+  shell(
+      "MY_SECRET=own-value agent run --name named -- sh -c 'sleep 0.3; :' own-value --password "
+      "word-value");
+  for (const char* name : {"job", "named"}) {
+    const Json run = runs(name).at(0);
+    EXPECT_EQ(run["command"].back(), "[redacted]");
+    EXPECT_THAT(http(fmt::format("/jobs/{}/runs/{}", name, run["run_id"].get<std::string>())),
+                testing::AllOf(HasSubstr("top_processes"), testing::Not(HasSubstr("-value"))));
+  }
+}
+
 TEST_F(Watched, ADagAlertsAndItsTasksSecretsAreRedacted) {
   scratch.write("env", "A_TOKEN=opaque-one\n");
   run_daemon("[]",

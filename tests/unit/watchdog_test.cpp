@@ -104,6 +104,20 @@ TEST_F(WatchdogTest, ARunAndItsAlertAreStoredTogetherOrNotAtAll) {
   EXPECT_THAT(deliver(), ElementsAre("failed"));
 }
 
+TEST_F(WatchdogTest, ACrontabsOldLinesGiveWayToItsNewOnes) {
+  restart("userQuota: {jobs: 2}");
+  const auto line = [](const char* name) { return JobKey{geteuid() + 1, Origin::cron, name}; };
+  watchdog->declare(line("kept"), {});
+  for (const char* name : {"kept", "gone", "new"}) {
+    run(line(name));
+    check_after(hours(1));
+  }
+  restart();
+  EXPECT_EQ(stored_runs(line("kept")), 1);
+  EXPECT_EQ(stored_runs(line("new")), 1);
+  EXPECT_EQ(watchdog->resolve(geteuid() + 1, "gone"), std::nullopt);
+}
+
 TEST_F(WatchdogTest, ARecoveryNeverOvertakesItsAlert) {
   run(app, failure);
   refuse(0);

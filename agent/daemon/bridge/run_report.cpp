@@ -4,6 +4,7 @@
 #include "config/values.h"
 #include "daemon/bridge/app.h"
 #include "daemon/runs.h"
+#include "report/without_end.h"
 #include "watchdog/json_fields.h"
 #include "watchdog/moments.h"
 
@@ -106,8 +107,7 @@ Json reported_record(const std::string& run_id, const RunStart& start, const Run
   Json json = run_fields({.run_id = run_id, .trigger = start.trigger, .attempt = start.attempt});
   json.update(to_json(record));
   if (record.resources) json["resources"] = reported_resources(json["resources"], size);
-  if (!size.seconds) json.update({{"finished_at", nullptr}, {"duration", nullptr}});
-  return json;
+  return size.seconds ? json : without_end(json);
 }
 
 }  // namespace tidemark

@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "daemon/fleet/host_report.h"
-#include "daemon/fleet/rows.h"
 #include "daemon/fleet/with_database.h"
 #include "daemon/fleet/worker_store.h"
 
@@ -70,8 +69,8 @@ void OwnWorkers::flush() {
     with_database(
         archive_,
         [source = batch.first, workers = std::move(batch.second)](Database& database) {
-          return in_transaction(
-              database, [&] { return store_workers(database, source, workers, unix_now()); });
+          return database.transact(
+              [&] { return store_workers(database, source, workers, unix_now()); });
         },
         [this](const Status& stored) {
           if (!stored && !failing_)

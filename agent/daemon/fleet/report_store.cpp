@@ -40,7 +40,7 @@ Status append_report(Database& database, const HostReport& report) {
 }  // namespace
 
 Status store_report(Database& database, const HostReport& report) {
-  return in_transaction(database, [&] {
+  return database.transact([&] {
     return append_report(database, report).and_then([&] {
       return store_workers(database, report.key, report.workers, report.received_at);
     });
@@ -48,7 +48,7 @@ Status store_report(Database& database, const HostReport& report) {
 }
 
 Status forget_reports(Database& database, const std::string& key) {
-  return in_transaction(database, [&]() -> Status {
+  return database.transact([&]() -> Status {
     for (const char* statement :
          {"DELETE FROM host_reports WHERE key = ?", "DELETE FROM report_parts WHERE key = ?",
           "DELETE FROM queue_workers WHERE source = ?",

@@ -23,13 +23,4 @@ inline Database::Value real_or_null(std::optional<double> real) {
   return real ? Database::Value(*real) : Database::Value();
 }
 
-// All of `change`, or nothing.
-template <typename Change>
-Status in_transaction(Database& database, const Change& change) {
-  TRY(database.run_script("BEGIN"));
-  Status done = change().and_then([&] { return database.run_script("COMMIT"); });
-  if (!done) std::ignore = database.run_script("ROLLBACK");
-  return done;
-}
-
 }  // namespace tidemark

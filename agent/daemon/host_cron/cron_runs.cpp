@@ -4,6 +4,7 @@
 #include "daemon/measuring.h"
 #include "process/limits.h"
 #include "process/wrapper.h"
+#include "report/without_end.h"
 
 namespace tidemark {
 
@@ -60,7 +61,7 @@ void CronRuns::end(std::uint32_t id) {
     core_.measuring.count(*record.resources);
   }
   Json json = to_json(record);
-  if (!exit) json.update({{"finished_at", nullptr}, {"duration", nullptr}});
+  if (!exit) json = without_end(json);
   core_.runs.end(run.header, {{"record", std::move(json)}},
                  [name = run.header.job.name](const Status& stored) {
                    if (!stored) log_error(fmt::format("{}: {}", name, stored.error().message));

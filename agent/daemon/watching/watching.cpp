@@ -42,8 +42,8 @@ class Watching final : public Feature {
       respond(expected_of(caller.uid, question.at("job")));
     else if (verb == "alerts")
       list(caller.uid, question, respond);
-    else if (verb == "silence" || verb == "unsilence")
-      silence(caller.uid, question, respond);
+    else if (verb == "silence" || verb == "unsilence" || verb == "forget")
+      change(caller.uid, question, respond);
     else if (verb == "check" && is_trusted(caller.uid))
       check(respond);
     else if (verb == "check")
@@ -91,13 +91,13 @@ class Watching final : public Feature {
         respond);
   }
 
-  void silence(uid_t caller, const Json& question, const Respond& respond) {
+  void change(uid_t caller, const Json& question, const Respond& respond) {
     const uid_t owner = question.value("owner", is_trusted(caller) ? geteuid() : caller);
     if (!is_trusted(caller) && owner != caller)
-      return respond(Reply::refusal(Reply::forbidden, "you can silence only your own jobs"));
+      return respond(Reply::refusal(Reply::forbidden, "you can change only your own jobs"));
     archive_.change(
         [owner, question](Watchdog& watchdog) {
-          const auto answer = answer_silence(watchdog, owner, question);
+          const auto answer = answer_change(watchdog, owner, question);
           if (answer && question["ask"] == "unsilence") watchdog.check();
           return Reply::from(answer, Reply::unavailable);
         },

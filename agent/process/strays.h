@@ -1,4 +1,4 @@
-// Finding again, from another process, a task that a runner left running when it crashed.
+// Finding again, from another process, a command that was left running when its parent crashed.
 #pragma once
 
 #include <sys/types.h>
@@ -6,12 +6,15 @@
 #include <string>
 #include <string_view>
 
+#include "base/files.h"
+
 namespace tidemark {
 
 // For a child that has not been waited for, and leads a process group.
 std::string stray_handle(pid_t root);
 
 // Kills that process with its descendants and its group, if it is still the same process.
-void kill_stray(std::string_view handle);
+// Gives a pidfd of it, unless it had ended.
+Fd kill_stray(std::string_view handle);
 
 }  // namespace tidemark

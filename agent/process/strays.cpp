@@ -1,4 +1,4 @@
-#include "dag/strays.h"
+#include "process/strays.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,17 +39,17 @@ std::string stray_handle(pid_t root) {
   return fmt::format("local {} {} {}", pid_realm(), root, ticks_since_boot());
 }
 
-void kill_stray(std::string_view handle) {
+Fd kill_stray(std::string_view handle) {
   const auto words = split(handle);
-  if (words.size() != 4 || words[0] != "local" || words[1] != pid_realm()) return;
+  if (words.size() != 4 || words[0] != "local" || words[1] != pid_realm()) return {};
   const pid_t root = to_number<pid_t>(words[2]).value_or(0);
   const Procfs procfs;
   const auto found = root > 1 ? procfs.stat(root) : std::nullopt;
-  if (!found || found->start_ticks > to_number<Count>(words[3]).value_or(0)) return;
-  const Fd process = open_pidfd(root);
+  if (!found || found->start_ticks > to_number<Count>(words[3]).value_or(0)) return {};
+  Fd process = found->zombie() ? Fd() : open_pidfd(root);
   for (const pid_t member : procfs.descendants(root)) kill(member, SIGKILL);
   kill(-root, SIGKILL);
-  if (process) wait_readable({process.get()}, now() + Seconds(5));
+  return process;
 }
 
 }  // namespace tidemark
