@@ -33,13 +33,13 @@ Result<Moment> end_of_silence(const Json& question, Moment now) {
   return until;
 }
 
-<<<<<<< Updated upstream
 JsonText describe_symptom(const Symptom& symptom, const WatchedJob& job) {
   return JsonText::object({{"condition", name_of(symptom.condition())},
                            {"since", iso_time(symptom.since)},
                            {"detail", explain(symptom, job.expected)},
                            {"run_id", JsonText::unless_empty(symptom.run_id)}});
-=======
+}
+
 Result<Json> forget_job(Watchdog& watchdog, const JobKey& key) {
   const auto conflict = [&](const char* why) {
     return tl::unexpected(Error{fmt::format("{} {}", key.name, why), 409});
@@ -51,7 +51,6 @@ Result<Json> forget_job(Watchdog& watchdog, const JobKey& key) {
     return conflict("is running");
   TRY(watchdog.forget(key));
   return Json{{"name", key.name}};
->>>>>>> Stashed changes
 }
 
 }  // namespace
