@@ -1,8 +1,10 @@
-add_library(tidemark_cli STATIC output.cpp)
+# What the other programs share with `agent`.
+set(shared answers.cpp help.cpp options.cpp output.cpp)
+add_library(tidemark_cli STATIC ${shared})
 target_link_libraries(tidemark_cli PUBLIC tidemark_client tidemark_web CLI11::CLI11)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(REMOVE_ITEM sources output.cpp)
+list(REMOVE_ITEM sources ${shared})
 add_executable(agent ${sources})
 target_compile_definitions(agent PRIVATE TIDEMARK_VERSION="${PROJECT_VERSION}")
 target_link_libraries(agent PRIVATE tidemark_cli tidemark_config_text tidemark_jobserver)

@@ -1,12 +1,10 @@
-#include <unistd.h>
+#include "cli/arguments.h"
 
 #include "base/text.h"
 #include "base/units.h"
-#include "cli/commands.h"
 #include "cli/delegated.h"
 #include "cli/options.h"
 #include "client/grant.h"
-#include "client/shim.h"
 #include "config/job_name.h"
 
 namespace tidemark {
@@ -35,11 +33,10 @@ Result<std::string> parse_web_address(const std::string& text) {
 
 void add_measure_options(CLI::App& app, ReportOptions& options) {
   OutputOptions& output = options.output;
-  auto* format = add_parsed(
-      app, "--format", "FORMAT", output.format,
-      one_of<Format>(
-          {{"summary", Format::summary}, {"json", Format::json}, {"snakemake", Format::snakemake}}),
-      "summary (default), json or snakemake");
+  auto* format = add_choice(
+      app, "--format", output.format,
+      {{"summary", Format::summary}, {"json", Format::json}, {"snakemake", Format::snakemake}},
+      "The form of the report (summary)");
   app.add_flag_callback(
          "--json", [&output] { output.format = Format::json; }, "The same as --format json")
       ->excludes(format);
@@ -50,17 +47,13 @@ void add_measure_options(CLI::App& app, ReportOptions& options) {
       ->type_name("FILE");
   app.add_option("--html", output.html_path, "Also write a page with charts, as one file")
       ->type_name("FILE");
-  add_parsed(app, "--source", "SOURCE", options.source,
-             one_of<SourceChoice>({{"auto", SourceChoice::automatic},
-                                   {"ebpf", SourceChoice::ebpf},
-                                   {"proc", SourceChoice::proc}}),
-             "auto (default), ebpf or proc");
+  add_source_option(app, options.source);
   add_parsed(app, "--interval", "DURATION", options.series.interval,
              duration_from(SeriesOptions::kShortestInterval),
-             "Between points of the series (1s; at least 0.1s)");
+             "The time between points of the charts (1s; at least 0.1s)");
   add_parsed(app, "--history", "N", options.series.history,
              number_within(0, SeriesOptions::kLongestHistory),
-             "The most points (240; up to 2000; 0 for none)");
+             "The most points that they keep (240; up to 2000; 0 for none)");
   const auto* keep =
       add_parsed(app, "--keep", "N", options.tree.kept_processes, number_within(0, kMostKept),
                  "How many processes to list (100; 5000 with --trace)");
@@ -74,13 +67,13 @@ void add_jobserver_options(CLI::App& run, RunOptions& options) {
                               "Let make and ninja run as many jobs as fit in memory");
   JobserverOptions& jobserver = options.jobserver;
   add_parsed(run, "--memory-budget", "SIZE", jobserver.budget, parse_memory_limit,
-             "The memory that they must fit in (90% of what is free)")
+             "What the build must fit in (90% of what is free)")
       ->needs(serves);
   add_parsed(run, "-j,--jobs", "N", jobserver.slots, number_within(1, JobserverOptions::kMostSlots),
              "The most jobs at once (the CPUs)")
       ->needs(serves);
   add_parsed(run, "--job-memory", "SIZE", jobserver.job_memory, parse_memory_limit,
-             "What to expect of one job (learned as the build goes)")
+             "What one job may need (learned as the build goes)")
       ->needs(serves);
 }
 
@@ -107,14 +100,25 @@ bool may_share_resources(std::span<char*> arguments) {
   return false;
 }
 
-CLI::App* add_run(CLI::App& app, RunOptions& options) {
-  auto* run = app.add_subcommand("run", "Run a command and report what its whole tree used");
+CLI::App* add_json_command(CLI::App& app, const std::string& name, const std::string& help,
+                           bool& json) {
+  auto* command = app.add_subcommand(name, help);
+  command->add_flag("--json", json, "Print what the HTTP API gives");
+  return command;
+}
+
+}  // namespace
+
+CLI::App* add_run(CLI::App& app, RunOptions& options, std::span<char*> arguments) {
+  auto* run = app.add_subcommand("run",
+                                 "Run a command and report what its whole tree used\n\n"
+                                 "Usage: agent run [OPTIONS] [--] COMMAND [ARGUMENT...]");
   add_measure_options(*run, options);
   const auto positive = duration_from(Seconds(0.001));
   add_parsed(*run, "--timeout", "DURATION", options.limits.timeout, positive,
              "End the tree after this long");
   add_parsed(*run, "--kill-after", "DURATION", options.limits.kill_after, parse_duration,
-             "From the timeout's SIGTERM to SIGKILL (5s)")
+             "The time from SIGTERM to SIGKILL (5s)")
       ->needs("--timeout");
   add_parsed(*run, "--max-cpu-time", "DURATION", options.limits.cpu_time, positive,
              "Kill the tree past this CPU time");
@@ -126,7 +130,13 @@ CLI::App* add_run(CLI::App& app, RunOptions& options) {
                 "Also wait for processes that outlive the command");
   run->add_option("--user", options.user, "Run the command as this user (under sudo: its caller)")
       ->type_name("USER");
-  run->footer("The command follows the options: agent run [OPTIONS] -- COMMAND [ARGUMENT...]");
+  if (may_share_resources(arguments)) {
+    add_needs_option(*run, options);
+    add_jobserver_options(*run, options);
+  }
+  run->footer(
+      "The report goes to stderr, and the exit status is the command's.\n"
+      "Write a SIZE like 512M or 1.5G, and a DURATION like 250ms, 90s or 1h30m.");
   return run;
 }
 
@@ -137,23 +147,23 @@ CLI::App* add_attach(CLI::App& app, AttachOptions& options) {
   };
   auto* pid =
       add_parsed(*attach, "pid", "PID", options.pid, parse_pid, "A process, with its descendants");
-  attach->add_option("--cgroup", options.cgroup, "A cgroup, with those below it")
+  attach->add_option("--cgroup", options.cgroup, "Measure this cgroup, and those below it, instead")
       ->type_name("PATH")
       ->excludes(pid);
   add_parsed(*attach, "--for", "DURATION", options.longest, duration_from(Seconds(0.001)),
              "Stop measuring after this long");
   add_measure_options(*attach, options);
+  attach->footer("The report goes to stdout when the target ends, at Ctrl-C, or after --for.");
   options.adopting = true;
   return attach;
 }
 
 void add_job_commands(CLI::App& app, JobQuery& query) {
   const auto add = [&](const std::string& verb, const std::string& help) {
-    auto* command = app.add_subcommand(verb, help);
-    command->add_flag("--json", query.json, "Print what the HTTP API gives");
+    auto* command = add_json_command(app, verb, help, query.json)->group(kScheduling);
     command->callback([&query, verb] { query.verb = verb; });
     if (verb == "jobs") return command;
-    command->add_option("job", query.job, "The job's name")->type_name("")->required();
+    command->add_option("job", query.job, "Its name, as 'agent jobs' lists it")->required();
     command->add_option("--owner", query.owner, "For root: the uid whose job it is")
         ->type_name("UID");
     return command;
@@ -170,29 +180,26 @@ void add_job_commands(CLI::App& app, JobQuery& query) {
   add("resume", "Undo a pause");
 }
 
-CLI::App* add_pool_command(CLI::App& app, const std::string& name, const std::string& help,
-                           PoolQuery& query) {
-  auto* command = app.add_subcommand(name, help);
-  command->add_flag("--json", query.json, "Print what the HTTP API gives");
-  return command;
-}
-
 CLI::App* add_dags(CLI::App& app, PoolQuery& query) {
   auto* dags =
-      add_pool_command(app, "dags", "List the daemon's DAGs, or the tasks of a run", query);
-  auto* name = dags->add_option("dag", query.dag, "Show the latest run of this DAG")->type_name("");
+      add_json_command(app, "dags", "List the daemon's DAGs, or the tasks of a run", query.json);
+  auto* name = dags->add_option("dag", query.dag, "Show the latest run of this DAG");
   dags->add_option("--run", query.run, "This run instead")->type_name("KEY")->needs(name);
   return dags;
 }
 
-Result<int> hand_over(const Delegated& command, std::span<char*> arguments) {
-  const std::string program = TRY(find_program(command.program));
-  execv(program.c_str(), arguments.data());
-  return fail_errno("cannot run {}", program);
+CLI::App* add_grants(CLI::App& app, PoolQuery& query) {
+  return add_json_command(app, "grants", "Show who holds the daemon's pool, and who waits",
+                          query.json);
 }
 
-// Cuts the command off the arguments of `agent run`: what follows "--", or else the first word that
-// is neither an option nor an option's value.
+CLI::App* add_ui(CLI::App& app, std::optional<std::string>& url) {
+  auto* ui = app.add_subcommand("ui", "Print a link that signs in to the dashboard");
+  add_parsed(*ui, "--url", "URL", url, parse_web_address,
+             "Where the browser finds the daemon, if through a tunnel or a proxy");
+  return ui;
+}
+
 std::vector<std::string> take_command(std::span<char*>& arguments, const CLI::App& run) {
   std::size_t end = 2;
   for (; end < arguments.size() && arguments[end][0] == '-'; ++end) {
@@ -205,59 +212,6 @@ std::vector<std::string> take_command(std::span<char*>& arguments, const CLI::Ap
   arguments = arguments.first(end);
   if (!command.empty() && std::string_view(command.front()) == "--") command = command.subspan(1);
   return {command.begin(), command.end()};
-}
-
-}  // namespace
-
-Result<int> dispatch(std::span<char*> arguments) {
-  const std::string_view first = arguments.size() > 1 ? arguments[1] : "";
-  if (first == "time") return time_command(arguments.subspan(1));
-  if (first == "shim") return shim_main();
-  for (const Delegated& command : kDelegated)
-    if (first == command.name) return hand_over(command, arguments);
-
-  CLI::App app("Tidemark: the exact CPU time and peak memory of a whole process tree", "agent");
-  app.set_version_flag("--version", "agent (Tidemark) " TIDEMARK_VERSION);
-  app.option_defaults()->take_last();
-  app.require_subcommand(0, 1);
-  RunOptions run_options;
-  auto* run = add_run(app, run_options);
-  if (may_share_resources(arguments)) {
-    add_needs_option(*run, run_options);
-    add_jobserver_options(*run, run_options);
-  }
-  if (first == "run") {  // Declaring the other subcommands would slow its start.
-    // CLI11 would read a command's arguments as options or lists, so it never sees them.
-    run_options.command = take_command(arguments, *run);
-    if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
-    return run_command(run_options);
-  }
-
-  AttachOptions attach_options;
-  JobQuery query;
-  app.add_subcommand("time", "Stand in for GNU time");
-  const auto* attach = add_attach(app, attach_options);
-  const auto* doctor =
-      app.add_subcommand("doctor", "Show what this host supports, and why not the rest");
-  for (const Delegated& command : kDelegated)
-    app.add_subcommand(std::string(command.name), std::string(command.help));
-  add_job_commands(app, query);
-  PoolQuery pool_query;
-  const auto* dags = add_dags(app, pool_query);
-  const auto* grants = add_pool_command(
-      app, "grants", "Show who holds the daemon's pool, and who waits", pool_query);
-  std::optional<std::string> url;
-  auto* ui = app.add_subcommand("ui", "Print a link that signs in to the dashboard");
-  add_parsed(*ui, "--url", "URL", url, parse_web_address,
-             "Where the browser finds the daemon, if through a tunnel or a proxy");
-  if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
-  if (attach->parsed()) return attach_command(attach_options);
-  if (doctor->parsed()) return doctor_command();
-  if (ui->parsed()) return ui_command(url);
-  if (dags->parsed()) return dags_command(pool_query);
-  if (grants->parsed()) return grants_command(pool_query);
-  if (!query.verb.empty()) return job_command(query);
-  return fail("name a subcommand, as in 'agent run -- make'; 'agent --help' lists them");
 }
 
 }  // namespace tidemark

@@ -2,14 +2,12 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "cli/answers.h"
 #include "cli/commands.h"
-#include "client/daemon_link.h"
 #include "report/table.h"
 
 namespace tidemark {
 namespace {
-
-constexpr Seconds kPatience{30};
 
 std::string state_of(const Json& job) {
   const Json& live = job["running_resources"];
@@ -45,6 +43,7 @@ std::string show_jobs(const Json& jobs, const char* heading, TextStyle style) {
 }
 
 std::string show_runs(const Json& runs, TextStyle style) {
+  if (runs.empty()) return "No run has finished yet.\n";
   std::vector<TableRow> rows{
       {"RUN", "STARTED", "OUTCOME", "EXIT", "WALL", "CPU", "MEMORY", "NOTE"}};
   for (const Json& run : runs) {
@@ -91,21 +90,17 @@ std::string describe(const JobQuery& query, const Json& reply, TextStyle style) 
 }  // namespace
 
 Result<int> job_command(const JobQuery& query) {
-  DaemonLink link = TRY(DaemonLink::open(daemon_socket()));
   Json request{{"ask", query.verb}, {"job", query.job}, {"limit", query.limit}};
   if (query.run) request["run"] = *query.run;
   if (query.owner) request["owner"] = *query.owner;
-  const std::string body = TRY(link.ask(std::move(request), kPatience));
-
-  Destination output = TRY(Destination::open({}, STDOUT_FILENO));
-  if (query.json) {
-    TRY(output.write(body + '\n'));
-  } else if (const Json reply = Json::parse(body); query.verb == "logs") {
-    TRY(show_stream(STDOUT_FILENO, reply["stdout"]));
-    TRY(show_stream(STDERR_FILENO, reply["stderr"]));
-  } else {
-    TRY(output.write(describe(query, reply, output.style())));
-  }
+  if (query.json || query.verb != "logs")
+    return print_reply(std::move(request), query.json,
+                       [&](const std::string& body, TextStyle style) {
+                         return describe(query, Json::parse(body), style);
+                       });
+  const Json logs = Json::parse(TRY(ask_daemon(std::move(request))));
+  TRY(show_stream(STDOUT_FILENO, logs["stdout"]));
+  TRY(show_stream(STDERR_FILENO, logs["stderr"]));
   return 0;
 }
 

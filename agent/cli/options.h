@@ -2,7 +2,9 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 
+#include "accounting/source.h"
 #include "base/letter_case.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -38,28 +40,24 @@ inline auto number_within(std::size_t least, std::size_t most) {
   };
 }
 
+// An option that takes one of a few words, which --help lists and shells complete.
 template <typename Value>
-auto one_of(std::vector<std::pair<std::string, Value>> choices) {
-  return [choices = std::move(choices)](const std::string& text) -> Result<Value> {
-    std::vector<std::string> names;
-    for (const auto& [name, value] : choices) {
-      if (equal_ignoring_case(name, text)) return value;
-      names.push_back(name);
-    }
-    return fail("'{}' is not one of {}", text, join(names, ", "));
+CLI::Option* add_choice(CLI::App& app, const std::string& name, Value& target,
+                        const std::vector<std::pair<std::string, Value>>& choices,
+                        const std::string& help) {
+  std::vector<std::string> words(choices.size());
+  std::ranges::transform(choices, words.begin(), [](const auto& choice) { return choice.first; });
+  const auto parse = [choices, words](const std::string& text) -> Result<Value> {
+    for (const auto& [word, value] : choices)
+      if (equal_ignoring_case(word, text)) return value;
+    return fail("'{}' is not one of {}", text, join(words, ", "));
   };
+  return add_parsed(app, name, join(words, "|"), target, parse, help);
 }
 
+CLI::Option* add_source_option(CLI::App& app, SourceChoice& source);
+
 // Gives an exit status if that is all there is to do, as after --help.
-inline Result<std::optional<int>> parse_arguments(CLI::App& app, std::span<char*> arguments) {
-  try {
-    app.parse(static_cast<int>(arguments.size()), arguments.data());
-    return std::nullopt;
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
-  } catch (const CLI::ParseError& error) {
-    return fail("{}", error.what());
-  }
-}
+Result<std::optional<int>> parse_arguments(CLI::App& app, std::span<char*> arguments);
 
 }  // namespace tidemark

@@ -1,22 +1,10 @@
 // The daemon's pool and its DAGs, on the command line.
-#include <unistd.h>
-
+#include "cli/answers.h"
 #include "cli/commands.h"
-#include "client/daemon_link.h"
 #include "report/table.h"
 
 namespace tidemark {
 namespace {
-
-using Show = std::string (*)(const std::string& body, TextStyle style);
-
-Result<int> show_answer(Json question, bool as_json, Show show) {
-  DaemonLink link = TRY(DaemonLink::open(daemon_socket()));
-  const std::string body = TRY(link.ask(std::move(question), Seconds(30)));
-  Destination output = TRY(Destination::open({}, STDOUT_FILENO));
-  TRY(output.write(as_json ? body + '\n' : show(body, output.style())));
-  return 0;
-}
 
 TableRow claim_row(const Json& claim) {
   std::vector<std::string> needs;
@@ -65,12 +53,12 @@ std::string show_document(const std::string& body, TextStyle style) {
 }  // namespace
 
 Result<int> grants_command(const PoolQuery& query) {
-  return show_answer({{"ask", "pool"}}, query.json, show_pool);
+  return print_reply({{"ask", "pool"}}, query.json, show_pool);
 }
 
 Result<int> dags_command(const PoolQuery& query) {
   if (!query.dag) return job_command({.verb = "dags", .json = query.json});
-  return show_answer({{"ask", "dag_run"}, {"job", *query.dag}, {"run_key", query.run}}, query.json,
+  return print_reply({{"ask", "dag_run"}, {"job", *query.dag}, {"run_key", query.run}}, query.json,
                      show_document);
 }
 

@@ -12,6 +12,7 @@ namespace tidemark {
 namespace {
 
 constexpr std::string_view kHelp = R"(Stand in for GNU time
+
 Usage: agent time [OPTIONS] COMMAND [ARGUMENT...]
 
 Options:
@@ -22,6 +23,7 @@ Options:
   -a, --append         Add to that file instead of replacing it
   -q, --quiet          Do not say that the command failed
   -V, --version        Print the version
+  -h, --help           Print this help
 
 FORMAT takes all of GNU time's specifiers, with their meaning there. %{FIELD} gives a figure of
 the whole tree: any field of the record's resources, such as %{max_memory_bytes},

@@ -1,13 +1,12 @@
 #include <unistd.h>
 
+#include "cli/answers.h"
 #include "cli/commands.h"
-#include "client/daemon_link.h"
 
 namespace tidemark {
 
 Result<int> ui_command(const std::optional<std::string>& url) {
-  DaemonLink link = TRY(DaemonLink::open(daemon_socket()));
-  const Json invitation = TRY(link.ask_json({{"ask", "ui"}}, Seconds(30)));
+  const Json invitation = Json::parse(TRY(ask_daemon({{"ask", "ui"}})));
   std::string base = url.value_or(invitation.value("url", ""));
   if (!base.ends_with('/')) base += '/';
 

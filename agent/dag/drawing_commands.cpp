@@ -122,7 +122,9 @@ DagAction declare_plan(CLI::App& command) {
   command.add_option("FILE", request->path, "The DAG file")->required();
   command.add_flag("--json", request->json, "Print JSON in place of the chart");
   command.add_option("-o,--output", request->output, "Write to this file")->type_name("FILE");
-  command.add_option("--state-folder", request->state_folder, "As for 'agent dag run'")
+  command
+      .add_option("--state-folder", request->state_folder,
+                  "Where 'agent dag run' keeps what it has learned")
       ->type_name("FOLDER");
   add_parsed(command, "--search-time", "DURATION", request->search_time, duration_from(Seconds()),
              "Search for up to this long, in place of 10,000 schedules or a second");
@@ -132,8 +134,8 @@ DagAction declare_plan(CLI::App& command) {
 DagAction declare_graph(CLI::App& command) {
   const auto request = std::make_shared<GraphRequest>();
   command.add_option("FILE", request->path, "The DAG file")->required();
-  add_parsed(command, "--format", "dot|mermaid", request->mermaid,
-             one_of<bool>({{"dot", false}, {"mermaid", true}}), "The default is dot");
+  add_choice(command, "--format", request->mermaid, {{"dot", false}, {"mermaid", true}},
+             "The language of the drawing (dot)");
   command.add_option("-o,--output", request->output, "Write to this file")->type_name("FILE");
   return [request] { return show_graph(*request); };
 }

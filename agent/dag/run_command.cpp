@@ -8,9 +8,9 @@ namespace {
 
 void declare_executor(CLI::App& command, DagRequest& request) {
   SlurmOptions& slurm = request.slurm;
-  auto* executor = add_parsed(command, "--executor", "EXECUTOR", request.on_slurm,
-                              one_of<bool>({{"local", false}, {"slurm", true}}),
-                              "local (default), or slurm for a batch job a task");
+  auto* executor =
+      add_choice(command, "--executor", request.on_slurm, {{"local", false}, {"slurm", true}},
+                 "Run tasks on this host (the default), or each as a batch job");
   command.add_option("--sbatch-option", slurm.sbatch_options, "Add this to every sbatch")
       ->type_name("OPTION")
       ->allow_extra_args(false)
@@ -31,7 +31,8 @@ DagAction declare_run(CLI::App& command) {
   OutputOptions& output = request->output;
   auto* file = command.add_option("FILE", request->path, "The DAG file")->type_name("");
   command.add_flag("--resume", request->resume, "Run only what did not succeed last time");
-  command.add_flag("--no-plan", request->no_plan, "Dispatch by bottom level, and search no plan");
+  command.add_flag("--no-plan", request->no_plan,
+                   "Start the most urgent task that fits, with no plan");
   command.add_flag("-q,--quiet", request->quiet, "Show only the tasks' output and failures");
   command.add_flag_callback(
       "--json", [&output] { output.format = Format::json; }, "Give the run document as the report");
@@ -41,11 +42,7 @@ DagAction declare_run(CLI::App& command) {
       ->type_name("FILE");
   command.add_option("--html", output.html_path, "Also write the run as one HTML page")
       ->type_name("FILE");
-  add_parsed(command, "--source", "SOURCE", request->source,
-             one_of<SourceChoice>({{"auto", SourceChoice::automatic},
-                                   {"ebpf", SourceChoice::ebpf},
-                                   {"proc", SourceChoice::proc}}),
-             "auto (default), ebpf or proc");
+  add_source_option(command, request->source);
   command
       .add_option("--state-folder", request->state_folder,
                   "Keep the journal and what is learned under this folder")

@@ -98,8 +98,8 @@ Result<int> cron_command(std::span<char*> arguments) {
   std::optional<std::string> after;
   std::size_t count = 5;
   CLI::App app("Preview a schedule", "agent cron");
-  auto* next =
-      app.require_subcommand(1)->add_subcommand("next", "Print the next times that it is due");
+  auto* next = app.require_subcommand(1)->add_subcommand(
+      "next", "Print the next times that a schedule is due");
   next->add_option("expression", expression, "As in a crontab, in quotes")
       ->type_name("")
       ->required();
@@ -115,7 +115,7 @@ Result<int> config_command(std::span<char*> arguments) {
   std::string file;
   CLI::App app("Check a configuration or a crontab", "agent config");
   app.require_subcommand(1)
-      ->add_subcommand("check", "List its jobs, or say what is wrong")
+      ->add_subcommand("check", "List a file's jobs, or say what is wrong with it")
       ->add_option("file", file, "YAML or a crontab")
       ->type_name("")
       ->required();

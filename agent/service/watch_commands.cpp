@@ -106,7 +106,7 @@ Result<int> check_command(std::span<char*> arguments) {
   bool quiet = false;
   bool strict = false;
   app.add_option("-c,--config", config_path,
-                 "(~/.config/tidemark/config.yaml, or /etc/tidemark/config.yaml)")
+                 "What to watch (~/.config/tidemark/config.yaml, or the daemon's)")
       ->type_name("FILE");
   app.add_flag("-q,--quiet", quiet, "Print only errors");
   app.add_flag("--strict", strict, "Exit with 2 while a condition is open and not silenced");

@@ -76,7 +76,7 @@ void add_report(CLI::App& command, PoolOptions& options) {
       ->type_name("NAME")
       ->allow_extra_args(false);
   add_parsed(command, "--interval", "DURATION", options.interval, duration_from(Seconds(1)),
-             "How often this is run; the record is stale after three times as long (5m)");
+             "How often this runs; a record is stale after three of these (5m)");
 }
 
 void add_sample(CLI::App& command, PoolOptions& options) {
@@ -90,7 +90,8 @@ void add_sample(CLI::App& command, PoolOptions& options) {
 void add_commands(CLI::App& app, PoolOptions& options) {
   auto* read = app.add_subcommand("read", "Ask a batch system how full it is, and print JSON");
   add_query(*read, options.query);
-  add_report(*app.add_subcommand("report", "Post that reading to a daemon"), options);
+  add_report(*app.add_subcommand("report", "Ask a batch system, and post its reading to a daemon"),
+             options);
   auto* sample = app.add_subcommand("sample", "Inside a Slurm job, print what it sees of its pool");
   add_sample(*sample, options);
   for (auto* command : {read, sample})
