@@ -14,6 +14,7 @@ namespace {
 
 // Slurm's commands give up by themselves after its MessageTimeout, which is 10 to 100 s.
 constexpr Seconds kLongestSlurmCall{180};
+constexpr Seconds kBetweenLooksAtCall{0.25};
 
 bool mentions_any(std::string_view text, std::initializer_list<std::string_view> phrases) {
   return std::ranges::any_of(
@@ -52,10 +53,18 @@ std::optional<Result<std::string>> SlurmCall::answer() {
   if (!begun_) return tl::unexpected(begun_.error());
   if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_) {
     pid_ = 0;
-    return collect(status);
+    if (status == 0) return read_file(path_of(output_));
+    return tl::unexpected(complaint());
   }
+  // It would go on for two minutes, in which no job could be followed or cancelled.
+  if (const Error so_far = complaint(); classify_trouble(so_far) == SlurmTrouble::cluster_full)
+    return tl::unexpected(so_far);
   if (now() >= deadline_) return fail("{} timed out", program_);
   return std::nullopt;
+}
+
+Instant SlurmCall::next_look() const {
+  return std::min<Instant>(deadline_, now() + kBetweenLooksAtCall);
 }
 
 Result<std::string> SlurmCall::await_answer() {
@@ -63,14 +72,13 @@ Result<std::string> SlurmCall::await_answer() {
     if (auto given = answer()) return *std::move(given);
 }
 
-Result<std::string> SlurmCall::collect(int wait_status) const {
-  if (wait_status == 0) return read_file(path_of(output_));
-  const std::string text = TRY(read_file(path_of(complaint_)));
+Error SlurmCall::complaint() const {
+  const std::string text = read_file(path_of(complaint_)).value_or("");
   const std::string prefix = program_ + ": error: ";
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, "\n"))
     lines.emplace_back(line.substr(line.starts_with(prefix) ? prefix.size() : 0));
-  return fail("{}: {}", program_, lines.empty() ? "failed" : printable(join(lines, "; "), 1000));
+  return {program_ + ": " + (lines.empty() ? "failed" : printable(join(lines, "; "), 1000))};
 }
 
 SlurmTrouble classify_trouble(const Error& error) {
@@ -79,13 +87,15 @@ SlurmTrouble classify_trouble(const Error& error) {
                     "Connection re", "Transport endpoint", "standby mode", "Communication conn",
                     "Message send failure", "Message receive failure"}))
     return SlurmTrouble::outage;
-  if (mentions_any(error.message, {"MaxSubmit", "GrpSubmit", "temporarily"}))
-    return SlurmTrouble::queue_full;
+  if (mentions_any(error.message, {"MaxSubmit", "GrpSubmit"})) return SlurmTrouble::user_full;
+  if (mentions_any(error.message, {"sleeping and retrying", "temporarily"}))
+    return SlurmTrouble::cluster_full;
   return SlurmTrouble::refusal;
 }
 
 std::vector<std::string> without_slurm_overrides(std::vector<std::string> variables) {
-  constexpr std::array kOverrides{"SQUEUE_", "SCANCEL_", "SBATCH_WAIT=", "SBATCH_ARRAY_INX="};
+  constexpr std::array kOverrides{"SQUEUE_", "SCANCEL_",
+                                  "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_CLUSTERS="};
   std::erase_if(variables, [&](const std::string& variable) {
     return std::ranges::any_of(kOverrides, [&](auto start) { return variable.starts_with(start); });
   });

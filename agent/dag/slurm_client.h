@@ -19,14 +19,15 @@ class SlurmCall {
   SlurmCall& operator=(const SlurmCall&) = delete;
   ~SlurmCall();
 
-  // Its output or its complaint, once it has ended or is overdue.
+  // Its output or its complaint, once it has ended, is overdue or has begun to wait for room.
   std::optional<Result<std::string>> answer();
   Result<std::string> await_answer();
-  [[nodiscard]] Instant deadline() const { return deadline_; }
+  // When to ask again, if it has not ended by then.
+  [[nodiscard]] Instant next_look() const;
 
  private:
   Status begin(Command command);
-  [[nodiscard]] Result<std::string> collect(int wait_status) const;
+  [[nodiscard]] Error complaint() const;
 
   std::string program_;
   Instant deadline_;
@@ -38,8 +39,9 @@ class SlurmCall {
 
 enum class SlurmTrouble : std::uint8_t {
   refusal,
-  outage,      // No answer came. The request may have been carried out all the same.
-  queue_full,  // The user or the cluster has as many jobs as are allowed.
+  outage,        // No answer came. The request may have been carried out all the same.
+  user_full,     // The user or the account has as many jobs as are allowed.
+  cluster_full,  // sbatch was ended while it tried again by itself, and so may have got through.
 };
 SlurmTrouble classify_trouble(const Error& error);
 

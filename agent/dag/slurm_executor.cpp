@@ -57,7 +57,7 @@ class SlurmExecutor final : public TaskExecutor {
     if (answered) return;
     if (!call_) look_for_records();
     if (!call_ && !make_next_call(events)) return;
-    due_ = call_ ? call_->deadline() : next_look_;
+    due_ = call_ ? call_->next_look() : next_look_;
   }
 
  private:
@@ -141,9 +141,10 @@ class SlurmExecutor final : public TaskExecutor {
   void heed_refusal(const Error& error, TaskEvents& events) {
     const SlurmTrouble trouble = classify_trouble(error);
     if (trouble == SlurmTrouble::outage) begin_outage(error, events);
-    if (trouble != SlurmTrouble::queue_full) return;
+    if (trouble != SlurmTrouble::user_full && trouble != SlurmTrouble::cluster_full) return;
     next_submission_ = now() + kPauseWhenQueueIsFull;
-    events.noted("waiting for room in Slurm's queue: " + error.message);
+    if (!std::exchange(has_been_full_, true))
+      events.noted("waiting for room in Slurm's queue: " + error.message);
   }
 
   void begin_outage(const Error& error, TaskEvents& events) {
@@ -157,6 +158,7 @@ class SlurmExecutor final : public TaskExecutor {
   std::optional<SlurmCall> call_;
   Sequel sequel_;
   bool outage_ = false;
+  bool has_been_full_ = false;
   Instant due_ = now();
   Instant last_news_ = now();
   Instant last_listing_ = now();

@@ -31,6 +31,9 @@ SlurmJobs::SlurmJobs(SlurmSpool spool, bool resuming)
 }
 
 void SlurmJobs::add(Launch launch) {
+  // The site's default was too little, and no record came back to tell what would do.
+  if (outgrown_.contains(launch.task) && amount_of(launch.grant, kMemoryMb) == 0)
+    launch.grant[kMemoryMb] = kAllOfANode;
   const std::string stem = job_name_stem(*launch.config);
   const auto left = std::ranges::find_if(jobs_, [&](const Entry& entry) {
     return adopting_ && !entry.second.launch && entry.first.starts_with(stem) &&
@@ -111,7 +114,7 @@ void SlurmJobs::submitted(const std::string& name, const Result<std::string>& an
     job.id = parse_job_id(*answer);
   } else if (const auto trouble = classify_trouble(answer.error());
              trouble != SlurmTrouble::refusal) {
-    job.phase = trouble == SlurmTrouble::outage ? Phase::unsure : Phase::unsent;
+    job.phase = trouble == SlurmTrouble::user_full ? Phase::unsent : Phase::unsure;
   } else if (job.launch && asks_for_guessed_memory(*job.launch)) {
     job.launch->grant[kMemoryMb] = kAllOfANode;
     job.phase = Phase::unsent;
@@ -194,7 +197,9 @@ void SlurmJobs::conclude(Entry& entry, const SlurmListing* listing, TaskEvents& 
   if (lost)
     record.overrule(Outcome::failure, loss);
   else if (listing != nullptr)
-    record.heed(*listing);
+    record.heed(*listing, spool_.slurms_words(name));
+  if (record.summary().limit == Limit::max_memory && !record.came_back())
+    outgrown_.insert(job.launch->task);
 
   const bool succeeded = record.summary().outcome == Outcome::success;
   if (job.abandoned && (never_ran || !succeeded)) record.overrule(*job.abandoned);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "dag/executor.h"
@@ -78,6 +79,7 @@ class SlurmJobs {
   SlurmWitness witness_;
   Instant sample_asked_at_ = now();
   std::map<std::string, Job> jobs_;
+  std::set<std::size_t> outgrown_;  // Tasks that Slurm has killed outright for their memory.
   std::chrono::sys_time<std::chrono::microseconds> last_named_;
   bool adopting_;
   bool stopped_ = false;

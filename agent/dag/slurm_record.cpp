@@ -54,8 +54,12 @@ SlurmRecord::SlurmRecord(const TaskConfig& task, std::string_view written) {
   }
 }
 
-void SlurmRecord::heed(const SlurmListing& job) {
-  if (job.state == "OUT_OF_MEMORY") {
+void SlurmRecord::heed(const SlurmListing& job, std::string_view slurms_words) {
+  // Where Slurm polls memory and has no cgroups, the job is only FAILED or CANCELLED.
+  const bool was_polled_out =
+      job.state != "COMPLETED" &&
+      slurms_words.find("Exceeded job memory limit") != std::string_view::npos;
+  if (job.state == "OUT_OF_MEMORY" || was_polled_out) {
     summary_.limit = Limit::max_memory;
     overrule(Outcome::failure, fmt::format("Slurm job {} ran out of memory", job.id));
   } else if (job.state == "TIMEOUT" || job.state == "DEADLINE") {

@@ -20,7 +20,7 @@ class SlurmRecord {
   [[nodiscard]] bool came_back() const { return came_back_; }
 
   // Slurm's verdict overrides the node's: a task that Slurm ended may well have exited with 0.
-  void heed(const SlurmListing& job);
+  void heed(const SlurmListing& job, std::string_view slurms_words);
   void overrule(Outcome outcome, std::optional<std::string> error = {});
 
   // The fields that a runner acts on, without the lists.

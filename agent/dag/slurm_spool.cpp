@@ -66,7 +66,7 @@ Status SlurmSpool::prepare(const std::string& job) const {
   const ActingAs acting = TRY(ActingAs::begin(owner_));
   if (mkdir(folder_of(job).c_str(), 0700) != 0 && errno != EEXIST)
     return fail_errno("cannot make {}", folder_of(job));
-  for (const char* part : {"/record", "/out", "/err"})
+  for (const char* part : {"/record", "/out", "/err", "/slurm"})
     TRY(open_file(folder_of(job) + part, O_WRONLY | O_CREAT, 0600));
   return {};
 }
@@ -116,6 +116,18 @@ Json SlurmSpool::sample(const std::string& job) const {
 }
 
 std::string SlurmSpool::record(const std::string& job) const { return read_part(job, "record"); }
+
+// In Slurm's patterns nothing stands for a backslash.
+std::string SlurmSpool::error_pattern(const std::string& job) const {
+  if (folder_.find('\\') != std::string::npos) return "/dev/null";
+  std::string pattern;
+  for (const char letter : folder_of(job)) pattern.append(letter == '%' ? 2 : 1, letter);
+  return pattern + "/slurm";
+}
+
+std::string SlurmSpool::slurms_words(const std::string& job) const {
+  return read_part(job, "slurm");
+}
 
 void SlurmSpool::pour_output(const std::string& job, const OutputSink& sink) const {
   const auto out = open_part(job, "out", O_RDONLY);

@@ -44,6 +44,10 @@ class SlurmSpool {
   [[nodiscard]] std::optional<SlurmPlace> place(const std::string& job) const;
   [[nodiscard]] std::string record(const std::string& job) const;
 
+  // Slurm says on a job's own standard error why it ends it. This is the value for --error.
+  [[nodiscard]] std::string error_pattern(const std::string& job) const;
+  [[nodiscard]] std::string slurms_words(const std::string& job) const;
+
   // The first job to start after this call takes a sample of the pool, as does the first of all.
   void ask_for_sample() const;
   // Null if the job took none.

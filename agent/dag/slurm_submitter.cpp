@@ -27,15 +27,16 @@ std::vector<std::string> variables_for_slurm(Variables own, const std::optional<
 
 // With these, one sbatch is not one job of this cluster whose id comes back at once.
 Status check_users_option(const std::string& option) {
-  constexpr std::array kMisfits{"--array", "--cluster",   "--clusters", "--wait",
-                                "--wrap",  "--test-only", "--quiet",    "-a",
-                                "-M",      "-W",          "-Q"};
+  constexpr std::array kMisfits{"--array", "--clusters", "--wait", "--wrap", "--test-only",
+                                "--quiet", "-a",         "-M",     "-W",     "-Q"};
   const bool is_long = option.starts_with("--");
   const std::string name = option.substr(0, is_long ? option.find('=') : 2);
   if (!name.starts_with('-') || name.ends_with('-'))
     return fail("--sbatch-option: '{}' is not an option; write it like --partition=gpu",
                 printable(option));
-  if (std::ranges::count(kMisfits, name) > 0)
+  // sbatch takes the start of a long option for the whole.
+  if (std::ranges::any_of(kMisfits,
+                          [&](std::string_view misfit) { return misfit.starts_with(name); }))
     return fail("--sbatch-option: with {}, a task's job could not be followed", name);
   return {};
 }
@@ -105,7 +106,8 @@ Result<Command> SlurmSubmitter::sbatch(const Launch& launch, const std::string& 
   Arguments arguments = sbatch_for(*launch.config, launch.grant);
   arguments.insert(arguments.end(),
                    {"--parsable", "--no-requeue", "--export=ALL", "--output=/dev/null",
-                    "--job-name=" + job, spool.script(), spool.folder_of(job), directory});
+                    "--error=" + spool.error_pattern(job), "--job-name=" + job, spool.script(),
+                    spool.folder_of(job), directory});
   const Arguments command = measured_command(launch, options_.agent, spool.record_path(job));
   arguments.insert(arguments.end(), command.begin(), command.end());
   return Command{.arguments = std::move(arguments),

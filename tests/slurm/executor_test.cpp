@@ -58,7 +58,7 @@ tasks:
     dependsOn: [asks]
 )",
                                  R"sh(mkdir sub; ln -s "$(command -v agent)" linked
-SQUEUE_PARTITION=gpu "${run[@]}" --slurm-agent ./linked
+SQUEUE_PARTITION=gpu SBATCH_CLUSTERS=other "${run[@]}" --slurm-agent ./linked
 find state/*/*/*/slurm -mindepth 1 -type d)sh");
   for (const char* part : {"CPUs/Task=3", "MinMemoryNode=3000M", "gpu:2", "Licenses=lic:1"})
     EXPECT_THAT(finished.out, HasSubstr(part));
@@ -86,7 +86,8 @@ tasks:
 
 TEST_F(OnSlurm, OptionsThatWouldLoseAJobAreRefused) {
   scratch.write("dag.yaml", "name: test\ntasks: [{id: a, command: 'true'}]");
-  for (const std::string option : {"--array=1-2", "-Mother", "--wait", "script.sh", "--"}) {
+  for (const std::string option :
+       {"--array=1-2", "--arr=1", "-Mother", "--wait", "script.sh", "--"}) {
     const Finished run = shell(
         "agent dag run dag.yaml --executor slurm --state-folder state "
         "--sbatch-option=" +
@@ -201,6 +202,55 @@ exit 1
                R"(chmod +x bin/sbatch; PATH=$PWD/bin:$PATH "${run[@]}"; jobs_in all)");
   EXPECT_EQ(finished.out, "1\n");
   EXPECT_EQ(starts("a"), 1U);
+}
+
+// sbatch itself would sleep and try again for two minutes, and so hold up the cancel.
+TEST_F(OnSlurm, AFullClusterIsWaitedForWhileJobsAreStillFollowed) {
+  on_slurm(R"(
+tasks:
+  - {id: runs, command: sh hold runs, cost: 9}
+  - {id: waits, command: sh hold waits, cost: 1}
+)",
+           R"sh("${run[@]}" 2>log &
+await 'test -e runs && grep -q "waiting for room" log'
+kill -TERM $!; await 'test -s run.json'; wait $! || test $? = 143)sh",
+           "MaxJobCount=2");  // That leaves room for one.
+  EXPECT_EQ(document()["counts"]["cancelled"], 2);
+  EXPECT_EQ(starts("waits"), 0U);
+}
+
+// The limits of a user need an accounting database, so a stand-in refuses once in Slurm's words.
+TEST_F(OnSlurm, ASubmissionPastTheUsersLimitIsTriedAgain) {
+  scratch.write("bin/sbatch", R"sh(#!/bin/sh
+PATH=${PATH#*:}
+case $* in *--test-only*) ;; *) mkdir tried 2>/dev/null || exec sbatch "$@" ;; esac
+echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2
+exit 1
+)sh");
+  on_slurm("tasks: [{id: a, command: 'echo ran >>a'}]",
+           R"(chmod +x bin/sbatch; PATH=$PWD/bin:$PATH "${run[@]}")");
+  EXPECT_EQ(starts("a"), 1U);
+  EXPECT_THAT(document()["notes"].dump(), HasSubstr("waiting for room"));
+}
+
+TEST_F(OnSlurm, AfterAKillForMemoryARetryAsksForMore) {
+  scratch.write("grow",
+                R"sh([ "$TIDEMARK_ATTEMPT" = 1 ] || exec scontrol show job "$SLURM_JOB_ID" >"$1"
+dd if=/dev/zero bs=150M count=1 | sleep 600
+)sh");
+  on_slurm(R"(
+tasks:
+  - id: declared
+    command: sh grow declared
+    resources: {memory_mb: 120}
+    onFailure: &again {retry: {maximumRetries: 1, initialDelay: 0}}
+  - {id: unknown, command: sh grow unknown, onFailure: *again}
+)",
+           R"sh("${run[@]}" --state-folder 100%j)sh",
+           "JobAcctGatherType=jobacct_gather/linux JobAcctGatherFrequency=1 "
+           "JobAcctGatherParams=OverMemoryKill");
+  EXPECT_THAT(scratch.read("declared"), HasSubstr("MinMemoryNode=240M"));
+  EXPECT_THAT(scratch.read("unknown"), HasSubstr("MinMemoryNode=")) << "and not the default by CPU";
 }
 
 TEST_F(OnSlurm, EachWayToFailIsNamed) {
