@@ -29,6 +29,15 @@ Parsed<cctz::time_zone> load_zone(std::string_view name) {
   return zone;
 }
 
+// As in "+05:30". Not "GMT+2", which is east to Java and west to POSIX.
+std::optional<cctz::time_zone> zone_of_offset(std::string_view name) {
+  WallTime midnight;
+  const bool is_offset = name.size() == 6 && name.find_first_of("+-") == 0 && name[3] == ':' &&
+                         cctz::parse("%Ez", std::string(name), cctz::utc_time_zone(), &midnight);
+  if (!is_offset) return std::nullopt;
+  return cctz::fixed_time_zone(-midnight.time_since_epoch());
+}
+
 Parsed<Timing> parse_period(std::string_view text) {
   const auto seconds = sum_terms(text, kTimeUnits, kTimeUnits.size());
   const Period longest = std::chrono::years(100);
@@ -80,7 +89,8 @@ struct Schedule::Rule {
 Parsed<Schedule> Schedule::parse(std::string_view text, std::string_view zone) {
   const auto timing = parse_timing(lower_case(text));
   if (!timing) return tl::unexpected(timing.error());
-  const auto loaded = load_zone(zone);
+  const auto fixed = zone_of_offset(zone);
+  const auto loaded = fixed ? *fixed : load_zone(zone);
   if (!loaded) return tl::unexpected(loaded.error());
   Schedule schedule;
   schedule.rule_ = std::make_shared<const Rule>(Rule{std::string(text), *loaded, *timing});

@@ -23,18 +23,20 @@ TEST_F(Quartz, OnlyTheSchedulesThatWeReadAsItDoesAreWatched) {
   const Running app = start_app();
   Running second_instance = start_app();
   second_instance.read_through("ran hourly");
-  ASSERT_TRUE(eventually([&] { return agent("jobs").size() == 9; })) << agent("jobs");
+  ASSERT_TRUE(eventually([&] { return agent("jobs").size() == 10; })) << agent("jobs");
   second_instance.finish();
-  EXPECT_EQ(job("billing:named")["schedule"], "0 0 9 ? * MON");
+  EXPECT_EQ(job("billing:last")["schedule"], "0 0 9 ? * FRIL");
+  EXPECT_EQ(job("billing:numbered")["schedule"], "0 0 0-2,22-23 ? * SUN-MON,FRI-SAT");
+  EXPECT_THAT(job("billing:numbered")["next_run"], testing::EndsWith("+05:30"));
   EXPECT_EQ(job("billing:hourly")["schedule"], "every 1h");
-  EXPECT_THAT(why_unscheduled("numbered"), testing::HasSubstr("do not read"));
+  EXPECT_THAT(why_unscheduled("nearest"), testing::HasSubstr("do not read"));
   EXPECT_THAT(why_unscheduled("calendar"), testing::HasSubstr("calendar"));
   EXPECT_THAT(why_unscheduled("twice"), testing::HasSubstr("several"));
 
   await_runs("billing:hourly", 1);
   app.send("delete hourly\n");
   ASSERT_TRUE(eventually([&] { return job("billing:hourly")["details"]["gone"] == true; }));
-  EXPECT_THAT(alerts_of("billing:numbered"), testing::ElementsAre("notice"));
+  EXPECT_THAT(alerts_of("billing:nearest"), testing::ElementsAre("notice"));
 }
 
 TEST_F(Quartz, EachExecutionIsARunAndAFiringThatWasStoppedIsNone) {

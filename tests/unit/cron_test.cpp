@@ -99,6 +99,13 @@ TEST(Cron, RefusesAllElse) {
     EXPECT_FALSE(Schedule::parse("@daily", zone)) << zone;
 }
 
+TEST(Cron, AZoneCanBeAnOffset) {
+  EXPECT_EQ(runs("@daily", "2027-01-01", 1, "+05:30").at(0), "2027-01-02T00:00:00+05:30");
+  EXPECT_EQ(runs("@daily", "2027-01-01", 1, "-03:00").at(0), "2027-01-02T00:00:00-03:00");
+  for (const char* zone : {"+25:00", "+05:60", "05:30", "GMT+02:00"})
+    EXPECT_FALSE(Schedule::parse("@daily", zone)) << zone;
+}
+
 struct RandomField {
   std::string text;
   std::set<int> values;

@@ -80,18 +80,19 @@ public final class App {
   }
 
   private static TriggerBuilder<? extends Trigger> cron(String job, String expression) {
-    TimeZone zone = TimeZone.getTimeZone("Europe/Berlin");
+    TimeZone zone = TimeZone.getTimeZone("numbered".equals(job) ? "GMT+05:30" : "Asia/Tokyo");
     return newTrigger().forJob(job).withSchedule(cronSchedule(expression).inTimeZone(zone));
   }
 
   private static void addJobs(Scheduler scheduler) throws SchedulerException {
     for (String name :
-        "burn flaky vetoed locked named numbered calendar twice hourly".split(" ")) {
+        "burn flaky vetoed locked last numbered nearest calendar twice hourly".split(" ")) {
       scheduler.addJob(newJob(Work.class).withIdentity(name).storeDurably().build(), false);
     }
     scheduler.addCalendar("weekdays", new WeeklyCalendar(), false, false);
-    scheduler.scheduleJob(cron("named", "0 0 9 ? * MON").build());
-    scheduler.scheduleJob(cron("numbered", "0 0 9 ? * 2").build());
+    scheduler.scheduleJob(cron("last", "0 0 9 ? * 6L").build());
+    scheduler.scheduleJob(cron("numbered", "0 0 22-2 ? * 6-2 *").build());
+    scheduler.scheduleJob(cron("nearest", "0 0 9 15W * ?").build());
     scheduler.scheduleJob(cron("calendar", "0 0 9 * * ?").modifiedByCalendar("weekdays").build());
     scheduler.scheduleJob(cron("twice", "0 0 9 * * ?").build());
     scheduler.scheduleJob(cron("twice", "0 30 17 * * ?").build());

@@ -77,8 +77,8 @@ final class Declarations {
     } else if (trigger.getFireTimeAfter(now) == null) {
       schedule.addProperty("opaque", "its trigger has ended");
     } else if (trigger instanceof CronTrigger cron) {
-      schedule.addProperty("expression", withoutEveryYear(cron.getCronExpression()));
-      schedule.addProperty("timezone", cron.getTimeZone().toZoneId().getId());
+      schedule.addProperty("expression", CronDialect.expression(cron.getCronExpression()));
+      schedule.addProperty("timezone", CronDialect.zone(cron.getTimeZone()));
       schedule.add("next", fireTimes(trigger, now));
     } else if (trigger instanceof SimpleTrigger simple
         && simple.getRepeatCount() == SimpleTrigger.REPEAT_INDEFINITELY) {
@@ -93,11 +93,6 @@ final class Declarations {
   /** People read it too, so PT1H30M becomes "every 1h30m". */
   private static String every(long millis) {
     return "every " + Duration.ofMillis(millis).toString().substring(2).toLowerCase(Locale.ROOT);
-  }
-
-  /** A seventh field is the year, which the daemon does not read. */
-  private static String withoutEveryYear(String expression) {
-    return expression.strip().replaceFirst("^(\\S+(\\s+\\S+){5})\\s+\\*$", "$1");
   }
 
   private static JsonArray fireTimes(Trigger trigger, Date now) {
