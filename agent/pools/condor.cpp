@@ -90,7 +90,8 @@ void add_slot(const Json& ad, SlotTally& slots) {
   if (!cores) slots.cores_known = false;
   slots.cores += cores.value_or(0);
   // A partitionable slot has the cores that no job has, even when a schedd has claimed it.
-  if (state == "Claimed" && type != "Partitionable") slots.claimed_cores += cores.value_or(0);
+  const bool has_job = state == "Claimed" || state == "Preempting";
+  if (has_job && type != "Partitionable") slots.claimed_cores += cores.value_or(0);
 }
 
 }  // namespace

@@ -85,6 +85,12 @@ TEST(CondorReading, SumsWhatPartitionableSlotsHaveLeft) {
   EXPECT_EQ(reading["machine_domains"], Json::parse(R"({"farm.test": 2})"));
 }
 
+TEST(CondorReading, AJobThatIsBeingEvictedStillHasItsCores) {
+  const Json reading =
+      condor_reading(R"([{"State": "Preempting", "SlotType": "Dynamic", "Cpus": 4}])");
+  EXPECT_EQ(reading["claimed_core_fraction"], 1);
+}
+
 TEST(CondorReading, AnEmptyPoolHasNoFraction) {
   for (const char* output : {"", "\n", "[\n]\n"}) {
     const Json reading = condor_reading(output, output);
