@@ -166,16 +166,15 @@ Result<std::vector<CrontabJob>> read_crontab(const SourceFile& source, const Cro
   Variables variables{{"PATH", "/usr/bin:/bin"}, {"SHELL", "/bin/sh"}};
   std::map<std::string, int> uses;
   std::vector<CrontabJob> jobs;
-  const bool we_run_it = !form.on_unreadable_line;
   for (const CrontabLine& line : lines) {
     if (!line.variable.empty()) {
-      if (we_run_it) TRY(check_variable(line));
+      if (form.we_run_it) TRY(check_variable(line));
       // Cron lets nobody change that one.
       if (line.variable != "LOGNAME") variables[std::string(line.variable)] = line.rest;
       continue;
     }
-    auto read = read_job(line, owner, variables, we_run_it, defaults);
-    if (!read && !we_run_it) {
+    auto read = read_job(line, owner, variables, form.we_run_it, defaults);
+    if (!read && form.on_unreadable_line) {
       form.on_unreadable_line(read.error());
       continue;
     }

@@ -13,8 +13,9 @@ namespace tidemark {
 struct CrontabForm {
   std::string user;
   std::optional<bool> user_column;
-  // Set when Debian's cron runs the jobs, and not we. CRON_TZ then counts for nothing, MAILTO,
-  // SHELL and HOME are cron's affair, and a line that cannot be read is passed here and left out.
+  // If Debian's cron does, CRON_TZ counts for nothing, and MAILTO, SHELL and HOME are its affair.
+  bool we_run_it = true;
+  // If set, a line that cannot be read is passed here and left out.
   std::function<void(const Error&)> on_unreadable_line;
 };
 

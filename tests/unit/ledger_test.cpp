@@ -54,6 +54,16 @@ TEST_F(LedgerTest, TotalsSurvivePruningAndReopening) {
   EXPECT_TRUE(history.state.paused);
 }
 
+TEST_F(LedgerTest, TotalsThatWereStoredWithoutReportedUseAreRead) {
+  EXPECT_TRUE(open().store({run(nightly(), 1)}, {}, {}));
+  EXPECT_TRUE(open().database().run(
+      "UPDATE jobs SET history = json_remove(history, '$.totals.reported', "
+      "'$.totals.last_reported', '$.totals.last.reported', '$.totals.last_measured.reported')"));
+  const JobTotals totals = open().jobs().at(nightly()).totals;
+  EXPECT_EQ(totals.cpu_user, 2);
+  EXPECT_LT(totals.reported.cpu, 0);
+}
+
 TEST_F(LedgerTest, StoringARunAgainChangesNothing) {
   Ledger ledger = open();
   EXPECT_THAT(

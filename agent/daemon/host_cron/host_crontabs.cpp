@@ -74,7 +74,11 @@ bool refresh(HostCrontabs& crontabs, std::size_t most_jobs_a_user) {
       crontab.trouble = error.message;
       log_error("a crontab may have jobs that are not watched: " + error.message);
     };
-    auto lines = read_cron_lines(path, {user, user.empty(), complain}, most_jobs_a_user);
+    const CrontabForm form{.user = user,
+                           .user_column = user.empty(),
+                           .we_run_it = false,
+                           .on_unreadable_line = complain};
+    auto lines = read_cron_lines(path, form, most_jobs_a_user);
     crontab.is_unreadable = !lines;
     if (lines)
       crontab.lines = *std::move(lines);
