@@ -1,6 +1,7 @@
 #include "jobserver/jobserver.h"
 
 #include <algorithm>
+#include <csignal>
 #include <ctime>
 
 #include "accounting/proc/node_counters.h"
@@ -58,9 +59,27 @@ void Jobserver::offer(TokenCount tokens, Bytes memory) {
   holding_back_ = room == 0 && free_slots > 0;
 }
 
+// Ninja starts its next job with the token that it has just handed back, so it is made to wait for
+// our answer. Only our own child is: another's parent, such as a shell or su, may act on a stop.
+void Jobserver::started(pid_t root) {
+  root_ = root;
+  root_is_ninja_ = Procfs().stat(root).value_or(ProcessStat()).name == "ninja";
+  if (root_is_ninja_) tokens_.stop_at_each_write(root);
+}
+
+void Jobserver::stopped(int signal) {
+  if (!root_is_ninja_ || signal != SIGSTOP) return;
+  tokens_.collect();
+  look();
+  kill(root_, SIGCONT);
+}
+
 void Jobserver::update() {
+  if (tokens_.collect() || now() >= next_look_) look();
+}
+
+void Jobserver::look() {
   const Instant began = now();
-  if (!tokens_.collect() && began < next_look_) return;
   const std::clock_t cpu_before = std::clock();
   if (holding_back_) use_.withheld += began - last_look_;
   const auto jobs = sample_jobs(Procfs(), root_);

@@ -25,7 +25,8 @@ class Jobserver final : public Companion {
   static Result<std::unique_ptr<Jobserver>> open(const JobserverOptions& options, Tree& tree,
                                                  const std::optional<User>& user);
 
-  void started(pid_t root) override { root_ = root; }
+  void started(pid_t root) override;
+  void stopped(int signal) override;
   [[nodiscard]] Instant next_update() const override { return next_look_; }
   [[nodiscard]] std::vector<int> wake_fds() const override { return tokens_.wake_fds(); }
   void update() override;
@@ -36,12 +37,14 @@ class Jobserver final : public Companion {
  private:
   Jobserver(JobserverUse use, std::optional<Bytes> job_memory, Tree& tree, TokenPipes tokens);
   void offer(TokenCount tokens, Bytes memory);
+  void look();
 
   JobserverUse use_;
   Tree& tree_;
   TokenPipes tokens_;
   MemoryForecast forecast_;
   pid_t root_ = 0;
+  bool root_is_ninja_ = false;
   std::size_t most_seen_ = 0;
   bool holding_back_ = false;
   Instant last_look_ = now();

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 
 namespace tidemark {
 
@@ -61,6 +62,14 @@ void TokenPipes::offer(TokenCount counted, std::size_t wanted) {
   if (there > wanted) take_back(offers_, there - wanted);
   if (there < wanted && write_all(offers_.get(), std::string(wanted - there, '+')))
     issued_ += wanted - there;
+}
+
+void TokenPipes::stop_at_each_write(pid_t client) {
+  // For reading only, or reads would set it off too.
+  tripwire_ = open_file(fifo_, O_RDONLY | O_NONBLOCK).value_or(Fd());
+  const int fd = tripwire_.get();
+  if (fcntl(fd, F_SETSIG, SIGSTOP) == 0 && fcntl(fd, F_SETOWN, client) == 0)
+    fcntl(fd, F_SETFL, O_NONBLOCK | O_ASYNC);
 }
 
 std::vector<int> TokenPipes::wake_fds() const {

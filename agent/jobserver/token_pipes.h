@@ -38,6 +38,10 @@ class TokenPipes {
   // Readable when a token comes back. Through the FIFO that shows only while none is on offer.
   [[nodiscard]] std::vector<int> wake_fds() const;
 
+  // Has the kernel send that process SIGSTOP within each write to the FIFO. A client that hands a
+  // token back there can then not take it again before we have seen it, however busy the host is.
+  void stop_at_each_write(pid_t client);
+
  private:
   TokenPipes() = default;
   bool take_back(const Fd& from, std::size_t most);
@@ -45,6 +49,7 @@ class TokenPipes {
   std::string fifo_;
   Fd offers_;
   Fd clients_reader_;
+  Fd tripwire_;
   Pipe returns_;
   std::size_t issued_ = 0;  // Taken or on offer.
   bool offering_ = false;

@@ -33,6 +33,7 @@ class Wrapper {
   void relay(int signal, pid_t sender);
   void cancel();
   [[nodiscard]] bool must_stop_too(int signal) const;
+  void root_stopped(int signal);
   void reap();
   WrappedRun finish();
 
@@ -136,12 +137,17 @@ bool Wrapper::must_stop_too(int signal) const {
          (signal == SIGTSTP || group != getpgrp());
 }
 
+void Wrapper::root_stopped(int signal) {
+  if (must_stop_too(signal)) succumb_to(signal);
+  for (Companion* companion : options_.companions) companion->stopped(signal);
+}
+
 void Wrapper::reap() {
   int status = 0;
   rusage usage{};
   for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;) {
     if (WIFSTOPPED(status)) {
-      if (pid == root_ && must_stop_too(WSTOPSIG(status))) succumb_to(WSTOPSIG(status));
+      if (pid == root_) root_stopped(WSTOPSIG(status));
       continue;
     }
     if (meter_ != nullptr) meter_->tree().reaped(pid, status, usage);

@@ -12,6 +12,8 @@ class Companion {
  public:
   virtual ~Companion() = default;
   virtual void started(pid_t /*root*/) {}
+  // The command has been stopped by that signal.
+  virtual void stopped(int /*signal*/) {}
   // It is updated after every wait, and so by this time and when one of these is readable.
   [[nodiscard]] virtual Instant next_update() const = 0;
   [[nodiscard]] virtual std::vector<int> wake_fds() const = 0;

@@ -81,6 +81,26 @@ TEST_F(Build, Ninja) {
   expect_parallel_within_budget(served(ninja + " --quiet"));
 }
 
+// Job a has ninja's own slot, and outgrows the budget while b has the token. So c must wait for a.
+TEST_F(Build, NinjaCannotUseATokenAgainUnasked) {
+  const std::string ninja = new_ninja();
+  NEEDS(!ninja.empty(), "ninja 1.13, or micromamba");
+  scratch.write("build.ninja", R"(rule run
+  command = $job
+build a: run
+  job = dd if=/dev/zero bs=200M count=1 status=none | (head -c1 >/dev/null; touch full; $
+    until [ -e b.done ]; do sleep 0.05; done; sleep 0.5; echo a >>done)
+build b: run
+  job = until [ -e full ]; do sleep 0.05; done; touch b.done
+build c: run
+  job = echo c >>done
+)");
+  EXPECT_EQ(record_of("--jobserver --memory-budget 150M --job-memory 44M -j 2 --timeout 60 -- " +
+                      ninja + " --quiet")["outcome"],
+            "success");
+  EXPECT_EQ(scratch.read("done"), "a\nc\n");
+}
+
 TEST_F(Build, NinjaInsideMakeBehindAScript) {
   const std::string ninja = new_ninja();
   NEEDS(!ninja.empty(), "ninja 1.13, or micromamba");
