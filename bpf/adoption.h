@@ -23,7 +23,8 @@ VERIFIED_ONCE int adopt_space(__u64 mm, __u32 owner, __u32 handle, __s64 held) {
   else
     found_family(space, held);
   introduce_space(mm, 0, handle, held);
-  return poll_silent_gauges(mm);
+  poll_silent_gauges(space, mm);
+  return 0;
 }
 
 static __always_inline bool is_exiting(struct task_struct *task) {

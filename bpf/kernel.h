@@ -28,9 +28,17 @@ static __always_inline bool is_swap_cache(int item) {
          item == STAT(NR_SWAPCACHE);
 }
 
+/* From 5.11 the current task comes typed, and a field of it costs no call. */
+#define CURRENT(field)                                                         \
+  (bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_get_current_task_btf) \
+       ? bpf_get_current_task_btf()->field                                     \
+       : ({                                                                    \
+           struct task_struct *self = current_task();                          \
+           BPF_CORE_READ(self, field);                                         \
+         }))
+
 static __always_inline bool is_reclaiming(void) {
-  struct task_struct *task = current_task();
-  return BPF_CORE_READ(task, flags) & PF_MEMALLOC;
+  return CURRENT(flags) & PF_MEMALLOC;
 }
 
 static __always_inline bool is_in_exec(void) {
@@ -39,8 +47,7 @@ static __always_inline bool is_in_exec(void) {
 }
 
 static __always_inline __u64 current_mm(void) {
-  struct task_struct *task = current_task();
-  return (__u64)BPF_CORE_READ(task, mm);
+  return address_of(CURRENT(mm));
 }
 
 static __always_inline __s64 read_s64(__u64 address) {

@@ -99,6 +99,6 @@ static __always_inline void rss_changed(struct space *space, struct cpu_state *c
     pages -= taken_back;
   }
   change_space_quickly(space, mm, counter, pages);
-  if (flushed || pages < 0) poll_silent_gauges(mm);
-  if (pages <= 0) drop_space_if_empty(mm);
+  if (flushed || pages < 0) poll_silent_gauges(space, mm);
+  if (pages <= 0) drop_space_if_empty(space, mm);
 }

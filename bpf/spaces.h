@@ -18,29 +18,20 @@ static __always_inline void credit_space(struct space *space, __u64 gauge, __s64
   if (pages) ADD(AT(space->pages, gauge), pages);
 }
 
-VERIFIED_ONCE int credit_space_at(__u64 mm, __u64 gauge, __s64 pages, __s64 memory) {
-  struct space *space = find_space(mm);
-  if (space) credit_space(space, gauge, pages, memory);
-  return 0;
-}
-
-VERIFIED_ONCE int note_own_peaks(__u64 mm) {
-  struct space *space = find_space(mm);
-  if (!space) return 0;
+static __always_inline void note_own_peaks(struct space *space) {
   __s64 rss = tm_resident(space->pages);
   RAISE(space->history.peak_rss, rss);
   RAISE(space->history.peak_held, space_held(space));
   FOR_EACH_TREE (i, space->history.trees)
     note_mappings(space->history.trees.handles[i], rss, space->pages[TM_FILE],
                   space->pages[TM_SHMEM]);
-  return 0;
 }
 
 /* Pages that other members gave up before the newest peak were this one's at that peak. */
 VERIFIED_ONCE int take_over_pages(__u64 mm, __u64 falling) {
   struct space *space = find_space(mm);
   struct family *family = space ? find_family(space) : NULL;
-  if (!family || family->uncharged <= 0) return 0;
+  if (!family) return 0;
   if (falling) record_peaks(space->history.trees.handles[0]);
   __u32 peak = newest_peak(space);
   if (family->uncharged_since_peak != peak && space->history.shares[0].peak != peak)
@@ -48,26 +39,19 @@ VERIFIED_ONCE int take_over_pages(__u64 mm, __u64 falling) {
   return 0;
 }
 
-VERIFIED_ONCE int resize_in_family(__u64 mm, __u64 gauge, __s64 pages) {
-  struct space *space = find_space(mm);
-  struct family *family = space ? find_family(space) : NULL;
-  if (!family) return 0;
-  if (pages > 0 && family->uncharged > 0) take_over_pages(mm, false);
-  __s64 step = resize_family(family, space, mm, gauge, pages);
-  credit_space_at(mm, gauge, pages, step);
-  if (step) ADD(space->charge, step);
-  settle_charge(space, family, 0);
-  return 0;
-}
-
 VERIFIED_ONCE int change_space(__u64 mm, __u64 gauge, __s64 pages) {
   struct space *space = pages ? find_space(mm) : NULL;
   if (!space) return 0;
-  if (space->in_family && (pages < 0 || !is_size(gauge))) take_over_pages(mm, pages < 0);
-  if (pages < 0) note_own_peaks(mm);
-  if (!is_size(gauge)) return credit_space_at(mm, gauge, pages, 0);
-  return space->in_family ? resize_in_family(mm, gauge, pages)
-                          : credit_space_at(mm, gauge, pages, pages);
+  struct family *family = find_family(space);
+  if (family && family->uncharged > 0) take_over_pages(mm, pages < 0);
+  if (pages < 0) note_own_peaks(space);
+  __s64 memory = 0;
+  if (is_size(gauge)) memory = family ? resize_family(family, space, mm, gauge, pages) : pages;
+  credit_space(space, gauge, pages, memory);
+  if (!family || !is_size(gauge)) return 0;
+  if (memory) ADD(space->charge, memory);
+  settle_charge(space, family, 0);
+  return 0;
 }
 
 /* The same, for what nearly every event is: a page fault in a process that shares nothing. */
@@ -80,16 +64,12 @@ static __always_inline void change_space_quickly(struct space *space, __u64 mm, 
 }
 
 /* Page tables and hugetlb pages fire no event of their own. */
-VERIFIED_ONCE int poll_silent_gauges(__u64 mm) {
-  struct space *space = find_space(mm);
-  if (!space) return 0;
-  __s64 tables = mm_page_tables(mm) - space->pages[TM_PAGE_TABLES];
-  if (tables) credit_space_at(mm, TM_PAGE_TABLES, tables, 0);
+static __always_inline void poll_silent_gauges(struct space *space, __u64 mm) {
+  change_space(mm, TM_PAGE_TABLES, mm_page_tables(mm) - space->pages[TM_PAGE_TABLES]);
   __s64 huge = mm_hugetlb_pages(mm) - space->pages[TM_HUGETLB];
-  if (!huge) return 0;
-  credit_space_at(mm, TM_HUGETLB, huge, 0);
+  if (!huge) return;
+  change_space(mm, TM_HUGETLB, huge);
   doubt_trees(&space->history.trees, TM_DOUBT_HUGETLB);
-  return 0;
 }
 
 /* Takes whatever is left of a space out of its trees, and forgets it. */
@@ -98,7 +78,7 @@ VERIFIED_ONCE int drop_space(__u64 mm) {
   if (!space) return 0;
   FOR_EACH (gauge, TM_GAUGES) change_space(mm, gauge, -space->pages[gauge]);
   struct family *family = find_family(space);
-  if (family) credit_space_at(mm, TM_ANON, 0, leave_family(family, space));
+  if (family) credit_space(space, TM_ANON, 0, leave_family(family, space));
   struct tm_space_end end = {event_header(TM_SPACE_END, space->owner, space->history.trees),
                              space->history};
   bpf_map_delete_elem(&spaces, &mm);
@@ -107,9 +87,8 @@ VERIFIED_ONCE int drop_space(__u64 mm) {
 }
 
 /* The kernel reuses an mm_struct at once, so a space goes as soon as it is unused and empty. */
-VERIFIED_ONCE int drop_space_if_empty(__u64 mm) {
-  struct space *space = find_space(mm);
-  if (!space || !mm_is_unused(mm)) return 0;
+static __always_inline void drop_space_if_empty(struct space *space, __u64 mm) {
+  if (!mm_is_unused(mm)) return;
   __u64 task = bpf_get_current_task();
   if (!space->torn_down_by) space->torn_down_by = task;
   /* Before 6.2 every thread has flushed its cache by now, whatever was last seen in it. */
@@ -117,7 +96,6 @@ VERIFIED_ONCE int drop_space_if_empty(__u64 mm) {
   if (space->torn_down_by == task &&
       !(pages[TM_FILE] | pages[TM_ANON] | pages[TM_SWAP] | pages[TM_SHMEM]))
     drop_space(mm);
-  return 0;
 }
 
 /* An empty record that belongs to no tree yet, so that events pass it by. */

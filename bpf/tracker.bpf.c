@@ -90,17 +90,22 @@ int BPF_PROG(on_file_shrinks, void *folio) {
   return 0;
 }
 
+static __always_inline void before_unmapping(__u64 mm) {
+  struct space *space = find_space(mm);
+  if (space) poll_silent_gauges(space, mm);
+}
+
 /* Loaded only on hosts with huge pages to give: every unmapping takes this lock first. */
 SEC("tp_btf/mmap_lock_start_locking")
 int BPF_PROG(on_mmap_lock, struct mm_struct *mm) {
-  poll_silent_gauges(address_of(mm));
+  before_unmapping(address_of(mm));
   return 0;
 }
 
 /* For 5.10, which lacks that tracepoint. */
 SEC("fentry/__unmap_hugepage_range")
 int BPF_PROG(on_huge_unmap, struct mmu_gather *unmapping) {
-  poll_silent_gauges(address_of(unmapping->mm));
+  before_unmapping(address_of(unmapping->mm));
   return 0;
 }
 
