@@ -32,12 +32,12 @@ Result<Command> prepare(const ShimOrders& orders) {
   variables.merge(TRY(read_env_file(orders.env_file, user)));
   variables.insert(
       {{"PATH", kPath}, {"SHELL", "/bin/sh"}, {"HOME", home}, {"USER", login}, {"LOGNAME", login}});
-  setenv("PATH", variables["PATH"].c_str(), 1);  // It is in ours that exec looks.
 
   Command command{.arguments = orders.command,
                   .user = user,
                   .signal_mask = sigset_t{},
                   .environment = std::vector<std::string>(),
+                  .search_path = variables["PATH"],
                   .directory = orders.directory,
                   .own_session = true};
   if (command.directory.empty()) command.directory = access(home.c_str(), F_OK) == 0 ? home : "/";

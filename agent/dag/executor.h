@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -78,6 +79,10 @@ class TaskExecutor {
 
   // If not, admission goes by grants alone.
   [[nodiscard]] virtual bool is_local() const { return false; }
+  // For tasks that end within milliseconds. Calls `step` whenever one may have ended, and every few
+  // milliseconds, until it gives false; or returns at once if it has no quicker way than a wait.
+  // The calls come from several threads, and overlap only while one of them is within start().
+  virtual void sprint(const std::function<bool()>& /*step*/) {}
   // What a running task holds now.
   virtual Bytes memory_in_use(std::size_t /*task*/) { return 0; }
   // Sends a signal to all that tasks have running, also to what finished ones have left behind.

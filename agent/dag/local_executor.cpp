@@ -9,6 +9,7 @@
 #include <set>
 
 #include "accounting/proc/procfs.h"
+#include "dag/lanes.h"
 #include "dag/task_environment.h"
 #include "dag/task_output.h"
 #include "dag/task_trees.h"
@@ -22,6 +23,8 @@ constexpr Amount kFewestAtOnce = 180;  // For tasks that take no CPU. They fit i
 constexpr Amount kMostAtOnce = 2048;
 constexpr Count kDescriptorsATask = 5;
 constexpr Count kOtherDescriptors = 120;
+constexpr Amount kMostLanes = 16;
+constexpr Seconds kLongestRound{0.01};
 
 struct LocalTask {
   const TaskConfig* config = nullptr;
@@ -30,19 +33,41 @@ struct LocalTask {
   RunRecord record;
   Instant started;
   pid_t root = 0;
-  std::optional<LimitKeeper> limits;
+  std::optional<LimitKeeper> limits;  // From when it has been spawned.
   std::optional<int> wait_status;
   bool cancelled = false;
+  bool killed = false;
 
   [[nodiscard]] bool done() const {
     return wait_status && !(limits->ending() && limits->still_ending(now()));
   }
+
+  void pass_on_cancel() {
+    if (cancelled && limits) killed ? limits->kill(now()) : limits->cancel(now());
+  }
+};
+
+struct Reaped {
+  pid_t pid;
+  int status;
+  rusage usage;
 };
 
 // One that is not monitored is followed all the same, or it could not be ended whole.
 SeriesOptions series_for(const Monitoring& monitoring) {
   return monitoring.enabled ? SeriesOptions{monitoring.interval, monitoring.history}
                             : SeriesOptions{Seconds(3600), 0};
+}
+
+// Until one of `children` has ended, or `fd` is readable.
+void await_any(const std::vector<pid_t>& children, int fd, Instant deadline) {
+  std::vector<Fd> processes;
+  std::vector fds{fd};
+  for (const pid_t child : children) {
+    fds.push_back(processes.emplace_back(open_pidfd(child)).get());
+    if (!processes.back() && errno == ESRCH) return;
+  }
+  wait_readable(fds, deadline);
 }
 
 class LocalExecutor final : public TaskExecutor {
@@ -68,7 +93,8 @@ class LocalExecutor final : public TaskExecutor {
   void cancel(std::size_t index, bool at_once) override {
     LocalTask& task = tasks_.at(index);
     task.cancelled = true;
-    at_once ? task.limits->kill(now()) : task.limits->cancel(now());
+    task.killed |= at_once;
+    task.pass_on_cancel();
   }
 
   void end_stray(std::string_view handle) override {
@@ -84,7 +110,7 @@ class LocalExecutor final : public TaskExecutor {
   [[nodiscard]] Instant next_update() const override {
     Instant next = Instant::max();
     for (const auto& [index, task] : tasks_)
-      next = std::min({next, task.meter.next_update(), task.limits->next_check()});
+      if (task.limits) next = std::min({next, task.meter.next_update(), task.limits->next_check()});
     return next;
   }
 
@@ -94,13 +120,16 @@ class LocalExecutor final : public TaskExecutor {
     return tasks_.at(task).meter.tree().memory_now();
   }
 
+  void sprint(const std::function<bool()>& step) override;
   void signal_all(int signal) override;
 
  private:
   Result<Command> command_for(Launch& launch, const std::string& mark);
   Status begin(Launch& launch, TaskEvents& events);
+  void follow(LocalTask& task, const Child& child, const Launch& launch);
+  void await_roots();
   void reap();
-  void take_status(pid_t pid, int status, const rusage& usage);
+  bool take_status(const Reaped& child);
   void finish(std::size_t index, LocalTask& task, Instant time, TaskEvents& events);
 
   LocalOptions options_;
@@ -113,19 +142,22 @@ class LocalExecutor final : public TaskExecutor {
   std::vector<pid_t> strangers_;  // This process, and any that it had started before.
   std::map<std::size_t, LocalTask> tasks_;
   Count launches_ = 0;
+  Lanes lanes_;
+  std::set<pid_t> awaited_;  // The roots that a lane is waiting for.
+  std::size_t spawning_ = 0;
+  std::vector<Reaped> reaped_;  // Any of them may be a root whose spawn has not returned yet.
 };
 
 Result<Command> LocalExecutor::command_for(Launch& launch, const std::string& mark) {
   const JobConfig& job = *launch.config->options;
   launch.variables["TIDEMARK_TREE"] = mark;
   const Variables own = TRY(own_variables(launch, options_.user));
-  // It is in our own PATH that exec looks.
-  const Variables& with_path = own.contains("PATH") ? own : inherited_;
-  with_path.contains("PATH") ? setenv("PATH", with_path.at("PATH").c_str(), 1) : unsetenv("PATH");
+  const auto path = own.find("PATH");
   return Command{.arguments = launch.config->command,
                  .user = options_.user,
                  .signal_mask = options_.signal_mask,
                  .environment = environment_entries(own, inherited_, std::move(spare_entries_)),
+                 .search_path = path == own.end() ? std::nullopt : std::optional(path->second),
                  .directory = job.working_directory,
                  .own_group = true};
 }
@@ -136,56 +168,102 @@ Status LocalExecutor::begin(Launch& launch, TaskEvents& events) {
   Command command = TRY(command_for(launch, mark));
   auto tree =
       TRY(trees_.open_tree({.memory_limit = launch.memory_limit, .mark = "TIDEMARK_TREE=" + mark}));
-  LocalTask task{launch.config, Meter(std::move(tree), series_for(job.monitoring)),
-                 TRY(output_.begin(launch.task, job.max_output))};
-  command.descriptors = {nothing_.get(), task.output->captures[0].writer(),
-                         task.output->captures[1].writer()};
+  TaskOutput::Streams* output = TRY(output_.begin(launch.task, job.max_output));
+  command.descriptors = {nothing_.get(), output->captures[0].writer(),
+                         output->captures[1].writer()};
+  LocalTask& task =
+      tasks_
+          .emplace(
+              launch.task,
+              LocalTask{launch.config, Meter(std::move(tree), series_for(job.monitoring)), output})
+          .first->second;
   task.meter.tree().expect_root();
   task.record = {.command = command.arguments, .started_at = std::chrono::system_clock::now()};
   task.started = now();
-  const auto child = spawn(command);
+  Result<Child> child;
+  ++spawning_;
+  lanes_.aside([&] { child = spawn(command); });
+  --spawning_;
   if (command.environment) spare_entries_ = *std::move(command.environment);
   if (!child) {
-    output_.end(*task.output, true, events);
+    output_.end(*output, true, events);
+    tasks_.erase(launch.task);
     return tl::unexpected(child.error());
   }
-  task.root = child->pid;
+  follow(task, *child, launch);
+  events.launched(launch.task, stray_handle(child->pid), child->pid);
+  return {};
+}
+
+void LocalExecutor::follow(LocalTask& task, const Child& child, const Launch& launch) {
+  const JobConfig& job = *launch.config->options;
+  task.root = child.pid;
   task.meter.tree().spawned(task.root);
-  if (child->exec_error) task.record.error = child->exec_error->message;
+  if (child.exec_error) task.record.error = child.exec_error->message;
   task.meter.start(task.started);
   if (const Amount slots = amount_of(launch.grant, kCpuSlots); slots > 0)
     task.meter.grant(static_cast<double>(slots));
   task.limits.emplace(task.meter.tree(),
                       Limits{.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
                       task.started);
-  tasks_.emplace(launch.task, std::move(task));
-  events.launched(launch.task, stray_handle(child->pid), child->pid);
-  return {};
+  task.pass_on_cancel();
 }
 
-void LocalExecutor::take_status(pid_t pid, int status, const rusage& usage) {
+// One thread is blocked for as long as a child takes to reach exec, while the next slot that comes
+// free stands idle. With a lane for each slot, a task's end wakes a thread on the CPU that it has
+// just left, and that thread starts the next task there.
+void LocalExecutor::sprint(const std::function<bool()>& step) {
+  if (options_.cpu_slots < 2 || !trees_.has_own_hooks()) return;
+  lanes_.run(std::min(options_.cpu_slots, kMostLanes), [&] {
+    if (!step()) return false;
+    await_roots();
+    return true;
+  });
+}
+
+// Waits for those that no other lane does, or leaves all but one of them to a lane that is parked.
+void LocalExecutor::await_roots() {
+  const Instant deadline = std::min<Instant>(next_update(), now() + kLongestRound);
+  std::vector<pid_t> roots;
+  for (const auto& [index, task] : tasks_)
+    if (task.limits && !task.wait_status && !awaited_.contains(task.root))
+      roots.push_back(task.root);
+  if (roots.empty()) return lanes_.park(deadline);
+  if (roots.size() > 1 && lanes_.any_parked()) {
+    roots.resize(1);
+    lanes_.unpark_one();
+  }
+  awaited_.insert(roots.begin(), roots.end());
+  lanes_.aside([&] { await_any(roots, output_.wake_fd(), deadline); });
+  for (const pid_t root : roots) awaited_.erase(root);
+}
+
+// Says whether it is known whose child this is.
+bool LocalExecutor::take_status(const Reaped& child) {
+  const auto [pid, status, usage] = child;
   const auto rooted = std::ranges::find(tasks_, pid, [](const auto& entry) {
     return entry.second.wait_status ? 0 : entry.second.root;
   });
-  if (WIFSTOPPED(status)) {
-    // It would wait for ever, as one of several that cannot have the terminal.
-    if (rooted == tasks_.end() || (WSTOPSIG(status) != SIGTTIN && WSTOPSIG(status) != SIGTTOU))
-      return;
-    rooted->second.record.error = "it tried to use the terminal, which tasks cannot";
-    rooted->second.limits->kill(now());
-  } else if (rooted != tasks_.end()) {
+  if (rooted == tasks_.end()) {
+    if (spawning_ > 0) return false;
+    if (!WIFSTOPPED(status))
+      for (auto& [index, task] : tasks_) task.meter.tree().reaped(pid, status, usage);
+  } else if (!WIFSTOPPED(status)) {
     rooted->second.wait_status = status;
     rooted->second.meter.tree().reaped(pid, status, usage);
-  } else {
-    for (auto& [index, task] : tasks_) task.meter.tree().reaped(pid, status, usage);
+  } else if (WSTOPSIG(status) == SIGTTIN || WSTOPSIG(status) == SIGTTOU) {
+    // It would wait for ever, as one of several that cannot have the terminal.
+    rooted->second.record.error = "it tried to use the terminal, which tasks cannot";
+    rooted->second.limits->kill(now());
   }
+  return true;
 }
 
 void LocalExecutor::reap() {
-  int status = 0;
-  rusage usage{};
-  for (pid_t pid = 0; (pid = wait4(-1, &status, WNOHANG | WUNTRACED, &usage)) > 0;)
-    take_status(pid, status, usage);
+  for (Reaped child{};
+       (child.pid = wait4(-1, &child.status, WNOHANG | WUNTRACED, &child.usage)) > 0;)
+    reaped_.push_back(child);
+  std::erase_if(reaped_, [this](const Reaped& child) { return take_status(child); });
 }
 
 void LocalExecutor::update(TaskEvents& events) {
@@ -193,11 +271,12 @@ void LocalExecutor::update(TaskEvents& events) {
   output_.update(events);
   const Instant time = now();
   for (auto entry = tasks_.begin(); entry != tasks_.end();) {
-    LocalTask& task = entry->second;
+    const auto current = entry++;
+    LocalTask& task = current->second;
+    if (!task.limits) continue;
     task.meter.update(time);
     // A command that has ended by itself was not too slow, however late we come to see it.
     if (!task.done() || task.meter.tree().over_memory_limit()) task.limits->check(time);
-    const auto current = entry++;
     if (!task.done()) continue;
     finish(current->first, task, time, events);
     tasks_.erase(current);

@@ -33,6 +33,7 @@ Runner::Runner(DagRun& run, TaskExecutor& executor, std::vector<RunListener*> li
 
 void Runner::run(SignalInbox& signals) {
   while (true) {
+    if (may_sprint()) sprint(signals);
     while (const auto signal = signals.take()) take_signal(signal->number);
     advance();
     if (dispatcher_.finished()) break;
@@ -41,6 +42,24 @@ void Runner::run(SignalInbox& signals) {
   if (cancelling_) executor_.signal_all(SIGKILL);
   run_.duration = run_.elapsed();
   for (RunListener* listener : listeners_) listener->finished();
+}
+
+// A sprint would be slow to hear the daemon's grants.
+bool Runner::may_sprint() const {
+  return run_.is_brisk && now() - lap_began_ < kBriskLap && run_.grants.wake_fd() < 0 &&
+         !dispatcher_.finished();
+}
+
+// A signal ends it, since a task that is being started would miss what is passed on.
+void Runner::sprint(SignalInbox& signals) {
+  std::optional<Signal> signal;
+  executor_.sprint([&] {
+    while (!signal && (signal = signals.take()))
+      if (signal->number == SIGCHLD) signal.reset();
+    if (!signal) advance();
+    return !signal && may_sprint();
+  });
+  if (signal) take_signal(signal->number);
 }
 
 void Runner::wait(const SignalInbox& signals) {

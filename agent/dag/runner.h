@@ -31,6 +31,8 @@ class Runner final : private TaskEvents {
     bool evicted = false;
   };
 
+  [[nodiscard]] bool may_sprint() const;
+  void sprint(SignalInbox& signals);
   void wait(const SignalInbox& signals);
   void take_signal(int signal);
   [[nodiscard]] Instant deadline() const;

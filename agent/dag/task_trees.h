@@ -16,6 +16,9 @@ class TaskTrees {
   // The next child of this thread may become its root from the moment that it is open.
   Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options);
 
+  // If so, any thread may open a tree and start its root.
+  [[nodiscard]] bool has_own_hooks() const { return own_ && choice_ != SourceChoice::proc; }
+
  private:
   TaskTrees(SourceChoice choice, std::string socket)
       : choice_(choice), socket_(std::move(socket)) {}

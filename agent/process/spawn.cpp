@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <sstream>
 
 #include "base/files.h"
 
@@ -42,6 +43,37 @@ std::vector<std::string> environment_for(const User& user) {
   return variables;
 }
 
+// The files to try in turn, or else the one name that execvpe is to look for in our own PATH.
+std::vector<std::string> places_of_program(const Command& command) {
+  const std::string& name = command.arguments.front();
+  if (!command.search_path || name.empty() || name.find('/') != std::string::npos) return {name};
+  std::vector<std::string> places;
+  std::istringstream folders(*command.search_path + ':');
+  for (std::string folder; std::getline(folders, folder, ':');)
+    places.push_back(fmt::format("{}/{}", folder.empty() ? "." : folder, name));
+  return places;
+}
+
+// What exec is given, made ready before the fork.
+struct Image {
+  std::vector<std::string> places;
+  std::vector<char*> arguments;
+  char* const* environment;
+};
+
+// Returns only if no place would do, with the reason in errno.
+void exec(const Image& image) {
+  int reason = ENOENT;
+  for (const std::string& place : image.places) {
+    execvpe(place.c_str(), image.arguments.data(), image.environment);
+    if (errno == EACCES)
+      reason = errno;
+    else if (errno != ENOENT && (errno != ENOTDIR || image.places.size() == 1))
+      return;
+  }
+  errno = reason;
+}
+
 // Any that is in the way is first copied above them all, so that none is overwritten before its
 // turn.
 bool place_descriptors(const std::vector<int>& sources, int& mishaps) {
@@ -70,11 +102,10 @@ bool prepare_child(const Command& command) {
 
 // May share the parent's memory, so it only makes system calls. A mishap goes into the pipe, if
 // there is one, and else is left in that memory.
-[[noreturn]] void become(const Command& command, char* const* arguments, char* const* environment,
-                         int mishaps, Mishap& mishap) {
+[[noreturn]] void become(const Command& command, const Image& image, int mishaps, Mishap& mishap) {
   int status = kOwnErrorStatus;
   if (place_descriptors(command.descriptors, mishaps) && prepare_child(command)) {
-    execvpe(arguments[0], arguments, environment);
+    exec(image);
     status = errno == ENOENT ? kNotFoundStatus : kNotExecutableStatus;
   }
   mishap = {status, errno};
@@ -83,11 +114,11 @@ bool prepare_child(const Command& command) {
 }
 
 // On its own, so that the child of vfork can spoil nothing that the caller keeps in registers.
-[[gnu::noinline]] pid_t start(const Command& command, char* const* arguments,
-                              char* const* environment, int mishaps, Mishap& mishap) {
+[[gnu::noinline]] pid_t start(const Command& command, const Image& image, int mishaps,
+                              Mishap& mishap) {
   // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions): posix_spawn cannot do all of this.
   const pid_t pid = mishaps >= 0 ? fork() : vfork();
-  if (pid == 0) become(command, arguments, environment, mishaps, mishap);
+  if (pid == 0) become(command, image, mishaps, mishap);
   // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
   asm volatile("" : : "r"(&mishap) : "memory");  // No compiler expects what never returns to write.
   return pid;
@@ -104,9 +135,10 @@ Result<Child> spawn(const Command& command) {
   // Another user's process must never run in our memory.
   if (command.user || command.needs_own_maxrss) mishaps = TRY(open_pipe());
   Mishap mishap{};
-  const pid_t pid =
-      start(command, c_strings(command.arguments).data(),
-            variables ? c_strings(*variables).data() : environ, mishaps.writer.get(), mishap);
+  const auto entries = variables ? c_strings(*variables) : std::vector<char*>();
+  const Image image{places_of_program(command), c_strings(command.arguments),
+                    variables ? entries.data() : environ};
+  const pid_t pid = start(command, image, mishaps.writer.get(), mishap);
   if (pid < 0) return fail_errno("cannot start {}", command.arguments.front());
 
   mishaps.writer = {};

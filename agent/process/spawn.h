@@ -21,7 +21,8 @@ struct Command {
   bool ignores_sigchld = false;
   std::vector<int> descriptors;  // To be its 0, 1, 2 and so on. With -1 it inherits that one.
   std::optional<std::vector<std::string>> environment;
-  std::string directory;  // Entered with its own rights.
+  std::optional<std::string> search_path;  // In place of our own PATH.
+  std::string directory;                   // Entered with its own rights.
   bool own_session = false;
   bool own_group = false;
   // Sharing our memory until exec is quicker, but leaves our peak in the child's ru_maxrss.
@@ -37,7 +38,7 @@ struct Child {
 
 inline constexpr int kOwnErrorStatus = 125;
 
-// Returns once the child has called exec.
+// Returns once the child has called exec. Several threads may call it at once.
 Result<Child> spawn(const Command& command);
 
 // Runs a helper to its end. Gives its stdout, if it succeeded.

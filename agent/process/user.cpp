@@ -1,6 +1,7 @@
 #include "process/user.h"
 
 #include <grp.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -67,21 +68,24 @@ Result<std::optional<User>> sudo_caller() {
   return user;
 }
 
+// The C library would change every thread, and one that is starting a command needs its rights.
 Result<ActingAs> ActingAs::begin(const std::optional<User>& user) {
   ActingAs acting;
   if (!user) return acting;
   std::vector<gid_t> groups(getgroups(0, nullptr));
   groups.resize(getgroups(static_cast<int>(groups.size()), groups.data()));
   acting.own_ = {.uid = geteuid(), .gid = getegid(), .groups = std::move(groups)};
-  if (setgroups(user->groups.size(), user->groups.data()) != 0 || setegid(user->gid) != 0 ||
-      seteuid(user->uid) != 0)
+  if (syscall(SYS_setgroups, user->groups.size(), user->groups.data()) != 0 ||
+      syscall(SYS_setresgid, -1, user->gid, -1) != 0 ||
+      syscall(SYS_setresuid, -1, user->uid, -1) != 0)
     return fail_errno("cannot act as {}", user->name);
   return acting;
 }
 
 ActingAs::~ActingAs() {
-  if (own_ && seteuid(own_->uid) == 0 && setegid(own_->gid) == 0)
-    setgroups(own_->groups.size(), own_->groups.data());
+  if (own_ && syscall(SYS_setresuid, -1, own_->uid, -1) == 0 &&
+      syscall(SYS_setresgid, -1, own_->gid, -1) == 0)
+    syscall(SYS_setgroups, own_->groups.size(), own_->groups.data());
 }
 
 }  // namespace tidemark

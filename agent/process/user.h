@@ -26,7 +26,7 @@ Result<gid_t> find_group(const std::string& name);
 // Who called sudo to run this program. Inside a root shell or script, root is who runs it.
 Result<std::optional<User>> sudo_caller();
 
-// While it lives, this process opens files with the rights of `user`, if there is one.
+// While it lives, this thread opens files with the rights of `user`, if there is one.
 class ActingAs {
  public:
   static Result<ActingAs> begin(const std::optional<User>& user);

@@ -212,6 +212,44 @@ TEST_F(DagRunning, AFloodOfTinyTasksIsJournalledAndToldInFull) {
   for (const std::string& id : ids) EXPECT_EQ(done["tasks"][id]["resumed"], true) << id;
 }
 
+// Several threads start such tasks, and any may reap one before its own has seen it start.
+TEST_F(DagRunning, InAFloodEachTaskKeepsItsOwnPathOutputAndStatus) {
+  constexpr int kTasks = 600;
+  std::filesystem::create_directories(scratch.path() / "yes");
+  std::filesystem::create_directories(scratch.path() / "no");
+  std::filesystem::create_symlink("/bin/echo", scratch.path() / "yes/answer");
+  std::filesystem::create_symlink("/bin/false", scratch.path() / "no/answer");
+  const std::array<const char*, 3> paths{"nowhere:yes", "no:yes", "nowhere"};
+  std::string yaml = "failFast: false\npool: {cpu_slots: 3}\ntasks:\n";
+  for (int i = 0; i < kTasks; ++i)
+    yaml += fmt::format("- {{id: t{0}, command: [answer, t{0}], environment: {{PATH: '{1}'}}}}\n",
+                        i, paths.at(i % 3));
+  write_dag(yaml);
+  const Finished done = shell(documented() + " 2>progress");
+  const Json tasks = document()["tasks"];
+  const std::array statuses{0, 1, 127};
+  std::vector<std::string> answers;
+  for (int i = 0; i < kTasks; ++i) {
+    const std::string id = fmt::format("t{}", i);
+    EXPECT_EQ(tasks[id]["exit_code"], statuses.at(i % 3)) << id;
+    if (i % 3 == 0) answers.push_back(id);
+  }
+  EXPECT_THAT(split(done.out), testing::UnorderedElementsAreArray(answers));
+}
+
+TEST_F(DagRunning, CtrlCEndsAFlood) {
+  std::string yaml =
+      "pool: {cpu_slots: 3}\ndefaults: {onFailure: {retry: {maximumRetries: -1, initialDelay: "
+      "0}}}\ntasks:\n";
+  for (int i = 0; i < 3; ++i) yaml += fmt::format("- {{id: t{}, command: /bin/false}}\n", i);
+  write_dag(yaml);
+  Running flood = start(documented() + " 2>progress");
+  EXPECT_TRUE(eventually([&] { return to_number(trim(shell("wc -l <progress").out)) > 300; }));
+  kill(flood.pid(), SIGINT);
+  flood.finish();
+  EXPECT_EQ(document()["state"], "cancelled");
+}
+
 TEST_F(DagRunning, RunsWithNowhereToKeepItsState) {
   write_dag("tasks: [{id: a, command: 'true'}]");
   const Json done = run("--state-folder dag.yaml/state");

@@ -12,17 +12,20 @@
 namespace tidemark::test {
 namespace {
 
-// Ends its tasks in any order and in any way, and checks each start.
-class ArbitraryExecutor final : public TaskExecutor {
+class PretendExecutor : public TaskExecutor {
  public:
-  explicit ArbitraryExecutor(const Workload& work) : work_(work) {}
-
   [[nodiscard]] std::size_t most_at_once() const override { return 100; }
   [[nodiscard]] bool is_local() const override { return true; }
   void cancel(std::size_t /*task*/, bool /*at_once*/) override {}
   void end_stray(std::string_view /*handle*/) override {}
   void add_wake_fds(std::vector<int>& /*fds*/) override {}
   [[nodiscard]] Instant next_update() const override { return Instant::max(); }
+};
+
+// Ends its tasks in any order and in any way, and checks each start.
+class ArbitraryExecutor final : public PretendExecutor {
+ public:
+  explicit ArbitraryExecutor(const Workload& work) : work_(work) {}
 
   void start(Launch launch, TaskEvents& /*events*/) override {
     const auto task = static_cast<TaskIndex>(launch.task);
@@ -89,14 +92,8 @@ TEST(DagRunner, BreaksNoCapacityAndNoDependencyAndComesToAnEnd) {
 }
 
 // Each of its tasks holds 110 MiB until it is told to end.
-class HoldingExecutor final : public TaskExecutor {
+class HoldingExecutor final : public PretendExecutor {
  public:
-  [[nodiscard]] std::size_t most_at_once() const override { return 100; }
-  [[nodiscard]] bool is_local() const override { return true; }
-  void cancel(std::size_t /*task*/, bool /*at_once*/) override {}
-  void end_stray(std::string_view /*handle*/) override {}
-  void add_wake_fds(std::vector<int>& /*fds*/) override {}
-  [[nodiscard]] Instant next_update() const override { return Instant::max(); }
   Bytes memory_in_use(std::size_t /*task*/) override { return 110 * kMiB; }
   void start(Launch launch, TaskEvents& /*events*/) override { started.push_back(launch); }
   void update(TaskEvents& events) override {
