@@ -93,6 +93,18 @@ class Isolation : public DaemonTest {
     return shell(command).out;
   }
 
+  // A route, as it asks about that job.
+  [[nodiscard]] std::string path_for(const std::string& pattern, const std::string& name) const {
+    std::string path;
+    for (const auto part : split(pattern, "/")) {
+      const std::string argument = part.starts_with("{run") ? finished(name) : name;
+      path += '/' + (part.starts_with('{') ? argument : std::string(part));
+    }
+    if (pattern.starts_with("/jobs") || pattern == "/alerts")
+      path += fmt::format("?owner={}", owner_of(name));
+    return pattern.ends_with("/silence") ? path + "&for=1h" : path;
+  }
+
  private:
   std::map<std::string, std::string> finished_;
   std::optional<Running> named_;
@@ -138,24 +150,14 @@ TEST_F(Isolation, TheSocketTellsAndDoesNothingOfOthers) {
   expect_nothing_touched();
 }
 
-TEST_F(Isolation, NoRouteOrToolTellsOrDoesAnythingOfOthers) {
+TEST_F(Isolation, NoRouteTellsOrDoesAnythingOfOthers) {
   const std::string session = sign_in();
   const Json api = Json::parse(http("/openapi.json"));
   ASSERT_GT(api["paths"].size(), 30);
-  const auto filled = [&](const std::string& pattern, const std::string& name) {
-    std::string path;
-    for (const auto part : split(pattern, "/")) {
-      const std::string argument = part.starts_with("{run") ? finished(name) : name;
-      path += '/' + (part.starts_with('{') ? argument : std::string(part));
-    }
-    if (pattern.starts_with("/jobs") || pattern == "/alerts")
-      path += fmt::format("?owner={}", owner_of(name));
-    return path + (pattern.ends_with("/silence") ? "&for=1h " : " ");
-  };
   std::string paths;
   for (const auto& [pattern, methods] : api["paths"].items())
     if (pattern != "/metrics" && pattern != "/openapi.json" && pattern != "/session")
-      for (const char* name : kOthersJobs) paths += filled(pattern, name);
+      for (const char* name : kOthersJobs) paths += path_for(pattern, name) + ' ';
   for (const std::string& credentials : {session, std::string()})
     for (const char* method : {"", " --json {}"}) {
       const std::string answers = curl(credentials + method + " -w '\\n'", paths);
@@ -167,7 +169,11 @@ TEST_F(Isolation, NoRouteOrToolTellsOrDoesAnythingOfOthers) {
   // The metrics are open to all. They name the daemon's own jobs, and no more.
   EXPECT_THAT(curl(session, "/metrics"),
               Not(testing::ContainsRegex("private-(named|output|script)")));
+  expect_nothing_touched();
+}
 
+TEST_F(Isolation, NoToolTellsOrDoesAnythingOfOthers) {
+  const std::string session = sign_in();
   const auto call = [&](const char* method, const Json& parameters) {
     const Json request{{"jsonrpc", "2.0"}, {"id", 1}, {"method", method}, {"params", parameters}};
     return Json::parse(curl(fmt::format("{} --json '{}'", session, request.dump()), "/mcp"))
