@@ -41,12 +41,7 @@ void add_measure_options(CLI::App& app, ReportOptions& options) {
          "--json", [&output] { output.format = Format::json; }, "The same as --format json")
       ->excludes(format);
   app.add_flag("--tree", output.tree, "Add the process tree to the summary");
-  app.add_option("-o,--output", output.path, "Write the report here; - is stdout")
-      ->type_name("FILE");
-  app.add_option("--trace", output.trace_path, "Also write a trace for Perfetto or Chrome")
-      ->type_name("FILE");
-  app.add_option("--html", output.html_path, "Also write a page with charts, as one file")
-      ->type_name("FILE");
+  add_report_files(app, output);
   add_source_option(app, options.source);
   add_parsed(app, "--interval", "DURATION", options.series.interval,
              duration_from(SeriesOptions::kShortestInterval),

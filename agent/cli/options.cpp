@@ -44,6 +44,15 @@ CLI::Option* add_source_option(CLI::App& app, SourceChoice& source) {
                     "How to measure (auto: eBPF, or else /proc)");
 }
 
+void add_report_files(CLI::App& app, OutputOptions& output) {
+  app.add_option("-o,--output", output.path, "Write the report here; - is stdout")
+      ->type_name("FILE");
+  app.add_option("--trace", output.trace_path, "Also write a trace for Perfetto or Chrome")
+      ->type_name("FILE");
+  app.add_option("--html", output.html_path, "Also write a page with charts, as one file")
+      ->type_name("FILE");
+}
+
 Result<std::optional<int>> parse_arguments(CLI::App& app, std::span<char*> arguments) {
   try {
     app.parse(static_cast<int>(arguments.size()), arguments.data());

@@ -8,6 +8,7 @@
 #include "base/letter_case.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/output.h"
 
 namespace tidemark {
 
@@ -56,6 +57,7 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Value& target,
 }
 
 CLI::Option* add_source_option(CLI::App& app, SourceChoice& source);
+void add_report_files(CLI::App& app, OutputOptions& output);
 
 // Gives an exit status if that is all there is to do, as after --help.
 Result<std::optional<int>> parse_arguments(CLI::App& app, std::span<char*> arguments);

@@ -8,9 +8,8 @@
 
 #include "cli/options.h"
 #include "cli/output.h"
-#include "client/measurement.h"
-#include "client/pool_client.h"
 #include "dag/drawing.h"
+#include "dag/grants.h"
 #include "dag/workload.h"
 #include "report/json.h"
 #include "tidemark/planner.h"
@@ -91,8 +90,7 @@ Result<int> show_plan(const PlanRequest& request) {
   const auto caller = TRY(sudo_caller());
   TRY(spare_dag_file(request.path, request.output));
   DagConfig config = TRY(load_dag_file(request.path));
-  if (!config.own_pool)
-    if (const auto daemon = PoolClient::open(daemon_socket())) config.pool = daemon->capacities();
+  share_daemons_pool(config);
   TaskHistory history(StateFiles::of_file(request.state_folder, request.path, caller));
   if (const auto loaded = history.load(); !loaded) complain(loaded.error().message);
   const Workload work = TRY(Workload::of(std::move(config), history));

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "client/grant.h"
+#include "client/measurement.h"
 
 namespace tidemark {
 namespace {
@@ -92,6 +93,14 @@ Result<std::unique_ptr<GrantSource>> own_grants(const Amounts& pool) {
 }
 
 std::unique_ptr<GrantSource> cluster_grants() { return std::make_unique<OwnGrants>(false); }
+
+std::optional<PoolClient> share_daemons_pool(DagConfig& config) {
+  if (config.own_pool) return std::nullopt;
+  auto daemon = PoolClient::open(daemon_socket());
+  if (!daemon) return std::nullopt;
+  config.pool = daemon->capacities();
+  return *std::move(daemon);
+}
 
 std::unique_ptr<GrantSource> daemon_grants(PoolClient client, std::string dag_name,
                                            const Dag& dag) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "client/pool_client.h"
+#include "config/dag.h"
 #include "tidemark/dispatcher.h"
 
 namespace tidemark {
@@ -40,6 +41,9 @@ Result<std::unique_ptr<GrantSource>> own_grants(const Amounts& pool);
 
 // A cluster has the last word, and names the GPUs.
 std::unique_ptr<GrantSource> cluster_grants();
+
+// Unless the DAG has a pool of its own, it takes that of the daemon, if one answers.
+std::optional<PoolClient> share_daemons_pool(DagConfig& config);
 
 // `dag` must outlive it.
 std::unique_ptr<GrantSource> daemon_grants(PoolClient client, std::string dag_name, const Dag& dag);

@@ -36,12 +36,7 @@ DagAction declare_run(CLI::App& command) {
   command.add_flag("-q,--quiet", request->quiet, "Show only the tasks' output and failures");
   command.add_flag_callback(
       "--json", [&output] { output.format = Format::json; }, "Give the run document as the report");
-  command.add_option("-o,--output", output.path, "Write the report here; - is stdout")
-      ->type_name("FILE");
-  command.add_option("--trace", output.trace_path, "Also write a trace for Perfetto or Chrome")
-      ->type_name("FILE");
-  command.add_option("--html", output.html_path, "Also write the run as one HTML page")
-      ->type_name("FILE");
+  add_report_files(command, output);
   add_source_option(command, request->source);
   command
       .add_option("--state-folder", request->state_folder,

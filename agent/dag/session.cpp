@@ -141,12 +141,12 @@ Status DagSession::load() {
   std::optional<PoolClient> daemon;
   if (request_.from_daemon) {
     daemon = TRY(await_daemons_pool());
+    config.pool = daemon->capacities();
   } else if (request_.on_slurm) {
     config.pool = boundless_pool(config.tasks);
-  } else if (!config.own_pool) {
-    if (auto found = PoolClient::open(daemon_socket())) daemon = *std::move(found);
+  } else {
+    daemon = share_daemons_pool(config);
   }
-  if (daemon) config.pool = daemon->capacities();
   if (const auto loaded = history_.emplace(*files_).load(); !loaded)
     notes_.push_back(loaded.error().message);
   const Workload& work = workload_.emplace(TRY(Workload::of(std::move(config), *history_)));

@@ -261,7 +261,8 @@ Resources EbpfTree::finish() {
     troubles_.insert("the kernel skipped a hook that it had preempted; run again");
   if (!tracker_->memcg_hook_fires() && root_ != 0 && snapshot.tree.births > 0)
     troubles_.insert(
-        "the memory cgroup is off, so shared memory and pages copied after a fork are unseen; boot "
+        "the memory cgroup reports nothing, so shared memory and pages copied after a fork are "
+        "unseen; boot "
         "with cgroup_enable=memory");
   resources.inexact_reasons.insert(resources.inexact_reasons.end(), troubles_.begin(),
                                    troubles_.end());

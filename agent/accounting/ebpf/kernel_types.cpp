@@ -139,11 +139,29 @@ bool has_members(const btf* types, const char* name) {
 
 }  // namespace
 
+// The member is of an anonymous struct within mm_struct.
+bool has_known_rss_counters(const btf* types) {
+  for (__u32 id = 1; id < btf__type_cnt(types); ++id) {
+    const btf_type* type = btf__type_by_id(types, id);
+    if (!btf_is_struct(type)) continue;
+    for (const btf_member& member : std::span(btf_members(type), btf_vlen(type))) {
+      if (std::string_view(btf__name_by_offset(types, member.name_off)) != "rss_stat") continue;
+      const btf_type* held = btf__type_by_id(types, member.type);
+      if (btf_is_array(held) ? record_name(types, btf_array(held)->type) == "percpu_counter"
+                             : record_name(types, member.type) == "mm_rss_stat")
+        return true;
+    }
+  }
+  return false;
+}
+
 Result<KernelTypes> KernelTypes::for_object(const bpf_object* object) {
   KernelTypes kernel{.extract = TRY(open_extract(object))};
   const Btf types(btf__parse_raw(path_of(kernel.extract).c_str()), btf__free);
   const int id = types ? btf__find_by_name_kind(types.get(), kAttachIds, BTF_KIND_ENUM) : -1;
   if (id < 0) return fail("a .btf file in {} is damaged; delete it", kCacheFolder);
+  if (!has_known_rss_counters(types.get()))
+    return fail("this kernel counts pages in a way that this version of Tidemark cannot read");
   const btf_type* ids = btf__type_by_id(types.get(), id);
   for (const auto& entry : std::span(btf_enum(ids), btf_vlen(ids)))
     kernel.attach_ids.emplace(btf__name_by_offset(types.get(), entry.name_off), entry.val);

@@ -6,6 +6,7 @@
 #include "base/files.h"
 
 struct bpf_object;
+struct btf;
 
 namespace tidemark {
 
@@ -16,6 +17,10 @@ struct KernelCounters {
   bool io = false;
   bool run_queue_wait = false;
 };
+
+// Whether an address space counts its pages in one of the two ways that bpf/kernel.h reads. CO-RE
+// takes any struct for any other, so under a third the hooks would load, and read nonsense.
+bool has_known_rss_counters(const btf* types);
 
 // The little that our BPF object needs of the kernel's BTF. Parsing and searching all of it would
 // take most of a start, so root keeps this extract in /run, for one boot and one object.
