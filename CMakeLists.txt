@@ -4,6 +4,7 @@ project(tidemark VERSION 0.1.0 LANGUAGES C CXX
 
 set(TIDEMARK_SANITIZE "" CACHE STRING "A list for -fsanitize. The program then links dynamically")
 option(TIDEMARK_TESTS "Build the tests" ON)
+option(TIDEMARK_FUZZ "Build the fuzzer, which needs clang and a sanitizer" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -20,8 +21,15 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
                     -fstack-protector-strong)
 add_link_options(LINKER:--gc-sections)
 if(TIDEMARK_SANITIZE)
-  add_compile_options(-fsanitize=${TIDEMARK_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  # Warnings are the business of the release build, for GCC, and of the linter, for clang.
+  add_compile_options(-fsanitize=${TIDEMARK_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -w)
+  add_compile_options(
+    $<$<CXX_COMPILER_ID:Clang>:-fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/support/unchecked.txt>)
   add_link_options(-fsanitize=${TIDEMARK_SANITIZE})
+endif()
+if(TIDEMARK_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link
+                      -fsanitize-coverage-allowlist=${PROJECT_SOURCE_DIR}/tests/fuzz/covered.txt)
 endif()
 
 find_package(CLI11 REQUIRED)
@@ -51,6 +59,31 @@ add_subdirectory(agent)
 if(TIDEMARK_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+# Half of the time of an unoptimised build would go on reading the same headers for each target.
+function(share_precompiled_headers folder)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  list(REMOVE_ITEM targets tidemark_scheduler workload) # Their options differ.
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "^(STATIC_LIBRARY|EXECUTABLE)$")
+      target_precompile_headers(${target} REUSE_FROM common_headers)
+    endif()
+  endforeach()
+  get_directory_property(subfolders DIRECTORY ${folder} SUBDIRECTORIES)
+  foreach(subfolder ${subfolders})
+    share_precompiled_headers(${subfolder})
+  endforeach()
+endfunction()
+
+if(TIDEMARK_SANITIZE)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(common_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+  target_precompile_headers(common_headers PRIVATE
+    <algorithm> <charconv> <chrono> <deque> <filesystem> <fstream> <functional> <future> <map> <random> <ranges>
+    <set> <span> <sstream> <thread> <variant> <fmt/format.h> <nlohmann/json.hpp> <tl/expected.hpp>)
+  share_precompiled_headers(${PROJECT_SOURCE_DIR})
 endif()
 
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)

@@ -3,6 +3,7 @@ find_library(RAPIDCHECK rapidcheck REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(workload)
+add_subdirectory(fuzz)
 
 add_library(test_support STATIC support/scratch.cpp support/shell.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -10,12 +11,37 @@ target_link_libraries(test_support PUBLIC tidemark_base GTest::gmock_main nlohma
 # Tests are built to be read and to compile quickly.
 target_compile_options(test_support PUBLIC -O0 -Wno-dangling-else)
 
+if(TIDEMARK_SANITIZE)
+  target_compile_definitions(test_support PUBLIC TIDEMARK_SANITIZED)
+endif()
+
+# These suites judge what waits for a CPU, or how fast something grows, and need an idle machine.
+set(alone_system *)
+set(alone_daemon LiveWorkers.*:Top.*)
+set(alone_dag Learning.*)
+set(alone_jobserver Build.*)
+
+# Those of `filter`, but for those of `except`.
+function(discover_tests name filter except)
+  gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+                       DISCOVERY_TIMEOUT 120 TEST_FILTER ${filter}-Guest*:${except} PROPERTIES TIMEOUT 300 ${ARGN})
+endfunction()
+
 function(add_test_program name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
-  gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
-                       TEST_FILTER -Guest* PROPERTIES TIMEOUT 300 RUN_SERIAL ON)
+  if(TIDEMARK_SANITIZE STREQUAL thread)
+    return() # The folder `threads` chooses among them.
+  endif()
+  if(name STREQUAL unit)
+    discover_tests(${name} * "")
+  else()
+    discover_tests(${name} * "${alone_${name}}" RUN_SERIAL ON)
+  endif()
+  if(DEFINED alone_${name})
+    discover_tests(${name} ${alone_${name}} "" RUN_SERIAL ON LABELS alone)
+  endif()
 endfunction()
 
 add_test_program(unit tidemark_alerts tidemark_api tidemark_daemon tidemark_fleet tidemark_live_workers ${RAPIDCHECK})
@@ -66,9 +92,11 @@ if(TARGET tidemark-quartz)
 endif()
 target_compile_definitions(bridges_tests PRIVATE TIDEMARK_QUARTZ_CLASS_PATH="${class_path}")
 
-if(NOT TIDEMARK_SANITIZE)
+if(TIDEMARK_SANITIZE STREQUAL thread)
+  add_subdirectory(threads)
+elseif(NOT TIDEMARK_SANITIZE)
   target_link_options(system_tests PRIVATE -static) # It also runs in the guests.
-  # Each guest takes one CPU. All other tests have the host to themselves.
+  # Each guest takes one CPU, so two can run at once.
   foreach(kernel 5.10 6.1 6.12)
     add_test(NAME vm.${kernel} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vm/run ${PROJECT_BINARY_DIR} ${kernel})
     set_tests_properties(vm.${kernel} PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
@@ -76,5 +104,5 @@ if(NOT TIDEMARK_SANITIZE)
   add_test(NAME library COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scheduler/installed ${PROJECT_BINARY_DIR})
   add_test(NAME package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/package ${PROJECT_BINARY_DIR})
   add_test(NAME web COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/web/run ${PROJECT_BINARY_DIR} node all.js)
-  set_tests_properties(web PROPERTIES TIMEOUT 900 RUN_SERIAL ON)
+  set_tests_properties(web PROPERTIES TIMEOUT 900 RUN_SERIAL ON LABELS alone)
 endif()

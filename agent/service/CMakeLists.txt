@@ -1,6 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(tidemark-service ${sources})
-target_link_libraries(tidemark-service PRIVATE
+add_folder_library(tidemark_service EXCEPT main.cpp)
+target_link_libraries(tidemark_service PUBLIC
   tidemark_cli
   tidemark_daemon
   tidemark_watching
@@ -13,4 +12,7 @@ target_link_libraries(tidemark-service PRIVATE
   tidemark_dag_documents
   tidemark_sign_in
 )
+
+add_executable(tidemark-service main.cpp)
+target_link_libraries(tidemark-service PRIVATE tidemark_service)
 install(TARGETS tidemark-service DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tidemark)

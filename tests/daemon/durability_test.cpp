@@ -79,7 +79,7 @@ TEST_F(Durability, HundredsOfKillsLoseAndDoubleNoRun) {
   configure(
       "[{name: busy, command: 'echo $TIDEMARK_RUN_ID >>ran; false', onFailure: {retry: "
       "{maximumRetries: -1, initialDelay: 15ms, maximumDelay: 15ms}}}]");
-#ifdef __SANITIZE_ADDRESS__
+#ifdef TIDEMARK_SANITIZED
   const int kills = 20;
 #else
   const int kills = 300;

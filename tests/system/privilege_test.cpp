@@ -36,7 +36,7 @@ TEST_F(Privilege, RootOfAUserNamespaceFallsBack) {
   EXPECT_THAT(record()["resources"]["inexact_reasons"].dump(), HasSubstr("user namespace"));
 }
 
-#ifndef __SANITIZE_ADDRESS__  // The sanitizers need /proc themselves.
+#ifndef TIDEMARK_SANITIZED  // The sanitizers need /proc themselves.
 TEST_F(Privilege, ACommandThatCannotBeMeasuredStillRuns) {
   const auto run = shell(
       "unshare -m sh -c 'mount -t tmpfs none /proc; agent run --json -o record.json -- sh -c "

@@ -119,7 +119,7 @@ TEST_F(HostRecord, IsExactAndSmallForAHundredThousandInSequence) {
   EXPECT_EQ(used["top_processes"].size(), 100);
   EXPECT_GE(used["cpu_total_seconds"], std::stod(run.out));
   EXPECT_LT(mib(used["max_memory_bytes"]), 2);
-#ifndef __SANITIZE_ADDRESS__
+#ifndef TIDEMARK_SANITIZED
   EXPECT_LT(std::stoi(run.out.substr(run.out.find(':') + 1)), 16 * 1024);
 #endif
 }

@@ -1,0 +1,43 @@
+#include <sstream>
+
+#include "daemon/fleet/host_report.h"
+#include "fuzz/targets.h"
+#include "pools/condor.h"
+#include "pools/slurm.h"
+
+namespace tidemark::fuzz {
+namespace {
+
+template <typename Tally>
+Result<Tally> tally_from(std::string_view output, Result<Tally> (*parse)(std::istream&)) {
+  std::istringstream stream{std::string(output)};
+  auto tally = parse(stream);
+  require(accepted(tally) || is_printable(tally.error().message));
+  return tally;
+}
+
+// Whatever a client prints, the reading adds up, and the daemon takes it.
+void require_sound_reading(std::string_view scheduler, const Result<SlotTally>& slots,
+                           const Result<QueueTally>& queue) {
+  constexpr double kNow = 1.8e9;
+  if (slots) {
+    require(slots->claimed + slots->unclaimed <= slots->total());
+    require(slots->claimed_cores <= slots->cores);
+  }
+  const Json report{{"reading", reading_json(scheduler, slots, queue, kNow)}};
+  require(HostReport::from("pool", Json::parse(dump(report)), kNow).has_value());
+}
+
+}  // namespace
+
+void slurm_output(std::string_view input) {
+  require_sound_reading("slurm", tally_from(input, parse_slurm_nodes),
+                        tally_from(input, parse_slurm_jobs));
+}
+
+void condor_output(std::string_view input) {
+  require_sound_reading("condor", tally_from(input, parse_condor_slots),
+                        tally_from(input, parse_condor_schedds));
+}
+
+}  // namespace tidemark::fuzz
