@@ -1,6 +1,8 @@
 #include "tidemark/schedule.h"
 
 #include <cmath>
+#include <cstdlib>
+#include <filesystem>
 #include <iterator>
 #include <map>
 #include <sstream>
@@ -17,13 +19,23 @@ struct Reboot {};
 using Period = std::chrono::seconds;
 using Timing = std::variant<Reboot, Period, Cron>;
 
+// cctz would open any path, and remembers for ever each name that it is asked for.
+bool is_zone_file(std::string_view name) {
+  if (name.starts_with('/') || name.find("//") != std::string_view::npos ||
+      name.find_first_of(std::string_view(".:\0", 3)) != std::string_view::npos)
+    return false;
+  const char* chosen = std::getenv("TZDIR");
+  const std::filesystem::path zones =
+      chosen != nullptr && *chosen != '\0' ? chosen : "/usr/share/zoneinfo";
+  std::error_code ignored;
+  return is_regular_file(zones / name, ignored);
+}
+
 Parsed<cctz::time_zone> load_zone(std::string_view name) {
   if (name.empty()) return cctz::local_time_zone();
-  if (lower_case(name) == "utc") return cctz::utc_time_zone();
-  // cctz would open any path that it is given.
-  const bool is_path = name.starts_with('/') || name.find_first_of(".:") != std::string_view::npos;
+  if (equal_ignoring_case(name, "UTC")) return cctz::utc_time_zone();
   cctz::time_zone zone;
-  if (is_path || !cctz::load_time_zone(std::string(name), &zone))
+  if (!is_zone_file(name) || !cctz::load_time_zone(std::string(name), &zone))
     return tl::unexpected("unknown time zone '" + std::string(name) +
                           "'; use a name such as Europe/London or UTC");
   return zone;
@@ -70,9 +82,8 @@ Parsed<Timing> parse_nickname(const std::string& word) {
 Parsed<Timing> parse_timing(const std::string& text) {
   std::istringstream stream(text);
   std::string first;
-  std::string rest;
   stream >> first >> std::ws;
-  std::getline(stream, rest, '\0');
+  const std::string rest(std::istreambuf_iterator<char>(stream), {});
   if (first == "every" || first == "@every") return parse_period(rest);
   if (first.starts_with('@') && rest.empty()) return parse_nickname(first);
   return parse_fields(text);

@@ -13,7 +13,7 @@ constexpr double kEdge = 1e-6;
 
 void Series::Bucket::absorb(const Bucket& other) {
   cpu += other.cpu;
-  peaks = {std::max(peaks.rss, other.peaks.rss), std::max(peaks.memory, other.peaks.memory)};
+  peaks.raise_to(other.peaks);
 }
 
 std::size_t Series::buckets_to_cover(Seconds until) const {

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -37,6 +38,11 @@ struct Loan {
 struct Peaks {
   Bytes rss = 0;
   Bytes memory = 0;
+
+  void raise_to(const Peaks& other) {
+    rss = std::max(rss, other.rss);
+    memory = std::max(memory, other.memory);
+  }
 };
 
 // One process tree. Once it is open, nothing here fails: trouble becomes a reason in the result.

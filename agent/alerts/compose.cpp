@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "alerts/message.h"
-#include "base/letter_case.h"
 #include "base/text.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {

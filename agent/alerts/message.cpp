@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <kainjow/mustache.hpp>
 
-#include "base/letter_case.h"
 #include "base/text.h"
 #include "report/fail_reason.h"
 #include "report/json_field.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/letter_case.h"
 #include "base/text.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {

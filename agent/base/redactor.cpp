@@ -5,7 +5,7 @@
 #include <iterator>
 #include <optional>
 
-#include "base/letter_case.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "accounting/source.h"
-#include "base/letter_case.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/output.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 

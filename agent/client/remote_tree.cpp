@@ -70,8 +70,7 @@ class RemoteTree final : public Tree {
   Peaks close_bucket() override {
     const auto reading = ask({{"ask", "bucket"}});
     const Peaks peaks = reading ? decode<Reading>(*reading).peaks : local_->close_bucket();
-    known_peaks_ = {std::max(known_peaks_.rss, peaks.rss),
-                    std::max(known_peaks_.memory, peaks.memory)};
+    known_peaks_.raise_to(peaks);
     return peaks;
   }
 

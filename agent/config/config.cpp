@@ -54,7 +54,8 @@ Result<std::vector<std::string>> expand(const YamlNode& node) {
   const auto stop_unless_absent = [](const char* /*path*/, int error) {
     return error == ENOENT || error == ENOTDIR ? 0 : 1;
   };
-  const int outcome = glob(path.c_str(), 0, stop_unless_absent, &found);
+  const std::string pattern = TRY(read_pattern(node));
+  const int outcome = glob(pattern.c_str(), 0, stop_unless_absent, &found);
   std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   globfree(&found);
   if (outcome != 0 && outcome != GLOB_NOMATCH)

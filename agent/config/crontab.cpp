@@ -1,11 +1,10 @@
 #include "config/crontab.h"
 
-#include <pwd.h>
-
 #include <algorithm>
 #include <filesystem>
 
 #include "base/text.h"
+#include "config/accounts.h"
 #include "config/crontab_syntax.h"
 
 namespace tidemark {
@@ -14,14 +13,9 @@ namespace {
 namespace fs = std::filesystem;
 using Variables = std::map<std::string, std::string>;
 
-std::optional<uid_t> uid_of(const std::string& user) {
-  if (const passwd* entry = getpwnam(user.c_str())) return entry->pw_uid;
-  return to_number<uid_t>(user);
-}
-
-std::string name_of(uid_t uid) {
-  const passwd* entry = getpwuid(uid);
-  return entry != nullptr ? entry->pw_name : std::to_string(uid);
+// Root's, if there is no such user.
+uid_t uid_of(const std::string& user) {
+  return uid_of_account(user).value_or(to_number<uid_t>(user).value_or(0));
 }
 
 // "backup /srv" may be a user and a command, or a command and its argument. Only a file in which
@@ -35,7 +29,7 @@ Result<bool> detect_user_column(const std::vector<CrontabLine>& lines) {
     if (line.variable.empty()) first_words.emplace(could_be_user ? word : "", line.place);
   }
   const auto is_user = [](const auto& word) {
-    return !word.first.empty() && getpwnam(word.first.c_str()) != nullptr;
+    return !word.first.empty() && uid_of_account(word.first).has_value();
   };
   const auto user = std::ranges::find_if(first_words, is_user);
   if (user == first_words.end()) return false;
@@ -58,7 +52,7 @@ Result<std::string> whose_crontab(const SourceFile& source, const CrontabForm& f
   if (path.parent_path().string().ends_with("/spool/cron/crontabs"))
     return path.filename().string();
   if (!form.user_column && TRY(detect_user_column(lines))) return "";
-  return name_of(source.owner);
+  return name_of_account(source.owner);
 }
 
 std::string slug(std::string text) {
@@ -89,6 +83,15 @@ std::uint32_t stable_hash(std::string_view text) {
   std::uint32_t hash = 2166136261;
   for (const unsigned char byte : text) hash = (hash ^ byte) * 16777619;
   return hash;
+}
+
+// From its schedule, user, command and input, so that it outlasts edits to other lines.
+std::string crontab_job_name(const std::string& path, const JobConfig& job) {
+  const std::string& command = job.command.back();
+  const auto identity =
+      fmt::format("{}\n{}\n{}\n{}", job.schedule->text(), job.user, command, job.input);
+  return fmt::format("{}{}{:08x}", slug(fs::path(path).stem()), slug(main_program(command)),
+                     stable_hash(identity));
 }
 
 Status check_variable(const CrontabLine& line) {
@@ -142,14 +145,6 @@ Result<JobConfig> read_job(const CrontabLine& line, const std::string& owner,
 
 }  // namespace
 
-std::string crontab_job_name(const std::string& path, const JobConfig& job) {
-  const std::string& command = job.command.back();
-  const auto identity =
-      fmt::format("{}\n{}\n{}\n{}", job.schedule->text(), job.user, command, job.input);
-  return fmt::format("{}{}{:08x}", slug(fs::path(path).stem()), slug(main_program(command)),
-                     stable_hash(identity));
-}
-
 bool is_crontab(const SourceFile& source) {
   const auto extension = fs::path(source.path).extension();
   if (extension == ".yaml" || extension == ".yml" || extension == ".json") return false;
@@ -162,7 +157,7 @@ Result<std::vector<CrontabJob>> read_crontab(const SourceFile& source, const Cro
                                              const JobConfig& defaults, const Sources& sources) {
   const auto lines = split_crontab(source.text, source.path);
   const std::string owner = TRY(whose_crontab(source, form, lines));
-  TRY(sources.check_owner(source, owner.empty() ? 0 : uid_of(owner).value_or(0)));
+  TRY(sources.check_owner(source, owner.empty() ? 0 : uid_of(owner)));
   Variables variables{{"PATH", "/usr/bin:/bin"}, {"SHELL", "/bin/sh"}};
   std::map<std::string, int> uses;
   std::vector<CrontabJob> jobs;

@@ -24,9 +24,6 @@ struct CrontabJob {
   int line = 0;
 };
 
-// From its schedule, user, command and input, so that it outlasts edits to other lines.
-std::string crontab_job_name(const std::string& path, const JobConfig& job);
-
 // By its extension, or else by its first line that is no comment.
 bool is_crontab(const SourceFile& source);
 

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/text.h"
-#include "tidemark/quantity.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {

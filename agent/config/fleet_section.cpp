@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "base/letter_case.h"
 #include "config/job_name.h"
 #include "config/job_section.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {

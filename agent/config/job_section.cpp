@@ -8,7 +8,7 @@
 #include "config/pool_section.h"
 #include "config/report_section.h"
 #include "config/watch_section.h"
-#include "tidemark/quantity.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {
@@ -96,7 +96,7 @@ auto or_null(Result<std::string> (*reader)(const YamlNode&)) {
 Status apply_utc(const YamlNode& node, bool utc, std::string& zone) {
   if (node.find("timezone") == nullptr)
     zone = utc ? "UTC" : "";
-  else if (utc && lower_case(zone) != "utc")
+  else if (utc && !equal_ignoring_case(zone, "UTC"))
     return node.find("utc")->error("contradicts timezone; keep one of them");
   return {};
 }

@@ -8,7 +8,9 @@
 namespace tidemark {
 
 tl::unexpected<Error> Place::error(std::string_view message) const {
-  return fail("{}:{}: {}", printable(file), line, printable(message, 600));
+  const bool misleads = message.find(kNoBreakSpace) != std::string_view::npos;
+  return fail("{}:{}: {}{}", printable(file), line, printable(message, 600),
+              misleads ? " (it has a no-break space; type a plain one)" : "");
 }
 
 Result<std::string> normalize_text(std::string_view text, std::string_view path) {

@@ -8,6 +8,9 @@
 
 namespace tidemark {
 
+// Text copied from a page may have these, which look like spaces and separate nothing.
+inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
 // Where an error is.
 struct Place {
   std::string_view file;

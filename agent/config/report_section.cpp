@@ -4,7 +4,7 @@
 #include <kainjow/mustache.hpp>
 
 #include "base/text.h"
-#include "tidemark/quantity.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {
@@ -39,9 +39,9 @@ Result<std::string> read_url(const YamlNode& node, const Sources& sources) {
 }
 
 Result<std::string> read_method(const YamlNode& node) {
-  const std::string method = lower_case(TRY(read_line(node)));
+  const std::string method = TRY(read_line(node));
   for (const char* known : {"POST", "PUT", "PATCH", "GET", "DELETE"})
-    if (method == lower_case(known)) return known;
+    if (equal_ignoring_case(method, known)) return known;
   return node.error("unknown method '{}'; use POST, PUT, PATCH, GET or DELETE", node.text);
 }
 
@@ -51,9 +51,8 @@ Status read_headers(const YamlNode& node, std::map<std::string, std::string>& he
   for (const YamlNode& header : node.children) {
     if (!is_word(header.key, "!#$%&'*+-.^_`|~"))
       return header.error("is not a header name; use letters, digits and '-'");
-    std::erase_if(headers, [&](const auto& given) {
-      return lower_case(given.first) == lower_case(header.key);
-    });
+    std::erase_if(headers,
+                  [&](const auto& given) { return equal_ignoring_case(given.first, header.key); });
     if (!header.is(YamlNode::Kind::null)) headers[header.key] = TRY(read_secret(header, sources));
   }
   return {};

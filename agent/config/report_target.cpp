@@ -2,8 +2,8 @@
 
 #include <arpa/inet.h>
 
-#include "base/letter_case.h"
 #include "config/lines.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {

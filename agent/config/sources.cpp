@@ -77,7 +77,7 @@ Result<SourceFile> Sources::read_of_any_owner(const std::string& path) const {
     return fail("{} is not a regular file{}", path,
                 S_ISDIR(file.st_mode) ? "; name the files in it, or use a pattern with *" : "");
   if (std::cmp_greater(file.st_size, largest_file_))
-    return fail("{} is over {} MiB; split it, and use include", path, largest_file_ / kMiB);
+    return fail("{} is over {} MiB; split it into several files", path, largest_file_ / kMiB);
   if (enforce_) {
     TRY(refusing(path, check_entries(path, file.st_uid)));
     // The path may have led elsewhere when it was opened.

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "tidemark/quantity.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {
@@ -28,6 +28,23 @@ Result<std::string> resolve_secret(const YamlNode& node, const Sources& sources)
   return value;
 }
 
+Result<std::string> folder_of(const YamlNode& node) {
+  std::error_code error;
+  const auto file = fs::absolute(node.place.file, error);
+  if (error) return node.error("cannot find the working folder; name this file by its whole path");
+  return file.parent_path().string();
+}
+
+Result<std::string> path_from(const fs::path& folder, const YamlNode& node) {
+  const std::string path = TRY(read_line(node));
+  if (path.starts_with('~')) return node.error("~ is not expanded; write the whole path");
+  // ".." stays, because where it leads depends on links.
+  fs::path tidy;
+  for (const fs::path& part : folder / path)
+    if (part != ".") tidy /= part;
+  return tidy.string();
+}
+
 }  // namespace
 
 Result<std::string> read_text(const YamlNode& node) {
@@ -48,16 +65,17 @@ Result<std::string> read_line(const YamlNode& node) {
 }
 
 Result<std::string> read_path(const YamlNode& node) {
-  const std::string path = TRY(read_line(node));
-  if (path.starts_with('~')) return node.error("~ is not expanded; write the whole path");
-  std::error_code error;
-  const auto whole = fs::absolute(fs::path(node.place.file).parent_path() / path, error);
-  if (error) return node.error("cannot find the working folder; write the whole path");
-  // ".." stays, because where it leads depends on links.
-  fs::path tidy;
-  for (const fs::path& part : whole)
-    if (part != ".") tidy /= part;
-  return tidy.string();
+  return path_from(TRY(folder_of(node)), node);
+}
+
+Result<std::string> read_pattern(const YamlNode& node) {
+  const std::string folder = TRY(folder_of(node));
+  std::string literal;
+  for (const char letter : folder) {
+    if (std::string_view("*?[\\").find(letter) != std::string_view::npos) literal += '\\';
+    literal += letter;
+  }
+  return path_from(literal, node);
 }
 
 Result<std::string> read_host(const YamlNode& node) {

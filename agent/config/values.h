@@ -12,6 +12,8 @@ Result<std::string> read_text(const YamlNode& node);
 Result<std::string> read_line(const YamlNode& node);
 // Absolute. A relative one starts at the folder of the node's file.
 Result<std::string> read_path(const YamlNode& node);
+// The same for glob(3), in which only what the node says is special.
+Result<std::string> read_pattern(const YamlNode& node);
 // A name or an IP address.
 Result<std::string> read_host(const YamlNode& node);
 Result<std::string> read_account(const YamlNode& node);

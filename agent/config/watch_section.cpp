@@ -1,9 +1,8 @@
 #include "config/watch_section.h"
 
-#include <pwd.h>
-
 #include "base/redactor.h"
 #include "base/text.h"
+#include "config/accounts.h"
 #include "config/report_section.h"
 
 namespace tidemark {
@@ -55,7 +54,7 @@ std::vector<YamlField> watch_fields(JobConfig& job, const Sources& sources) {
 Result<uid_t> read_owner(const YamlNode& node) {
   const std::string name = TRY(read_account(node));
   if (const auto number = to_number<uid_t>(name)) return *number;
-  if (const passwd* entry = getpwnam(name.c_str())) return entry->pw_uid;
+  if (const auto uid = uid_of_account(name)) return *uid;
   return node.error("there is no user '{}'; give a name or a uid", name);
 }
 

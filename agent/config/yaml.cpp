@@ -26,7 +26,7 @@ std::string too_deep() {
 }
 
 std::string too_many(std::ptrdiff_t most_values) {
-  return fmt::format("over {} values; split the file with include", most_values);
+  return fmt::format("over {} values; split it into several files", most_values);
 }
 
 Bytes weight(const YamlNode& node) {  // NOLINT(misc-no-recursion)
@@ -186,6 +186,21 @@ Status check_bracket_runs(std::string_view text, std::string_view path) {
   return {};
 }
 
+tl::unexpected<Error> syntax_error(const YAML::ParserException& error, std::string_view text,
+                                   std::string_view path) {
+  const auto last_line = static_cast<int>(std::ranges::count(text, '\n'));
+  const int line = std::max(1, std::min(error.mark.line + 1, last_line));
+  // The parser may stumble only on the line after one.
+  for (Place place{path}; place.line <= line; ++place.line)
+    if (take_until(text, "\n").find(kNoBreakSpace) != std::string_view::npos &&
+        place.line >= line - 1)
+      return place.error("a no-break space, as in text copied from a page; type a plain one");
+  return Place{path, line}.error(
+      error.msg +
+      "; indent with spaces, close quotes and brackets, and quote a value that starts with * or @ "
+      "or holds ': '");
+}
+
 }  // namespace
 
 const YamlNode* YamlNode::find(std::string_view child_key) const {
@@ -210,11 +225,7 @@ Result<YamlNode> parse_yaml(const std::string& text, std::string_view path,
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::ParserException& error) {
-    const auto last_line = static_cast<int>(std::ranges::count(text, '\n'));
-    return Place{path, std::min(error.mark.line + 1, last_line)}.error(
-        error.msg +
-        "; indent with spaces, close quotes and brackets, and quote a value that starts with * or "
-        "@ or holds ': '");
+    return syntax_error(error, text, path);
   } catch (const YAML::Exception& refusal) {
     return Place{path, refusal.mark.line + 1}.error(refusal.msg);
   }

@@ -7,10 +7,10 @@
 #include <future>
 #include <unordered_set>
 
-#include "base/letter_case.h"
 #include "base/text.h"
 #include "config/lines.h"
 #include "pools/query.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {
@@ -52,7 +52,7 @@ bool add_node(std::string_view state, std::string_view cpus, SlotTally& nodes) {
   const auto allocated = to_number<std::uint32_t>(counts.front());
   const auto total = to_number<std::uint32_t>(counts.back());
   state = take_until(state, "*~#!%$@^-+");
-  if (!allocated || !total || state.empty()) return false;
+  if (!allocated || !total || *allocated > *total || state.empty()) return false;
   ++entry_for(nodes.by_state, state);
   if (state == "allocated" || state == "mixed") ++nodes.claimed;
   if (state == "idle") ++nodes.unclaimed;

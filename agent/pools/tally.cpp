@@ -1,10 +1,10 @@
 #include "pools/tally.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 
 #include "base/text.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {
@@ -79,10 +79,7 @@ std::string domain_of(std::string_view host) {
   const bool is_address = host.find_first_not_of("0123456789.") == std::string_view::npos ||
                           host.find(':') != std::string_view::npos;
   if (dot == std::string_view::npos || is_address) return {};
-  std::string domain(host.substr(dot + 1));
-  for (char& letter : domain)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return domain;
+  return lower_case(host.substr(dot + 1));
 }
 
 Json largest_counts(const ByName<Count>& counts, std::size_t most) {

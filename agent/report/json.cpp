@@ -18,12 +18,21 @@ std::optional<system_clock::time_point> parse_iso_8601(const std::string& text) 
   std::tm zone{};
   const char* fraction = strptime(text.c_str(), "%FT%T", &parts);
   if (fraction == nullptr) return std::nullopt;
-  const std::size_t digits = std::strspn(fraction, ".0123456789");
+  const std::size_t digits = *fraction == '.' ? 1 + std::strspn(fraction + 1, "0123456789") : 0;
   const Seconds rest(to_number<double>({fraction, digits}).value_or(0));
-  const bool fits = parts.tm_year >= 70 && parts.tm_year < 300 && rest < Seconds(1);
-  if (!fits || strptime(fraction + digits, "%z", &zone) == nullptr) return std::nullopt;
-  return system_clock::from_time_t(timegm(&parts) - zone.tm_gmtoff) +
-         std::chrono::round<std::chrono::microseconds>(rest);
+  const char* end = strptime(fraction + digits, "%z", &zone);
+  if (end == nullptr) return std::nullopt;
+  const auto after = std::string_view(text).substr(end - text.c_str());
+  const bool names_zone = after.starts_with('[') && after.ends_with(']');  // As Java does.
+  const auto date = std::chrono::year(parts.tm_year + 1900) / (parts.tm_mon + 1) / parts.tm_mday;
+  if (!date.ok() || (!trim(after).empty() && !names_zone)) return std::nullopt;
+
+  constexpr std::chrono::sys_days kTooLate(std::chrono::year(2200) / 1 / 1);
+  const auto time =
+      std::chrono::sys_seconds(std::chrono::seconds(timegm(&parts) - zone.tm_gmtoff)) +
+      std::chrono::round<std::chrono::microseconds>(rest);
+  if (time < std::chrono::sys_days() || time >= kTooLate) return std::nullopt;
+  return time;
 }
 
 // Digit by digit, since a DAG writes four of these for each task.

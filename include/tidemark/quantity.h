@@ -3,12 +3,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 
@@ -28,13 +29,6 @@ inline constexpr std::array kTimeUnits{Unit{"ms msec millisecond milliseconds", 
                                        Unit{"h hr hrs hour hours", 3600},
                                        Unit{"d day days", 86400},
                                        Unit{"w week weeks", 7 * 86400}};
-
-inline std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
 
 // Sums up to `most_terms` pairs of a number and a unit. A lone number needs no unit.
 inline std::optional<double> sum_terms(std::string_view typed, std::span<const Unit> units,

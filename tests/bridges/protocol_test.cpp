@@ -224,6 +224,7 @@ TEST_F(Protocol, ABadReportIsRefusedWithItsCauseAndChangesNothing) {
   refused(sync(R"({"name": "a"}, {"name": "b", "options": {"grace": "soon"}})"), 400, "grace");
   refused(sync(R"({"name": "a", "options": {"onAlert": {}}})"), 400, "unknown key");
   refused(sync(R"({"name": "a", "schedules": [7]})"), 400, "schedules");
+  refused(sync(R"({"name": "a", "options": {"schedule": {"a": 1}}})"), 400, "expected text");
   EXPECT_THAT(agent("jobs"), IsEmpty());
 }
 

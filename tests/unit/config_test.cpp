@@ -1,6 +1,7 @@
 #include "config/config.h"
 
 #include <gmock/gmock.h>
+#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -117,6 +118,26 @@ TEST_F(Configuration, IncludedFilesInheritDefaultsAndKeepTheirOwn) {
   EXPECT_EQ(jobs[1]->env_file, scratch.path() / "d/e");
   EXPECT_EQ(jobs[2]->user, "");
   for (const auto& job : jobs) EXPECT_EQ(job->jitter, Seconds(1));
+}
+
+TEST_F(Configuration, TheFoldersNameIsNoPartOfAPattern) {
+  scratch.write("site[1]/jobs/a.yaml", "jobs: [{name: a, command: x}]");
+  const std::string main = scratch.write("site[1]/c.yaml", "include: jobs/*.yaml");
+  EXPECT_EQ(load_config(main, Permissions::ignore).value().jobs.size(), 1);
+}
+
+// A reload reads the file on a thread of its own, while the daemon starts jobs.
+TEST_F(Configuration, LeavesAloneTheUserThatAnotherThreadLookedUp) {
+  const passwd* by_name = getpwnam("root");
+  EXPECT_NE(load("watch: [{name: a, owner: nobody}]").value().watched.at(0).owner, 0);
+  EXPECT_EQ(by_name->pw_uid, 0);
+}
+
+TEST_F(Configuration, NamesANoBreakSpaceThatIsTheCause) {
+  EXPECT_THAT(error("defaults:\n  user:\u00a0ann\n  group: staff\n"),
+              HasSubstr("c.yaml:2: a no-break space"));
+  EXPECT_THAT(error("defaults: {shell\u00a0: sh}"), HasSubstr("it has a no-break space"));
+  EXPECT_EQ(error("jobs: [{name: a, command: echo 1\u00a0kg}]"), "loaded");
 }
 
 TEST_F(Configuration, ErrorsGiveTheLineTheKeyAndTheFix) {

@@ -95,8 +95,10 @@ TEST(Cron, RefusesAllElse) {
     EXPECT_FALSE(Schedule::parse(text, "UTC")) << text;
   EXPECT_THAT(Schedule::parse("0 24 * * *", "").error(),
               HasSubstr("'24' is not a valid hour; use 0-23"));
-  for (const char* zone : {"Mars/Olympus", "/etc/localtime", "../zoneinfo/UTC", "Europe"})
+  for (const char* zone :
+       {"Mars/Olympus", "/etc/localtime", "../zoneinfo/UTC", "Europe", "Asia//Tokyo"})
     EXPECT_FALSE(Schedule::parse("@daily", zone)) << zone;
+  EXPECT_FALSE(Schedule::parse(std::string_view("every 5m\0x", 10), "UTC"));
 }
 
 TEST(Cron, AZoneCanBeAnOffset) {

@@ -44,5 +44,15 @@ TEST(JsonText, WritesATimeThatReadsBackTheSame) {
   EXPECT_EQ(JsonText(*parse_iso_8601(text)).parsed(), text);
 }
 
+TEST(IsoTime, IsReadWholeOrNotAtAll) {
+  for (const char* text : {"2027-01-31T08:00:00Z", "2027-01-31T09:00:00+01:00[Europe/Paris]",
+                           "2027-01-31T02:30:00.0000001-0530"})
+    EXPECT_EQ(iso_8601(parse_iso_8601(text).value()), "2027-01-31T08:00:00.000000+00:00");
+  for (const char* text :
+       {"2027-02-30T08:00:00Z", "2027-01-31T08:00:00Z+05:00", "2027-01-31T08:00:00.1.2Z",
+        "2027-01-31T08:00:00", "1970-01-01T00:00:00+01:00", "2199-12-31T23:59:59-01:00"})
+    EXPECT_FALSE(parse_iso_8601(text)) << text;
+}
+
 }  // namespace
 }  // namespace tidemark

@@ -41,6 +41,11 @@ TEST_F(FakeNode, DescribesTheHostWhenNothingLimitsIt) {
             R"({"scope":"host","total_bytes":1024000,"used_bytes":256000,"percent":25.0})");
 }
 
+TEST_F(FakeNode, HasOneUsableCpuIfItListsNone) {
+  scratch.write("proc/stat", "all 1 2 3 4 5 6 7 8\n");
+  EXPECT_EQ(usable_cpus(read_node_counters(scratch.path())), 1);
+}
+
 TEST_F(FakeNode, DescribesTheCgroupWithTheTightestLimit) {
   host(100);
   cgroup("slice/memory.max", "1000");

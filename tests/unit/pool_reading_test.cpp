@@ -63,6 +63,7 @@ TEST(SlurmReading, ALineThatCannotBeReadIsAnErrorAndNotASmallerTotal) {
   EXPECT_THAT(reading["error"].dump(), HasSubstr("b|idle|0/8|b|p"));
   EXPECT_TRUE(reading["slots"].is_null());
   EXPECT_TRUE(reading["claimed_fraction"].is_null());
+  EXPECT_TRUE(slurm_reading("a|mixed|9/0/0/8|a|p\n", "").contains("error"));
 }
 
 TEST(SlurmReading, AFailedQueueKeepsTheSlots) {

@@ -186,10 +186,9 @@ Peaks EbpfTree::close_bucket() {
   for (tm_peaks& seen : peaks) seen.bucket_rss[1 - closing] = seen.bucket_memory[1 - closing] = 0;
   ++shared(tree().epoch);
   Peaks highest = current_use(tree());
-  for (const tm_peaks& seen : peaks) {
-    highest.rss = std::max(highest.rss, pages_to_bytes(seen.bucket_rss[closing]));
-    highest.memory = std::max(highest.memory, pages_to_bytes(seen.bucket_memory[closing]));
-  }
+  for (const tm_peaks& seen : peaks)
+    highest.raise_to(
+        {pages_to_bytes(seen.bucket_rss[closing]), pages_to_bytes(seen.bucket_memory[closing])});
   return highest;
 }
 

@@ -83,7 +83,8 @@ NodeCounters read_node_counters(const std::string& root) {
 }
 
 Count usable_cpus(const NodeCounters& node) {
-  return static_cast<Count>(std::ceil(std::min(node.cpu.count.value_or(1), own_cpu_count())));
+  const double usable = std::min(node.cpu.count.value_or(1), own_cpu_count());
+  return static_cast<Count>(std::ceil(std::max(1.0, usable)));
 }
 
 }  // namespace tidemark

@@ -161,8 +161,7 @@ bool ProcTree::read_space(Census::Member& member) {
 
 // Says whether that is a new peak of memory.
 bool ProcTree::note_peaks(Peaks peaks) {
-  raise(bucket_.rss, peaks.rss);
-  raise(bucket_.memory, peaks.memory);
+  bucket_.raise_to(peaks);
   if (peaks.rss > resources_.max_rss) {
     resources_.max_rss = peaks.rss;
     resources_.max_rss_at = elapsed();

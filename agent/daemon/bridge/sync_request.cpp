@@ -62,7 +62,13 @@ Result<std::vector<Trigger>> read_triggers(const Json& schedules) {
 Status lay_over(Json& options, const Json& layer) {
   if (layer.is_null()) return {};
   if (!layer.is_object()) return fail("expected an object");
-  options.update(layer, true);
+  for (const auto& [key, value] : layer.items()) {
+    Json& option = options[key];
+    if (option.is_object() && value.is_object())
+      option.update(value);
+    else
+      option = value;
+  }
   return {};
 }
 
