@@ -11,6 +11,10 @@ target_link_libraries(agent PRIVATE tidemark_cli tidemark_config_text tidemark_j
 if(NOT TIDEMARK_SANITIZE)
   # It starts several times faster so, and runs when copied alone to another host.
   target_link_options(agent PRIVATE -static-pie)
+  # A linker's scattered writes leave the file cached in single pages. A copy, like an installed
+  # program, is cached in large folios, and each start maps and unmaps those much more quickly.
+  add_custom_command(TARGET agent POST_BUILD COMMAND cp $<TARGET_FILE:agent> agent.copy
+                                             COMMAND mv agent.copy $<TARGET_FILE:agent>)
 endif()
 
 add_custom_target(programs DEPENDS agent tidemark-service tidemark-gateway)
