@@ -6,6 +6,5 @@ target_link_libraries(tidemark_daemon PUBLIC tidemark_client tidemark_config tid
                       PRIVATE Boost::headers prometheus-cpp::core)
 add_subfolders()
 
-install(FILES share/tidemark.service DESTINATION lib/systemd/system)
 install(FILES ../config/example.yaml share/alerts.yaml share/dashboard.json
         DESTINATION ${CMAKE_INSTALL_DATADIR}/tidemark)
