@@ -1,14 +1,23 @@
 add_subdirectory(manual)
 
+set(licences ${PROJECT_SOURCE_DIR}/LICENSE ${CMAKE_CURRENT_SOURCE_DIR}/debian/copyright-notes)
+add_custom_command(
+  OUTPUT changelog.gz copyright
+  COMMAND gzip -9nc ${PROJECT_SOURCE_DIR}/CHANGELOG.md > changelog.gz
+  COMMAND cat ${licences} > copyright
+  DEPENDS ../CHANGELOG.md ${licences}
+  VERBATIM)
+add_custom_target(notices ALL DEPENDS changelog.gz copyright)
+
 # What `scripts/build` makes must be all that is installed.
+add_dependencies(programs notices)
 if(TARGET tidemark-quartz)
   add_dependencies(programs tidemark-quartz)
 endif()
 
 install(FILES tidemark.service DESTINATION lib/systemd/system)
-install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
+install(FILES ../README.md ${CMAKE_CURRENT_BINARY_DIR}/changelog.gz ${CMAKE_CURRENT_BINARY_DIR}/copyright TYPE DOC)
 install(DIRECTORY ../docs TYPE DOC)
-install(FILES ../LICENSE TYPE DOC RENAME copyright)
 install(FILES debian/lintian-overrides DESTINATION ${CMAKE_INSTALL_DATADIR}/lintian/overrides RENAME tidemark)
 
 set(CPACK_GENERATOR DEB)
