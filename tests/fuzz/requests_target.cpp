@@ -59,11 +59,13 @@ watch: [{name: a, schedule: every 1s, grace: 0, expect: done, budget: {cpu: 1, m
 };
 
 Message next_reply(Channel& channel) {
+  const Instant deadline = now() + kPatience;
   while (true) {
     auto message = channel.take().value();
     if (message && !message->head.contains("tell")) return *std::move(message);
     if (message) continue;
-    require(wait_readable({channel.fd()}, now() + kPatience) && channel.fill().has_value());
+    wait_readable({channel.fd()}, deadline);  // The fuzzer's alarm may end the wait early.
+    require(now() < deadline && channel.fill().has_value());
   }
 }
 
