@@ -13,6 +13,11 @@ using testing::HasSubstr;
 
 using Durability = DaemonTest;
 
+bool all_end(const std::string& pids) {
+  const auto runs_on = [](std::string_view pid) { return is_running(*to_number<pid_t>(pid)); };
+  return eventually([&] { return std::ranges::none_of(split(pids), runs_on); });
+}
+
 TEST_F(Durability, AJobOutlivesTheDaemonAndStaysExactAndForbidden) {
   NEEDS_ROOT();
   share_programs();
@@ -68,9 +73,7 @@ TEST_F(Durability, ARunWhoseShimIsKilledIsEndedAndInterrupted) {
     const Json run = await_runs("held", round).back();
     EXPECT_EQ(run["outcome"], "interrupted");
     EXPECT_EQ(run["duration"], nullptr);
-    const std::string pids = scratch.read("held");
-    for (const auto pid : split(pids))
-      EXPECT_TRUE(eventually([&] { return !is_running(*to_number<pid_t>(pid)); }));
+    EXPECT_TRUE(all_end(scratch.read("held")));
   }
 }
 
@@ -228,7 +231,7 @@ TEST_F(Durability, SystemdIsToldOnceTheDaemonAnswers) {
 
 TEST_F(Durability, AFullDiskIsReportedAndStopsNoJob) {
   NEEDS_ROOT();
-  configure("[{name: note, command: 'echo x >>ran'}]");
+  configure("[{name: note, command: 'echo $PPID >>ran'}]");
   start_daemon(
       "unshare -m sh -c 'mkdir state; mount -t tmpfs -o size=1m,mode=755 none state; exec \"$@\"' "
       "-");
@@ -240,6 +243,7 @@ TEST_F(Durability, AFullDiskIsReportedAndStopsNoJob) {
   EXPECT_THAT(scratch.read("daemon.log"), HasSubstr("disk is full"));
   shell("rm " + filler);
   for (const Json& run : await_runs("note", 3)) EXPECT_EQ(run["outcome"], "success");
+  EXPECT_TRUE(all_end(scratch.read("ran")));  // The shims, once they hear that it is stored.
 }
 
 TEST_F(Durability, ACrashOnAFullDiskLosesNoRun) {
@@ -249,7 +253,7 @@ TEST_F(Durability, ACrashOnAFullDiskLosesNoRun) {
       "cat'");
   mounts.read_line();
   const std::string within = fmt::format("nsenter -t {} -m -w ", mounts.pid());
-  configure("[{name: note, command: 'echo x >>ran'}]");
+  configure("[{name: note, command: 'echo $PPID >>ran'}]");
   start_daemon(within);
   shell(within + "sh -c 'cat /dev/zero >state/filler'");
   agent("start note");
@@ -260,6 +264,7 @@ TEST_F(Durability, ACrashOnAFullDiskLosesNoRun) {
   shell(within + "rm state/filler; XDG_STATE_HOME=$PWD agent check");
   for (const char* name : {"note", "named"})
     EXPECT_EQ(await_runs(name, 1)[0]["outcome"], "success");
+  EXPECT_TRUE(all_end(scratch.read("ran")));
 }
 
 TEST_F(Durability, ASecondDaemonIsRefusedAndTheStateIsPrivate) {
