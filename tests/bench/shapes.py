@@ -116,7 +116,7 @@ def multiply(ledger: sqlite3.Connection, shape: Shape) -> None:
 
 def prepare(shape: Shape) -> None:
     """In the working folder, which then serves running.daemon(**shape.settings())."""
-    Path("dag.json").write_text(json.dumps({"tasks": shape.graph()}))
+    Path("dag.json").write_text(json.dumps({"pool": {"cpu_slots": 2}, "tasks": shape.graph()}))
     with daemon(**shape.settings()):
         for job in (shape.job_name(0), "subject", "graph"):
             run_once(job)
