@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace tidemark {
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
@@ -25,6 +27,8 @@ std::string join(std::span<const std::string> words, std::string_view separator)
 }
 
 std::string printable(std::string_view text, std::size_t width) {
+  const auto is_plain = [](char letter) { return letter >= ' ' && letter <= '~'; };
+  if (text.size() <= width && std::ranges::all_of(text, is_plain)) return std::string(text);
   std::string safe;
   std::size_t characters = 0;
   std::size_t last_start = 0;

@@ -1,7 +1,6 @@
 #include "config/report_target.h"
 
-#include <arpa/inet.h>
-
+#include "base/loopback.h"
 #include "config/lines.h"
 #include "tidemark/letter_case.h"
 
@@ -18,11 +17,7 @@ bool ReportTarget::is_local() const {
   std::string_view rest = url;
   take_until(rest, "/");
   take_until(rest, "/");
-  if (rest.starts_with("[::1]")) return true;
-  const std::string host(take_until(rest, ":/"));
-  in_addr address{};
-  return equal_ignoring_case(host, "localhost") ||
-         (host.starts_with("127.") && inet_pton(AF_INET, host.c_str(), &address) == 1);
+  return rest.starts_with("[::1]") || is_loopback(std::string(take_until(rest, ":/")));
 }
 
 Status ReportTarget::check() const {

@@ -24,7 +24,8 @@ bool is_scheduled(const Jobs::Job& job) {
 }  // namespace
 
 JobKey Jobs::Entry::key() const {
-  return {geteuid(), dag ? Origin::dag : Origin::config, config->name};
+  static const uid_t kSelf = geteuid();  // A list asks for every key, on the loop.
+  return {kSelf, dag ? Origin::dag : Origin::config, config->name};
 }
 
 Jobs::Jobs(EventLoop& loop, Archive& archive, Runs& runs, Memory memory, Started on_started)

@@ -16,6 +16,14 @@ namespace tidemark {
 
 using TableRow = std::vector<std::string>;
 
+// Decoding text to find its width would take most of a long table's time.
+inline std::string padded_cell(std::string cell, std::size_t width) {
+  const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
+  if (!std::ranges::all_of(cell, is_ascii)) return fmt::format("{:<{}}", cell, width);
+  cell.resize(std::max(width, cell.size()), ' ');
+  return cell;
+}
+
 // The first row is the heading, and no other is longer. Cells may hold anyone's text.
 inline std::string table(const std::vector<TableRow>& rows, TextStyle style) {
   std::vector<std::size_t> widths(rows.front().size());
@@ -25,7 +33,7 @@ inline std::string table(const std::vector<TableRow>& rows, TextStyle style) {
   for (const TableRow& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i)
-      line += fmt::format("{:<{}}  ", printable(row[i]), widths[i]);
+      line += padded_cell(printable(row[i]), widths[i] + 2);
     text +=
         (&row == &rows.front() ? paint(style, Ink::faint, trim(line)) : std::string(trim(line))) +
         '\n';

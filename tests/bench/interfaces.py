@@ -172,10 +172,16 @@ def top(*steps: tuple[bytes, bytes]) -> None:
     os.close(ours)
 
 
+def name_and_forget() -> None:
+    agent("run --name passing true")
+    agent("forget passing")
+
+
 def subcommands(shape: Shape) -> Iterator[Case]:
     for words in SUBCOMMANDS:
         yield Case(f"agent {words.split(' --state')[0]}",
                    partial(agent, words.replace("job0", shape.job_name(0))))
+    yield Case("agent run --name, then forget", name_and_forget)
     yield Case("agent attach", partial(agent, f"attach {os.getpid()} --for 1ms"))
 
 

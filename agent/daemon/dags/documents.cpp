@@ -12,19 +12,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The runner may be another user's. SQLite reads JSON several times as fast as our library does.
-bool is_json_object(Database& database, const std::string& text) {
-  if (!text.starts_with("{\"") || text.find('\0') != std::string::npos) return false;
-  const auto rows = database.run("SELECT 1 WHERE json_valid(?)", {text});
-  return rows && !rows->empty();
-}
-
 // `run` is a record, or only the fields of a header while it is `live`.
 // The text is spliced and never parsed into Json, whose cost grows with the square of the tasks.
 std::string complete_document(std::string text, const std::string& name, const Json& run,
                               bool live) {
   const Json state = live ? Json("running") : run.at("outcome");
-  if (text.empty())
+  if (!text.starts_with("{\"") || !Json::accept(text))
     text = dump({{"name", name},
                  {"state", state},
                  {"started_at", run.at("started_at")},
@@ -113,7 +106,6 @@ class DagDocuments final : public Feature {
       if (found->empty()) return no_run(dag, run_key);
       const Json& run = found->front();
       std::string text = read_file(state.document(dag.name, run.at("run_id"))).value_or("");
-      if (!is_json_object(ledger.database(), text)) text.clear();
       return Reply{.body = complete_document(std::move(text), dag.name, run, !live.is_null())};
     };
     core_.archive.ask(look_up, respond);
