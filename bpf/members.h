@@ -178,6 +178,6 @@ static __always_inline void task_died(bool typed, struct task_struct *task) {
     bank_counters(tree, counters, 1);
     ADD(tree->oom_kills, exit.oom_killed);
     ADD(tree->deaths, 1);
-    if (tree->deaths == tree->births) wake_agent();
+    if (tree->wakes_when_empty && tree->deaths == tree->births) wake_agent();
   }
 }

@@ -27,6 +27,7 @@ struct TreeOptions {
   // For one of several trees of this process, whose root leads a process group: "NAME=value" in the
   // root's environment and in no other's. Sampling tells whose an orphan is by either of the two.
   std::string mark;
+  bool wakes_when_empty = true;  // It costs an interrupt, which tells on tasks of a millisecond.
 };
 
 // Descriptors and numbers, by name, with which another process can go on measuring a tree.

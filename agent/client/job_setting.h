@@ -6,11 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "process/user.h"
+#include "process/spawn.h"
 
 namespace tidemark {
-
-using Variables = std::map<std::string, std::string>;
 
 // Of "NAME=value".
 Variables variables_in(const std::vector<std::string>& entries);

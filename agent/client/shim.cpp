@@ -37,12 +37,10 @@ Result<Command> prepare(const ShimOrders& orders) {
                   .user = user,
                   .signal_mask = sigset_t{},
                   .environment = std::vector<std::string>(),
-                  .search_path = variables["PATH"],
+                  .variables = std::move(variables),
                   .directory = orders.directory,
                   .own_session = true};
   if (command.directory.empty()) command.directory = access(home.c_str(), F_OK) == 0 ? home : "/";
-  for (const auto& [name, value] : variables)
-    command.environment->push_back(fmt::format("{}={}", name, value));
   return command;
 }
 

@@ -1,6 +1,7 @@
 #include "dag/lanes.h"
 
 #include <future>
+#include <thread>
 #include <vector>
 
 namespace tidemark {
@@ -26,7 +27,16 @@ void Lanes::run(std::size_t count, const std::function<bool()>& round) {
 void Lanes::aside(const std::function<void()>& call) {
   if (running_) turn_.unlock();
   call();
-  if (running_) turn_.lock();
+  if (running_) take_turn();
+}
+
+// A turn is shorter than it takes to wake a CPU that has gone idle, so a lane sleeps only late.
+void Lanes::take_turn() {
+  const Instant give_up = now() + std::chrono::microseconds(250);
+  while (!turn_.try_lock()) {
+    if (now() >= give_up) return turn_.lock();
+    std::this_thread::yield();
+  }
 }
 
 void Lanes::park(Instant until) {

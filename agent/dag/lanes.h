@@ -26,6 +26,8 @@ class Lanes {
   void unpark_one() { unparking_.notify_one(); }
 
  private:
+  void take_turn();
+
   std::mutex turn_;
   std::condition_variable_any unparking_;
   std::size_t parked_ = 0;

@@ -79,7 +79,6 @@ class LocalExecutor final : public TaskExecutor {
         trees_(std::move(trees)),
         output_(std::move(output)),
         nothing_(std::move(nothing)),
-        inherited_(inherited_variables(options_.user)),
         strangers_(Procfs().descendants(getpid())) {}
 
   [[nodiscard]] std::size_t most_at_once() const override { return most_at_once_; }
@@ -137,8 +136,6 @@ class LocalExecutor final : public TaskExecutor {
   TaskTrees trees_;
   TaskOutput output_;
   Fd nothing_;
-  Variables inherited_;
-  std::vector<std::string> spare_entries_;
   std::vector<pid_t> strangers_;  // This process, and any that it had started before.
   std::map<std::size_t, LocalTask> tasks_;
   Count launches_ = 0;
@@ -151,13 +148,11 @@ class LocalExecutor final : public TaskExecutor {
 Result<Command> LocalExecutor::command_for(Launch& launch, const std::string& mark) {
   const JobConfig& job = *launch.config->options;
   launch.variables["TIDEMARK_TREE"] = mark;
-  const Variables own = TRY(own_variables(launch, options_.user));
-  const auto path = own.find("PATH");
+  Variables own = TRY(own_variables(launch, options_.user));
   return Command{.arguments = launch.config->command,
                  .user = options_.user,
                  .signal_mask = options_.signal_mask,
-                 .environment = environment_entries(own, inherited_, std::move(spare_entries_)),
-                 .search_path = path == own.end() ? std::nullopt : std::optional(path->second),
+                 .variables = std::move(own),
                  .directory = job.working_directory,
                  .own_group = true};
 }
@@ -166,8 +161,9 @@ Status LocalExecutor::begin(Launch& launch, TaskEvents& events) {
   const JobConfig& job = *launch.config->options;
   const std::string mark = fmt::format("{}.{}", strangers_.front(), ++launches_);
   Command command = TRY(command_for(launch, mark));
-  auto tree =
-      TRY(trees_.open_tree({.memory_limit = launch.memory_limit, .mark = "TIDEMARK_TREE=" + mark}));
+  auto tree = TRY(trees_.open_tree({.memory_limit = launch.memory_limit,
+                                    .mark = "TIDEMARK_TREE=" + mark,
+                                    .wakes_when_empty = false}));
   TaskOutput::Streams* output = TRY(output_.begin(launch.task, job.max_output));
   command.descriptors = {nothing_.get(), output->captures[0].writer(),
                          output->captures[1].writer()};
@@ -184,7 +180,6 @@ Status LocalExecutor::begin(Launch& launch, TaskEvents& events) {
   ++spawning_;
   lanes_.aside([&] { child = spawn(command); });
   --spawning_;
-  if (command.environment) spare_entries_ = *std::move(command.environment);
   if (!child) {
     output_.end(*output, true, events);
     tasks_.erase(launch.task);
@@ -312,15 +307,20 @@ void LocalExecutor::signal_all(int signal) {
 
 }  // namespace
 
-Result<std::unique_ptr<TaskExecutor>> open_local_executor(LocalOptions options) {
+std::future<Result<TaskTrees>> open_trees_ahead(SourceChoice source, std::string socket) {
+  return std::async(std::launch::async | std::launch::deferred, TaskTrees::open, source,
+                    std::move(socket), kFewestAtOnce);
+}
+
+Result<std::unique_ptr<TaskExecutor>> open_local_executor(LocalOptions options, TaskTrees trees) {
   const auto most =
       static_cast<unsigned>(std::clamp(options.cpu_slots, kFewestAtOnce, kMostAtOnce));
+  if (most > kFewestAtOnce) trees = TRY(trees.widened(most));
   // Tasks inherit the limit, and some programs break under a high one.
   const Count needed = most * kDescriptorsATask + kOtherDescriptors;
   if (std::cmp_greater(needed, sysconf(_SC_OPEN_MAX))) limit_open_files(needed);
   const Count room = std::max<Count>(sysconf(_SC_OPEN_MAX), kOtherDescriptors + kDescriptorsATask);
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  TaskTrees trees = TRY(TaskTrees::open(options.source, options.socket, most));
   TaskOutput output = TRY(TaskOutput::open());
   Fd nothing = TRY(open_file("/dev/null", O_RDONLY));
   return std::make_unique<LocalExecutor>(

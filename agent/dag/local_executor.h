@@ -2,23 +2,25 @@
 #pragma once
 
 #include <csignal>
+#include <future>
 #include <memory>
 
-#include "accounting/source.h"
 #include "dag/executor.h"
+#include "dag/task_trees.h"
 #include "process/user.h"
 
 namespace tidemark {
 
 struct LocalOptions {
-  SourceChoice source = SourceChoice::automatic;
-  std::string socket;  // Of the daemon.
   std::optional<User> user;
   sigset_t signal_mask{};
   Amount cpu_slots = 1;
 };
 
+// Loading the hooks takes as long as reading a large DAG, so it is done meanwhile.
+std::future<Result<TaskTrees>> open_trees_ahead(SourceChoice source, std::string socket);
+
 // This process becomes the parent of its tasks' orphans, and waits for all of its children.
-Result<std::unique_ptr<TaskExecutor>> open_local_executor(LocalOptions options);
+Result<std::unique_ptr<TaskExecutor>> open_local_executor(LocalOptions options, TaskTrees trees);
 
 }  // namespace tidemark

@@ -155,10 +155,13 @@ void Runner::dispatch() {
   while (true) {
     withdraw_dropped();
     admit();
-    auto answers = run_.grants.take_answers();
-    if (answers.empty()) return;
-    for (auto& answer : answers)
+    std::ranges::move(run_.grants.take_answers(), std::back_inserter(answers_));
+    if (answers_.empty()) return;
+    while (!answers_.empty()) {
+      auto answer = std::move(answers_.front());
+      answers_.pop_front();
       if (dispatcher_.state(answer.task) == TaskState::admitted) start(std::move(answer));
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 // The loop that joins the dispatcher, which decides, to the grants and to an executor.
 #pragma once
 
+#include <deque>
 #include <map>
 #include <vector>
 
@@ -62,6 +63,8 @@ class Runner final : private TaskEvents {
   TaskExecutor& executor_;
   std::vector<RunListener*> listeners_;
   std::map<TaskIndex, Attempt> attempts_;
+  std::deque<GrantSource::Answer>
+      answers_;            // In a sprint, whichever thread is free starts the next.
   Bytes memory_capacity_;  // 0 where memory is not watched.
   MemoryWatch memory_;
   Instant last_look_;

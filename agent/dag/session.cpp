@@ -73,6 +73,7 @@ class DagSession {
   // All that can be refused is refused before any task starts, or any report is emptied.
   Result<int> run() {
     caller_ = TRY(sudo_caller());
+    if (!request_.on_slurm) trees_ = open_trees_ahead(request_.source, daemon_socket());
     TRY(load());
     TRY(open_journal());
     const int standard = wants_json() ? STDOUT_FILENO : STDERR_FILENO;
@@ -107,6 +108,7 @@ class DagSession {
 
   const DagRequest& request_;
   std::optional<User> caller_;
+  std::future<Result<TaskTrees>> trees_;
   Fd document_fd_;
   std::optional<StateFiles> files_;
   std::optional<TaskHistory> history_;
@@ -182,8 +184,9 @@ Result<std::unique_ptr<TaskExecutor>> DagSession::open_executor(const SignalInbo
     const std::string own = caller_ ? std::to_string(caller_->uid) : "";
     user = TRY(find_identity(config.job.user.empty() ? own : config.job.user, config.job.group));
   }
-  return open_local_executor({request_.source, daemon_socket(), user, signals.original_mask(),
-                              amount_of(config.pool, kCpuSlots)});
+  TaskTrees trees = TRY(trees_.get());
+  return open_local_executor({user, signals.original_mask(), amount_of(config.pool, kCpuSlots)},
+                             std::move(trees));
 }
 
 Result<std::unique_ptr<TaskExecutor>> DagSession::open_slurm() {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <filesystem>
 #include <set>
 
@@ -18,11 +19,14 @@ namespace {
 // Each costs a call to the controller. Any other is refused when its task's turn comes.
 constexpr std::size_t kMostRequestsChecked = 64;
 
-std::vector<std::string> variables_for_slurm(Variables own, const std::optional<User>& user) {
-  Variables inherited = inherited_variables(user);
-  // Only Slurm knows which of a node's GPUs are the job's.
-  for (Variables* variables : {&own, &inherited}) variables->erase("CUDA_VISIBLE_DEVICES");
-  return without_slurm_overrides(environment_entries(own, inherited));
+// `all` go on top of ours. They are not Command::variables, whose PATH would choose the client.
+std::vector<std::string> variables_for_slurm(Variables all, const std::optional<User>& user) {
+  if (user) all.merge(login_variables(*user));
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    if (const char* equals = std::strchr(*entry, '='))
+      all.emplace(std::string(*entry, equals - *entry), equals + 1);
+  all.erase("CUDA_VISIBLE_DEVICES");  // Only Slurm knows which of a node's GPUs are the job's.
+  return without_slurm_overrides(environment_entries(all));
 }
 
 // With these, one sbatch is not one job of this cluster whose id comes back at once.

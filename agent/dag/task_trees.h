@@ -12,6 +12,9 @@ namespace tidemark {
 class TaskTrees {
  public:
   static Result<TaskTrees> open(SourceChoice choice, std::string socket, unsigned most_at_once);
+  [[nodiscard]] Result<TaskTrees> widened(unsigned most_at_once) const {
+    return open(choice_, socket_, most_at_once);
+  }
 
   // The next child of this thread may become its root from the moment that it is open.
   Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options);

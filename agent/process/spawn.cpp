@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <sstream>
 
 #include "base/files.h"
@@ -32,23 +33,39 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-std::vector<std::string> environment_for(const User& user) {
-  std::vector<std::string> variables{"HOME=" + user.home, "USER=" + user.name,
-                                     "LOGNAME=" + user.name};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view variable = *entry;
-    const auto name = variable.substr(0, variable.find('='));
-    if (name != "HOME" && name != "USER" && name != "LOGNAME") variables.emplace_back(variable);
+// The entries that go on top of the environment.
+std::vector<std::string> own_entries(const Command& command) {
+  if (!command.user || command.environment) return environment_entries(command.variables);
+  Variables variables = command.variables;
+  variables.merge(login_variables(*command.user));
+  return environment_entries(variables);
+}
+
+// It points into `own` and into the environment: a copy would cost more than all else we do here.
+std::vector<char*> whole_environment(const Command& command, const std::vector<std::string>& own) {
+  const auto given = command.environment ? c_strings(*command.environment) : std::vector<char*>();
+  std::vector<char*> whole = c_strings(own);
+  whole.pop_back();
+  for (char* const* entry = command.environment ? given.data() : environ; *entry != nullptr;
+       ++entry) {
+    const std::string_view name(*entry, std::strcspn(*entry, "="));
+    const auto replaces = [name](const std::string& other) {
+      return other.starts_with(name) && other[name.size()] == '=';
+    };
+    if (std::ranges::none_of(own, replaces)) whole.push_back(*entry);
   }
-  return variables;
+  whole.push_back(nullptr);
+  return whole;
 }
 
 // The files to try in turn, or else the one name that execvpe is to look for in our own PATH.
 std::vector<std::string> places_of_program(const Command& command) {
   const std::string& name = command.arguments.front();
-  if (!command.search_path || name.empty() || name.find('/') != std::string::npos) return {name};
+  const auto path = command.variables.find("PATH");
+  if (path == command.variables.end() || name.empty() || name.find('/') != std::string::npos)
+    return {name};
   std::vector<std::string> places;
-  std::istringstream folders(*command.search_path + ':');
+  std::istringstream folders(path->second + ':');
   for (std::string folder; std::getline(folders, folder, ':');)
     places.push_back(fmt::format("{}/{}", folder.empty() ? "." : folder, name));
   return places;
@@ -58,14 +75,14 @@ std::vector<std::string> places_of_program(const Command& command) {
 struct Image {
   std::vector<std::string> places;
   std::vector<char*> arguments;
-  char* const* environment;
+  std::vector<char*> environment;
 };
 
 // Returns only if no place would do, with the reason in errno.
 void exec(const Image& image) {
   int reason = ENOENT;
   for (const std::string& place : image.places) {
-    execvpe(place.c_str(), image.arguments.data(), image.environment);
+    execvpe(place.c_str(), image.arguments.data(), image.environment.data());
     if (errno == EACCES)
       reason = errno;
     else if (errno != ENOENT && (errno != ENOTDIR || image.places.size() == 1))
@@ -126,18 +143,26 @@ bool prepare_child(const Command& command) {
 
 }  // namespace
 
+Variables login_variables(const User& user) {
+  return {{"HOME", user.home}, {"USER", user.name}, {"LOGNAME", user.name}};
+}
+
+std::vector<std::string> environment_entries(const Variables& variables) {
+  std::vector<std::string> entries;
+  entries.reserve(variables.size());
+  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
+  return entries;
+}
+
 Result<Child> spawn(const Command& command) {
   if (command.descriptors.size() > kMostDescriptors) return fail("too many descriptors to pass on");
-  std::optional<std::vector<std::string>> users_own;
-  if (!command.environment && command.user) users_own = environment_for(*command.user);
-  const auto& variables = users_own ? users_own : command.environment;
   Pipe mishaps;
   // Another user's process must never run in our memory.
   if (command.user || command.needs_own_maxrss) mishaps = TRY(open_pipe());
   Mishap mishap{};
-  const auto entries = variables ? c_strings(*variables) : std::vector<char*>();
+  const auto own = own_entries(command);
   const Image image{places_of_program(command), c_strings(command.arguments),
-                    variables ? entries.data() : environ};
+                    whole_environment(command, own)};
   const pid_t pid = start(command, image, mishaps.writer.get(), mishap);
   if (pid < 0) return fail_errno("cannot start {}", command.arguments.front());
 

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <csignal>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +14,13 @@
 
 namespace tidemark {
 
+using Variables = std::map<std::string, std::string>;
+
+// HOME, USER and LOGNAME.
+Variables login_variables(const User& user);
+// As exec takes them.
+std::vector<std::string> environment_entries(const Variables& variables);
+
 // Whatever is not set here, the command inherits.
 struct Command {
   std::vector<std::string> arguments;
@@ -21,8 +29,9 @@ struct Command {
   bool ignores_sigchld = false;
   std::vector<int> descriptors;  // To be its 0, 1, 2 and so on. With -1 it inherits that one.
   std::optional<std::vector<std::string>> environment;
-  std::optional<std::string> search_path;  // In place of our own PATH.
-  std::string directory;                   // Entered with its own rights.
+  // These go on top of the environment. A PATH among them is searched in place of our own.
+  Variables variables;
+  std::string directory;  // Entered with its own rights.
   bool own_session = false;
   bool own_group = false;
   // Sharing our memory until exec is quicker, but leaves our peak in the child's ru_maxrss.

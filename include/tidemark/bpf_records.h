@@ -190,5 +190,6 @@ struct tm_tree {
   __u32 owner; /* A uid. Unless it is root, the tree is kept out of what that user cannot touch. */
   __u32 over_limit;
   __u32 doubts[TM_DOUBTS];
+  __u32 wakes_when_empty;
   struct tm_live_task inspected; /* The answer to the agent's last question. */
 } __attribute__((aligned(TM_CACHE_LINE)));

@@ -275,6 +275,7 @@ Result<std::unique_ptr<Tree>> open_ebpf_tree(std::shared_ptr<Tracker> tracker,
   const Bytes limit = options.memory_limit.value_or(std::numeric_limits<Bytes>::max());
   const __u32 handle =
       TRY(tracker->open_tree(static_cast<__s64>(limit / page_size()), options.owner));
+  tracker->tree(handle).wakes_when_empty = options.wakes_when_empty ? 1 : 0;
   const Count skipped = tracker->skipped_runs_lately();
   return std::make_unique<EbpfTree>(std::move(tracker), handle, skipped, options);
 }

@@ -191,9 +191,11 @@ int Tracker::events_fd() {
     static_cast<Tracker*>(self)->deliver(*static_cast<const tm_event*>(record), bytes);
     return 0;
   };
-  if (!ring_ && object_.parts.contains("events"))
+  if (!ring_ && object_.parts.contains("events")) {
     ring_.reset(ring_buffer__new(part("events").get(), on_record, this, nullptr));
-  return ring_ ? part("events").get() : -1;
+    if (ring_) ring_fd_ = part("events").get();
+  }
+  return ring_fd_;
 }
 
 void Tracker::deliver_events() {

@@ -86,6 +86,7 @@ class Tracker {
 
   LoadedObject object_;
   std::unique_ptr<ring_buffer, Closer> ring_;
+  int ring_fd_ = -1;
   std::vector<Fd> lasting_links_;
   std::vector<Fd> links_;
   std::vector<std::unique_ptr<void, Unmapper>> mappings_;
