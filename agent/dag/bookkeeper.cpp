@@ -20,30 +20,17 @@ void Bookkeeper::begin(std::map<TaskIndex, std::string> records) {
 }
 
 void Bookkeeper::launched(TaskIndex task, std::string_view handle) {
-  take(task, std::string(handle));
+  if (journal_ == nullptr) return;
+  journal_->launched(task, handle);
+  flush_journal();
 }
 
-void Bookkeeper::ended(TaskIndex task, const RunRecord& record) { take(task, record); }
-
-void Bookkeeper::take(TaskIndex task, Event event) {
-  constexpr Seconds kLongestBacklog{0.02};
-  if (backlog_.empty()) backlog_due_ = now() + kLongestBacklog;
-  backlog_.emplace_back(task, std::move(event));
-  if (!run_.is_brisk || run_.on_cluster) catch_up();
-}
-
-void Bookkeeper::catch_up() {
-  for (const auto& [task, event] : backlog_)
-    if (const auto* record = std::get_if<RunRecord>(&event))
-      enter(task, *record);
-    else if (journal_ != nullptr)
-      journal_->launched(task, std::get<std::string>(event));
-  backlog_.clear();
-  backlog_due_ = Instant::max();
+void Bookkeeper::flush_journal() {
   if (journal_ != nullptr) check_journal(journal_->flush());
 }
 
-void Bookkeeper::enter(TaskIndex task, const RunRecord& record) {
+// Its line is written with the next launch's, or else before the runner waits.
+void Bookkeeper::ended(TaskIndex task, const RunRecord& record) {
   std::string text = std::exchange(run_.tasks[task].foreign_record, {});
   if (text.empty()) text = record_text(record).text();
   if (journal_ != nullptr)
@@ -62,16 +49,13 @@ void Bookkeeper::save_history() {
 
 // As it goes, since a run that brings the host down has the most to teach.
 void Bookkeeper::update() {
-  if (now() >= backlog_due_) catch_up();
+  flush_journal();
   if (unsaved_) saving_.if_due([this] { save_history(); });
 }
 
-Instant Bookkeeper::next_update() const {
-  return std::min(backlog_due_, unsaved_ ? saving_.due() : Instant::max());
-}
+Instant Bookkeeper::next_update() const { return unsaved_ ? saving_.due() : Instant::max(); }
 
 void Bookkeeper::finished() {
-  catch_up();
   save_history();
   if (journal_ != nullptr) check_journal(journal_->close());
 }

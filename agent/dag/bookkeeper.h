@@ -1,8 +1,6 @@
 // Keeps the journal, the history and each task's JSON record up with a run.
 #pragma once
 
-#include <variant>
-
 #include "dag/dag_run.h"
 #include "dag/journal.h"
 
@@ -23,14 +21,9 @@ class Bookkeeper final : public RunListener {
   void update() override;
   [[nodiscard]] Instant next_update() const override;
   void finished() override;
-  // While the run is brisk, the books can be a few milliseconds behind it.
-  void catch_up();
 
  private:
-  using Event = std::variant<std::string, RunRecord>;  // A launch's handle, or an end's record.
-
-  void take(TaskIndex task, Event event);
-  void enter(TaskIndex task, const RunRecord& record);
+  void flush_journal();
   void check_journal(const Status& status);
   void save_history();
 
@@ -38,8 +31,6 @@ class Bookkeeper final : public RunListener {
   Journal* journal_;
   TaskHistory& history_;
   bool keeps_records_;
-  std::vector<std::pair<TaskIndex, Event>> backlog_;
-  Instant backlog_due_ = Instant::max();
   Pacer saving_{Seconds(10), Seconds(5)};
   bool unsaved_ = false;
 };

@@ -77,7 +77,7 @@ struct DagRun {
   std::optional<Seconds> duration;  // Once it is over.
   std::optional<int> cancelled_by;  // A signal.
   bool timed_out = false;
-  // Tasks are ending by the hundreds a second. Writing of each at once would then slow the run.
+  // Tasks are ending by the hundreds a second. Telling of each at once would then slow the run.
   bool is_brisk = false;
 
   [[nodiscard]] const TaskConfig& config(TaskIndex task) const {

@@ -6,7 +6,6 @@
 namespace tidemark {
 
 void RunDocumentFeed::write() {
-  books_.catch_up();
   std::ignore =
       write_document(run_, [this](std::string_view piece) { return write_all(to_.get(), piece); });
   // The estimate and the reasons for waiting change by themselves.

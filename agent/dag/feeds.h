@@ -1,7 +1,7 @@
 // Those who follow a run on behalf of other programs.
 #pragma once
 
-#include "dag/bookkeeper.h"
+#include "dag/dag_run.h"
 #include "tidemark/trace.h"
 
 namespace tidemark {
@@ -9,8 +9,7 @@ namespace tidemark {
 // Writes the run document anew, a line each time, as the run goes.
 class RunDocumentFeed final : public RunListener {
  public:
-  RunDocumentFeed(const DagRun& run, Bookkeeper& books, Fd to)
-      : run_(run), books_(books), to_(std::move(to)) {}
+  RunDocumentFeed(const DagRun& run, Fd to) : run_(run), to_(std::move(to)) {}
 
   void started(TaskIndex /*task*/, const Amounts& /*grant*/) override { stale_at_ = {}; }
   void ended(TaskIndex /*task*/, const RunRecord& /*record*/) override { stale_at_ = {}; }
@@ -22,7 +21,6 @@ class RunDocumentFeed final : public RunListener {
   void write();
 
   const DagRun& run_;
-  Bookkeeper& books_;
   Fd to_;
   Pacer pacer_{Seconds(0.25)};
   Instant stale_at_;

@@ -229,7 +229,7 @@ Status DagSession::drive(DagRun& run, SignalInbox& signals) {
   StatsdFeed statsd(run);
   TraceFeed trace(run);
   SlurmTimeline on_nodes(run);
-  RunDocumentFeed feed(run, books, std::move(document_fd_));
+  RunDocumentFeed feed(run, std::move(document_fd_));
   std::vector<RunListener*> listeners{&books, &console, &statsd};
   if (run.on_cluster) listeners.push_back(&on_nodes);
   if (outputs_->trace_file() && !run.on_cluster) listeners.push_back(&trace);
