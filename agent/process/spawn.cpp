@@ -105,9 +105,19 @@ bool place_descriptors(const std::vector<int>& sources, int& mishaps) {
   return true;
 }
 
+// What came while the child was still in our group was meant for us. A Ctrl-Z would stop it short
+// of exec, where no shell continues it, and we would wait for ever.
+void drop_pending_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  const timespec at_once{};
+  for (int dropped = 1; dropped > 0;) dropped = sigtimedwait(&all, nullptr, &at_once);
+}
+
 bool prepare_child(const Command& command) {
   if (command.own_session && setsid() < 0) return false;
   if (command.own_group && setpgid(0, 0) != 0) return false;
+  if (command.own_session || command.own_group) drop_pending_signals();
   if (const auto& user = command.user;
       user && (setgroups(user->groups.size(), user->groups.data()) != 0 || setgid(user->gid) != 0 ||
                setuid(user->uid) != 0))
