@@ -138,7 +138,10 @@ bool Wrapper::must_stop_too(int signal) const {
 }
 
 void Wrapper::root_stopped(int signal) {
-  if (must_stop_too(signal)) succumb_to(signal);
+  if (must_stop_too(signal)) {
+    succumb_to(signal);
+    asked_to_stop_ = false;  // The command may stop anew before we come to read the SIGCONT.
+  }
   for (Companion* companion : options_.companions) companion->stopped(signal);
 }
 

@@ -10,6 +10,12 @@ using testing::HasSubstr;
 using testing::MatchesRegex;
 using testing::Not;
 
+bool comes_to_a_stop(pid_t pid) {
+  return eventually([&] {
+    return read_file(fmt::format("/proc/{}/stat", pid))->find(") T") != std::string::npos;
+  });
+}
+
 using Wrapper = ShellTest;
 
 TEST_F(Wrapper, LeavesTheCommandsStateAlone) {
@@ -113,11 +119,26 @@ TEST_F(Wrapper, JobControlWorksInAShell) {
 TEST_F(Wrapper, ACommandStoppedAndContinuedAloneCarriesOn) {
   Running run = start("exec agent run -- sh -c 'echo $$; kill -STOP $$; echo on'");
   const pid_t command = std::stoi(run.read_line());
-  ASSERT_TRUE(eventually([&] {
-    return read_file(fmt::format("/proc/{}/stat", command))->find(") T") != std::string::npos;
-  }));
+  ASSERT_TRUE(comes_to_a_stop(command));
   kill(command, SIGCONT);
   EXPECT_EQ(run.finish().out, "on\n");
+}
+
+// As ninja does under the jobserver, just after fg.
+TEST_F(Wrapper, ACommandThatStopsAgainDoesNotStopTheAgentAgain) {
+  Running run = start("exec agent run -- sh -c 'echo $$; exec workload name-signals'");
+  const pid_t command = std::stoi(run.read_line());
+  run.read_line();
+  kill(run.pid(), SIGTSTP);
+  ASSERT_EQ(run.read_line(), "TSTP");
+  kill(command, SIGSTOP);
+  ASSERT_TRUE(comes_to_a_stop(run.pid()));
+  kill(command, SIGCONT);
+  kill(command, SIGSTOP);
+  ASSERT_TRUE(comes_to_a_stop(command));
+  kill(run.pid(), SIGCONT);
+  kill(command, SIGUSR2);
+  EXPECT_THAT(run.finish().out, HasSubstr("USR2"));
 }
 
 TEST_F(Wrapper, LimitsHoldWhileTheCommandAloneIsStopped) {
