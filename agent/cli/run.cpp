@@ -60,6 +60,7 @@ Result<std::unique_ptr<Admission>> await_needs(const RunOptions& options, const 
 Result<std::unique_ptr<Jobserver>> serve_jobs(const RunOptions& options, WrapOptions& wrapping) {
   if (!options.serves_jobs) return nullptr;
   JobserverOptions terms = options.jobserver;
+  terms.command_is_ninja = is_ninja(wrapping.command);
   const auto asked = take_jobs_option(wrapping.command.arguments);
   if (!terms.slots) terms.slots = asked;
   if (const Amount cpus = amount_of(options.needs, kCpuSlots); !terms.slots && cpus > 0)

@@ -40,14 +40,17 @@ Result<std::unique_ptr<Jobserver>> Jobserver::open(const JobserverOptions& optio
   const JobserverAddress address{tokens.clients_reader(), tokens.clients_writer(), tokens.fifo()};
   setenv("MAKEFLAGS", make_flags(environment("MAKEFLAGS"), terms.slots, address).c_str(), 1);
   unsetenv("CARGO_MAKEFLAGS");  // It would come first.
-  return std::unique_ptr<Jobserver>(
-      new Jobserver(terms, options.job_memory, tree, std::move(tokens)));
+  return std::unique_ptr<Jobserver>(new Jobserver(terms, options, tree, std::move(tokens)));
 }
 
 // Ninja looks for tokens as it starts, and then only when a job ends.
-Jobserver::Jobserver(JobserverUse use, std::optional<Bytes> job_memory, Tree& tree,
+Jobserver::Jobserver(JobserverUse use, const JobserverOptions& options, Tree& tree,
                      TokenPipes tokens)
-    : use_(use), tree_(tree), tokens_(std::move(tokens)), forecast_(use.budget, job_memory) {
+    : use_(use),
+      tree_(tree),
+      tokens_(std::move(tokens)),
+      forecast_(use.budget, options.job_memory),
+      root_is_ninja_(options.command_is_ninja) {
   forecast_.observe(now(), {}, 1);
   offer({}, 0);
 }
@@ -63,7 +66,6 @@ void Jobserver::offer(TokenCount tokens, Bytes memory) {
 // our answer. Only our own child is: another's parent, such as a shell or su, may act on a stop.
 void Jobserver::started(pid_t root) {
   root_ = root;
-  root_is_ninja_ = Procfs().stat(root).value_or(ProcessStat()).name == "ninja";
   if (root_is_ninja_) tokens_.stop_at_each_write(root);
 }
 

@@ -15,6 +15,7 @@ struct JobserverOptions {
   std::optional<Bytes> budget;       // By default 90% of the memory that is free.
   std::optional<Bytes> job_memory;
   Bytes allowance = ~Bytes();  // A limit or a grant. The budget is at most 90% of it.
+  bool command_is_ninja = false;
 };
 
 // Serves tokens to the build tools in a tree for as long as its memory is foreseen to stay within a
@@ -35,7 +36,7 @@ class Jobserver final : public Companion {
   void end(RunRecord& record) const;
 
  private:
-  Jobserver(JobserverUse use, std::optional<Bytes> job_memory, Tree& tree, TokenPipes tokens);
+  Jobserver(JobserverUse use, const JobserverOptions& options, Tree& tree, TokenPipes tokens);
   void offer(TokenCount tokens, Bytes memory);
   void look();
 
@@ -43,8 +44,8 @@ class Jobserver final : public Companion {
   Tree& tree_;
   TokenPipes tokens_;
   MemoryForecast forecast_;
+  bool root_is_ninja_;
   pid_t root_ = 0;
-  bool root_is_ninja_ = false;
   std::size_t most_seen_ = 0;
   bool holding_back_ = false;
   Instant last_look_ = now();

@@ -6,9 +6,13 @@
 
 namespace tidemark {
 
+bool is_ninja(const Command& command) {
+  return std::filesystem::path(command.arguments.front()).filename() == "ninja";
+}
+
 Status refuse_old_ninja(const Command& command) {
+  if (!is_ninja(command)) return {};
   const std::string& program = command.arguments.front();
-  if (std::filesystem::path(program).filename() != "ninja") return {};
   const std::string answer = output_of({program, "--version"}, command.user).value_or("");
   const auto parts = split(trim(answer), ".");
   const bool is_old = parts.size() >= 2 && parts[0] == "1" && to_number(parts[1]).value_or(13) < 13;
