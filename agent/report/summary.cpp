@@ -18,6 +18,7 @@ namespace {
 
 constexpr std::size_t kSparklineWidth = 48;
 constexpr std::size_t kNamedPrograms = 3;
+constexpr std::size_t kUsualFigureWidth = 11;
 
 std::string limit_option(Limit limit) {
   constexpr std::array kOptions{"--timeout", "--max-cpu-time", "--max-memory"};
@@ -41,7 +42,12 @@ std::string sparkline(const std::vector<double>& values) {
 
 class Summary {
  public:
-  Summary(const RunRecord& record, TextStyle style) : record_(record), style_(style) {}
+  Summary(const RunRecord& record, TextStyle style) : record_(record), style_(style) {
+    if (!record.resources) return;
+    const Span span = span_between({}, record.resources->thread_reading);
+    finding_ = diagnose(span, Crew(span.threads));
+    figure_width_ = std::max(figure_width_, name_of(finding_.verdict).size() + 1);
+  }
 
   std::string write() {
     heading();
@@ -49,7 +55,7 @@ class Summary {
     if (record_.grant) grant(*record_.grant);
     if (const auto& used = record_.resources) {
       cpu(*used);
-      workers(*used);
+      workers();
       memory(*used);
       if (record_.jobserver) jobserver(*record_.jobserver);
       charts(*used);
@@ -65,9 +71,10 @@ class Summary {
     text_ += fmt::format("  {} {}\n", paint(style_, Ink::faint, fmt::format("{:<9}", label)), rest);
   }
 
-  void row(std::string_view label, std::string_view figure, std::string_view detail) {
-    const std::string padded = detail.empty() ? std::string(figure) : fmt::format("{:<11}", figure);
-    line(label, paint(style_, Ink::bold, padded) + std::string(detail));
+  void row(std::string_view label, std::string_view figure, std::string_view detail,
+           Ink ink = Ink::bold) {
+    const std::string padded = fmt::format("{:<{}}", figure, detail.empty() ? 0 : figure_width_);
+    line(label, paint(style_, ink, padded) + std::string(detail));
   }
 
   void warn(std::string_view warning) {
@@ -102,13 +109,11 @@ class Summary {
             counted(used.processes, "process", "processes")));
   }
 
-  void workers(const Resources& used) {
-    const Span span = span_between({}, used.thread_reading);
-    const Finding finding = diagnose(span, Crew(span.threads));
-    std::string gist = printable(finding.gist);
-    if (!finding.command.empty()) gist += "; " + finding.command;
-    const Ink ink = severity_of(finding.verdict) == "warning" ? Ink::yellow : Ink::bold;
-    line("workers", paint(style_, ink, fmt::format("{:<10} ", name_of(finding.verdict))) + gist);
+  void workers() {
+    std::string gist = printable(finding_.gist);
+    if (!finding_.command.empty()) gist += "; " + finding_.command;
+    row("workers", name_of(finding_.verdict), gist,
+        severity_of(finding_.verdict) == "warning" ? Ink::yellow : Ink::bold);
   }
 
   void memory(const Resources& used) {
@@ -199,6 +204,8 @@ class Summary {
 
   const RunRecord& record_;
   TextStyle style_;
+  Finding finding_;
+  std::size_t figure_width_ = kUsualFigureWidth;
   std::string text_;
 };
 

@@ -9,6 +9,9 @@
 namespace tidemark {
 namespace {
 
+// In less, how a program starts up says more than how it works.
+constexpr Seconds kShortestToAdviseOn{0.5};
+
 std::string as_percent(double part) {
   return part > 0 && part < 0.005 ? "under 1%" : fmt::format("{:.0f}%", 100 * part);
 }
@@ -43,6 +46,10 @@ class Wording {
         break;
       case Verdict::balanced:
         balanced();
+    }
+    if (span_.length < kShortestToAdviseOn) {
+      finding_.advice.clear();
+      finding_.command.clear();
     }
     return std::move(finding_);
   }

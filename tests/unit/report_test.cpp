@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "report/time_format.h"
+#include "unit/thread_readings.h"
 
 namespace tidemark {
 namespace {
@@ -60,6 +61,15 @@ TEST(Summary, FitsOnAFewLines) {
   most CPU  cc1plus 18.0 s (×3), ld 2.00 s
   at peak   cc1plus 200 MiB, ld 80.0 MiB
 )");
+}
+
+TEST(Summary, WidensItsColumnForALongVerdict) {
+  RunRecord record = build();
+  record.resources.value().thread_reading = test::reading_of({1.0});
+  EXPECT_THAT(format_summary(record, {}), testing::HasSubstr(R"(
+  CPU       20.0 s          1.60 cores; 25% in the kernel; 5 processes
+  workers   single_threaded thread shard-0 (100) of indexer uses 100% of a core
+  memory    280 MiB         peak at 8.00 s)"));
 }
 
 TEST(Summary, NamesTheLimitAndWhatIsMapped) {

@@ -75,6 +75,14 @@ TEST(Verdicts, HighCpuAdvisesOnWhatDominates) {
   EXPECT_THAT(judged({1.0}, 1)["advice"], HasSubstr("will not help one thread"));
 }
 
+TEST(Verdicts, ABriefRunGetsNoAdvice) {
+  const Json brief = judged(reading_of({0.8, 0.2}, 16, Seconds(0.079)));
+  EXPECT_EQ(brief["verdict"], "uneven");
+  EXPECT_EQ(brief["advice"], nullptr);
+  EXPECT_EQ(brief["command"], nullptr);
+  EXPECT_EQ(judged(reading_of({0.8, 0.2}, 16, Seconds(0.5)))["command"], "perf record -t 100");
+}
+
 TEST(Verdicts, SleepingHelpersChangeNothing) {
   EXPECT_EQ(verdict_of({1.0}), "single_threaded");
   EXPECT_EQ(verdict_of({1.0, 0.001, 0, 0}), "single_threaded");
