@@ -50,7 +50,7 @@ Redactor redactor_for(const ShimOrders& orders, const Result<Command>& command) 
   for (const std::string& path : orders.task_env_files)
     if (const auto read = command ? read_env_file(path, command->user) : Variables())
       for (std::string& secret : secrets_among(*read)) secrets.push_back(std::move(secret));
-  return Redactor(std::move(secrets), command ? variables_in(*command->environment) : Variables());
+  return Redactor(std::move(secrets), command ? command->variables : Variables());
 }
 
 // A job that is not monitored is followed all the same, or a limit could not end its whole tree.
