@@ -2,15 +2,18 @@
 
 #include <unistd.h>
 
+#include <cstring>
+
 #include "base/files.h"
 #include "config/env_file.h"
 
 namespace tidemark {
 
-Variables variables_in(const std::vector<std::string>& entries) {
+Variables our_variables() {
   Variables variables;
-  for (const std::string& entry : entries)
-    variables[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+  for (char** entry = environ; *entry != nullptr; ++entry)
+    if (const char* equals = std::strchr(*entry, '='))
+      variables.emplace(std::string(*entry, equals - *entry), equals + 1);
   return variables;
 }
 

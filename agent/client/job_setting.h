@@ -10,8 +10,7 @@
 
 namespace tidemark {
 
-// Of "NAME=value".
-Variables variables_in(const std::vector<std::string>& entries);
+Variables our_variables();
 
 // Either name may be empty. Gives nothing if there is no one to become.
 Result<std::optional<User>> find_identity(const std::string& user, const std::string& group);

@@ -22,11 +22,7 @@ void cut_command(std::vector<std::string>& command) {
   }
 }
 
-Redactor redactor_of_own_secrets() {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-  return Redactor({}, variables_in(entries));
-}
+Redactor redactor_of_own_secrets() { return Redactor({}, our_variables()); }
 
 }  // namespace
 

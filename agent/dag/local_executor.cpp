@@ -91,6 +91,8 @@ class LocalExecutor final : public TaskExecutor {
 
   void cancel(std::size_t index, bool at_once) override {
     LocalTask& task = tasks_.at(index);
+    reap();
+    if (task.wait_status && !task.limits->ending()) return;  // It has ended by itself.
     task.cancelled = true;
     task.killed |= at_once;
     task.pass_on_cancel();

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <filesystem>
 #include <set>
 
@@ -22,9 +21,7 @@ constexpr std::size_t kMostRequestsChecked = 64;
 // `all` go on top of ours. They are not Command::variables, whose PATH would choose the client.
 std::vector<std::string> variables_for_slurm(Variables all, const std::optional<User>& user) {
   if (user) all.merge(login_variables(*user));
-  for (char** entry = environ; *entry != nullptr; ++entry)
-    if (const char* equals = std::strchr(*entry, '='))
-      all.emplace(std::string(*entry, equals - *entry), equals + 1);
+  all.merge(our_variables());
   all.erase("CUDA_VISIBLE_DEVICES");  // Only Slurm knows which of a node's GPUs are the job's.
   return without_slurm_overrides(environment_entries(all));
 }

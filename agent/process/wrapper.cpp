@@ -89,14 +89,17 @@ void Wrapper::wait() {
     deadline = std::min({deadline, meter_->next_update(), limits_->next_check()});
   }
   wait_readable(fds, deadline);
+  bool child_changed = false;
   while (const auto signal = inbox_.take()) {
     if (signal->number == SIGCHLD)
-      reap();
+      child_changed = true;
     else if (options_.witness != nullptr)
       relay(signal->number, signal->sender);
     else if (asks_to_end(signal->number))
       cancel();
   }
+  // Last, since SIGCHLD is read before the SIGTSTP that tells why the command has stopped.
+  if (child_changed) reap();
   ended_ = now();
   if (limits_) meter_->update(ended_);
   for (Companion* companion : options_.companions) companion->update();
