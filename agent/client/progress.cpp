@@ -13,7 +13,7 @@ void redact_words(std::vector<std::string>& words, const Redactor& redactor) {
   std::string option;
   for (std::string& word : words) {
     const std::string before = std::exchange(option, word.starts_with("--") ? word + ' ' : "");
-    word = redactor(before + word, before.size());
+    word = redactor(word.insert(0, before), before.size());
   }
 }
 

@@ -59,6 +59,20 @@ SeriesOptions series_for(const Monitoring& monitoring) {
                             : SeriesOptions{Seconds(3600), 0};
 }
 
+void follow_root(LocalTask& task, const Child& child, const Launch& launch) {
+  const JobConfig& job = *launch.config->options;
+  task.root = child.pid;
+  task.meter.tree().spawned(task.root);
+  if (child.exec_error) task.record.error = child.exec_error->message;
+  task.meter.start(task.started);
+  if (const Amount slots = amount_of(launch.grant, kCpuSlots); slots > 0)
+    task.meter.grant(static_cast<double>(slots));
+  task.limits.emplace(task.meter.tree(),
+                      Limits{.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
+                      task.started);
+  task.pass_on_cancel();
+}
+
 // Until one of `children` has ended, or `fd` is readable.
 void await_any(const std::vector<pid_t>& children, int fd, Instant deadline) {
   std::vector<Fd> processes;
@@ -127,7 +141,6 @@ class LocalExecutor final : public TaskExecutor {
  private:
   Result<Command> command_for(Launch& launch, const std::string& mark);
   Status begin(Launch& launch, TaskEvents& events);
-  void follow(LocalTask& task, const Child& child, const Launch& launch);
   void await_roots();
   void reap();
   bool take_status(const Reaped& child);
@@ -187,23 +200,9 @@ Status LocalExecutor::begin(Launch& launch, TaskEvents& events) {
     tasks_.erase(launch.task);
     return tl::unexpected(child.error());
   }
-  follow(task, *child, launch);
+  follow_root(task, *child, launch);
   events.launched(launch.task, stray_handle(child->pid), child->pid);
   return {};
-}
-
-void LocalExecutor::follow(LocalTask& task, const Child& child, const Launch& launch) {
-  const JobConfig& job = *launch.config->options;
-  task.root = child.pid;
-  task.meter.tree().spawned(task.root);
-  if (child.exec_error) task.record.error = child.exec_error->message;
-  task.meter.start(task.started);
-  if (const Amount slots = amount_of(launch.grant, kCpuSlots); slots > 0)
-    task.meter.grant(static_cast<double>(slots));
-  task.limits.emplace(task.meter.tree(),
-                      Limits{.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
-                      task.started);
-  task.pass_on_cancel();
 }
 
 // One thread is blocked for as long as a child takes to reach exec, while the next slot that comes

@@ -10,12 +10,14 @@ namespace tidemark {
 
 // These names are part of the stored format. A ledger may lack the reported figures.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReportedUse, cpu, memory)
+// NOLINTBEGIN(misc-const-correctness): in the library's macro.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunFigures, run_id, outcome, started_at, duration,
                                                 measured, cpu_user, cpu_system, max_rss, max_memory,
                                                 reported)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobTotals, runs, durations, duration_sum, cpu_user,
                                                 cpu_system, peak_rss, peak_memory, last_success_at,
                                                 last, last_measured, reported, last_reported)
+// NOLINTEND(misc-const-correctness)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, paused, retry_at, retry_attempt)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobHistory, totals, state)
 

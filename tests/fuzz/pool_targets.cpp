@@ -10,6 +10,7 @@ namespace {
 
 template <typename Tally>
 Result<Tally> tally_from(std::string_view output, Result<Tally> (*parse)(std::istream&)) {
+  // NOLINTNEXTLINE(misc-const-correctness): `parse` reads from it.
   std::istringstream stream{std::string(output)};
   auto tally = parse(stream);
   require(accepted(tally) || is_printable(tally.error().message));

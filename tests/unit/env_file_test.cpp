@@ -2,10 +2,11 @@
 
 #include <gmock/gmock.h>
 
+#include "process/spawn.h"
+
 namespace tidemark {
 namespace {
 
-using Variables = std::map<std::string, std::string>;
 using testing::StartsWith;
 
 TEST(EnvFile, ReadsWhatPeopleWrite) {
