@@ -1,16 +1,17 @@
 // Threads that take turns at one loop, so that one can work while another waits in a system call.
 #pragma once
 
+#include <sys/types.h>
+
 #include <condition_variable>
 #include <functional>
 #include <mutex>
-
-#include "base/clock.h"
+#include <set>
 
 namespace tidemark {
 
-// One lane has the turn at a time, and keeps it except within aside() and park(). So the loop's
-// state needs no lock of its own, but must be whole at those two calls.
+// One lane has the turn at a time, and keeps it except within aside(), await_child() and park(). So
+// the loop's state needs no lock of its own, but must be whole at those calls.
 class Lanes {
  public:
   // Calls `round` over and over on this thread and on `count` - 1 more, or as many as can be had.
@@ -20,9 +21,12 @@ class Lanes {
   // Gives up the turn for as long as `call` takes. Outside run() it is a plain call.
   void aside(const std::function<void()>& call);
 
-  // For a lane with nothing to wait for.
-  void park(Instant until);
-  [[nodiscard]] bool any_parked() const { return parked_ > 0; }
+  // Aside, until the child has ended or run() is to return. It is left to be reaped. Only for the
+  // other threads, since it is run()'s own that interrupts them.
+  void await_child(pid_t child);
+
+  // For one of the other threads that has nothing to wait for. It may wake for no reason.
+  void park();
   void unpark_one() { unparking_.notify_one(); }
 
  private:
@@ -30,8 +34,9 @@ class Lanes {
 
   std::mutex turn_;
   std::condition_variable_any unparking_;
-  std::size_t parked_ = 0;
+  std::set<pid_t> awaiting_;  // The threads in await_child().
   bool running_ = false;
+  bool goes_on_ = false;
 };
 
 }  // namespace tidemark

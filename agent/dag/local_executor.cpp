@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <set>
+#include <thread>
 
 #include "accounting/proc/procfs.h"
 #include "dag/lanes.h"
@@ -23,7 +24,7 @@ constexpr Amount kFewestAtOnce = 180;  // For tasks that take no CPU. They fit i
 constexpr Amount kMostAtOnce = 2048;
 constexpr Count kDescriptorsATask = 5;
 constexpr Count kOtherDescriptors = 120;
-constexpr Amount kMostLanes = 16;
+constexpr std::size_t kMostLanes = 16;
 constexpr Seconds kLongestRound{0.01};
 
 struct LocalTask {
@@ -71,17 +72,6 @@ void follow_root(LocalTask& task, const Child& child, const Launch& launch) {
                       Limits{.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
                       task.started);
   task.pass_on_cancel();
-}
-
-// Until one of `children` has ended, or `fd` is readable.
-void await_any(const std::vector<pid_t>& children, int fd, Instant deadline) {
-  std::vector<Fd> processes;
-  std::vector fds{fd};
-  for (const pid_t child : children) {
-    fds.push_back(processes.emplace_back(open_pidfd(child)).get());
-    if (!processes.back() && errno == ESRCH) return;
-  }
-  wait_readable(fds, deadline);
 }
 
 class LocalExecutor final : public TaskExecutor {
@@ -141,7 +131,9 @@ class LocalExecutor final : public TaskExecutor {
  private:
   Result<Command> command_for(Launch& launch, const std::string& mark);
   Status begin(Launch& launch, TaskEvents& events);
-  void await_roots();
+  [[nodiscard]] std::vector<pid_t> unawaited_roots() const;
+  void await_root();
+  void await_output();
   void reap();
   bool take_status(const Reaped& child);
   void finish(std::size_t index, LocalTask& task, Instant time, TaskEvents& events);
@@ -209,29 +201,37 @@ Status LocalExecutor::begin(Launch& launch, TaskEvents& events) {
 // free stands idle. With a lane for each slot, a task's end wakes a thread on the CPU that it has
 // just left, and that thread starts the next task there.
 void LocalExecutor::sprint(const std::function<bool()>& step) {
-  if (options_.cpu_slots < 2 || !trees_.has_own_hooks()) return;
-  lanes_.run(std::min(options_.cpu_slots, kMostLanes), [&] {
-    if (!step()) return false;
-    await_roots();
+  const auto lanes = static_cast<std::size_t>(options_.cpu_slots);
+  if (lanes < 2 || lanes > kMostLanes || tasks_.size() > lanes || !trees_.has_own_hooks()) return;
+  // This thread is one more, and sees to the output and the clock.
+  lanes_.run(lanes + 1, [&, first = std::this_thread::get_id()] {
+    if (!step() || tasks_.size() > lanes) return false;
+    std::this_thread::get_id() == first ? await_output() : await_root();
     return true;
   });
 }
 
-// Waits for those that no other lane does, or leaves all but one of them to a lane that is parked.
-void LocalExecutor::await_roots() {
-  const Instant deadline = std::min<Instant>(next_update(), now() + kLongestRound);
+std::vector<pid_t> LocalExecutor::unawaited_roots() const {
   std::vector<pid_t> roots;
   for (const auto& [index, task] : tasks_)
     if (task.limits && !task.wait_status && !awaited_.contains(task.root))
       roots.push_back(task.root);
-  if (roots.empty()) return lanes_.park(deadline);
-  if (roots.size() > 1 && lanes_.any_parked()) {
-    roots.resize(1);
-    lanes_.unpark_one();
-  }
-  awaited_.insert(roots.begin(), roots.end());
-  lanes_.aside([&] { await_any(roots, output_.wake_fd(), deadline); });
-  for (const pid_t root : roots) awaited_.erase(root);
+  return roots;
+}
+
+void LocalExecutor::await_root() {
+  const auto roots = unawaited_roots();
+  if (roots.empty()) return lanes_.park();
+  if (roots.size() > 1) lanes_.unpark_one();
+  awaited_.insert(roots.front());
+  lanes_.await_child(roots.front());
+  awaited_.erase(roots.front());
+}
+
+void LocalExecutor::await_output() {
+  if (!unawaited_roots().empty()) lanes_.unpark_one();
+  const Instant deadline = std::min<Instant>(next_update(), now() + kLongestRound);
+  lanes_.aside([deadline, fd = output_.wake_fd()] { wait_readable({fd}, deadline); });
 }
 
 // Says whether it is known whose child this is.

@@ -1,9 +1,12 @@
 #include "dag/lanes.h"
 
 #include <gtest/gtest.h>
+#include <sys/wait.h>
 
 #include <latch>
 #include <thread>
+
+#include "process/spawn.h"
 
 namespace tidemark::test {
 namespace {
@@ -25,15 +28,21 @@ TEST(Lanes, OverlapOnlyAside) {
   EXPECT_GE(rounds, 1000);
 }
 
-TEST(Lanes, TheEndWakesThoseThatAreParked) {
+TEST(Lanes, TheEndWakesThoseThatAreParkedOrAwaitAChild) {
+  const pid_t child = spawn({.arguments = {"sleep", "600"}}).value().pid;
+  const auto first = std::this_thread::get_id();
   Lanes lanes;
-  int rounds = 0;
-  lanes.run(2, [&] {
-    if (++rounds == 2) return !lanes.any_parked();
-    lanes.park(now() + std::chrono::hours(1));
-    return true;
+  int waits = 0;
+  lanes.run(3, [&] {
+    if (std::this_thread::get_id() != first)
+      ++waits == 1 ? lanes.park() : lanes.await_child(child);
+    else if (waits < 2)
+      lanes.aside([] { std::this_thread::yield(); });
+    return waits < 2;
   });
-  EXPECT_EQ(rounds, 2);
+  EXPECT_EQ(waitpid(child, nullptr, WNOHANG), 0);
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, 0);
 }
 
 }  // namespace
