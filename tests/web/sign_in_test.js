@@ -41,7 +41,10 @@ export default () => {
       response.setHeader("Content-Type", "text/html").end("<title>other</title>");
     });
     await once(other.listen(0, "127.0.0.1"), "listening");
-    test.after(() => other.close().closeAllConnections());
+    test.after(() => {
+      other.close();
+      other.closeAllConnections();
+    });
     const page = await signedIn(daemon);
     await page.goto(`http://127.0.0.1:${other.address().port}/`);
     assert.equal(await tokenOf(page), null);
