@@ -1,6 +1,5 @@
 """What measuring costs, as ratios to the same work unmeasured or to a peer."""
 import re
-import statistics
 import subprocess
 import sys
 import time
@@ -47,17 +46,16 @@ def resident_mib(wrapper: list[str]) -> float:
 
 
 def column(wrapper: list[str]) -> list[str]:
-    pairs = 15 if wrapper == EBPF else 5
+    pairs = 5
     perf = ["perf", "stat", "-o", "/dev/null"]
     ratios = [ratio(lambda: loop(wrapper, name), lambda: loop([], name), pairs) for name in LOOPS]
     ratios += [ratio(lambda: bystander(wrapper), lambda: loop([], "faults"), pairs),
                ratio(lambda: compile_time(wrapper), lambda: compile_time([]), pairs),
                ratio(lambda: start(wrapper), lambda: start(perf), pairs)]
     return [*(f"{figure:.3f}x" for figure in ratios),
-            f"{1000 * statistics.median(start(wrapper) for _ in range(pairs)):.1f} ms",
             f"{resident_mib(wrapper):.1f} MiB"]
 
 
 ROWS = [*LOOPS.values(), "Page-fault loop of a bystander", "A C++ compile",
-        "Start, against `perf stat true`", "Start", "Resident, after 100,000 processes"]
+        "Start, against `perf stat true`", "Resident, after 100,000 processes"]
 print_table(["Cost", *TOOLS], zip(ROWS, *map(column, TOOLS.values())))
