@@ -6,13 +6,19 @@ set(TIDEMARK_SANITIZE "" CACHE STRING "A list for -fsanitize. The program then l
 option(TIDEMARK_TESTS "Build the tests" ON)
 option(TIDEMARK_FUZZ "Build the fuzzer, which needs clang and a sanitizer" OFF)
 
+# With these settings ccache runs no preprocessor of its own, and takes precompiled headers.
+find_program(CCACHE ccache)
+if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DEPEND=1 CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+endif()
+
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_COMPILE_WARNING_AS_ERROR ON)
 # Libraries' headers are most of the work of compiling and linting, so each target reads them once.
 option(CMAKE_UNITY_BUILD "Compile each target as one unit" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0 CACHE STRING "How many files make one unit. With 0, all")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
@@ -20,9 +26,12 @@ add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion
                     -ffunction-sections -fdata-sections
                     -fstack-protector-strong)
 add_link_options(LINKER:--gc-sections)
-if(TIDEMARK_SANITIZE)
+if(CMAKE_BUILD_TYPE STREQUAL Debug)
   # Warnings are the business of the release build, for GCC, and of the linter, for clang.
-  add_compile_options(-fsanitize=${TIDEMARK_SANITIZE} -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -w)
+  add_compile_options(-D_GLIBCXX_ASSERTIONS -w)
+endif()
+if(TIDEMARK_SANITIZE)
+  add_compile_options(-fsanitize=${TIDEMARK_SANITIZE} -fno-sanitize-recover=all)
   add_compile_options(
     $<$<CXX_COMPILER_ID:Clang>:-fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/support/unchecked.txt>)
   add_link_options(-fsanitize=${TIDEMARK_SANITIZE})
@@ -56,7 +65,7 @@ include(GNUInstallDirs)
 add_subdirectory(bpf)
 add_subdirectory(scheduler)
 add_subdirectory(agent)
-if(NOT TIDEMARK_SANITIZE)
+if(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   add_subdirectory(packaging)
 endif()
 if(TIDEMARK_TESTS)
@@ -70,7 +79,8 @@ function(share_precompiled_headers folder)
   list(REMOVE_ITEM targets tidemark_scheduler workload) # Their options differ.
   foreach(target ${targets})
     get_target_property(type ${target} TYPE)
-    if(type MATCHES "^(STATIC_LIBRARY|EXECUTABLE)$")
+    get_target_property(own_headers ${target} PRECOMPILE_HEADERS)
+    if(type MATCHES "^(STATIC_LIBRARY|EXECUTABLE)$" AND NOT own_headers)
       target_precompile_headers(${target} REUSE_FROM common_headers)
     endif()
   endforeach()
@@ -80,11 +90,9 @@ function(share_precompiled_headers folder)
   endforeach()
 endfunction()
 
-if(TIDEMARK_SANITIZE)
+if(CMAKE_BUILD_TYPE STREQUAL Debug)
   file(CONFIGURE OUTPUT empty.cpp CONTENT "")
   add_library(common_headers OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
-  target_precompile_headers(common_headers PRIVATE
-    <algorithm> <charconv> <chrono> <deque> <filesystem> <fstream> <functional> <future> <map> <random> <ranges>
-    <set> <span> <sstream> <thread> <variant> <fmt/format.h> <nlohmann/json.hpp> <tl/expected.hpp>)
+  target_precompile_headers(common_headers PRIVATE scripts/precompiled.h)
   share_precompiled_headers(${PROJECT_SOURCE_DIR})
 endif()

@@ -15,16 +15,26 @@ if(TIDEMARK_SANITIZE)
   target_compile_definitions(test_support PUBLIC TIDEMARK_SANITIZED)
 endif()
 
-# These suites judge what waits for a CPU, or how fast something grows, and need an idle machine.
-set(alone_system *)
-set(alone_daemon LiveWorkers.*:Top.*)
-set(alone_dag Learning.*)
-set(alone_jobserver Build.*)
+# Tests run side by side, but for those of these groups. Each list is a filter of GoogleTest's.
+#
+# idle:  they judge what waits for a CPU, how fast something grows, or shared memory that any process
+#        of the host may free. They run one at a time, when nothing else does.
+# heavy: they keep the CPUs or the kernel's tables busy, and hold the lock `cpus`.
+# full:  they need a slow peer, and only `scripts/test --full` runs them.
+set(idle_system Accuracy*:Sampling*:Outsider*:Workers.*:HostRecord.*)
+set(idle_daemon LiveWorkers.*)
+set(idle_dag Learning.*)
+set(idle_jobserver Build.*)
+set(heavy_daemon Durability.HundredsOfKills*:Users.OneUserCannotFill*)
+set(heavy_bridges Quartz.*)
+set(full_pools *.HTCondor*)
+set(properties_idle LABELS idle RUN_SERIAL ON)
+set(properties_heavy RESOURCE_LOCK cpus)
+set(properties_full LABELS full)
 
-# Those of `filter`, but for those of `except`.
-function(discover_tests name filter except)
+function(discover_tests name filter)
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
-                       DISCOVERY_TIMEOUT 120 TEST_FILTER ${filter}-Guest*:${except} PROPERTIES TIMEOUT 300 ${ARGN})
+                       DISCOVERY_TIMEOUT 120 TEST_FILTER ${filter} PROPERTIES TIMEOUT 300 ${ARGN})
 endfunction()
 
 function(add_test_program name)
@@ -34,14 +44,14 @@ function(add_test_program name)
   if(TIDEMARK_SANITIZE STREQUAL thread)
     return() # The folder `threads` chooses among them.
   endif()
-  if(name STREQUAL unit)
-    discover_tests(${name} * "")
-  else()
-    discover_tests(${name} * "${alone_${name}}" RUN_SERIAL ON)
-  endif()
-  if(DEFINED alone_${name})
-    discover_tests(${name} ${alone_${name}} "" RUN_SERIAL ON LABELS alone)
-  endif()
+  set(the_rest *-Guest*)
+  foreach(group idle heavy full)
+    if(DEFINED ${group}_${name})
+      discover_tests(${name} ${${group}_${name}} ${properties_${group}})
+      string(APPEND the_rest :${${group}_${name}})
+    endif()
+  endforeach()
+  discover_tests(${name} ${the_rest})
 endfunction()
 
 add_test_program(unit tidemark_alerts tidemark_api tidemark_daemon tidemark_fleet tidemark_live_workers ${RAPIDCHECK})
@@ -94,19 +104,26 @@ target_compile_definitions(bridges_tests PRIVATE TIDEMARK_QUARTZ_CLASS_PATH="${c
 
 if(TIDEMARK_SANITIZE STREQUAL thread)
   add_subdirectory(threads)
-elseif(NOT TIDEMARK_SANITIZE)
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   target_link_options(system_tests PRIVATE -static) # It also runs in the guests.
-  # Each guest takes one CPU, so two can run at once.
+  # A guest takes one CPU for minutes, so it starts first. Only Debian 12's own kernel is not `full`.
   foreach(kernel 5.10 6.1 6.12)
-    add_test(NAME vm.${kernel} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vm/run ${PROJECT_BINARY_DIR} ${kernel})
-    set_tests_properties(vm.${kernel} PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77)
+    foreach(boot usual thp no-memcg)
+      set(guest vm.${kernel}.${boot})
+      add_test(NAME ${guest} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vm/run ${PROJECT_BINARY_DIR} ${kernel} ${boot})
+      set_tests_properties(${guest} PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77 COST 1000)
+      if(NOT guest STREQUAL vm.6.1.usual)
+        set_tests_properties(${guest} PROPERTIES LABELS full RESOURCE_LOCK more_guests)
+      endif()
+    endforeach()
   endforeach()
   add_test(NAME library COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/scheduler/installed ${PROJECT_BINARY_DIR})
   foreach(check package manual arm64)
     add_test(NAME packaging.${check} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/packaging/${check} ${PROJECT_BINARY_DIR})
   endforeach()
   add_test(NAME docs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/docs/run ${PROJECT_BINARY_DIR})
-  set_tests_properties(docs packaging.package packaging.manual PROPERTIES TIMEOUT 300 RUN_SERIAL ON SKIP_RETURN_CODE 77)
+  set_tests_properties(docs packaging.package packaging.manual PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
+  set_tests_properties(docs library packaging.package PROPERTIES RESOURCE_LOCK install_manifest)
   add_test(NAME web COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/web/run ${PROJECT_BINARY_DIR} node all.js)
-  set_tests_properties(web PROPERTIES TIMEOUT 900 RUN_SERIAL ON LABELS alone)
+  set_tests_properties(web PROPERTIES TIMEOUT 900 RESOURCE_LOCK cpus COST 100)
 endif()

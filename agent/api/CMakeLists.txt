@@ -15,3 +15,6 @@ target_link_libraries(tidemark_api
 
 add_library(tidemark_http_server STATIC connections.cpp server.cpp)
 target_link_libraries(tidemark_http_server PUBLIC tidemark_api Boost::headers PRIVATE OpenSSL::SSL)
+if(CMAKE_BUILD_TYPE STREQUAL Debug)
+  target_precompile_headers(tidemark_http_server PRIVATE <boost/asio.hpp> <boost/asio/ssl.hpp> <boost/beast/http.hpp>)
+endif()
