@@ -1,14 +1,24 @@
 #pragma once
 
 #include <map>
+#include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/secret_shapes.h"
+#include "tidemark/run_record.h"
+
 namespace tidemark {
 
-// The values of those variables whose names suggest a secret.
-std::vector<std::string> secrets_among(const std::map<std::string, std::string>& variables);
+// Whether that variable holds a secret that is long enough to look for.
+bool holds_secret(std::string_view name, std::string_view value);
+
+// Shortens text that has yet to be redacted. Part of a secret cannot be recognised, so the word
+// that the cut runs through is left out. An ellipsis tells the reader, and the Redactor, of the
+// cut.
+std::string cut_at_word(std::string_view text, std::size_t most_bytes);
 
 // Replaces secrets in text: the values that it is given, and whatever has a secret's shape.
 class Redactor {
@@ -16,19 +26,38 @@ class Redactor {
   static constexpr std::size_t kShortestSecret = 4;
   static constexpr std::string_view kMark = "[redacted]";
 
-  Redactor() = default;  // It changes nothing.
+  Redactor() = default;  // It hides nothing, whatever is added.
   // It also hides the secrets among `variables`.
-  explicit Redactor(std::vector<std::string> secrets,
+  explicit Redactor(const std::vector<std::string>& secrets,
                     const std::map<std::string, std::string>& variables = {});
+
+  void add(const std::vector<std::string>& secrets);
+  void add_variables(const std::map<std::string, std::string>& variables);
+  // Adds the values that have a secret's shape there, since the command may pass them on bare.
+  void add_from_command(std::span<const std::string> command);
 
   // Gives the part of `text` between `from` and `to`. The rest serves to find a secret that the
   // cut runs through.
   std::string operator()(std::string_view text, std::size_t from = 0,
                          std::size_t to = std::string::npos) const;
+  [[nodiscard]] std::vector<std::string> arguments(std::span<const std::string> command) const;
+  // A process's arguments, which NULs may separate, as one line.
+  [[nodiscard]] std::string command_line(std::string_view arguments) const;
+
+  // Every record passes through here before it is shown, stored or sent. Until then NULs separate
+  // the arguments in its processes' commands.
+  void hide_in(RunRecord& record) const;
+  void hide_in(Resources& used) const;
 
  private:
+  [[nodiscard]] std::vector<Stretch> find_known(std::string_view text) const;
+  // `searched` is `text` as the known secrets are looked for in it.
+  [[nodiscard]] std::string hide(std::string_view text, std::string_view searched,
+                                 Stretch shown) const;
+  [[nodiscard]] std::string hide_in_arguments(std::string_view arguments) const;
+
   bool enabled_ = false;
-  std::vector<std::string> secrets_;
+  std::set<std::string> secrets_;
 };
 
 }  // namespace tidemark

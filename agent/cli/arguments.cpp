@@ -41,6 +41,8 @@ void add_measure_options(CLI::App& app, ReportOptions& options) {
          "--json", [&output] { output.format = Format::json; }, "The same as --format json")
       ->excludes(format);
   app.add_flag("--tree", output.tree, "Add the process tree to the summary");
+  app.add_flag_callback(
+      "--no-redact", [&options] { options.redacts = false; }, "Leave secrets in command lines");
   add_report_files(app, output);
   add_source_option(app, options.source);
   add_parsed(app, "--interval", "DURATION", options.series.interval,

@@ -14,7 +14,8 @@ Result<int> attach_command(const AttachOptions& options) {
   Outputs outputs = TRY(Outputs::open(options.output, STDOUT_FILENO, caller));
   Measurement measurement = TRY(Measurement::open(options));
   TRY(outputs.clear());
-  const RunRecord record = TRY(target.measure(measurement.meter, options.longest));
+  const RunRecord record =
+      TRY(target.measure(measurement.meter, options.longest, options.redactor()));
   TRY(outputs.write(record));
   return 0;
 }

@@ -16,6 +16,11 @@ namespace tidemark {
 
 struct ReportOptions : MeasureOptions {
   OutputOptions output;
+  bool redacts = true;
+
+  [[nodiscard]] Redactor redactor() const {
+    return redacts ? redactor_of_our_variables() : Redactor();
+  }
 };
 
 struct RunOptions : ReportOptions {

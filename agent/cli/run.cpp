@@ -89,11 +89,16 @@ Result<int> run_command(const RunOptions& options) {
   TRY(outputs.clear());
 
   Meter* meter = measurement ? &measurement->meter : nullptr;
-  WrapOptions wrapping{command, options.limits, options.wait_tree, meter, &*witness};
+  WrapOptions wrapping{.command = command,
+                       .limits = options.limits,
+                       .wait_tree = options.wait_tree,
+                       .meter = meter,
+                       .witness = &*witness,
+                       .redactor = options.redactor()};
   if (admission) admission->accompany(wrapping);
   auto jobserver = TRY(serve_jobs(options, wrapping));
   std::optional<NamedRun> named;
-  if (options.name) named.emplace(*options.name, options.socket, meter).accompany(wrapping);
+  if (options.name) named.emplace(*options.name, options.socket, wrapping).accompany(wrapping);
   RunRecord record = TRY(wrap(std::move(wrapping))).record;
   witness->dismiss();
   if (admission) admission->end(record);

@@ -112,7 +112,8 @@ Result<int> time_command(std::span<char*> arguments) {
   const auto [record, usage] =
       TRY(wrap({.command = {.arguments = options.command, .user = caller, .needs_own_maxrss = true},
                 .meter = measurement ? &measurement->meter : nullptr,
-                .witness = &witness}));
+                .witness = &witness,
+                .redactor = {}}));  // %C is the command as it was given.
   if (record.error) complain(*record.error);
   if (needs_tree && !measurement) complain("not measured: " + measurement.error().message);
   // A format that shows %{exact} says so itself.

@@ -2,20 +2,10 @@
 
 #include <unistd.h>
 
-#include <cstring>
-
 #include "base/files.h"
 #include "config/env_file.h"
 
 namespace tidemark {
-
-Variables our_variables() {
-  Variables variables;
-  for (char** entry = environ; *entry != nullptr; ++entry)
-    if (const char* equals = std::strchr(*entry, '='))
-      variables.emplace(std::string(*entry, equals - *entry), equals + 1);
-  return variables;
-}
 
 Result<std::optional<User>> find_identity(const std::string& user, const std::string& group) {
   if (user.empty() && group.empty()) return std::nullopt;

@@ -10,8 +10,6 @@
 
 namespace tidemark {
 
-Variables our_variables();
-
 // Either name may be empty. Gives nothing if there is no one to become.
 Result<std::optional<User>> find_identity(const std::string& user, const std::string& group);
 

@@ -16,19 +16,25 @@ void cut_command(std::vector<std::string>& command) {
   std::size_t room = kMostBytes;
   for (auto word = command.begin(); word != command.end(); room -= word++->size() + 1) {
     if (word->size() < room) continue;
-    *word = word->substr(0, room) + "…";
+    *word = cut_at_word(*word + ' ', room > 0 ? room - 1 : 0);
     command.erase(word + 1, command.end());
     return;
   }
 }
 
-Redactor redactor_of_own_secrets() { return Redactor({}, our_variables()); }
+// What the daemon is told is redacted even where the caller's own report is not.
+Redactor redactor_for_daemon(const Command& command) {
+  Redactor redactor = redactor_of_our_variables();
+  redactor.add_from_command(command.arguments);
+  return redactor;
+}
 
 }  // namespace
 
-NamedRun::NamedRun(const std::string& name, const std::string& socket, Meter* meter)
+NamedRun::NamedRun(const std::string& name, const std::string& socket, const WrapOptions& run)
     : run_{new_run_id(), name, iso_8601(std::chrono::system_clock::now()), socket},
-      progress_(socket, run_.introduction(), meter, {}, redactor_of_own_secrets()) {
+      redactor_(redactor_for_daemon(run.command)),
+      progress_(socket, run_.introduction(), run.meter, {}, redactor_) {
   std::string expected;
   if (progress_.connect()) {
     expected = progress_.ask({{"ask", "expect"}, {"job", name}}, kPatienceAtStart).value_or("");
@@ -50,8 +56,9 @@ void NamedRun::accompany(WrapOptions& options) {
 Status NamedRun::record(RunRecord record) {
   if (record.resources && record.resources->top_processes.size() > TreeOptions().kept_processes)
     record.resources->top_processes.resize(TreeOptions().kept_processes);
+  redactor_.hide_in(record);
   cut_command(record.command);
-  Json result = progress_.result(std::move(record));
+  Json result = progress_.result(record);
   if (relay_) result["record"]["expect_met"] = relay_->finish();
   Status handed = progress_.hand_over(result);
   if (!is_settled(handed)) return keep_locally(result["record"]);

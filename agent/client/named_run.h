@@ -11,8 +11,7 @@ namespace tidemark {
 // What `agent run --name` adds to a run: it is recorded with the daemon, or else in local state.
 class NamedRun {
  public:
-  // `meter` may be null.
-  NamedRun(const std::string& name, const std::string& socket, Meter* meter);
+  NamedRun(const std::string& name, const std::string& socket, const WrapOptions& run);
 
   // Adds what must go on while the command runs.
   void accompany(WrapOptions& options);
@@ -22,6 +21,7 @@ class NamedRun {
   Status keep_locally(const Json& record);
 
   LocalRun run_;
+  Redactor redactor_;
   Progress progress_;
   Result<LocalRuns> local_ = LocalRuns::find();
   Fd local_file_;

@@ -8,19 +8,6 @@ namespace {
 constexpr Seconds kPause{0.25};  // Between tellings, and between tries to connect.
 constexpr Seconds kPatience{5};
 
-// An option tells that the word after it is a secret.
-void redact_words(std::vector<std::string>& words, const Redactor& redactor) {
-  std::string option;
-  for (std::string& word : words) {
-    const std::string before = std::exchange(option, word.starts_with("--") ? word + ' ' : "");
-    word = redactor(word.insert(0, before), before.size());
-  }
-}
-
-void redact_processes(Resources& used, const Redactor& redactor) {
-  for (ProcessRecord& process : used.top_processes) process.command = redactor(process.command);
-}
-
 }  // namespace
 
 std::string new_run_id() {
@@ -89,7 +76,7 @@ void Progress::tell_readings() {
 void Progress::tell_detail() {
   if (meter_ == nullptr || link_->is_sending()) return;
   Resources detail = meter_->peek(now());
-  redact_processes(detail, redactor_);
+  redactor_.hide_in(detail);
   link_->tell({{"tell", "detail"}, {"detail", encode(detail)}});
   owes_detail_ = false;
 }
@@ -117,9 +104,7 @@ void Progress::update() {
     told_bytes_ = seen;
 }
 
-Json Progress::result(RunRecord record) const {
-  redact_words(record.command, redactor_);
-  if (record.resources) redact_processes(*record.resources, redactor_);
+Json Progress::result(const RunRecord& record) const {
   Json json = to_json(record);
   if (!output_.empty() && output_[0].expected().is_wanted())
     json["expect_met"] = output_[0].expected().found() || output_[1].expected().found();

@@ -21,7 +21,7 @@ bool is_settled(const Status& handed);
 class Progress final : public Companion {
  public:
   // `introduction` opens each connection. `meter` may be null. `output` is stdout and stderr, or
-  // empty. `redactor` is for command lines.
+  // empty. `redactor` is for the command lines of live processes.
   Progress(std::string socket, Json introduction, Meter* meter, std::vector<OutputCapture> output,
            Redactor redactor = {});
 
@@ -34,7 +34,7 @@ class Progress final : public Companion {
   Result<std::string> ask(Json question, Seconds patience);
 
   // The record and the output, as the daemon takes them.
-  [[nodiscard]] Json result(RunRecord record) const;
+  [[nodiscard]] Json result(const RunRecord& record) const;
   // Returns once the ledger has it or, if it is `spooled`, once the daemon has.
   Status hand_over(const Json& result, bool spooled = false);
 

@@ -46,11 +46,12 @@ Result<Command> prepare(const ShimOrders& orders) {
 
 Redactor redactor_for(const ShimOrders& orders, const Result<Command>& command) {
   if (!orders.redact) return {};
-  std::vector<std::string> secrets = orders.secrets;
+  Redactor redactor(orders.secrets, command ? command->variables : orders.variables);
   for (const std::string& path : orders.task_env_files)
     if (const auto read = command ? read_env_file(path, command->user) : Variables())
-      for (std::string& secret : secrets_among(*read)) secrets.push_back(std::move(secret));
-  return Redactor(std::move(secrets), command ? command->variables : Variables());
+      redactor.add_variables(*read);
+  redactor.add_from_command(orders.command);
+  return redactor;
 }
 
 // A job that is not monitored is followed all the same, or a limit could not end its whole tree.
@@ -74,7 +75,8 @@ RunRecord run(const ShimOrders& orders, Result<Command> command, Result<Measurem
                          .limits = orders.limits,
                          .meter = measurement ? &measurement->meter : nullptr,
                          .companions = companions,
-                         .ends_its_tree = !orders.document.empty()};
+                         .ends_its_tree = !orders.document.empty(),
+                         .redactor = {}};  // The caller redacts whatever record comes of this.
     if (admission != nullptr) admission->accompany(wrapping);
     return wrap(std::move(wrapping));
   });
@@ -93,9 +95,10 @@ RunRecord run(const ShimOrders& orders, Result<Command> command, Result<Measurem
 Result<int> run_reporter(const ShimOrders& orders) {
   fcntl(kReceiptFd, F_SETFD, FD_CLOEXEC);
   auto command = prepare(orders);
+  const Redactor redactor = redactor_for(orders, command);
   auto measurement = measure(orders);
   const RunRecord record = run(orders, std::move(command), measurement, {-1, -1}, {});
-  if (record.error) return fail("{}", *record.error);
+  if (record.error) return fail("{}", redactor(*record.error));
   if (exit_status(record) == 0) std::ignore = write_all(kReceiptFd, "delivered\n");
   return exit_status(record);
 }
@@ -189,7 +192,8 @@ Result<int> run_job(ShimOrders orders) {
   if (!admitted) record.exit_code.reset();
   if (!admitted && admitted.error().code == ECANCELED) record.outcome = Outcome::cancelled;
   if (admission) admission->end(record);
-  Json result = progress.result(std::move(record));
+  redactor.hide_in(record);
+  Json result = progress.result(record);
   if (!admitted) result["record"] = without_end(result["record"]);
 
   // With the disk full, this process is the only safe place for the result.

@@ -268,6 +268,13 @@ std::optional<Seconds> RetryPolicy::delay_after(int failures) const {
   return std::min(initial_delay * growth, maximum_delay);
 }
 
+Redactor JobConfig::redactor() const {
+  if (!redact) return {};
+  Redactor redactor(secrets);
+  redactor.add(environment.secrets());
+  return redactor;
+}
+
 Result<Config> load_config(const std::string& path, Permissions permissions) {
   return Loader(permissions).load(path);
 }

@@ -9,7 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "base/redactor.h"
 #include "base/result.h"
+#include "config/environment.h"
 #include "tidemark/resources.h"
 #include "tidemark/run_record.h"
 #include "tidemark/schedule.h"
@@ -93,7 +95,7 @@ struct JobConfig {
   OnMissed on_missed = OnMissed::skip;
 
   // On top of PATH, HOME, USER, LOGNAME and SHELL, and of env_file, which is read at each start.
-  std::map<std::string, std::string> environment;
+  Environment environment;
   std::string env_file;  // Paths are absolute, or empty when they are not given.
   std::string user;      // Empty for the daemon's.
   std::string group;
@@ -119,6 +121,9 @@ struct JobConfig {
   bool redact = true;
   std::vector<std::string> secrets;         // To redact, besides what looks like one.
   std::vector<std::string> task_env_files;  // Of a DAG: where there may be more.
+
+  // For all the secrets that the configuration itself tells of.
+  [[nodiscard]] Redactor redactor() const;
 };
 
 // A job that something else runs, through `agent run --name`. It has no command.

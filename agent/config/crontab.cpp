@@ -11,7 +11,9 @@ namespace tidemark {
 namespace {
 
 namespace fs = std::filesystem;
-using Variables = std::map<std::string, std::string>;
+
+// Cron's own limit on a line. Each job has a copy of the values that say how it is run.
+constexpr std::size_t kLongestSetting = 1000;
 
 // Root's, if there is no such user.
 uid_t uid_of(const std::string& user) {
@@ -94,8 +96,12 @@ std::string crontab_job_name(const std::string& path, const JobConfig& job) {
                      stable_hash(identity));
 }
 
-Status check_variable(const CrontabLine& line) {
+Status check_variable(const CrontabLine& line, bool we_run_it) {
   const std::string_view name = line.variable;
+  if ((name == "SHELL" || name == "HOME" || name == "MAILTO") && line.rest.size() > kLongestSetting)
+    return line.place.error(
+        fmt::format("{} is too long; the most is {} bytes", name, kLongestSetting));
+  if (!we_run_it) return {};
   if (name == "CRON_TZ")
     if (const auto probe = Schedule::parse("@reboot", line.rest); !probe)
       return line.place.error("CRON_TZ: " + probe.error());
@@ -107,16 +113,39 @@ Status check_variable(const CrontabLine& line) {
   return {};
 }
 
-std::string value_or(const Variables& variables, const std::string& name,
-                     const std::string& otherwise) {
-  const auto found = variables.find(name);
-  return found != variables.end() ? found->second : otherwise;
-}
+// The variables that the lines so far have set.
+class CrontabVariables {
+ public:
+  CrontabVariables() {
+    set("PATH", "/usr/bin:/bin");
+    set("SHELL", "/bin/sh");
+  }
+
+  void set(std::string_view name, std::string_view value) {
+    if (name == "LOGNAME") return;  // Cron lets nobody change that one.
+    latest_[name] = value;
+    assignments_->add(std::string(name), std::string(value));
+  }
+  [[nodiscard]] std::string value_or(std::string_view name, std::string_view otherwise) const {
+    const auto found = latest_.find(name);
+    return std::string(found != latest_.end() ? found->second : otherwise);
+  }
+  [[nodiscard]] Environment environment() const {
+    Environment environment;
+    environment.add(assignments_);
+    return environment;
+  }
+
+ private:
+  std::map<std::string_view, std::string_view> latest_;  // They refer to the crontab's text.
+  std::shared_ptr<Environment::Assignments> assignments_ =
+      std::make_shared<Environment::Assignments>();
+};
 
 Result<JobConfig> read_job(const CrontabLine& line, const std::string& owner,
-                           const Variables& variables, bool we_run_it, JobConfig job) {
+                           const CrontabVariables& variables, bool we_run_it, JobConfig job) {
   const auto schedule =
-      Schedule::parse(line.schedule, we_run_it ? value_or(variables, "CRON_TZ", "") : "");
+      Schedule::parse(line.schedule, we_run_it ? variables.value_or("CRON_TZ", "") : "");
   if (!schedule) return line.place.error(schedule.error());
   auto rest = line.rest;
   job.user = owner.empty() ? take_word(rest) : owner;
@@ -131,15 +160,15 @@ Result<JobConfig> read_job(const CrontabLine& line, const std::string& owner,
     return line.place.error(
         fmt::format("'{}' is not a user; this crontab needs one before the command", job.user));
   job.schedule = *schedule;
-  job.command = {variables.at("SHELL"), "-c", std::move(command)};
+  job.command = {variables.value_or("SHELL", ""), "-c", std::move(command)};
   job.input = std::move(input);
-  job.environment = variables;
+  job.environment = variables.environment();
   job.env_file.clear();
   job.group.clear();
-  job.working_directory = value_or(variables, "HOME", "");
+  job.working_directory = variables.value_or("HOME", "");
   if (we_run_it && !job.working_directory.empty() && !job.working_directory.starts_with('/'))
     return line.place.error("HOME is not an absolute path; write it out, as cron expands nothing");
-  job.mail_output_to = value_or(variables, "MAILTO", job.user);
+  job.mail_output_to = variables.value_or("MAILTO", job.user);
   return job;
 }
 
@@ -158,14 +187,13 @@ Result<std::vector<CrontabJob>> read_crontab(const SourceFile& source, const Cro
   const auto lines = split_crontab(source.text, source.path);
   const std::string owner = TRY(whose_crontab(source, form, lines));
   TRY(sources.check_owner(source, owner.empty() ? 0 : uid_of(owner)));
-  Variables variables{{"PATH", "/usr/bin:/bin"}, {"SHELL", "/bin/sh"}};
+  CrontabVariables variables;
   std::map<std::string, int> uses;
   std::vector<CrontabJob> jobs;
   for (const CrontabLine& line : lines) {
     if (!line.variable.empty()) {
-      if (form.we_run_it) TRY(check_variable(line));
-      // Cron lets nobody change that one.
-      if (line.variable != "LOGNAME") variables[std::string(line.variable)] = line.rest;
+      TRY(check_variable(line, form.we_run_it));
+      variables.set(line.variable, line.rest);
       continue;
     }
     auto read = read_job(line, owner, variables, form.we_run_it, defaults);

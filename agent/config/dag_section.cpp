@@ -5,7 +5,6 @@
 
 #include <set>
 
-#include "base/redactor.h"
 #include "base/text.h"
 #include "config/command_words.h"
 #include "config/job_name.h"
@@ -113,7 +112,24 @@ TaskDraft task_defaults(const JobDraft& daemon, const JobDraft& dag) {
   job.execution_timeout = daemon.job.execution_timeout;
   job.max_memory = daemon.job.max_memory;
   job.retry = daemon.job.retry;
+  job.secrets.clear();  // They stay with the DAG.
   return defaults;
+}
+
+// A task can pass a secret on to another, and their output is captured together, so the secrets of
+// each are the whole DAG's.
+void gather_secrets(DagConfig& dag) {
+  std::set<const JobConfig*> seen;
+  std::set<std::string> secrets(dag.job.secrets.begin(), dag.job.secrets.end());
+  std::set<std::string> files;
+  for (const TaskConfig& task : dag.tasks) {
+    if (!seen.insert(task.options.get()).second) continue;
+    for (std::string& secret : task.options->environment.secrets())
+      secrets.insert(std::move(secret));
+    if (!task.options->env_file.empty()) files.insert(task.options->env_file);
+  }
+  dag.job.secrets.assign(secrets.begin(), secrets.end());
+  dag.job.task_env_files.assign(files.begin(), files.end());
 }
 
 // `whole` has the name to fall back on, if there is one.
@@ -138,6 +154,7 @@ Result<DagConfig> read_graph(const YamlNode& node, const JobDraft& defaults, Job
   if (!each.task.id.empty()) return for_tasks->error("cannot have an id; give each task its own");
   dag.tasks = TRY(read_tasks(*tasks, each, sources));
   dag.job = TRY(complete_job(node, std::move(whole), sources));
+  gather_secrets(dag);
   return dag;
 }
 
@@ -146,18 +163,7 @@ Result<DagConfig> read_graph(const YamlNode& node, const JobDraft& defaults, Job
 Result<DagConfig> read_dag(const YamlNode& node, const JobDraft& defaults, const Sources& sources) {
   if (const YamlNode* pool = node.find("pool"))
     return pool->error("the daemon has one pool for all; move this to the top of the main file");
-  DagConfig dag = TRY(read_graph(node, defaults, without_task_options(defaults), sources));
-  // The tasks' output is captured, and redacted, as the DAG's.
-  std::set<std::string> secrets;
-  std::set<std::string> files;
-  for (const TaskConfig& task : dag.tasks) {
-    for (std::string& secret : secrets_among(task.options->environment))
-      secrets.insert(std::move(secret));
-    if (!task.options->env_file.empty()) files.insert(task.options->env_file);
-  }
-  dag.job.secrets.insert(dag.job.secrets.end(), secrets.begin(), secrets.end());
-  dag.job.task_env_files.assign(files.begin(), files.end());
-  return dag;
+  return read_graph(node, defaults, without_task_options(defaults), sources);
 }
 
 Result<DagConfig> load_dag_file(const std::string& path) {

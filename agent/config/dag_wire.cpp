@@ -15,7 +15,7 @@ auto packed_fields(RetryPolicy& retry) {
                   retry.backoff_multiplier);
 }
 auto packed_fields(JobConfig& job) {
-  return std::tie(job.name, job.environment, job.env_file, job.working_directory,
+  return std::tie(job.name, job.redact, job.secrets, job.env_file, job.working_directory,
                   job.execution_timeout, job.kill_timeout, job.max_memory, job.max_output,
                   job.monitoring, job.retry, job.statsd);
 }
@@ -53,30 +53,64 @@ void unpack(const Packed& packed, Value& value) {
   }
 }
 
+// Gives each thing that tasks share a place in a list, so that it is sent once.
+template <typename Thing>
+class SharedList {
+ public:
+  std::size_t place_of(const Thing* thing, const auto& pack_it) {
+    const auto [place, fresh] = places_.emplace(thing, places_.size());
+    if (fresh) packed.push_back(pack_it());
+    return place->second;
+  }
+
+  Packed packed = Packed::array();
+
+ private:
+  std::map<const Thing*, std::size_t> places_;
+};
+
 }  // namespace
 
 std::string encode_dag(const DagConfig& dag) {
-  Packed options = Packed::array();
+  SharedList<Environment::Assignments> layers;
+  const auto pack_options = [&layers](const JobConfig& job) {
+    Packed environment = Packed::array();
+    for (const Environment::Layer& layer : job.environment.layers())
+      environment.push_back(layers.place_of(layer.assignments.get(),
+                                            [&] { return Packed(layer.assignments->all()); }));
+    return Packed::array({pack(job), std::move(environment)});
+  };
+  SharedList<JobConfig> options;
   Packed tasks = Packed::array();
-  std::map<const JobConfig*, std::size_t> places;
   for (const TaskConfig& task : dag.tasks) {
-    const auto [place, fresh] = places.emplace(task.options.get(), places.size());
-    if (fresh) options.push_back(pack(*task.options));
-    tasks.push_back(Packed::array({pack(task), place->second}));
+    const std::size_t place =
+        options.place_of(task.options.get(), [&] { return pack_options(*task.options); });
+    tasks.push_back(Packed::array({pack(task), place}));
   }
+  const JobConfig whole{.name = dag.job.name, .redact = dag.job.redact, .secrets = dag.job.secrets};
   std::string bytes;
-  Packed::to_msgpack(
-      Packed::array({dag.job.name, dag.fail_fast, std::move(options), std::move(tasks)}), bytes);
+  Packed::to_msgpack(Packed::array({pack(whole), dag.fail_fast, std::move(layers.packed),
+                                    std::move(options.packed), std::move(tasks)}),
+                     bytes);
   return bytes;
 }
 
 Result<DagConfig> decode_dag(std::string_view bytes) try {
   const Packed packed = Packed::from_msgpack(bytes);
-  DagConfig dag{.job = {.name = packed.at(0)}, .fail_fast = packed.at(1)};
+  DagConfig dag{.fail_fast = packed.at(1)};
+  unpack(packed.at(0), dag.job);
+  std::vector<std::shared_ptr<Environment::Assignments>> layers;
+  for (const Packed& entry : packed.at(2)) {
+    layers.push_back(std::make_shared<Environment::Assignments>());
+    for (const Packed& assignment : entry) layers.back()->add(assignment.at(0), assignment.at(1));
+  }
   std::vector<std::shared_ptr<JobConfig>> options;
-  for (const Packed& entry : packed.at(2))
-    unpack(entry, *options.emplace_back(std::make_shared<JobConfig>()));
   for (const Packed& entry : packed.at(3)) {
+    JobConfig& job = *options.emplace_back(std::make_shared<JobConfig>());
+    unpack(entry.at(0), job);
+    for (const Packed& place : entry.at(1)) job.environment.add(layers.at(place));
+  }
+  for (const Packed& entry : packed.at(4)) {
     unpack(entry.at(0), dag.tasks.emplace_back());
     dag.tasks.back().options = options.at(entry.at(1));
   }

@@ -18,7 +18,7 @@ struct BatchPoolConfig {
   std::string collector;  // Empty for that of the host's HTCondor configuration.
   Seconds interval{300};
   Seconds timeout{60};
-  std::map<std::string, std::string> environment;
+  Environment environment;
   std::vector<ReportTarget> report_to;
 
   [[nodiscard]] bool is_asked() const {

@@ -13,8 +13,6 @@
 namespace tidemark {
 namespace {
 
-using Environment = std::map<std::string, std::string>;
-
 Result<std::string> read_name(const YamlNode& node) {
   std::string name = TRY(read_line(node));
   TRY(node.locate(check_job_name(name)));
@@ -44,10 +42,28 @@ Result<OnMissed> read_on_missed(const YamlNode& node) {
   return node.error("unknown policy '{}'; use skip, run-once or run-all", node.text);
 }
 
-Status set_variable(Environment& environment, const std::string& name, const YamlNode& value) {
+Status set_variable(Environment::Assignments& into, const std::string& name,
+                    const YamlNode& value) {
   if (!is_variable_name(name))
     return value.error("'{}' is not a variable name; use letters, digits and '_'", name);
-  return read_into(value, environment[name], read_text);
+  into.add(name, TRY(read_text(value)));
+  return {};
+}
+
+Status read_assignments(const YamlNode& node, Environment::Assignments& into) {
+  if (node.is(YamlNode::Kind::map)) {
+    for (const YamlNode& entry : node.children) TRY(set_variable(into, entry.key, entry));
+    return {};
+  }
+  for (const YamlNode& item : items(&node)) {
+    std::string name;
+    const YamlNode* value = nullptr;
+    TRY(read_fields(item, {{"key", name, read_line}, {"value", value}}));
+    if (name.empty() || value == nullptr)
+      return item.error("is incomplete; give both key and value");
+    TRY(set_variable(into, name, *value));
+  }
+  return {};
 }
 
 Status read_monitoring(const YamlNode& node, Monitoring& monitoring) {
@@ -117,18 +133,9 @@ Status check_env_file(const JobConfig& job, const Sources& sources) {
 }  // namespace
 
 Status read_environment(const YamlNode& node, Environment& environment) {
-  if (node.is(YamlNode::Kind::map)) {
-    for (const YamlNode& entry : node.children) TRY(set_variable(environment, entry.key, entry));
-    return {};
-  }
-  for (const YamlNode& item : items(&node)) {
-    std::string name;
-    const YamlNode* value = nullptr;
-    TRY(read_fields(item, {{"key", name, read_line}, {"value", value}}));
-    if (name.empty() || value == nullptr)
-      return item.error("is incomplete; give both key and value");
-    TRY(set_variable(environment, name, *value));
-  }
+  auto assignments = std::make_shared<Environment::Assignments>();
+  TRY(read_assignments(node, *assignments));
+  environment.add(std::move(assignments));
   return {};
 }
 

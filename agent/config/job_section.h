@@ -25,7 +25,7 @@ Result<JobConfig> complete_job(const YamlNode& node, JobDraft draft, const Sourc
 
 // The keys that say how a command is run, which a DAG's tasks take too.
 std::vector<YamlField> process_fields(JobDraft& draft);
-Status read_environment(const YamlNode& node, std::map<std::string, std::string>& environment);
+Status read_environment(const YamlNode& node, Environment& environment);
 Status read_retry(const YamlNode& node, RetryPolicy& retry);
 
 // Fills in what depends on the job's name, and checks that nothing is missing.

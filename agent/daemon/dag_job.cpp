@@ -17,9 +17,9 @@ JobConfig job_of_dag(const DagConfig& dag, const std::string& agent, const State
 }
 
 JsonText describe_graph(const DagConfig& dag) {
-  const auto describe_task = [](const TaskConfig& task) {
+  const auto describe_task = [redactor = dag.job.redactor()](const TaskConfig& task) {
     return JsonText::object({{"id", task.id},
-                             {"command", task.command},
+                             {"command", redactor.arguments(task.command)},
                              {"depends_on", task.depends_on},
                              {"resources", task.resources},
                              {"cost", task.cost}});

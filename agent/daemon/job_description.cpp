@@ -62,7 +62,7 @@ JsonText describe_job(const JobKey& key, const JobView& job, Moment now) {
       {{"name", key.name},
        {"owner", key.owner},
        {"origin", name_of(key.origin)},
-       {"command", job.config && !job.dag ? job.config->command
+       {"command", job.config && !job.dag ? job.config->redactor().arguments(job.config->command)
                                           : JsonText::of(json_field(declared.details, "command"))},
        {"schedule", schedule != nullptr ? schedule->text() : JsonText()},
        {"enabled", !job.config || job.config->enabled},

@@ -54,8 +54,8 @@ ShimOrders mail_output(const JobConfig& job, const std::string& text) {
   orders.input = fmt::format(
       "To: {}\nSubject: Cron <{}@{}> {}\nAuto-Submitted: auto-generated\nContent-Type: text/plain; "
       "charset=UTF-8\n\n{}",
-      printable(job.mail_output_to), job.user, host.nodename, printable(job.command.back(), 200),
-      text);
+      printable(job.mail_output_to), job.user, host.nodename,
+      printable(job.redactor()(job.command.back()), 200), text);
   return orders;
 }
 

@@ -86,6 +86,18 @@ Runs::Runs(EventLoop& loop, Archive& archive, const StateFolder& state, std::str
       socket_(std::move(socket)),
       on_ended_(std::move(on_ended)) {}
 
+void Runs::configure(const Config& config) {
+  watched_ = watched_entries(config);
+  defaults_ = config.defaults;
+}
+
+// Another user could guess at the secrets of our defaults by what is hidden from their own records.
+Redactor Runs::redactor_for(const JobKey& job) const {
+  if (const auto entry = watched_.find(job); entry != watched_.end())
+    return entry->second->redactor();
+  return job.owner == geteuid() ? defaults_->redactor() : JobConfig().redactor();
+}
+
 std::vector<LeftRun> Runs::recover() {
   std::vector<LeftRun> left;
   std::vector<RunHeader> over;
@@ -117,7 +129,7 @@ Result<pid_t> Runs::spawn_shim(const JobConfig& job, ShimOrders orders,
   orders.group = job.group;
   orders.env_file = job.env_file;
   orders.directory = job.working_directory;
-  orders.variables.insert(job.environment.begin(), job.environment.end());
+  orders.variables.merge(job.environment.variables());
   if (!job.name.empty()) orders.variables["TIDEMARK_JOB_NAME"] = job.name;
   orders.expect = job.watch.expect.value_or("");
   orders.redact = job.redact;
@@ -175,9 +187,9 @@ void Runs::start(const JobConfig& job, const RunHeader& header) {
   if (!ready_.contains(header.run_id)) prepare(job, header);
   ReadyRun ready = std::move(ready_.extract(header.run_id).mapped());
   if (!ready.pid)
-    return end_unrun(
-        header,
-        {.command = job.command, .outcome = Outcome::failure, .error = ready.pid.error().message});
+    return end_unrun(header, {.command = job.redactor().arguments(job.command),
+                              .outcome = Outcome::failure,
+                              .error = ready.pid.error().message});
   const char go = Spool::begin(ready.spool, to_json(header), *ready.pid) ? kSpooled : '-';
   if (go != kSpooled) spool_.remove(header.run_id);   // It may say that the run still waits.
   std::ignore = write_all(ready.go.get(), {&go, 1});  // If the shim has died, its pidfd says so.
@@ -186,7 +198,9 @@ void Runs::start(const JobConfig& job, const RunHeader& header) {
 
 void Runs::skip(const JobConfig& job, const RunHeader& header, const std::string& why) {
   call_off(header.run_id);
-  end_unrun(header, {.command = job.command, .outcome = Outcome::skipped, .error = why});
+  end_unrun(header, {.command = job.redactor().arguments(job.command),
+                     .outcome = Outcome::skipped,
+                     .error = why});
 }
 
 void Runs::follow(const RunHeader& header, Fd shim) {
@@ -234,6 +248,7 @@ void Runs::end(const RunHeader& told, const Json& result,
   record.update(result.at("record"));
   record.update(run_fields(header));
   const bool ours = is_started_by_us(header.job.origin);
+  if (!ours) redact_record(record, redactor_for(header.job));
   const Json output = ours ? result.at("output") : Json();
   auto stored = StoredRun::from(header.job, record, output);
   if (stored && !ours &&

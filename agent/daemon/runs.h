@@ -68,6 +68,10 @@ class Runs {
   Runs(EventLoop& loop, Archive& archive, const StateFolder& state, std::string agent,
        std::string socket, Ended on_ended);
 
+  void configure(const Config& config);
+  // For a job that something else runs, and whose runner does not know the configuration's secrets.
+  [[nodiscard]] Redactor redactor_for(const JobKey& job) const;
+
   // Picks up what an earlier daemon left: runs that go on, that ended unseen, and that were cut
   // off. Gives them all, oldest first.
   std::vector<LeftRun> recover();
@@ -117,6 +121,8 @@ class Runs {
   std::string agent_;
   std::string socket_;
   Ended on_ended_;
+  std::map<JobKey, std::shared_ptr<const JobConfig>> watched_;
+  std::shared_ptr<const JobConfig> defaults_ = std::make_shared<const JobConfig>();
   // Each run takes a few of our descriptors, but jobs get the limit that we were given.
   Count open_files_ = limit_open_files(~Count());
   std::map<std::string, ReadyRun> ready_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/units.h"
+#include "process/spawn.h"
 #include "report/json.h"
 #include "report/report.h"
 
@@ -102,7 +103,9 @@ DagRun::DagRun(const Workload& work, DagDispatcher core, GrantSource& source)
       dispatcher(std::move(core)),
       grants(source),
       tasks(work.dag.size()),
+      redactor(work.config.job.redactor()),
       timeline(work.config.pool) {
+  redactor.add_variables(our_variables());
   for (TaskIndex task = 0; task < tasks.size(); ++task)
     tasks[task].memory_from = work.bases[task].memory;
 }

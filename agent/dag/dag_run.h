@@ -65,6 +65,7 @@ struct DagRun {
   DagDispatcher dispatcher;
   GrantSource& grants;
   std::vector<TaskRun> tasks;
+  Redactor redactor;
   bool on_cluster = false;  // The pool's capacities then mean nothing.
   // The tasks that the dispatcher takes for running, but that wait in a cluster's queue, and why.
   std::map<TaskIndex, std::string> queued;

@@ -66,8 +66,8 @@ JsonText task_fields_of(const DagRun& run, TaskIndex task) {
 // For a task with no attempt that has the last word.
 Json blank_record(const DagRun& run, TaskIndex task) {
   const TaskState state = run.dispatcher.state(task);
-  Json record =
-      to_json(RunRecord{.command = run.config(task).command, .outcome = Outcome::skipped});
+  Json record = to_json(RunRecord{.command = run.redactor.arguments(run.config(task).command),
+                                  .outcome = Outcome::skipped});
   for (const char* field : {"started_at", "finished_at", "duration"}) record[field] = nullptr;
   if (state <= TaskState::running) record["outcome"] = nullptr;
   if (state == TaskState::running)

@@ -23,6 +23,7 @@ struct Launch {
   std::optional<Bytes> memory_limit;
   // The task's id, attempt and grant. They go on top of its environment and env_file.
   std::map<std::string, std::string> variables;
+  Redactor* redactor = nullptr;  // The run's. It is told the secrets in the task's env_file.
 };
 
 // For a task that could not be started at all.

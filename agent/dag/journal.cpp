@@ -32,7 +32,8 @@ const std::string& folder_of(const TaskConfig& task) {
 std::string fingerprint(const TaskConfig& task) {
   Digest digest = task_digest(task);
   digest.add(folder_of(task)).add(task.options->env_file);
-  for (const auto& [name, value] : task.options->environment) digest.add(name).add(value);
+  for (const auto& [name, value] : task.options->environment.variables())
+    digest.add(name).add(value);
   for (const std::string& parent : task.depends_on) digest.add(parent);
   return std::to_string(digest.value());
 }

@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "client/grant.h"
+#include "report/json.h"
 
 namespace tidemark {
 namespace {
@@ -209,8 +210,12 @@ void Runner::admit() {
 Launch Runner::launch_for(TaskIndex task, Attempt& attempt) const {
   const TaskConfig& config = run_.config(task);
   const Amounts& needs = attempt.grant.needs;
-  Launch launch{task, &config, needs, config.options->max_memory,
-                grant_variables(needs, attempt.grant.gpus)};
+  Launch launch{task,
+                &config,
+                needs,
+                config.options->max_memory,
+                grant_variables(needs, attempt.grant.gpus),
+                &run_.redactor};
   // One that has asked for no GPU must not find those of the others.
   if (amount_of(run_.workload.config.pool, kGpu) > 0) launch.variables["CUDA_VISIBLE_DEVICES"];
   launch.variables["TIDEMARK_DAG_NAME"] = run_.workload.config.job.name;
@@ -256,6 +261,7 @@ void Runner::ended(std::size_t index, RunRecord record) {
   if (attempt.grant.granted_at && !run_.on_cluster) record.grant = attempt.grant;
   if (attempt.evicted && record.outcome != Outcome::success)
     record.error = "ended because the pool's memory was overdrawn";
+  run_.redactor.hide_in(record);
   const AttemptBrief& brief = run_.tasks[task].last.emplace(AttemptBrief::of(record));
   memory_.end(task, brief.memory);
   if (brief.memory && !run_.on_cluster)
@@ -275,7 +281,9 @@ void Runner::note_pace(const RunRecord& record) {
 }
 
 void Runner::ended_elsewhere(std::size_t task, RunRecord summary, std::string record) {
-  run_.tasks[task].foreign_record = std::move(record);
+  Json foreign = Json::parse(record);
+  redact_record(foreign, run_.redactor);  // The node knew only the secrets in its environment.
+  run_.tasks[task].foreign_record = dump(foreign);
   ended(task, std::move(summary));
 }
 

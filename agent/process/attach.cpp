@@ -5,8 +5,10 @@
 #include <filesystem>
 
 #include "accounting/proc/procfs.h"
+#include "base/text.h"
 #include "process/limits.h"
 #include "process/signals.h"
+#include "process/spawn.h"
 
 namespace tidemark {
 namespace {
@@ -22,6 +24,11 @@ std::vector<pid_t> processes_in(const std::string& cgroup) {
        entry.increment(error))
     if (entry->path().filename() == "cgroup.procs") listed += read_file(entry->path()).value_or("");
   return parse_pids(listed);
+}
+
+Variables variables_of(pid_t pid) {
+  const std::string entries = Procfs().variables(pid);
+  return parse_environment(split(entries, {"\0", 1}));
 }
 
 }  // namespace
@@ -62,11 +69,13 @@ bool AttachTarget::root_ended() const {
   return !stat || stat->zombie() || stat->start_ticks != root_start_ticks_;
 }
 
-Result<RunRecord> AttachTarget::measure(Meter& meter, std::optional<Seconds> longest) const {
+Result<RunRecord> AttachTarget::measure(Meter& meter, std::optional<Seconds> longest,
+                                        Redactor redactor) const {
   SignalInbox inbox = TRY(SignalInbox::open());
   const Fd root_exit = open_pidfd(root_);
   Tree& tree = meter.tree();
   RunRecord record{.command = {root_ != 0 ? Procfs().command(root_) : "cgroup " + cgroup_}};
+  for (const pid_t pid : processes()) redactor.add_variables(variables_of(pid));
   tree.adopt(processes());
   record.started_at = std::chrono::system_clock::now();
   const Instant started = now();
@@ -88,6 +97,8 @@ Result<RunRecord> AttachTarget::measure(Meter& meter, std::optional<Seconds> lon
   }
   record.duration = now() - started;
   record.resources = meter.finish(started + record.duration);
+  redactor.hide_in(record);
+  record.command = {join(record.command)};
   return record;
 }
 

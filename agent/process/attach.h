@@ -7,6 +7,7 @@
 
 #include "accounting/meter.h"
 #include "base/files.h"
+#include "base/redactor.h"
 
 namespace tidemark {
 
@@ -18,7 +19,7 @@ class AttachTarget {
   static Result<AttachTarget> cgroup(const std::string& path);
 
   // Measures until the target ends, a signal asks us to, or `longest` has passed.
-  Result<RunRecord> measure(Meter& meter, std::optional<Seconds> longest) const;
+  Result<RunRecord> measure(Meter& meter, std::optional<Seconds> longest, Redactor redactor) const;
 
  private:
   [[nodiscard]] std::vector<pid_t> processes() const;

@@ -153,6 +153,22 @@ bool prepare_child(const Command& command) {
 
 }  // namespace
 
+Variables parse_environment(const std::vector<std::string_view>& entries) {
+  Variables variables;
+  for (const std::string_view entry : entries)
+    if (const auto equals = entry.find('='); equals != std::string_view::npos)
+      variables.emplace(entry.substr(0, equals), entry.substr(equals + 1));
+  return variables;
+}
+
+Variables our_variables() {
+  std::vector<std::string_view> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  return parse_environment(entries);
+}
+
+Redactor redactor_of_our_variables() { return Redactor({}, our_variables()); }
+
 Variables login_variables(const User& user) {
   return {{"HOME", user.home}, {"USER", user.name}, {"LOGNAME", user.name}};
 }

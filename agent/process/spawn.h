@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/redactor.h"
 #include "base/result.h"
 #include "process/user.h"
 
@@ -16,8 +17,13 @@ namespace tidemark {
 
 using Variables = std::map<std::string, std::string>;
 
+Variables our_variables();
+// For a command that inherits them.
+Redactor redactor_of_our_variables();
 // HOME, USER and LOGNAME.
 Variables login_variables(const User& user);
+// From entries of NAME=value.
+Variables parse_environment(const std::vector<std::string_view>& entries);
 // As exec takes them.
 std::vector<std::string> environment_entries(const Variables& variables);
 

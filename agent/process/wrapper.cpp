@@ -168,6 +168,7 @@ WrappedRun Wrapper::finish() {
   record.duration = ended_ - started_;
   note_ending(record, wait_status_.value_or(0), limits_, asked_to_end_);
   if (meter_ != nullptr) record.resources = meter_->finish(ended_);
+  options_.redactor.hide_in(record);
   return std::move(run_);
 }
 

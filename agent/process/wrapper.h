@@ -31,6 +31,7 @@ struct WrapOptions {
   std::vector<Companion*> companions;
   // Whether the command ends its own tree when it is asked to, so that only it gets the SIGTERM.
   bool ends_its_tree = false;
+  Redactor redactor = redactor_of_our_variables();  // For the record.
 };
 
 struct WrappedRun {

@@ -9,6 +9,24 @@ namespace tidemark {
 
 using std::chrono::system_clock;
 
+void redact_record(Json& record, const Redactor& redactor) {
+  if (!record.is_object()) return;
+  const auto redact_text = [&](Json& object, const char* key) {
+    if (const auto text = object.find(key); text != object.end() && text->is_string())
+      *text = redactor(text->get_ref<const std::string&>());
+  };
+  redact_text(record, "error");
+  if (const auto command = record.find("command"); command != record.end() && command->is_array()) {
+    std::vector<std::string> words;
+    for (const Json& word : *command)
+      if (word.is_string()) words.push_back(word);
+    *command = redactor.arguments(words);
+  }
+  const Json::json_pointer processes("/resources/top_processes");
+  if (record.contains(processes))
+    for (Json& process : record[processes]) redact_text(process, "command");
+}
+
 double rounded(double value, double steps_a_unit) {
   return std::round(value * steps_a_unit) / steps_a_unit;
 }

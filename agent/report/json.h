@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/redactor.h"
 #include "tidemark/run_record.h"
 
 namespace tidemark {
@@ -14,6 +15,9 @@ Json to_json(const ProcessRecord& process);
 Json to_json(const std::vector<ProgramRecord>& programs);
 Json to_json(const std::vector<SeriesPoint>& points,
              std::chrono::system_clock::time_point started_at);
+
+// Redactor::hide_in, for a record that another program has made. It may have any shape.
+void redact_record(Json& record, const Redactor& redactor);
 
 // To the nearest step, so that it prints short.
 double rounded(double value, double steps_a_unit);

@@ -136,6 +136,7 @@ class Daemon {
 
   void apply(const Config& config) {
     archive_.tell([config](Watchdog& watchdog) { watchdog.configure(config); });
+    runs_.configure(config);
     server_.set_quota(config.quota);
     queries_.set_export_user_jobs(config.web.export_user_jobs);
     for (const auto& feature : features_) feature->configure(config);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/redactor.h"
 #include "base/text.h"
 #include "report/json_field.h"
 #include "watchdog/moments.h"
@@ -99,13 +98,6 @@ RunFacts RunFacts::so_far(const std::string& run_id, const RunSize& size) {
               {{"cpu_total_seconds", size.cpu_seconds.value_or(-1)},
                {"max_memory_bytes", static_cast<std::int64_t>(size.memory_bytes.value_or(-1))}}}},
             nullptr);
-}
-
-void RunFacts::redact(const Redactor& redactor) {
-  if (record.is_null()) return;
-  if (Json& command = record["command"]; command.is_array())
-    command[0] = redactor(command[0].get<std::string>());
-  if (Json& error = record["error"]; error.is_string()) error = redactor(error.get<std::string>());
 }
 
 Json RunFacts::size() const {

@@ -1,7 +1,6 @@
 // A stored run, as the rules and the reports need it.
 #pragma once
 
-#include "base/redactor.h"
 #include "ledger/ledger.h"
 #include "tidemark/watch.h"
 
@@ -19,8 +18,6 @@ struct RunFacts {
   static RunFacts of(const StoredRun& run);
   static RunFacts of(const Json& whole_record, const Json& output);
   static RunFacts so_far(const std::string& run_id, const RunSize& size);
-  // The command and the error. The output was redacted as it was captured.
-  void redact(const Redactor& redactor);
 
   // As an alert in the API has it.
   [[nodiscard]] Json size() const;

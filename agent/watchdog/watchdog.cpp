@@ -27,6 +27,15 @@ Expectation expectation_of(const WatchedJob& job) {
 
 }  // namespace
 
+std::map<JobKey, std::shared_ptr<const JobConfig>> watched_entries(const Config& config) {
+  std::map<JobKey, std::shared_ptr<const JobConfig>> entries;
+  for (const auto& [owner, job] : config.watched) entries[{owner, Origin::cli, job->name}] = job;
+  if (config.host_cron)
+    for (const auto& [owner, job] : *config.host_cron)
+      entries[{owner, Origin::cron, job->name}] = job;
+  return entries;
+}
+
 Result<Watchdog> Watchdog::open(Ledger ledger, Clock clock) {
   Watchdog watchdog(std::move(ledger), std::move(clock));
   watchdog.retention_.exempt = geteuid();
@@ -94,14 +103,10 @@ void Watchdog::configure(const Config& config) {
   retention_ = {config.max_runs_per_job, config.quota.jobs, config.quota.ledger, geteuid()};
   max_age_ = config.retention;
   defaults_ = config.defaults;
-  std::map<JobKey, std::shared_ptr<const JobConfig>> entries;
+  auto entries = watched_entries(config);
   for (const auto& job : config.jobs) entries[{geteuid(), Origin::config, job->name}] = job;
   for (const auto& dag : config.dags)
     entries[{geteuid(), Origin::dag, dag->job.name}] = {dag, &dag->job};
-  for (const auto& [owner, job] : config.watched) entries[{owner, Origin::cli, job->name}] = job;
-  if (config.host_cron)
-    for (const auto& [owner, job] : *config.host_cron)
-      entries[{owner, Origin::cron, job->name}] = job;
   for (auto& [key, job] : jobs_) {
     if (entries.contains(key)) continue;
     const bool had_entry = std::exchange(job.has_entry, false);

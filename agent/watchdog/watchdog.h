@@ -12,6 +12,9 @@
 
 namespace tidemark {
 
+// The configuration's entries for the jobs that something else runs.
+std::map<JobKey, std::shared_ptr<const JobConfig>> watched_entries(const Config& config);
+
 // Holds every job to the rules of tidemark/watch.h, and files its runs. It is for the ledger's
 // thread alone: in the daemon, reach it through Archive::change and Archive::consult.
 //

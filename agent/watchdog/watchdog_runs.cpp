@@ -5,13 +5,6 @@
 #include "watchdog/watchdog.h"
 
 namespace tidemark {
-namespace {
-
-Redactor redactor_of(const JobConfig& job) {
-  return job.redact ? Redactor(job.secrets, job.environment) : Redactor();
-}
-
-}  // namespace
 
 Result<bool> Watchdog::has_ended(const JobKey& key, const std::string& run_id) {
   const auto is_it = [&](const StoredRun& run) {
@@ -87,8 +80,8 @@ Result<bool> Watchdog::end_reported_run(const JobKey& key, Json record,
                                         const std::optional<std::string>& output) {
   if (!record.is_object()) return fail("that is not a run record");
   const WatchedJob& job = job_for(key);
-  const Redactor redactor = redactor_of(*job.config);
-  if (Json& error = record["error"]; error.is_string()) error = redactor(error.get<std::string>());
+  const Redactor redactor = job.config->redactor();
+  redact_record(record, redactor);
   Json kept;
   if (output) {
     if (const auto& expected = job.expected.rules.expect)
@@ -135,7 +128,8 @@ RunFacts Watchdog::facts_about(const JobKey& key, const std::string& run_id,
   else if (const auto found = ledger_.runs(key, Ledger::Parts::whole, 1, run_id);
            found && !found->empty())
     facts = RunFacts::of(found->front(), ledger_.output(key, run_id).value_or(Json()));
-  facts.redact(redactor_of(*jobs_.at(key).config));
+  // The run may have been stored before its job had those secrets.
+  redact_record(facts.record, jobs_.at(key).config->redactor());
   return facts;
 }
 

@@ -54,7 +54,8 @@ class HostCron : public DaemonTest {
 
 TEST_F(HostCron, JobsThatAreDueAreMeasuredExactlyWithNoLineEdited) {
   write_crontab("etc/cron.d/ours",
-                "* * * * * root workload hold 40; exit 3\n0 0 30 2 * root never");
+                "API_TOKEN=ZQZQ-one\n* * * * * root workload hold 40; exit 3 # ZQZQ-one\n0 0 30 2 "
+                "* root never -x ZQZQ-one");
   write_crontab("spool/nobody", "* * * * * workload hold 20 \\%ignored; cat >input %one%two");
   watch();
   const Running cron = start_cron();
@@ -70,6 +71,9 @@ TEST_F(HostCron, JobsThatAreDueAreMeasuredExactlyWithNoLineEdited) {
   EXPECT_EQ(run["resources"]["processes"], 2);
   EXPECT_THAT(mib(run["resources"]["max_memory_bytes"]), Between(40, 44));
   EXPECT_EQ(line("hold 40")["conditions"][0]["condition"], "failed");
+
+  EXPECT_EQ(line("never")["command"].back(), "never -x [redacted]");
+  EXPECT_EQ(shell("grep -rl ZQZQ state").out, "");
 
   EXPECT_EQ(await_runs(reference("hold 20"), 1).at(0)["outcome"], "success");
   EXPECT_EQ(scratch.read("input"), "one\ntwo\n");

@@ -41,8 +41,8 @@ TEST_F(DagFile, GivesTasksTheDefaultsAndTheirOwnOptions) {
   const TaskConfig& three = dag.tasks[2];
   EXPECT_EQ(three.resources, (Amounts{{"cpu_slots", 0}, {"gpu", 1}, {"memory_mb", 1024}}));
   EXPECT_EQ(three.options->execution_timeout, Seconds(60));
-  EXPECT_EQ(three.options->environment.at("A"), "dag");
-  EXPECT_EQ(three.options->environment.at("B"), "task");
+  EXPECT_EQ(three.options->environment.variables().at("A"), "dag");
+  EXPECT_EQ(three.options->environment.variables().at("B"), "task");
 }
 
 TEST_F(DagFile, CrossesTheWireWhole) {

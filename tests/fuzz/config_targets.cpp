@@ -50,7 +50,7 @@ bool reads_beyond_own_folder(std::string_view text) {
 void require_runnable(const JobConfig& job) {
   require(check_job_name(job.name).has_value() && !job.command.empty());
   for (const std::string& word : job.command) require(word.find('\0') == std::string::npos);
-  for (const auto& [name, value] : job.environment)
+  for (const auto& [name, value] : job.environment.variables())
     require(is_variable_name(name) && value.find('\0') == std::string::npos);
   require(job.working_directory.empty() || job.working_directory.starts_with('/'));
   require(job.retry.delay_after(1'000'000).value_or(Seconds()) <= job.retry.maximum_delay);

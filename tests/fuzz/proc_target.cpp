@@ -1,6 +1,7 @@
 #include "accounting/proc/cgroup.h"
 #include "accounting/proc/node_counters.h"
 #include "accounting/proc/procfs.h"
+#include "base/redactor.h"
 #include "config/lines.h"
 #include "fuzz/targets.h"
 
@@ -19,7 +20,7 @@ void require_sane_process(const Procfs& procfs) {
   if (const auto stat = procfs.stat(7)) require(stat->own.cpu() >= Seconds::zero());
   for (const ThreadStat& thread : procfs.threads(7)) require(thread.tid == 7);
   for (const pid_t child : procfs.children(7)) require(child > 0);
-  require(procfs.command(7).find('\0') == std::string::npos);
+  require(Redactor().command_line(procfs.command(7)).find('\0') == std::string::npos);
   std::ignore = procfs.memory(7);
   std::ignore = procfs.shares(7);
 }

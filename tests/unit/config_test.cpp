@@ -85,7 +85,7 @@ defaults:
                         .value()
                         .jobs;
   EXPECT_THAT(jobs[0]->command, ElementsAre("/bin/bash", "-c", "work"));
-  EXPECT_THAT(jobs[0]->environment, ElementsAre(Pair("A", "1"), Pair("B", "3")));
+  EXPECT_THAT(jobs[0]->environment.variables(), ElementsAre(Pair("A", "1"), Pair("B", "3")));
   EXPECT_THAT(jobs[0]->on_failure.mail->to, ElementsAre("x@y", "z@y"));
   EXPECT_EQ(jobs[0]->retry.maximum_retries, 2);
   EXPECT_EQ(jobs[0]->max_memory, kGiB);
@@ -114,7 +114,7 @@ TEST_F(Configuration, IncludedFilesInheritDefaultsAndKeepTheirOwn) {
                         .jobs;
   ASSERT_EQ(jobs.size(), 3);
   EXPECT_EQ(jobs[0]->user, "bob");
-  EXPECT_FALSE(jobs[0]->environment.contains("A"));
+  EXPECT_FALSE(jobs[0]->environment.variables().contains("A"));
   EXPECT_EQ(jobs[1]->env_file, scratch.path() / "d/e");
   EXPECT_EQ(jobs[2]->user, "");
   for (const auto& job : jobs) EXPECT_EQ(job->jitter, Seconds(1));

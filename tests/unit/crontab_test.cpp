@@ -24,7 +24,7 @@ TEST(Crontab, HasCronsDefaults) {
   const auto job = first("\xEF\xBB\xBF# m h\r\n\r\n 0\t4  * * *\tA=1 ./run  it # too");
   EXPECT_EQ(job.schedule->text(), "0 4 * * *");
   EXPECT_THAT(job.command, ElementsAre("/bin/sh", "-c", "A=1 ./run  it # too"));
-  EXPECT_THAT(job.environment,
+  EXPECT_THAT(job.environment.variables(),
               ElementsAre(Pair("PATH", "/usr/bin:/bin"), Pair("SHELL", "/bin/sh")));
   EXPECT_EQ(job.user, "root");
   EXPECT_EQ(job.mail_output_to, "root");
@@ -35,13 +35,23 @@ TEST(Crontab, VariablesApplyToTheLinesBelow) {
                         "@reboot a\nSHELL=/bin/bash\nMAILTO=\"\"\nX = ' $y "
                         "'\nHOME=/srv\nCRON_TZ=Asia/Tokyo\n@daily b")
                         .value();
-  EXPECT_FALSE(jobs[0].job.environment.contains("X"));
+  EXPECT_FALSE(jobs[0].job.environment.variables().contains("X"));
   const JobConfig& job = jobs[1].job;
   EXPECT_EQ(job.command.front(), "/bin/bash");
   EXPECT_EQ(job.mail_output_to, "");
-  EXPECT_EQ(job.environment.at("X"), " $y ");
+  EXPECT_EQ(job.environment.variables().at("X"), " $y ");
   EXPECT_EQ(job.working_directory, "/srv");
   EXPECT_EQ(job.schedule->format({}), "1970-01-01T09:00:00+09:00");
+}
+
+TEST(Crontab, JobsShareTheTextOfTheirVariables) {
+  const auto jobs = read("A=1\n@daily a\nA=2\nB=3\n@daily b").value();
+  const Environment& first = jobs[0].job.environment;
+  const Environment& second = jobs[1].job.environment;
+  EXPECT_EQ(first.layers().at(0).assignments, second.layers().at(0).assignments);
+  EXPECT_EQ(first.variables().at("A"), "1");
+  EXPECT_EQ(second.variables().at("A"), "2");
+  EXPECT_THAT(read("MAILTO=" + std::string(1001, 'a')).error().message, HasSubstr("too long"));
 }
 
 TEST(Crontab, PercentStartsTheInput) {

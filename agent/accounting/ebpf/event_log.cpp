@@ -92,7 +92,7 @@ void EventLog::take_exec(const tm_exec& exec, std::size_t bytes) {
   if (process == nullptr) return;
   ProcessRecord& record = process->record;
   record.name.assign(exec.comm, strnlen(exec.comm, TM_COMM_BYTES));
-  record.command = command_line({exec.command, bytes - offsetof(tm_exec, command)});
+  record.command = kept_arguments({exec.command, bytes - offsetof(tm_exec, command)});
   // The copy of its parent that it was until now says nothing about this program.
   if (std::exchange(process->runs_parents_program, false)) record.max_rss = record.max_memory = 0;
 }

@@ -6,6 +6,7 @@
 
 #include "accounting/source.h"
 #include "base/files.h"
+#include "base/redactor.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "tidemark/bpf_records.h"
@@ -137,9 +138,7 @@ std::optional<MemoryShares> Procfs::shares(pid_t pid) const {
                       size_field(text, "Pss_Shmem").value_or(*whole - anon)};
 }
 
-std::string Procfs::command(pid_t pid) const {
-  return command_line(read(pid, "cmdline").substr(0, TM_COMMAND_BYTES));
-}
+std::string Procfs::command(pid_t pid) const { return kept_arguments(read(pid, "cmdline")); }
 
 std::vector<pid_t> Procfs::children(pid_t pid) const {
   std::string all;
@@ -182,10 +181,10 @@ std::vector<pid_t> parse_pids(std::string_view text) {
   return pids;
 }
 
-std::string command_line(std::string_view arguments) {
-  std::string line(arguments.substr(0, arguments.find_last_not_of('\0') + 1));
-  std::ranges::replace(line, '\0', ' ');
-  return line;
+std::string kept_arguments(std::string_view arguments) {
+  // The hooks pass on no more than TM_COMMAND_BYTES, so that many may be the start of more.
+  if (arguments.size() >= TM_COMMAND_BYTES) return cut_at_word(arguments, TM_COMMAND_BYTES - 1);
+  return std::string(arguments.substr(0, arguments.find_last_not_of('\0') + 1));
 }
 
 Bytes page_size() { return sysconf(_SC_PAGESIZE); }

@@ -74,6 +74,7 @@ class Procfs {
   [[nodiscard]] std::optional<ProcessMemory> memory(pid_t pid) const;
   // Walks the process's page tables, which stalls a large one.
   [[nodiscard]] std::optional<MemoryShares> shares(pid_t pid) const;
+  // As kept_arguments() gives it.
   [[nodiscard]] std::string command(pid_t pid) const;
   // The environment that it started with. NUL ends each entry.
   [[nodiscard]] std::string variables(pid_t pid) const { return read(pid, "environ"); }
@@ -97,8 +98,8 @@ class Procfs {
 // The value of a "Key:   123 kB" line, in bytes.
 std::optional<Bytes> size_field(std::string_view text, std::string_view key);
 std::vector<pid_t> parse_pids(std::string_view text);
-// Arguments that NUL separates, as one line.
-std::string command_line(std::string_view arguments);
+// What a record keeps of a process's arguments. NULs separate them until they are redacted.
+std::string kept_arguments(std::string_view arguments);
 
 Bytes page_size();
 bool host_has_huge_pages();

@@ -46,7 +46,7 @@ void Rounds::read(const BatchPoolConfig& pool) {
        {"slurm", pool.source == PoolSource::slurm},
        {"collector", pool.collector},
        {"timeout", pool.timeout.count()}},
-      pool.environment, [this, pool](const Result<Json>& outcome) {
+      pool.environment.variables(), [this, pool](const Result<Json>& outcome) {
         being_read_.erase(pool.name);
         Json record = record_or_failure(pool, outcome);
         record["interval"] = pool.interval.count();

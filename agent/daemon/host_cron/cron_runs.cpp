@@ -12,8 +12,13 @@ void CronRuns::end_all() {
   while (!runs_.empty()) end(runs_.begin()->first);
 }
 
-void CronRuns::follow(RunHeader header, CronStart start, const std::string& why_unmeasured) {
+void CronRuns::follow(RunHeader header, CronStart start, Redactor redactor,
+                      const std::string& why_unmeasured) {
   Run& run = runs_[start.id];
+  run.redactor = std::move(redactor);
+  run.redactor.add_variables(
+      parse_environment({start.environment.begin(), start.environment.end()}));
+  run.redactor.add_from_command(start.arguments);
   run.record = {.command = std::move(start.arguments), .started_at = header.started_at};
   run.header = std::move(header);
   run.pid = start.pid;
@@ -26,7 +31,11 @@ void CronRuns::follow(RunHeader header, CronStart start, const std::string& why_
     Meter& meter = run.meter.emplace(std::move(start.tree), SeriesOptions());
     meter.start(start.at);
     core_.measuring.serve(meter.tree());
-    core_.runs.find(run.header)->peek = [&meter] { return meter.peek(now()); };
+    core_.runs.find(run.header)->peek = [&run] {
+      Resources used = run.meter->peek(now());
+      run.redactor.hide_in(used);
+      return used;
+    };
   } else {
     run.record.error = "it was not measured: " + why_unmeasured;
   }
@@ -60,6 +69,7 @@ void CronRuns::end(std::uint32_t id) {
     record.resources = run.meter->finish(std::max(exit->at, run.started + run.meter->latest().at));
     core_.measuring.count(*record.resources);
   }
+  run.redactor.hide_in(record);
   Json json = to_json(record);
   if (!exit) json = without_end(json);
   core_.runs.end(run.header, {{"record", std::move(json)}},

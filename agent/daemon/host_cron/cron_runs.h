@@ -14,7 +14,8 @@ class CronRuns {
   CronRuns(const Core& core, CronLookout& lookout) : core_(core), lookout_(lookout) {}
 
   // `why_unmeasured` is for a start that has no tree.
-  void follow(RunHeader header, CronStart start, const std::string& why_unmeasured);
+  void follow(RunHeader header, CronStart start, Redactor redactor,
+              const std::string& why_unmeasured);
   // Those that still run are filed as interrupted.
   void end_all();
   // How many trees are held for each user.
@@ -24,6 +25,7 @@ class CronRuns {
   struct Run {
     RunHeader header;
     RunRecord record;
+    Redactor redactor;
     pid_t pid = 0;
     uid_t uid = 0;
     Instant started;

@@ -8,6 +8,7 @@
 #include "daemon/host_cron/cron_runs.h"
 #include "daemon/host_cron/host_crontabs.h"
 #include "daemon/measuring.h"
+#include "process/spawn.h"
 
 namespace tidemark {
 namespace {
@@ -81,10 +82,21 @@ class CronWatch {
 
   void stop() { runs_.end_all(); }
 
- private:
+  // Also after a reload, which may have brought more secrets.
   void declare() {
+    HostCrontabs shown = crontabs_;
+    for (auto& [path, crontab] : shown)
+      for (CronLine& line : crontab.lines)
+        line.command = redactor_for(line).arguments(line.command);
     core_.archive.tell(
-        [crontabs = crontabs_](Watchdog& watchdog) { declare_only(watchdog, crontabs); });
+        [shown = std::move(shown)](Watchdog& watchdog) { declare_only(watchdog, shown); });
+  }
+
+ private:
+  [[nodiscard]] Redactor redactor_for(const CronLine& line) const {
+    Redactor redactor = core_.runs.redactor_for(line.key);
+    redactor.add(line.environment.secrets());
+    return redactor;
   }
 
   bool reread() {
@@ -140,8 +152,9 @@ class CronWatch {
         return std::ranges::count(start.environment, variable) > 0;
       };
       const bool is_due = is_due_in(line, minute);
+      const auto variables = environment_entries(line.environment.variables());
       return std::tuple((is_due || line.schedule.at_reboot()) && line.started_in != minute, is_due,
-                        std::ranges::all_of(line.variables, is_set), line.variables.size());
+                        std::ranges::all_of(variables, is_set), variables.size());
     };
     CronLine* best = nullptr;
     for (auto& [path, crontab] : crontabs_)
@@ -167,7 +180,7 @@ class CronWatch {
     RunHeader header{
         .run_id = new_run_id(), .job = line->key, .trigger = "cron", .started_at = started_at};
     if (is_due_in(*line, minute)) header.scheduled_at = minute;
-    runs_.follow(std::move(header), std::move(start), why_unmeasured);
+    runs_.follow(std::move(header), std::move(start), redactor_for(*line), why_unmeasured);
   }
 
   void take_starts() {
@@ -195,6 +208,7 @@ class HostCron final : public Feature {
   void configure(const Config& config) override {
     quota_ = config.quota;
     if (!config.host_cron) stop();
+    if (watch_) watch_->declare();
     if (config.host_cron && !watch_) {
       if (auto lookout = core_.measuring.watch_cron())
         watch_.emplace(core_, *std::move(lookout), quota_);

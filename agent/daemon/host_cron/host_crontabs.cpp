@@ -45,13 +45,12 @@ Result<std::vector<CronLine>> read_cron_lines(const std::string& path, const Cro
                   .number = number,
                   .user = job.user,
                   .schedule = *job.schedule,
-                  .command = std::move(job.command)};
+                  .command = std::move(job.command),
+                  .environment = std::move(job.environment)};
     if (line.key.owner != 0 && lines.size() == most_jobs_a_user) {
       log_error(fmt::format("{}:{}: the jobs from here on are past userQuota.jobs", path, number));
       break;
     }
-    for (const auto& [name, value] : job.environment)
-      line.variables.push_back(fmt::format("{}={}", name, value));
     lines.push_back(std::move(line));
   }
   return lines;

@@ -14,8 +14,8 @@ struct CronLine {
   std::string user;
   Schedule schedule;
   Arguments command;
-  std::vector<std::string> variables;  // Those that the crontab sets, as NAME=value.
-  WallTime started_in;                 // The minute of its last start.
+  Environment environment;  // What the crontab sets.
+  WallTime started_in;      // The minute of its last start.
 };
 
 struct HostCrontab {

@@ -167,8 +167,9 @@ void LiveWorkers::look(LiveRun& run, bool resume, const Respond& respond) {
 void LiveWorkers::take(const Key& key, const Json& detail) {
   const auto found = views_.find(key);
   if (found == views_.end() || !found->second.view.awaits_reading()) return;
-  found->second.view.take(decode<Resources>(detail), now(),
-                          unix_time(std::chrono::system_clock::now()));
+  auto used = decode<Resources>(detail);
+  if (!is_started_by_us(key.first.origin)) core_.runs.redactor_for(key.first).hide_in(used);
+  found->second.view.take(std::move(used), now(), unix_time(std::chrono::system_clock::now()));
   found->second.answer_all();
 }
 

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace tidemark {
+
+// The variables that a configuration gives a job. Copies share their text, so that many jobs under
+// many variables take memory for the sum of the two, and not for their product.
+class Environment {
+ public:
+  // Assignments in the order of a file. It only ever grows.
+  class Assignments {
+   public:
+    void add(std::string name, std::string value);
+    [[nodiscard]] const auto& all() const { return all_; }
+
+   private:
+    friend Environment;
+    std::vector<std::pair<std::string, std::string>> all_;
+    std::vector<std::size_t> secret_places_;
+  };
+
+  // The first `count` of a file's assignments.
+  struct Layer {
+    std::shared_ptr<const Assignments> assignments;
+    std::size_t count = 0;
+  };
+
+  // Puts the assignments that have been made so far on top.
+  void add(std::shared_ptr<const Assignments> assignments);
+
+  [[nodiscard]] const std::vector<Layer>& layers() const { return layers_; }
+  [[nodiscard]] std::map<std::string, std::string> variables() const;
+  // The values that were given to variables whose names suggest a secret.
+  [[nodiscard]] std::vector<std::string> secrets() const;
+
+ private:
+  std::vector<Layer> layers_;  // The last one wins.
+};
+
+}  // namespace tidemark
