@@ -108,7 +108,7 @@ elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   target_link_options(system_tests PRIVATE -static) # It also runs in the guests.
   # A guest takes one CPU for minutes, so it starts first. Only Debian 12's own kernel is not `full`.
   foreach(kernel 5.10 6.1 6.12)
-    foreach(boot usual thp no-memcg)
+    foreach(boot usual thp no-memcg cgroup-v1)
       set(guest vm.${kernel}.${boot})
       add_test(NAME ${guest} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/vm/run ${PROJECT_BINARY_DIR} ${kernel} ${boot})
       set_tests_properties(${guest} PROPERTIES TIMEOUT 1800 SKIP_RETURN_CODE 77 COST 1000)

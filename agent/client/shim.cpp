@@ -12,6 +12,7 @@
 #include "client/grant.h"
 #include "client/job_setting.h"
 #include "client/measurement.h"
+#include "client/pam_session.h"
 #include "client/progress.h"
 #include "client/wire.h"
 #include "process/strays.h"
@@ -41,6 +42,7 @@ Result<Command> prepare(const ShimOrders& orders) {
                   .directory = orders.directory,
                   .own_session = true};
   if (command.directory.empty()) command.directory = access(home.c_str(), F_OK) == 0 ? home : "/";
+  if (orders.has_pam_session) TRY(add_pam_session(command, login));
   return command;
 }
 

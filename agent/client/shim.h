@@ -24,6 +24,7 @@ struct ShimOrders {
   std::string user;
   std::string group;
   std::string directory;
+  bool has_pam_session = false;
   Limits limits;
   std::optional<Bytes> max_memory;
   Bytes max_output = 0;

@@ -47,8 +47,8 @@ ON_THE_WIRE(Resources, source, inexact_reasons, notes, cpu_user, cpu_system, run
 ON_THE_WIRE(SeriesOptions, interval, history)
 ON_THE_WIRE(Limits, timeout, cpu_time, kill_after)
 ON_THE_WIRE(ShimOrders, socket, run, command, input, variables, env_file, user, group, directory,
-            limits, max_memory, max_output, open_files, monitored, series, expect, redact, secrets,
-            task_env_files, needs, document)
+            has_pam_session, limits, max_memory, max_output, open_files, monitored, series, expect,
+            redact, secrets, task_env_files, needs, document)
 // NOLINTEND(misc-const-correctness)
 
 std::string encode_orders(const ShimOrders& orders) {

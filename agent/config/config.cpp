@@ -1,6 +1,5 @@
 #include "config/config.h"
 
-#include <glob.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -9,10 +8,12 @@
 #include <set>
 #include <unordered_map>
 
+#include "base/text.h"
 #include "config/crontab.h"
 #include "config/dag_section.h"
 #include "config/fleet_section.h"
 #include "config/job_section.h"
+#include "config/patterns.h"
 #include "config/pool_section.h"
 #include "config/report_section.h"
 #include "config/web_section.h"
@@ -46,24 +47,9 @@ Status read_quota(const YamlNode& node, UserQuota& quota) {
                             {"pool", quota.pool, read_amounts}});
 }
 
-// A pattern may match nothing, and passes over what editors and dpkg leave behind.
-Result<std::vector<std::string>> expand(const YamlNode& node) {
-  const std::string path = TRY(read_path(node));
-  if (node.text.find_first_of("*?[") == std::string::npos) return std::vector{path};
-  glob_t found{};
-  const auto stop_unless_absent = [](const char* /*path*/, int error) {
-    return error == ENOENT || error == ENOTDIR ? 0 : 1;
-  };
-  const std::string pattern = TRY(read_pattern(node));
-  const int outcome = glob(pattern.c_str(), 0, stop_unless_absent, &found);
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  if (outcome != 0 && outcome != GLOB_NOMATCH)
-    return node.error("cannot list {}; check the folder's permissions", path);
-  std::erase_if(paths, [](const std::string& match) {
-    return match.ends_with('~') || fs::path(match).extension().string().starts_with(".dpkg-");
-  });
-  return paths;
+// A full disk or a slip of the shell leaves such a file, and taking it would remove every job.
+Status refuse_empty(const SourceFile& source) {
+  return Place{source.path}.error("the file is empty; to have no jobs, write 'jobs: []'");
 }
 
 // The keys of one file that lead to jobs.
@@ -93,6 +79,7 @@ class Loader {
   Status add_main_file(const SourceFile& source) {
     TRY(sources_.check_owner(source));
     const YamlNode root = TRY(parse_yaml(source.text, source.path));
+    if (root.is(YamlNode::Kind::null)) return refuse_empty(source);
     JobKeys keys;
     const auto fleet = std::make_shared<FleetConfig>();
     config_.fleet = fleet;
@@ -137,7 +124,7 @@ class Loader {
     for (const YamlNode& node : items(keys.dags)) TRY(add_dag(node, defaults));
     for (const YamlNode& node : items(keys.crontabs)) TRY(add_crontabs(node, defaults.job));
     for (const YamlNode& node : items(keys.include)) {
-      const auto paths = TRY(expand(node));
+      const auto paths = TRY(expand_pattern(node, config_.warnings));
       for (const std::string& path : paths) TRY(include(node, path, defaults, depth + 1));
     }
     return {};
@@ -150,6 +137,7 @@ class Loader {
                         kDeepestInclude);
     const SourceFile source = TRY(node.locate(sources_.read(path)));
     TRY(node.locate(note_first_use(path)));
+    if (trim(source.text).empty()) return refuse_empty(source);
     if (is_crontab(source)) return node.error("{} is a crontab; list it under crontabs", path);
     const YamlNode root = TRY(parse_yaml(source.text, source.path));
     JobKeys keys;
@@ -173,7 +161,7 @@ class Loader {
     if (pattern == nullptr) return node.error("an entry has no path; add 'path: ...'");
     if (!form.user.empty() && form.user_column.value_or(false))
       return node.error("has both user and userColumn; keep one");
-    const auto paths = TRY(expand(*pattern));
+    const auto paths = TRY(expand_pattern(*pattern, config_.warnings));
     for (const std::string& path : paths) {
       const SourceFile source = TRY(node.locate(sources_.read_of_any_owner(path)));
       if (form.user.empty()) TRY(node.locate(note_first_use(path)));

@@ -100,6 +100,7 @@ struct JobConfig {
   std::string user;      // Empty for the daemon's.
   std::string group;
   std::string working_directory;  // Empty for the user's home.
+  bool has_pam_session = false;   // Whether it gets the variables and limits that cron would give.
 
   std::optional<Seconds> execution_timeout;
   Seconds kill_timeout{30};
@@ -180,6 +181,7 @@ struct Config {
   PoolAmounts pool;  // It always has cpu_slots and memory_mb.
   std::vector<std::shared_ptr<const DagConfig>> dags;
   std::shared_ptr<const FleetConfig> fleet;  // Null unless the main file is YAML.
+  std::vector<std::string> warnings;
 };
 
 inline constexpr const char* kDefaultConfig = "/etc/tidemark/config.yaml";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include <array>
 #include "base/text.h"
 #include "config/accounts.h"
 #include "config/crontab_syntax.h"
@@ -42,17 +43,35 @@ Result<bool> detect_user_column(const std::vector<CrontabLine>& lines) {
                   user->first));
 }
 
+fs::path whole_path(const std::string& path) {
+  std::error_code ignored;
+  return fs::absolute(path, ignored).lexically_normal();
+}
+
+// Whether it lies where some cron keeps a file for each user: Debian's, cronie's, SUSE's, BusyBox's
+// or the BSDs'. A link may lead to that folder, or to the file.
+std::optional<std::string> user_of_spool_file(const std::string& path) {
+  constexpr std::array kSpools{"/spool/cron/crontabs", "/spool/cron", "/cron/tabs", "/etc/crontabs",
+                               "/spool/crontabs"};
+  std::error_code ignored;
+  for (const fs::path& file : {whole_path(path), fs::canonical(path, ignored)})
+    for (const char* spool : kSpools)
+      if (file.parent_path().string().ends_with(spool)) return file.filename();
+  return std::nullopt;
+}
+
+bool is_in_cron_d(const std::string& path) {
+  return whole_path(path).parent_path().filename() == "cron.d";
+}
+
 // Who runs all the jobs; empty when each line says.
 Result<std::string> whose_crontab(const SourceFile& source, const CrontabForm& form,
                                   const std::vector<CrontabLine>& lines) {
   if (!form.user.empty()) return form.user;
-  std::error_code ignored;
-  const auto path = fs::absolute(source.path, ignored).lexically_normal();
-  if (form.user_column.value_or(path == "/etc/crontab" ||
-                                path.parent_path().filename() == "cron.d"))
+  if (form.user_column.value_or(whole_path(source.path) == "/etc/crontab" ||
+                                is_in_cron_d(source.path)))
     return "";
-  if (path.parent_path().string().ends_with("/spool/cron/crontabs"))
-    return path.filename().string();
+  if (const auto user = user_of_spool_file(source.path)) return *user;
   if (!form.user_column && TRY(detect_user_column(lines))) return "";
   return name_of_account(source.owner);
 }
@@ -144,6 +163,8 @@ class CrontabVariables {
 
 Result<JobConfig> read_job(const CrontabLine& line, const std::string& owner,
                            const CrontabVariables& variables, bool we_run_it, JobConfig job) {
+  if (line.schedule.find_first_of("\"'") == 0)
+    return line.place.error("a crontab's schedule has no quotes; remove them");
   const auto schedule =
       Schedule::parse(line.schedule, we_run_it ? variables.value_or("CRON_TZ", "") : "");
   if (!schedule) return line.place.error(schedule.error());
@@ -163,6 +184,7 @@ Result<JobConfig> read_job(const CrontabLine& line, const std::string& owner,
   job.command = {variables.value_or("SHELL", ""), "-c", std::move(command)};
   job.input = std::move(input);
   job.environment = variables.environment();
+  job.has_pam_session = true;
   job.env_file.clear();
   job.group.clear();
   job.working_directory = variables.value_or("HOME", "");
@@ -178,8 +200,18 @@ bool is_crontab(const SourceFile& source) {
   const auto extension = fs::path(source.path).extension();
   if (extension == ".yaml" || extension == ".yml" || extension == ".json") return false;
   const auto lines = split_crontab(source.text, source.path);
-  return !lines.empty() && (!lines.front().variable.empty() ||
-                            lines.front().schedule.find_first_of("0123456789*@") == 0);
+  if (lines.empty()) return false;
+  const std::string& schedule = lines.front().schedule;
+  return !lines.front().variable.empty() ||
+         schedule.find_first_of("0123456789*@") == (schedule.find_first_of("\"'") == 0 ? 1 : 0);
+}
+
+bool is_ignored_by_cron(const std::string& path) {
+  const std::string name = fs::path(path).filename();
+  if (is_in_cron_d(path)) return !is_word(name, "_-");
+  // `crontab -e` writes its draft there.
+  return user_of_spool_file(path) &&
+         (name.starts_with('.') || name.starts_with("tmp.") || name == "cron.update");
 }
 
 Result<std::vector<CrontabJob>> read_crontab(const SourceFile& source, const CrontabForm& form,

@@ -27,6 +27,9 @@ struct CrontabJob {
 // By its extension, or else by its first line that is no comment.
 bool is_crontab(const SourceFile& source);
 
+// Whether the file lies in one of cron's folders, under a name that cron does not read.
+bool is_ignored_by_cron(const std::string& path);
+
 // Each job starts as a copy of `defaults`, but the crontab alone says who runs it, where and with
 // what environment. This checks the source's owner.
 Result<std::vector<CrontabJob>> read_crontab(const SourceFile& source, const CrontabForm& form,

@@ -17,7 +17,8 @@
 #      shell:
 #        command: logger -p cron.err "$TIDEMARK_JOB_NAME failed"
 
-#jobs:
+# To add a job, remove the brackets.
+jobs: []
 #  - name: nightly-backup
 #    command: tar -czf /var/backups/srv.tar.gz /srv  # A string has shell syntax.
 #    schedule: "0 4 * * *"

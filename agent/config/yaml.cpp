@@ -9,6 +9,7 @@
 #include <optional>
 #include <sstream>
 
+#include "base/text.h"
 #include "base/units.h"
 
 namespace tidemark {
@@ -63,8 +64,8 @@ void resolve_keys(YamlNode& node) {
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(std::string_view path, std::ptrdiff_t most_values)
-      : path_(path), most_values_(most_values) {}
+  TreeBuilder(std::string_view text, std::string_view path, std::ptrdiff_t most_values)
+      : text_(text), path_(path), most_values_(most_values) {}
 
   YamlNode take_root() { return std::move(root_).value_or(YamlNode{null, {path_}}); }
 
@@ -106,10 +107,22 @@ class TreeBuilder final : public YAML::EventHandler {
 
   [[nodiscard]] Place at(const Mark& mark) const { return {path_, mark.line + 1}; }
 
-  // A command such as `!foo bar` would lose its first word in silence.
+  // A command such as `!foo bar` or `! grep x` would lose its first word in silence.
   void check_tag(const Mark& mark, const std::string& tag) const {
-    if (tag.size() > 1 && !tag.starts_with("tag:yaml.org,2002:"))
+    static const auto standard = split("str int float bool null map seq");
+    constexpr std::string_view kPrefix = "tag:yaml.org,2002:";
+    if (tag == "!" && is_written_with_tag(mark))
+      refuse(at(mark), "YAML drops a '!' that starts a value; put the value in quotes");
+    if (tag.size() > 1 && (!tag.starts_with(kPrefix) ||
+                           std::ranges::count(standard, tag.substr(kPrefix.size())) == 0))
       refuse(at(mark), fmt::format("unknown tag '{}'; put the value in quotes", tag));
+  }
+
+  // yaml-cpp gives the tag "!" to every quoted value too.
+  [[nodiscard]] bool is_written_with_tag(const Mark& mark) const {
+    std::string_view rest = text_.substr(std::min<std::size_t>(mark.pos, text_.size()));
+    if (rest.starts_with('&')) take_until(rest, kWhitespace);
+    return trim(rest).starts_with('!');
   }
 
   YamlNode copy(const YamlNode& node, const Place& place) {
@@ -160,6 +173,7 @@ class TreeBuilder final : public YAML::EventHandler {
     parent.node.children.push_back(std::move(node));
   }
 
+  std::string_view text_;
   std::string_view path_;
   std::ptrdiff_t most_values_;
   std::vector<Open> open_;
@@ -186,19 +200,43 @@ Status check_bracket_runs(std::string_view text, std::string_view path) {
   return {};
 }
 
+// Whether it starts as JSON does, or as JSON with comments.
+bool is_json(std::string_view text) {
+  for (text = trim(text); text.starts_with("//"); text = trim(text)) take_until(text, "\n");
+  if (text.starts_with("/*")) return true;
+  return text.starts_with('{') && trim(text.substr(1)).find_first_of("\"/") == 0;
+}
+
+// To YAML such a comment is part of the next key, or of the last value.
+Status check_json_comments(std::string_view text, std::string_view path) {
+  Place place{path};
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (letter == '\n') ++place.line;
+    if (letter == '"') quoted = !quoted;
+    if (letter == '\\' && quoted) ++i;
+    const bool in_word = i > 0 && (text[i - 1] == ':' || std::isalpha(text[i - 1] & 0xff) != 0);
+    if (!quoted && !in_word && (text.substr(i, 2) == "//" || text.substr(i, 2) == "/*"))
+      return place.error("JSON has no comments; remove this one, or start it with ' #'");
+    if (letter == '#' && !quoted) i = std::min(text.find('\n', i), text.size()) - 1;
+  }
+  return {};
+}
+
 tl::unexpected<Error> syntax_error(const YAML::ParserException& error, std::string_view text,
                                    std::string_view path) {
   const auto last_line = static_cast<int>(std::ranges::count(text, '\n'));
   const int line = std::max(1, std::min(error.mark.line + 1, last_line));
+  const char* advice = is_json(text) ? "check the commas, quotes and brackets"
+                                     : "indent with spaces, close quotes and brackets, and quote a "
+                                       "value that starts with * or @ or holds ': '";
   // The parser may stumble only on the line after one.
   for (Place place{path}; place.line <= line; ++place.line)
     if (take_until(text, "\n").find(kNoBreakSpace) != std::string_view::npos &&
         place.line >= line - 1)
       return place.error("a no-break space, as in text copied from a page; type a plain one");
-  return Place{path, line}.error(
-      error.msg +
-      "; indent with spaces, close quotes and brackets, and quote a value that starts with * or @ "
-      "or holds ': '");
+  return Place{path, line}.error(error.msg + "; " + advice);
 }
 
 }  // namespace
@@ -211,9 +249,10 @@ const YamlNode* YamlNode::find(std::string_view child_key) const {
 Result<YamlNode> parse_yaml(const std::string& text, std::string_view path,
                             std::ptrdiff_t most_values) {
   TRY(check_bracket_runs(text, path));
+  if (is_json(text)) TRY(check_json_comments(text, path));
   // Without the comment, yaml-cpp lets the last newline end a quote that is never closed.
   std::istringstream stream(text + "#");
-  TreeBuilder builder(path, most_values);
+  TreeBuilder builder(text, path, most_values);
   try {
     // yaml-cpp scans all that is within brackets before it reports any of it.
     const auto starts_value = [](char letter) {

@@ -129,6 +129,7 @@ Result<pid_t> Runs::spawn_shim(const JobConfig& job, ShimOrders orders,
   orders.group = job.group;
   orders.env_file = job.env_file;
   orders.directory = job.working_directory;
+  orders.has_pam_session = job.has_pam_session;
   orders.variables.merge(job.environment.variables());
   if (!job.name.empty()) orders.variables["TIDEMARK_JOB_NAME"] = job.name;
   orders.expect = job.watch.expect.value_or("");

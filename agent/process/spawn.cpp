@@ -118,6 +118,10 @@ bool prepare_child(const Command& command) {
   if (command.own_session && setsid() < 0) return false;
   if (command.own_group && setpgid(0, 0) != 0) return false;
   if (command.own_session || command.own_group) drop_pending_signals();
+  for (std::size_t resource = 0; resource < command.resource_limits.size(); ++resource)
+    if (setrlimit(static_cast<int>(resource), &command.resource_limits[resource]) != 0)
+      return false;
+  if (command.nice && setpriority(PRIO_PROCESS, 0, *command.nice) != 0) return false;
   if (const auto& user = command.user;
       user && (setgroups(user->groups.size(), user->groups.data()) != 0 || setgid(user->gid) != 0 ||
                setuid(user->uid) != 0))

@@ -1,6 +1,7 @@
 // The one way that a command is started.
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include <csignal>
@@ -37,7 +38,9 @@ struct Command {
   std::optional<std::vector<std::string>> environment;
   // These go on top of the environment. A PATH among them is searched in place of our own.
   Variables variables;
-  std::string directory;  // Entered with its own rights.
+  std::string directory;                // Entered with its own rights.
+  std::vector<rlimit> resource_limits;  // By the number of the resource.
+  std::optional<int> nice;
   bool own_session = false;
   bool own_group = false;
   // Sharing our memory until exec is quicker, but leaves our peak in the child's ru_maxrss.

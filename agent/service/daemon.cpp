@@ -24,9 +24,12 @@
 namespace tidemark {
 namespace {
 
-Result<Config> read_config(const std::optional<std::string>& path) {
+// The default file may be missing, but only until it has been read once.
+Result<Config> read_config(std::optional<std::string>& path) {
   if (!path && access(kDefaultConfig, F_OK) != 0) return Config();
-  return load_config(path.value_or(kDefaultConfig));
+  Config config = TRY(load_config(path.value_or(kDefaultConfig)));
+  if (!path) path = kDefaultConfig;
+  return config;
 }
 
 std::map<std::string, JobState> remembered_states(const Ledger& ledger) {
@@ -135,6 +138,7 @@ class Daemon {
   }
 
   void apply(const Config& config) {
+    for (const std::string& warning : config.warnings) log_error(warning);
     archive_.tell([config](Watchdog& watchdog) { watchdog.configure(config); });
     runs_.configure(config);
     server_.set_quota(config.quota);

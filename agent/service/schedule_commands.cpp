@@ -78,8 +78,10 @@ std::string contents_of(const Config& config) {
 Result<int> check_config(const std::string& path) {
   const auto trusted = load_config(path);
   const Config config = TRY(trusted ? trusted : load_config(path, Permissions::ignore));
-  if (!trusted)
-    TRY(write_all(STDERR_FILENO, fmt::format("warning: {}\n", printable(trusted.error().message))));
+  std::vector<std::string> warnings = config.warnings;
+  if (!trusted) warnings.push_back(trusted.error().message);
+  for (const std::string& warning : warnings)
+    TRY(write_all(STDERR_FILENO, fmt::format("warning: {}\n", printable(warning))));
   TRY(write_all(STDOUT_FILENO,
                 fmt::format("{} is valid: {}", printable(path), contents_of(config))));
   for (const auto& [owner, job] : config.watched)

@@ -152,5 +152,26 @@ TEST_F(HostCron, OnlyWhatCronReadsIsListedAndAnUnreadableCrontabKeepsItsJobs) {
   EXPECT_TRUE(eventually([&] { return agent("jobs").empty(); }));
 }
 
+TEST_F(HostCron, ALineThatWeRunGetsTheSameVariablesAndLimitsAsUnderCron) {
+  scratch.write("etc/environment", "SITE=\"north gate\"\nMINE=theirs\nPATH=/nowhere\n");
+  scratch.write("etc/default/locale", "LANG=de_DE.UTF-8\n");
+  scratch.write("etc/limits.conf", "* - nofile 333\nnobody soft fsize 4444\nnobody - priority 7\n");
+  scratch.write("enter",
+                "mount --bind etc/environment /etc/environment\n"
+                "mount --bind etc/default /etc/default\n"
+                "mount --bind etc/limits.conf /etc/security/limits.conf\n" +
+                    scratch.read("enter"));
+  write_crontab(
+      "spool/nobody",
+      "MINE=mine\n@reboot echo $SITE $MINE $LANG $(ulimit -n) $(ulimit -f) $(nice) >>seen");
+  const Running cron = start_cron();
+  ASSERT_TRUE(has_lines("seen", 1));
+  configure("[]", "crontabs: [/var/spool/cron/crontabs/*]");
+  start_daemon(kInside);
+  ASSERT_TRUE(has_lines("seen", 2));
+  const std::string given = "north gate mine de_DE.UTF-8 333 8888 7\n";
+  EXPECT_EQ(scratch.read("seen"), given + given);
+}
+
 }  // namespace
 }  // namespace tidemark::test

@@ -33,7 +33,55 @@ class Configuration : public testing::Test {
 TEST_F(Configuration, TheExampleLoadsWithNoJobs) {
   const auto example = fs::path(__FILE__).parent_path() / "../../agent/config/example.yaml";
   EXPECT_TRUE(load_config(example, Permissions::ignore).value().jobs.empty());
-  EXPECT_EQ(load("").value().socket, Config().socket);
+  EXPECT_EQ(load("jobs: []").value().socket, Config().socket);
+}
+
+TEST_F(Configuration, AnEmptyFileIsAnError) {
+  for (const char* text : {"", "\xEF\xBB\xBF\r\n \n", "# jobs: []\n", "---\n"})
+    EXPECT_THAT(error(text), HasSubstr("c.yaml:1: the file is empty"));
+  scratch.write("part.yaml", "\n");
+  EXPECT_THAT(error("include: [part.yaml]"), HasSubstr("part.yaml:1: the file is empty"));
+  scratch.write("part.yaml", "# Nothing for now.\n");
+  scratch.write("tab", "");
+  EXPECT_EQ(error("include: [part.yaml]\ncrontabs: [tab]"), "loaded");
+}
+
+TEST_F(Configuration, ACommandNeverLosesItsFirstWordToATag) {
+  const auto with_command = [&](const std::string& command) {
+    return error("# é\njobs:\n  - name: a\n    command: " + command);
+  };
+  for (const char* command : {"! grep x f", "&a ! true", "! 'true'", "[! test, x]", "!", "!!x y"})
+    EXPECT_THAT(with_command(command), HasSubstr("put the value in quotes")) << command;
+  for (const char* command : {"'! true'", "&a \"! true\"", "|\n      ! true", "test ! -e x"})
+    EXPECT_EQ(with_command(command), "loaded") << command;
+}
+
+TEST_F(Configuration, AdviceIsAboutTheFormThatTheFileIsIn) {
+  for (const char* text : {"{\n// none\n\"jobs\": []}", "{\"jobs\": [],\n\"checkEvery\": 5// s\n}",
+                           "{\"jobs\": []\n/* a */}"})
+    EXPECT_THAT(error(text), HasSubstr(":2: JSON has no comments"));
+  EXPECT_THAT(error("// ours\n{\"jobs\": []}"), HasSubstr(":1: JSON has no comments"));
+  EXPECT_THAT(error(R"({"jobs": [] "dags": []})"), HasSubstr("check the commas"));
+  EXPECT_EQ(error(R"({"jobs": [{"name": "a", "command": "\" // /*"}]})"), "loaded");
+  EXPECT_THAT(
+      load_config(scratch.write("tab", "\"0 4 * * *\" work"), Permissions::ignore).error().message,
+      HasSubstr("tab:1: a crontab's schedule has no quotes"));
+}
+
+TEST_F(Configuration, APatternPassesOverWhatCronWould) {
+  for (const std::string name : {"live", "x.bak", "x.disabled", "x.rpmsave", "x.cron"})
+    scratch.write("cron.d/" + name, "@daily root work " + name);
+  const Config config = load("crontabs: [cron.d/*]").value();
+  EXPECT_EQ(config.jobs.size(), 1);
+  EXPECT_THAT(config.warnings, ElementsAre(HasSubstr("x.cron is passed over")));
+  EXPECT_EQ(load("crontabs: [cron.d/*.cron, cron.d/x.bak]").value().jobs.size(), 2);
+
+  for (const std::string name : {"ann.lee", "ann.lee.bak", "tmp.XXXX"})
+    scratch.write("spool/cron/" + name, "@daily work");
+  fs::create_symlink("spool/cron", scratch.path() / "link");
+  const auto jobs = load("crontabs: [link/*]").value().jobs;
+  ASSERT_EQ(jobs.size(), 1);
+  EXPECT_EQ(jobs[0]->user, "ann.lee");
 }
 
 TEST_F(Configuration, ReadsJson) {
@@ -197,7 +245,7 @@ class RootConfiguration : public Configuration {
 };
 
 TEST_F(RootConfiguration, RefusesWhatOthersCanWriteOrReplace) {
-  const fs::path file = scratch.write("d/c.yaml", "");
+  const fs::path file = scratch.write("d/c.yaml", "jobs: []");
   const fs::path link = scratch.path() / "link.yaml";
   fs::create_symlink("d/../d/c.yaml", link);
   EXPECT_TRUE(load_config(link));

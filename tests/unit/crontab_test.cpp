@@ -63,7 +63,9 @@ TEST(Crontab, PercentStartsTheInput) {
 TEST(Crontab, KnowsWhoRunsEachLine) {
   EXPECT_EQ(first("@daily ann work", "/etc/cron.d/x").user, "ann");
   EXPECT_EQ(first("@daily ann work", "/etc/crontab").command.back(), "work");
-  EXPECT_EQ(first("@daily root work", "/var/spool/cron/crontabs/bob").user, "bob");
+  for (const std::string spool :
+       {"/var/spool/cron/crontabs", "/var/spool/cron", "/var/spool/cron/tabs", "/etc/crontabs"})
+    EXPECT_EQ(first("@daily root work", spool + "/bob").user, "bob");
   EXPECT_EQ(first("@daily root work", "/x", {.user = "eve"}).command.back(), "root work");
   EXPECT_EQ(first("@daily ann work", "/x", {.user_column = true}).user, "ann");
   EXPECT_EQ(first("@daily nobody work\n@daily root work").user, "nobody");

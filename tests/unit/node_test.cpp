@@ -27,6 +27,25 @@ class FakeNode : public testing::Test {
   test::Scratch scratch;
 };
 
+// As in a container: its own cgroup is mounted at the top, and its path is the host's.
+TEST_F(FakeNode, KeepsWithinTheLimitsOfCgroupsVersion1) {
+  host(100);
+  scratch.write("proc/self/cgroup", "5:memory:/docker/abc\n3:cpu,cpuacct:/docker/abc\n");
+  cgroup("memory/memory.limit_in_bytes", "9223372036854771712");
+  EXPECT_EQ(read_node_counters(scratch.path()).memory.total, 1024000);
+  cgroup("memory/memory.limit_in_bytes", "4096");
+  cgroup("memory/memory.usage_in_bytes", "3000");
+  cgroup("memory/memory.stat", "inactive_file 1\ntotal_inactive_file 1000");
+  cgroup("cpu/cpu.cfs_quota_us", "150000");
+  cgroup("cpu/cpu.cfs_period_us", "100000");
+  const NodeCounters counters = read_node_counters(scratch.path());
+  EXPECT_EQ(counters.memory.total, 4096);
+  EXPECT_EQ(counters.memory.used, 2000);
+  EXPECT_EQ(counters.cpu.count, 1.5);
+  cgroup("memory/memory.stat", "hierarchical_memory_limit 2048");
+  EXPECT_EQ(read_node_counters(scratch.path()).memory.total, 2048);
+}
+
 TEST_F(FakeNode, DescribesTheHostWhenNothingLimitsIt) {
   host(100);
   cgroup("slice/memory.max", "max");

@@ -35,19 +35,22 @@ std::optional<double> cpus_in_quota(std::string_view quota_and_period) {
   return quota > 0 && period > 0 ? std::optional(*quota / *period) : std::nullopt;
 }
 
+std::optional<double> version_1_quota(const std::string& folder) {
+  const auto quota = read_file(folder + "/cpu.cfs_quota_us");
+  if (!quota || *quota == "-1\n") return std::nullopt;
+  return cpus_in_quota(*quota + read_file(folder + "/cpu.cfs_period_us").value_or(""));
+}
+
 std::optional<double> cpu_quota(std::string_view membership, const std::string& root) {
   std::optional<double> tightest;
-  const auto narrow = [&](const std::string& quota_and_period) {
-    const auto cpus = cpus_in_quota(quota_and_period);
+  const auto narrow = [&](std::optional<double> cpus) {
     if (cpus && (!tightest || cpus < tightest)) tightest = cpus;
   };
   const auto version_1 = cgroup_folders(membership, root, "cpu");
-  for (const std::string& folder : version_1)
-    if (const auto quota = read_file(folder + "/cpu.cfs_quota_us"); quota && *quota != "-1\n")
-      narrow(*quota + read_file(folder + "/cpu.cfs_period_us").value_or(""));
+  for (const std::string& folder : version_1) narrow(version_1_quota(folder));
   if (version_1.empty())
     for (const std::string& folder : cgroup_folders(membership, root))
-      narrow(read_file(folder + "/cpu.max").value_or(""));
+      narrow(cpus_in_quota(read_file(folder + "/cpu.max").value_or("")));
   return tightest;
 }
 

@@ -16,6 +16,8 @@ std::vector<std::string> cgroup_folders(std::string_view membership, const std::
 
 // "150000 100000" is one and a half.
 std::optional<double> cpus_in_quota(std::string_view quota_and_period);
+// Of one cgroup of version 1.
+std::optional<double> version_1_quota(const std::string& folder);
 
 // The tightest, in CPUs.
 std::optional<double> cpu_quota(std::string_view membership, const std::string& root = {});

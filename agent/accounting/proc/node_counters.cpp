@@ -51,23 +51,47 @@ std::optional<double> cpus_in_set(std::string_view list) {
   return count > 0 ? std::optional(count) : std::nullopt;
 }
 
-void narrow(CpuCounters& cpu, const std::string& cgroup) {
-  for (const auto limit : {cpus_in_quota(contents(cgroup + "/cpu.max")),
-                           cpus_in_set(contents(cgroup + "/cpuset.cpus.effective"))}) {
-    if (!limit || (cpu.count && *limit >= *cpu.count)) continue;
-    cpu = {.cgroup = cgroup, .count = limit};
-    if (const auto used = keyed_number(contents(cgroup + "/cpu.stat"), "usage_usec"))
-      cpu.busy = std::chrono::microseconds(*used);
-  }
+// Says whether the limit is the tightest so far.
+bool narrow(CpuCounters& cpu, const std::string& cgroup, std::optional<double> limit) {
+  if (!limit || (cpu.count && *limit >= *cpu.count)) return false;
+  cpu = {.cgroup = cgroup, .count = limit};
+  return true;
 }
 
-void narrow(MemoryCounters& memory, const std::string& cgroup) {
-  const auto limit = to_number<Bytes>(trim(contents(cgroup + "/memory.max")));
-  if (!limit || (memory.total && *limit >= *memory.total)) return;
+void narrow_by_version_2(CpuCounters& cpu, const std::string& cgroup) {
+  for (const auto limit : {cpus_in_quota(contents(cgroup + "/cpu.max")),
+                           cpus_in_set(contents(cgroup + "/cpuset.cpus.effective"))})
+    if (narrow(cpu, cgroup, limit))
+      if (const auto used = keyed_number(contents(cgroup + "/cpu.stat"), "usage_usec"))
+        cpu.busy = std::chrono::microseconds(*used);
+}
+
+void narrow_by_version_1(CpuCounters& cpu, const std::string& cgroup) {
+  if (narrow(cpu, cgroup, version_1_quota(cgroup)))
+    if (const auto used = to_number(trim(contents(cgroup + "/cpuacct.usage"))))
+      cpu.busy = std::chrono::nanoseconds(*used);
+}
+
+// What the two versions of cgroups call the same things.
+struct MemoryFiles {
+  const char* limit;
+  const char* charged;
+  const char* cache;  // In memory.stat.
+};
+constexpr MemoryFiles kVersion1{"/memory.limit_in_bytes", "/memory.usage_in_bytes",
+                                "total_inactive_file"};
+constexpr MemoryFiles kVersion2{"/memory.max", "/memory.current", "inactive_file"};
+
+void narrow(MemoryCounters& memory, const std::string& cgroup, const MemoryFiles& files) {
+  auto limit = to_number<Bytes>(trim(contents(cgroup + files.limit)));
+  if (!limit) return;
+  const std::string stat = contents(cgroup + "/memory.stat");
+  // Version 1 also tells of a limit on a parent that a container cannot see.
+  limit = std::min(*limit, keyed_number(stat, "hierarchical_memory_limit").value_or(*limit));
+  if (memory.total && *limit >= *memory.total) return;
   memory = {.cgroup = cgroup, .total = limit};
-  const auto charged = to_number<Bytes>(trim(contents(cgroup + "/memory.current")));
-  const auto cache = keyed_number(contents(cgroup + "/memory.stat"), "inactive_file");
-  if (charged) memory.used = *charged - std::min<Bytes>(*charged, cache.value_or(0));
+  if (const auto charged = to_number<Bytes>(trim(contents(cgroup + files.charged))))
+    memory.used = *charged - std::min<Bytes>(*charged, keyed_number(stat, files.cache).value_or(0));
 }
 
 }  // namespace
@@ -75,10 +99,15 @@ void narrow(MemoryCounters& memory, const std::string& cgroup) {
 NodeCounters read_node_counters(const std::string& root) {
   NodeCounters node{host_cpu(contents(root + "/proc/stat")),
                     host_memory(contents(root + "/proc/meminfo"))};
-  for (const std::string& cgroup : cgroup_folders(contents(root + "/proc/self/cgroup"), root)) {
-    narrow(node.cpu, cgroup);
-    narrow(node.memory, cgroup);
+  const std::string membership = contents(root + "/proc/self/cgroup");
+  for (const std::string& cgroup : cgroup_folders(membership, root)) {
+    narrow_by_version_2(node.cpu, cgroup);
+    narrow(node.memory, cgroup, kVersion2);
   }
+  for (const std::string& cgroup : cgroup_folders(membership, root, "cpu"))
+    narrow_by_version_1(node.cpu, cgroup);
+  for (const std::string& cgroup : cgroup_folders(membership, root, "memory"))
+    narrow(node.memory, cgroup, kVersion1);
   return node;
 }
 

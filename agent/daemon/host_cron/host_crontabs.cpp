@@ -17,11 +17,10 @@ constexpr Bytes kLargestCrontab = 1 * kMiB;
 // With the user of each, or none where the lines name theirs.
 std::map<std::string, std::string> list_crontabs() {
   std::map<std::string, std::string> crontabs{{"/etc/crontab", ""}};
-  for (const std::string& name : list_folder("/etc/cron.d"))
-    if (is_word(name, "_-")) crontabs["/etc/cron.d/" + name] = "";
+  for (const std::string& name : list_folder("/etc/cron.d")) crontabs["/etc/cron.d/" + name] = "";
   for (const std::string& name : list_folder("/var/spool/cron/crontabs"))
-    if (!name.starts_with('.') && !name.starts_with("tmp."))
-      crontabs["/var/spool/cron/crontabs/" + name] = name;
+    crontabs["/var/spool/cron/crontabs/" + name] = name;
+  std::erase_if(crontabs, [](const auto& crontab) { return is_ignored_by_cron(crontab.first); });
   return crontabs;
 }
 
