@@ -111,6 +111,14 @@ void judge_failure(WatchState& state, const WatchRules& rules, const EndedRun& r
         state, {cause, failures, static_cast<double>(rules.failures_before_alert), run.id}, now);
 }
 
+// A run that was not measured does not show that a figure has come back.
+bool lacks_figure_of(const RunSize& size, const Symptom& symptom) {
+  using enum Symptom::Cause;
+  if (symptom.cause == usual_memory) return !size.memory_bytes;
+  return symptom.cause == usual_cpu ? !size.cpu_seconds
+                                    : symptom.cause == usual_duration && !size.seconds;
+}
+
 void judge_success(WatchState& state, const WatchRules& rules, const EndedRun& run, Moment now) {
   state.failures_in_a_row = 0;
   close_condition(state, Condition::failed);
@@ -118,13 +126,20 @@ void judge_success(WatchState& state, const WatchRules& rules, const EndedRun& r
   for (const Condition condition :
        {Condition::slow, Condition::too_short, Condition::over_budget}) {
     const auto found = std::ranges::find(symptoms, condition, &Symptom::condition);
+    const Symptom* open = find_open(state, condition);
     if (found != symptoms.end())
       open_condition(state, {found->cause, found->value, found->limit, run.id}, now);
-    else
+    else if (open != nullptr && !lacks_figure_of(run.size, *open))
       close_condition(state, condition);
   }
-  if (state.successes.size() >= kBaselineRuns) state.successes.erase(state.successes.begin());
-  state.successes.push_back(run.size);
+  // A regression that joined the baseline would soon be usual, and so would pass for a recovery.
+  if (std::ranges::any_of(symptoms, &Symptom::is_from_baseline)) {
+    state.regression = run.size;
+  } else if (std::ranges::none_of(state.open, &Symptom::is_from_baseline)) {
+    state.regression.reset();
+    if (state.successes.size() >= kBaselineRuns) state.successes.erase(state.successes.begin());
+    state.successes.push_back(run.size);
+  }
   // Nobody may ever report the end of such a run, and it must not hide the next that is stuck.
   for (OpenRun& other : state.running)
     if (!other.seen && run.started_at - other.started_at > stuck_limit(other, rules))
@@ -145,6 +160,11 @@ Condition Symptom::condition() const {
                                        slow,        slow,        too_short,  over_budget,
                                        over_budget, over_budget, over_budget};
   return kOfCause.at(static_cast<std::size_t>(cause));
+}
+
+bool Symptom::is_from_baseline() const {
+  return cause == Cause::usual_duration || cause == Cause::usual_cpu ||
+         cause == Cause::usual_memory;
 }
 
 std::optional<Moment> due_after(const Schedule& schedule, Moment time) {
@@ -204,6 +224,19 @@ bool check_time(WatchState& state, const Expectation& expected, Moment now) {
     if (auto stuck = find_stuck(state, expected.rules, now))
       open_condition(state, *std::move(stuck), now);
   return clock_went_back || state.open.size() != before;
+}
+
+std::vector<Condition> accept_regression(WatchState& state) {
+  std::vector<Condition> accepted;
+  for (const Symptom& symptom : state.open)
+    if (symptom.is_from_baseline()) accepted.push_back(symptom.condition());
+  if (accepted.empty()) return accepted;
+  // Enough copies that the very next run is judged.
+  if (const auto level = std::exchange(state.regression, std::nullopt))
+    state.successes.assign(kSmallestBaseline, *level);
+  for (const Condition condition : accepted) close_condition(state, condition);
+  recover_if_well(state);
+  return accepted;
 }
 
 void close_all(WatchState& state) {

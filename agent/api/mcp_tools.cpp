@@ -39,6 +39,9 @@ constexpr auto kTools = std::to_array<Tool>({
     {"cron_silence_job", "silence", Takes::silence,
      "Holds back a job's alerts, for a duration or until a time. Give one of the two."},
     {"cron_unsilence_job", "unsilence", Takes::job, "Ends a job's silence."},
+    {"cron_accept_level", "accept", Takes::job,
+     "Takes a job's last run as its new usual level, which closes a slow or over_budget that its "
+     "baseline opened."},
     {"dag_list", "dags", Takes::nothing,
      "Lists the DAGs, each with its schedule, its next and last run, and what it uses right now."},
     {"dag_get_runs", "dag_runs", Takes::runs,

@@ -29,6 +29,7 @@ constexpr auto kRoutes = std::to_array<Route>({
     {"POST", "/jobs/{name}/resume", Right::write, "resume", "owner"},
     {"POST", "/jobs/{name}/silence", Right::write, "silence", "owner for until"},
     {"POST", "/jobs/{name}/unsilence", Right::write, "unsilence", "owner"},
+    {"POST", "/jobs/{name}/accept", Right::write, "accept", "owner"},
     {"GET", "/alerts", Right::read, "alerts", "owner job limit"},
     {"POST", "/apps/{app}/sync", Right::write, "bridge_sync", "", kLargestReport},
     {"POST", "/apps/{app}/jobs/{name}/runs/{run_id}/open", Right::write, "bridge_open", "", 4096},

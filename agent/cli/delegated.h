@@ -26,6 +26,7 @@ inline constexpr auto kDelegated = std::to_array<Delegated>({
     {kWatching, "alerts", "List the open conditions and the latest alerts"},
     {kWatching, "silence", "Hold back a job's alerts"},
     {kWatching, "unsilence", "End a silence"},
+    {kWatching, "accept", "Take a job's regression as its new level"},
     {kWatching, "check", "Check the watched jobs once, where there is no daemon"},
     {kWatching, "forget", "Delete a named job with its history"},
     {kWatching, "top", "Watch the jobs and the node in the terminal", "tidemark-top"},

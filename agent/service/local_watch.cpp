@@ -94,7 +94,15 @@ Status LocalWatch::deliver(const std::function<void(Watchdog&)>& afterwards) {
   return {};
 }
 
-Result<LocalWatch::Checked> LocalWatch::check(Config config) && {
+Result<LocalWatch::Checked> LocalWatch::check(std::optional<Config> found,
+                                              const Change& change) && {
+  const auto has_schedule = [](const auto& entry) { return !entry.second.timing.empty(); };
+  if (!found &&
+      (std::ranges::any_of(watchdog_.jobs(), has_schedule) || watchdog_.outbox().size() > 0))
+    return fail(
+        "the last check had a configuration, without which its schedules and alerts would be "
+        "dropped; name it with -c");
+  Config config = std::move(found).value_or(Config());
   // Nothing here runs the daemon's jobs, or sees other users' runs.
   config.jobs.clear();
   config.dags.clear();
@@ -106,6 +114,7 @@ Result<LocalWatch::Checked> LocalWatch::check(Config config) && {
 
   watchdog_.configure(config);
   Checked checked{.runs = TRY(take_runs())};
+  if (change) change(watchdog_);
   watchdog_.check();
   const Status stored = watchdog_.commit();
   Result<Json> alerts;

@@ -16,12 +16,15 @@ class LocalWatch {
     Json alerts;                  // As the API gives them.
   };
 
+  using Change = std::function<void(Watchdog&)>;
+
   // Only one is open at a time.
   static Result<LocalWatch> open();
 
   Watchdog& watchdog() { return watchdog_; }
-  // Takes in the runs that were left for it, checks, and tries each letter that is waiting.
-  Result<Checked> check(Config config) &&;
+  // Takes in the runs that were left for it, makes the change if there is one, checks, and tries
+  // each letter that is waiting. With no configuration the built-in rules apply.
+  Result<Checked> check(std::optional<Config> found, const Change& change) &&;
 
  private:
   LocalWatch(LocalRuns runs, StateFolder state, Watchdog watchdog)

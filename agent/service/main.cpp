@@ -18,6 +18,7 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"alerts", alerts_command},
     {"silence", change_command},
     {"unsilence", change_command},
+    {"accept", change_command},
     {"forget", change_command},
     {"config", config_command},
     {"cron", cron_command},

@@ -46,7 +46,12 @@ std::string show_open(const Json& open, TextStyle style) {
     rows.push_back({word_cell(condition["job"]), word_cell(condition["condition"]),
                     time_cell(condition["since"]), time_cell(condition["silenced_until"]),
                     word_cell(condition["detail"])});
-  return table(rows, style);
+  const auto regressed = std::find_if(open.begin(), open.end(), [](const Json& condition) {
+    return condition.value("from_baseline", false);
+  });
+  if (regressed == open.end()) return table(rows, style);
+  return fmt::format("{}If that is its new level: agent accept {}\n", table(rows, style),
+                     printable(word_cell((*regressed)["job"])));
 }
 
 std::string show_alerts(const Json& alerts, TextStyle style) {
@@ -60,14 +65,21 @@ std::string show_alerts(const Json& alerts, TextStyle style) {
   return '\n' + table(rows, style);
 }
 
-Result<Config> config_to_check(const std::optional<std::string>& path) {
-  if (path) return load_config(*path);
+// Nothing if there is none.
+Result<std::optional<Config>> config_to_check(const std::optional<std::string>& path) {
+  if (path) return TRY(load_config(*path));
   const std::string chosen = environment("XDG_CONFIG_HOME");
   const std::string own = (chosen.starts_with('/') ? chosen : environment("HOME") + "/.config") +
                           "/tidemark/config.yaml";
-  if (access(own.c_str(), F_OK) == 0) return load_config(own);
-  if (access(kDefaultConfig, F_OK) == 0) return load_config(kDefaultConfig);
-  return fail("there is neither {} nor {}; name a configuration with -c", own, kDefaultConfig);
+  for (const std::string& usual : {own, std::string(kDefaultConfig)})
+    if (access(usual.c_str(), F_OK) == 0) return TRY(load_config(usual));
+  return std::nullopt;
+}
+
+void add_config_option(CLI::App& app, std::optional<std::string>& path) {
+  app.add_option("-c,--config", path,
+                 "What to watch with no daemon (~/.config/tidemark/config.yaml, or the daemon's)")
+      ->type_name("FILE");
 }
 
 struct CheckResult {
@@ -85,16 +97,37 @@ Result<CheckResult> check_with(DaemonLink& daemon) {
                      TRY(daemon.ask_json({{"ask", "alerts"}}, kPatienceWithWatchdog))};
 }
 
-Result<CheckResult> check_locally(const std::optional<std::string>& config_path) {
-  Config config = TRY(config_to_check(config_path));
+Result<CheckResult> check_locally(const std::optional<std::string>& config_path,
+                                  const LocalWatch::Change& change = {}) {
+  std::optional<Config> config = TRY(config_to_check(config_path));
   LocalWatch local = TRY(LocalWatch::open());
-  auto checked = TRY(std::move(local).check(std::move(config)));
+  auto checked = TRY(std::move(local).check(std::move(config), change));
   if (checked.undelivered > 0)
     complain(counted(checked.undelivered, "alert was", "alerts were") +
              " not delivered; the next check tries again");
   return CheckResult{fmt::format("Checked {}, with {}.", counted(checked.jobs, "job", "jobs"),
                                  counted(checked.runs, "new run", "new runs")),
                      std::move(checked.alerts), checked.undelivered == 0};
+}
+
+// With no daemon, the run to accept may not have been taken in yet, and its recovery must be sent.
+Result<Json> accept_level(const Json& question, const std::optional<std::string>& config_path) {
+  if (auto daemon = DaemonLink::open(daemon_socket()))
+    return daemon->ask_json(question, kPatienceWithWatchdog);
+  Result<Json> answer;
+  TRY(check_locally(config_path, [&](Watchdog& watchdog) {
+    answer = answer_change(watchdog, question.value("owner", geteuid()), question);
+  }));
+  return answer;
+}
+
+std::string state_after(const std::string& verb, const Json& answer) {
+  if (verb == "forget") return "forgotten";
+  if (verb == "accept")
+    return answer["accepted"].empty() ? "at its usual level"
+                                      : "judged by its new level from now on";
+  const Json& until = answer["silenced_until"];
+  return until.is_null() ? "not silenced" : "silenced until " + time_cell(until);
 }
 
 }  // namespace
@@ -105,9 +138,7 @@ Result<int> check_command(std::span<char*> arguments) {
   std::optional<std::string> config_path;
   bool quiet = false;
   bool strict = false;
-  app.add_option("-c,--config", config_path,
-                 "What to watch (~/.config/tidemark/config.yaml, or the daemon's)")
-      ->type_name("FILE");
+  add_config_option(app, config_path);
   app.add_flag("-q,--quiet", quiet, "Print only errors");
   app.add_flag("--strict", strict, "Exit with 2 while a condition is open and not silenced");
   if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
@@ -151,6 +182,7 @@ Result<int> change_command(std::span<char*> arguments) {
   const std::map<std::string, std::string> purposes{
       {"silence", "Hold back a job's alerts"},
       {"unsilence", "End a silence"},
+      {"accept", "Take a job's regression as its new level"},
       {"forget", "Delete a named job with its history"}};
   CLI::App app(purposes.at(verb), "agent " + verb);
   add_json_flag(app);
@@ -163,22 +195,23 @@ Result<int> change_command(std::span<char*> arguments) {
     add("--for", "for", "DURATION", "For this long");
     add("--until", "until", "TIME", "Until this time, such as 2027-01-31T08:00");
   }
+  std::optional<std::string> config_path;
+  if (verb == "accept") add_config_option(app, config_path);
   app.add_option_function<uid_t>(
          "--owner", [&](uid_t owner) { question["owner"] = owner; },
          "For root: the uid whose job it is")
       ->type_name("UID");
   if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
 
-  const Json answer = TRY(ask_watchdog(question, [&](Watchdog& watchdog) {
+  const auto change_locally = [&](Watchdog& watchdog) {
     const auto changed = answer_change(watchdog, question.value("owner", geteuid()), question);
     return watchdog.commit().and_then([&] { return Result<Json>(changed); });
-  }));
+  };
+  const Json answer = TRY(verb == "accept" ? accept_level(question, config_path)
+                                           : ask_watchdog(question, change_locally));
   TRY(print_answer(app, answer, [&](TextStyle /*style*/) {
-    const Json& until = json_field(answer, "silenced_until");
-    const std::string silence =
-        until.is_null() ? "not silenced" : "silenced until " + time_cell(until);
     return fmt::format("{} is {}.\n", printable(word_cell(answer["name"])),
-                       verb == "forget" ? "forgotten" : silence);
+                       state_after(verb, answer));
   }));
   return 0;
 }

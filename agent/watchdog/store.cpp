@@ -21,6 +21,14 @@ std::optional<Moment> stored_moment(const Json& json) {
 }
 
 // The order within each array is part of the stored format.
+JsonText size_to_store(const RunSize& run) {
+  return stored_row({run.seconds, run.cpu_seconds, run.memory_bytes});
+}
+
+RunSize stored_size(const Json& json) {
+  return {stored_number(json[0]), stored_number(json[1]), stored_number(json[2])};
+}
+
 JsonText state_to_store(const WatchState& state) {
   const auto run_to_store = [](const OpenRun& run) {
     return stored_row({run.id, stored(run.started_at), run.note, run.written_off});
@@ -38,7 +46,8 @@ JsonText state_to_store(const WatchState& state) {
        state.failures_in_a_row, JsonText::array(running),
        JsonText::array(state.open, symptom_to_store),
        JsonText::array(state.mended, [](Condition mended) { return static_cast<int>(mended); }),
-       state.recovery_is_due, stored(state.silenced_until)});
+       state.recovery_is_due, stored(state.silenced_until),
+       state.regression ? size_to_store(*state.regression) : JsonText()});
 }
 
 WatchState stored_state(const Json& json) {
@@ -49,6 +58,7 @@ WatchState stored_state(const Json& json) {
                    .mended = json[6],
                    .recovery_is_due = json[7],
                    .silenced_until = stored_moment(json[8])};
+  if (json.size() > 9 && !json[9].is_null()) state.regression = stored_size(json[9]);
   for (const Json& run : json[4])
     state.running.push_back({run[0], from_unix_time(run[1]), false, run[2], run[3]});
   for (const Json& found : json[5])
@@ -96,8 +106,7 @@ Result<std::map<JobKey, WatchedJob>> load_watches(Database& database) {
                          .state = stored_state(json_in(row[5]))};
   for (const auto& row : TRY(database.run("SELECT * FROM baselines"))) {
     auto& successes = jobs[key_in(row)].state.successes;
-    for (const Json& run : json_in(row[3]))
-      successes.push_back({stored_number(run[0]), stored_number(run[1]), stored_number(run[2])});
+    for (const Json& run : json_in(row[3])) successes.push_back(stored_size(run));
   }
   return jobs;
 }
@@ -112,9 +121,7 @@ Status save_watch(Database& database, const JobKey& key, const WatchedJob& job) 
 }
 
 Status save_baseline(Database& database, const JobKey& key, const WatchedJob& job) {
-  const JsonText successes = JsonText::array(job.state.successes, [](const RunSize& run) {
-    return stored_row({run.seconds, run.cpu_seconds, run.memory_bytes});
-  });
+  const JsonText successes = JsonText::array(job.state.successes, size_to_store);
   TRY(database.run(
       "INSERT INTO baselines VALUES (?, ?, ?, ?4) ON CONFLICT DO UPDATE SET successes = ?4",
       key_parameters(key, {successes.text()})));

@@ -37,7 +37,8 @@ JsonText describe_symptom(const Symptom& symptom, const WatchedJob& job) {
   return JsonText::object({{"condition", name_of(symptom.condition())},
                            {"since", iso_time(symptom.since)},
                            {"detail", explain(symptom, job.expected)},
-                           {"run_id", JsonText::unless_empty(symptom.run_id)}});
+                           {"run_id", JsonText::unless_empty(symptom.run_id)},
+                           {"from_baseline", symptom.is_from_baseline()}});
 }
 
 Result<Json> forget_job(Watchdog& watchdog, const JobKey& key) {
@@ -51,6 +52,17 @@ Result<Json> forget_job(Watchdog& watchdog, const JobKey& key) {
     return conflict("is running");
   TRY(watchdog.forget(key));
   return Json{{"name", key.name}};
+}
+
+Result<Json> accept_level(Watchdog& watchdog, const JobKey& key) {
+  Json accepted = Json::array();
+  for (const Condition condition : watchdog.accept(key)) accepted.push_back(name_of(condition));
+  const WatchedJob& job = *watchdog.find(key);
+  if (accepted.empty() && !job.state.open.empty())
+    return tl::unexpected(Error{fmt::format("{} has no regression to accept: {}", key.name,
+                                            explain(job.state.open.front(), job.expected)),
+                                409});
+  return Json{{"name", key.name}, {"accepted", std::move(accepted)}};
 }
 
 }  // namespace
@@ -95,6 +107,7 @@ Result<Json> answer_change(Watchdog& watchdog, uid_t owner, const Json& question
   const auto key = watchdog.resolve(owner, name);
   if (!key) return no_such_job(name);
   if (question.at("ask") == "forget") return forget_job(watchdog, *key);
+  if (question.at("ask") == "accept") return accept_level(watchdog, *key);
   std::optional<Moment> until;
   if (question.at("ask") == "silence") {
     const auto end = end_of_silence(question, watchdog.now());

@@ -12,7 +12,7 @@ JsonText describe_silence(const WatchedJob& job, Moment now);
 // The open conditions and the latest alerts.
 Result<JsonText> describe_alerts(Watchdog& watchdog, const AlertFilter& filter);
 
-// Carries out {"ask": "silence", "for" | "until": ...}, {"ask": "unsilence"} or {"ask": "forget"}
+// Carries out {"ask": "silence", "for" | "until": ...}, or "unsilence", "accept" or "forget",
 // on that owner's job. An error's code is an HTTP status.
 Result<Json> answer_change(Watchdog& watchdog, uid_t owner, const Json& question);
 

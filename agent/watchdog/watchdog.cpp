@@ -181,6 +181,21 @@ void Watchdog::silence(const JobKey& key, std::optional<Moment> until) {
   must_commit_ = true;
 }
 
+std::vector<Condition> Watchdog::accept(const JobKey& key) {
+  WatchedJob& job = job_for(key);
+  std::vector<Condition> accepted = accept_regression(job.state);
+  if (accepted.empty()) return accepted;
+  unsaved_baselines_.insert(key);
+  if (job.state.recovery_is_due && !job.state.is_silenced(now())) {
+    AlertText text =
+        AlertText::recovery(take_alerts(job.state, now()).recovered_from, job.expected);
+    text.detail += ", as its new level was accepted";
+    raise(key, job, text, {});
+  }
+  changed(key, job);
+  return accepted;
+}
+
 void Watchdog::check(LiveSizes live) {
   live_ = std::move(live);
   const Moment time = now();
@@ -245,9 +260,7 @@ void Watchdog::raise(const JobKey& key, const WatchedJob& job, const AlertText& 
 Status Watchdog::save() {
   Database& database = ledger_.database();
   for (const JobKey& key : unsaved_) TRY(save_watch(database, key, jobs_.at(key)));
-  for (const StoredRun& run : runs_)
-    if (static_cast<Outcome>(run.figures.outcome) == Outcome::success)
-      TRY(save_baseline(database, run.job, jobs_.at(run.job)));
+  for (const JobKey& key : unsaved_baselines_) TRY(save_baseline(database, key, jobs_.at(key)));
   for (const StoredAlert& alert : alerts_) TRY(save_alert(database, alert));
   if (prune_before_) {
     TRY(ledger_.prune_older_than(unix_seconds(*prune_before_)));
@@ -262,6 +275,7 @@ Status Watchdog::commit() {
   alerts_ = std::vector<StoredAlert>();
   states_.clear();
   unsaved_.clear();
+  unsaved_baselines_.clear();
   prune_before_.reset();
   outbox_.saved();
   must_commit_ = false;

@@ -61,6 +61,8 @@ class Watchdog {
   void notice(const JobKey& key, const std::string& text);
   // With no time, it ends a silence. What was held back is told at the next check.
   void silence(const JobKey& key, std::optional<Moment> until);
+  // Makes a regression the job's new level. Gives the conditions that this has closed.
+  std::vector<Condition> accept(const JobKey& key);
   // Looks for what is missed or stuck, and now and then prunes by age.
   void check(LiveSizes live = {});
 
@@ -107,6 +109,7 @@ class Watchdog {
   std::vector<StoredRun> runs_;
   std::map<JobKey, JobState> states_;
   std::set<JobKey> unsaved_;
+  std::set<JobKey> unsaved_baselines_;
   std::vector<StoredAlert> alerts_;
   std::optional<Moment> prune_before_;
   bool must_commit_ = false;

@@ -71,6 +71,7 @@ Result<bool> Watchdog::end_run(StoredRun run) {
   if (key.origin == Origin::cron && ended.outcome == Outcome::interrupted)
     ended.outcome = Outcome::cancelled;
   note_end(job.state, job.expected, ended, now());
+  if (ended.outcome == Outcome::success) unsaved_baselines_.insert(key);
   changed(key, job, &run);
   runs_.push_back(std::move(run));
   return true;

@@ -55,6 +55,8 @@ struct Symptom {
   bool alerted = false;
 
   [[nodiscard]] Condition condition() const;
+  // Whether `limit` comes from the job's earlier runs, and not from its rules.
+  [[nodiscard]] bool is_from_baseline() const;
 };
 
 struct OpenRun {
@@ -87,7 +89,9 @@ struct WatchState {
   Moment latest_start;
   Moment latest_judged;  // The start of that run.
   int failures_in_a_row = 0;
-  std::vector<RunSize> successes;  // The latest, oldest first.
+  // The baseline: the latest successes that were within it, oldest first.
+  std::vector<RunSize> successes;
+  std::optional<RunSize> regression;  // The last success, if it was not.
   std::vector<OpenRun> running;
   std::vector<Symptom> open;      // At most one for each condition.
   std::vector<Condition> mended;  // Alerted and closed, with the recovery still to be told.
@@ -119,6 +123,10 @@ bool take_back(WatchState& state, const Expectation& expected, const std::string
 
 // Opens what only the passing of time can. Says whether it changed the state.
 bool check_time(WatchState& state, const Expectation& expected, Moment now);
+
+// Takes the last success as the job's new level, and closes what the baseline had opened. Gives
+// those conditions.
+std::vector<Condition> accept_regression(WatchState& state);
 
 // Closes every condition, for a job that is no more.
 void close_all(WatchState& state);

@@ -32,7 +32,8 @@ ONLY = sys.argv[1] if len(sys.argv) > 1 else os.environ.get("ONLY", "")
 SUBCOMMANDS = [
     "jobs", "jobs --json", "runs subject", "runs subject -n 1000", "logs subject", "alerts",
     "alerts job0", "dags", "dags graph", "grants", "ui", "pool list", "pool queues", "pool fleet",
-    "check", "silence spare --for 1h", "unsilence spare", "pause spare", "resume spare",
+    "check", "silence spare --for 1h", "unsilence spare", "accept spare",
+    "pause spare", "resume spare",
     "start spare", "cancel spare", "config check config.yaml", "dag graph dag.json",
     "dag plan dag.json --state-folder dags", "cron next @daily", "doctor", "time true"]
 RUN_DAG = "dag run dag.json --no-plan --state-folder dags -q"

@@ -112,7 +112,8 @@ class Isolation : public DaemonTest {
 
 TEST_F(Isolation, TheSocketTellsAndDoesNothingOfOthers) {
   constexpr std::string_view kOfAJob =
-      "job runs run resources workers logs start cancel pause resume silence unsilence forget "
+      "job runs run resources workers logs start cancel pause resume silence unsilence accept "
+      "forget "
       "dag_job dag_runs dag_run dag_resources dag_logs dag_start dag_cancel dag_pause dag_resume "
       "bridge_sync bridge_open bridge_close bridge_take_back metrics dag_metrics fleet "
       "host_reports "

@@ -238,5 +238,31 @@ TEST_F(Watched, WithNoDaemonCheckFindsWhatIsMissedStuckOrCutOff) {
   EXPECT_EQ(scratch.read("alerts"), "missed\nrecovered\nstuck\nfailed\n");
 }
 
+TEST_F(Watched, ARegressionFailsEachStrictCheckUntilItIsAccepted) {
+  const auto check_after = [&](int mib) {
+    return shell(
+        fmt::format("HOME=$PWD; agent run --name bench -- env HOLD_MS=100 workload hold {}; agent "
+                    "check --strict",
+                    mib));
+  };
+  NEEDS(access("/etc/tidemark/config.yaml", F_OK) != 0, "a host with no configuration");
+  for (const bool has_daemon : {false, true}) {
+    if (has_daemon) run_daemon("[]");
+    for (int usual = 0; usual < 5; ++usual) EXPECT_EQ(check_after(1).status, 0);
+    EXPECT_THAT(check_after(150).out, HasSubstr("agent accept bench"));
+    EXPECT_EQ(check_after(150).status, 2);
+    EXPECT_EQ(agent("accept bench")["accepted"], Json{"over_budget"});
+    EXPECT_EQ(check_after(150).status, 0);
+    EXPECT_THAT(agent("alerts")["alerts"][0]["detail"], HasSubstr("new level was accepted"));
+  }
+}
+
+TEST_F(Watched, ACheckDoesNotDropTheSchedulesOfAConfigurationThatHasGone) {
+  NEEDS(access("/etc/tidemark/config.yaml", F_OK) != 0, "a host with no configuration");
+  scratch.write("watch.yaml", "watch: [{name: backup, schedule: '@daily'}]");
+  EXPECT_EQ(shell("agent check -c watch.yaml").status, 0);
+  EXPECT_THAT(shell("HOME=$PWD agent check").err, HasSubstr("name it with -c"));
+}
+
 }  // namespace
 }  // namespace tidemark::test

@@ -206,6 +206,28 @@ TEST(Slow, IsTwiceTheP95OfAtLeastFiveAndAtLeastTenSeconds) {
   EXPECT_EQ(after_baseline({{18, {20}}, {2, {500}}}, {999}), "");
 }
 
+TEST(Regression, StaysOpenUntilTheFigureComesBack) {
+  for (const auto& [worse, name] : {std::pair{RunSize{100, 1, 1e8}, "slow"},
+                                    {{20, 100, 1e8}, "over_budget"},
+                                    {{20, 1, 1e9}, "over_budget"}}) {
+    SteppedJob job;
+    job.run_times(5, {20, 1, 1e8});
+    EXPECT_EQ(job.run(worse), name);
+    for (int again = 0; again < 30; ++again) EXPECT_EQ(job.run(worse) + job.run({}), "");
+    EXPECT_EQ(job.run({20, 1, 1e8}), "recovered");
+  }
+}
+
+TEST(Regression, OnceAcceptedIsTheLevelThatTheNextIsJudgedBy) {
+  SteppedJob job(nullptr, {.cpu_budget = 5s});
+  job.run_times(20, {20});
+  EXPECT_EQ(job.run({100, 9}), "slow over_budget");
+  EXPECT_THAT(accept_regression(job.state), testing::ElementsAre(Condition::slow));
+  EXPECT_EQ(job.alerts(), "") << "a budget cannot be accepted";
+  EXPECT_EQ(job.run({100, 1}), "recovered");
+  EXPECT_EQ(job.run({201, 1}), "slow");
+}
+
 TEST(Slow, ForgetsAllButTheLastTwenty) {
   SteppedJob job;
   job.run_times(20, {500});

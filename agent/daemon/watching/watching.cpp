@@ -42,7 +42,7 @@ class Watching final : public Feature {
       respond(expected_of(caller.uid, question.at("job")));
     else if (verb == "alerts")
       list(caller.uid, question, respond);
-    else if (verb == "silence" || verb == "unsilence" || verb == "forget")
+    else if (verb == "silence" || verb == "unsilence" || verb == "accept" || verb == "forget")
       change(caller.uid, question, respond);
     else if (verb == "check" && is_trusted(caller.uid))
       check(respond);

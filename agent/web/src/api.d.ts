@@ -115,6 +115,7 @@ declare namespace Api {
     since: string;
     detail: string;
     run_id: string | null;
+    from_baseline: boolean;
   }
 
   interface Alert {

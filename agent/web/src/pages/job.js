@@ -7,6 +7,7 @@ import { code, empty, faint, heading, notice, when } from "../parts/widgets.js";
 import { historyTab } from "./job_history.js";
 import { logsTab } from "./job_logs.js";
 import {
+  acceptButton,
   conditionBadge,
   controls,
   hasTab,
@@ -104,8 +105,10 @@ function jobHeading(job) {
   ];
   const { conditions } = job;
   const silence = (conditions.length > 0 || job.silenced_until) && silenceButton(job);
+  const accept = conditions.some((open) => open.from_baseline) && acceptButton(job);
+  const buttons = [accept, silence, controls(job)];
   return [
-    heading([job.name, ...healthBadges(job), liveChips(job)], facts, [silence, controls(job)]),
+    heading([job.name, ...healthBadges(job), liveChips(job)], facts, buttons),
     ...conditions.map(({ condition, detail, since }) =>
       notice("quiet", [conditionBadge(condition), " ", sentence(detail), " ", faint(when(since))]),
     ),

@@ -63,6 +63,13 @@ export function silenceButton({ name, owner, silenced_until }) {
   return h("button", { key: "silence", onclick }, silenced_until ? "Unsilence" : "Silence for 2 h");
 }
 
+/** @param {JobName} job */
+export function acceptButton({ name, owner }) {
+  const onclick = () =>
+    act(jobPath({ name, owner }, ["accept"]), `${name} is judged by its new level`);
+  return h("button", { key: "accept", onclick }, "Accept new level");
+}
+
 /** @param {Api.Job} job */
 const hasFailed = (job) => ["failure", "timeout"].includes(job.last_run?.outcome ?? "");
 
