@@ -49,13 +49,16 @@ Result<Delivery> webhook_delivery(const WebhookReport& settings, const Json& var
                   .attempt = [settings, request] { return send_webhook(settings, request); }};
 }
 
-Result<Delivery> mail_delivery(const MailReport& settings, const Json& variables) {
+Result<Delivery> mail_delivery(const MailReport& settings, const Json& variables,
+                               const std::shared_ptr<MailRecipients>& recipients) {
   const std::string message =
       TRY(compose_mail(settings, variables, std::chrono::system_clock::now()));
   return Delivery{.destination = fmt::format("smtp {} {}", settings.smtp_host, settings.smtp_port),
                   .at_once = kTransfersAtOnce,
                   .size = message.size(),
-                  .attempt = [settings, message] { return send_mail(settings, message); }};
+                  .attempt = [settings, message, recipients] {
+                    return send_mail(settings, message, *recipients);
+                  }};
 }
 
 Delivery statsd_delivery(const Json& order) {
@@ -71,12 +74,15 @@ Delivery statsd_delivery(const Json& order) {
           .attempt = [sink, datagram] { return send_datagram(sink, datagram); }};
 }
 
-Result<Delivery> delivery_for(const Json& order, std::string_view host_name) try {
+Result<Delivery> delivery_for(const Json& order, std::string_view host_name,
+                              const std::shared_ptr<MailRecipients>& recipients) try {
   if (order.contains("statsd")) return statsd_delivery(order);
   const Json variables = report_variables(order, host_name);
   const Json& settings = order.at("settings");
-  return order.at("report") == "mail" ? mail_delivery(mail_settings(settings), variables)
-                                      : webhook_delivery(webhook_settings(settings), variables);
+  take(order, "settled_recipients", recipients->settled);
+  return order.at("report") == "mail"
+             ? mail_delivery(mail_settings(settings), variables, recipients)
+             : webhook_delivery(webhook_settings(settings), variables);
 } catch (const Json::exception& error) {
   return fail("the order is malformed: {}", error.what());
 }
@@ -84,16 +90,21 @@ Result<Delivery> delivery_for(const Json& order, std::string_view host_name) try
 }  // namespace
 
 void Dispatcher::dispatch(const Json& order) {
-  const auto done = [this, kind = order.value("report", "statsd"),
+  const auto recipients = std::make_shared<MailRecipients>();
+  const auto done = [this, recipients, kind = order.value("report", "statsd"),
                      letter = order.value("letter", Json())](const Status& sent) {
     if (sent && letter.is_null()) return;
-    tell_({{"tell", "reported"},
-           {"kind", kind},
-           {"letter", letter},
-           {"error", sent ? Json() : Json(printable(sent.error().message))},
-           {"may_pass", !sent && sent.error().code == EAGAIN}});
+    Json report{{"tell", "reported"},
+                {"kind", kind},
+                {"letter", letter},
+                {"error", sent ? Json() : Json(printable(sent.error().message))},
+                {"may_pass", !sent && sent.error().code == EAGAIN}};
+    if (!recipients->settled.empty())
+      report.update({{"settled_recipients", recipients->settled},
+                     {"refusals", printable(recipients->refusals)}});
+    tell_(report);
   };
-  if (Result<Delivery> delivery = delivery_for(order, host_name_)) {
+  if (Result<Delivery> delivery = delivery_for(order, host_name_, recipients)) {
     delivery->done = done;
     courier_.send(*delivery);
   } else {

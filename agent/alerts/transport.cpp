@@ -100,6 +100,36 @@ std::string envelope_address(const std::string& mailbox) {
   return start == std::string::npos ? mailbox : mailbox.substr(start);
 }
 
+// The server's answer to each RCPT TO, in turn. libcurl tells them only to its debug callback.
+struct RecipientAnswers {
+  std::vector<long> statuses;
+  bool awaited = false;
+};
+
+int note_recipient_answer(CURL* /*curl*/, curl_infotype kind, const char* bytes, std::size_t size,
+                          RecipientAnswers* answers) {
+  const std::string_view line(bytes, size);
+  if (kind == CURLINFO_HEADER_OUT) answers->awaited = line.starts_with("RCPT TO:");
+  if (kind == CURLINFO_HEADER_IN && std::exchange(answers->awaited, false))
+    answers->statuses.push_back(to_number<long>(line.substr(0, 3)).value_or(0));
+  return 0;
+}
+
+// Once some recipient has the mail. Only one whom the server has put off is worth another try.
+Status settle(const std::vector<std::string>& addresses, const std::vector<long>& statuses,
+              MailRecipients& recipients) {
+  std::vector<std::string> refused;
+  std::vector<std::string> put_off;
+  for (std::size_t i = 0; i < std::min(addresses.size(), statuses.size()); ++i) {
+    const std::string answer = fmt::format("{} for {}", statuses[i], addresses[i]);
+    if (statuses[i] >= 400) (statuses[i] < 500 ? put_off : refused).push_back(answer);
+    if (statuses[i] / 100 != 4) recipients.settled.insert(addresses[i]);
+  }
+  if (!refused.empty()) recipients.refusals = "the server answered " + join(refused, ", ");
+  if (put_off.empty()) return {};
+  return failure("the server answered " + join(put_off, ", "), true);
+}
+
 }  // namespace
 
 Status send_webhook(const WebhookReport& settings, const WebhookRequest& request) {
@@ -149,14 +179,22 @@ Status send_host_report(const ReportTarget& target, const std::string& key, std:
               quotable ? ": " + why.get<std::string>() : "");
 }
 
-Status send_mail(const MailReport& settings, std::string_view message) {
-  std::vector<std::string> addresses(settings.to.size());
-  std::ranges::transform(settings.to, addresses.begin(), envelope_address);
-  const List recipients = make_list(addresses);
+Status send_mail(const MailReport& settings, std::string_view message, MailRecipients& recipients) {
+  std::vector<std::string> addresses;
+  for (const std::string& mailbox : settings.to)
+    if (std::string address = envelope_address(mailbox); !recipients.settled.contains(address))
+      addresses.push_back(std::move(address));
+  if (addresses.empty()) return {};
+  const List envelope = make_list(addresses);
+  RecipientAnswers answers;
   const Transfer transfer = TRY(open_transfer(smtp_url(settings), "smtp,smtps", kMailTimeout));
   CURL* curl = transfer.get();
   curl_easy_setopt(curl, CURLOPT_MAIL_FROM, envelope_address(settings.from).c_str());
-  curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, recipients.get());
+  curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, envelope.get());
+  curl_easy_setopt(curl, CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);  // So it is spelt before curl 8.2.
+  curl_easy_setopt(curl, CURLOPT_DEBUGFUNCTION, note_recipient_answer);
+  curl_easy_setopt(curl, CURLOPT_DEBUGDATA, &answers);
+  curl_easy_setopt(curl, CURLOPT_VERBOSE, 1L);
   curl_easy_setopt(curl, CURLOPT_UPLOAD, 1L);
   curl_easy_setopt(curl, CURLOPT_READFUNCTION, take_from);
   curl_easy_setopt(curl, CURLOPT_READDATA, &message);
@@ -167,8 +205,11 @@ Status send_mail(const MailReport& settings, std::string_view message) {
     curl_easy_setopt(curl, CURLOPT_PASSWORD, settings.password.c_str());
   }
   const CURLcode code = curl_easy_perform(curl);
-  if (code == CURLE_OK) return {};
-  const long status = last_status(curl);
+  const bool all_said_no =
+      answers.statuses.size() == addresses.size() && std::ranges::min(answers.statuses) >= 400;
+  if (code == CURLE_OK || (all_said_no && !recipients.settled.empty()))
+    return settle(addresses, answers.statuses, recipients);
+  const long status = all_said_no ? std::ranges::min(answers.statuses) : last_status(curl);
   if (status < 400) return failure(code);
   return failure(fmt::format("the server answered {}", status), status < 500);
 }

@@ -4,13 +4,22 @@
 // or password, since those are secrets.
 #pragma once
 
+#include <set>
 #include "alerts/compose.h"
 #include "config/report_target.h"
 
 namespace tidemark {
 
 Status send_webhook(const WebhookReport& settings, const WebhookRequest& request);
-Status send_mail(const MailReport& settings, std::string_view message);
+
+// What has become of a mail's recipients, over all attempts.
+struct MailRecipients {
+  std::set<std::string> settled;  // They have it, or were refused for good while others got it.
+  std::string refusals;           // Of the last attempt, in words.
+};
+// Sends to those who are not settled. It succeeds when all are, and one at least has the mail.
+Status send_mail(const MailReport& settings, std::string_view message, MailRecipients& recipients);
+
 Status send_host_report(const ReportTarget& target, const std::string& key, std::string_view record,
                         Seconds timeout);
 

@@ -158,12 +158,26 @@ void Reporting::hear_gateway(const Json& message) {
   if (const Json& error = json_field(message, "error"); !error.is_null())
     outcome = tl::unexpected(Error{error, message.value("may_pass", false) ? EAGAIN : 0});
   if (const Json& id = json_field(message, "letter"); id.is_string()) {
-    if (const auto sent = at_gateway_.extract(id.get<std::string>()))
+    if (const auto sent = at_gateway_.extract(id.get<std::string>())) {
+      note_recipients(sent.mapped(), message);
       settle(sent.mapped(), outcome);
+    }
   } else if (!outcome) {
     ++failures_["statsd"];
     log_error("a statsd report failed: " + outcome.error().message);
   }
+}
+
+// Another try of a mail goes only to the recipients whom the server has put off.
+void Reporting::note_recipients(const Letter& letter, const Json& report) {
+  if (const std::string refusals = report.value("refusals", ""); !refusals.empty()) {
+    ++failures_[letter.reporter];
+    log_error(fmt::format("{}: its mail did not reach everyone: {}", letter.job.name, refusals));
+  }
+  if (const Json& settled = json_field(report, "settled_recipients"); !settled.empty())
+    archive_.tell([id = letter.id, settled](Watchdog& watchdog) {
+      watchdog.outbox().amend(id, {{"settled_recipients", settled}});
+    });
 }
 
 void Reporting::start_commands() {

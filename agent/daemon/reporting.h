@@ -29,6 +29,7 @@ class Reporting {
  private:
   void send_statsd(Json order);
   void deliver(const Letter& letter);
+  void note_recipients(const Letter& letter, const Json& report);
   void start_commands();
   void start_command(const Letter& letter);
   void settle(const Letter& letter, const Status& outcome);

@@ -177,6 +177,18 @@ void Outbox::settle(const std::string& id, const Status& outcome, Moment now) {
   if (refused && waiting.failures >= kRefusalsInLane) leave_lane(letter);
 }
 
+void Outbox::amend(const std::string& id, const Json& fields) {
+  const auto found = waiting_.find(id);
+  if (found == waiting_.end()) return;
+  Letter& letter = found->second.letter;
+  Json content = Json::parse(letter.content);
+  content.update(fields);
+  held_ -= weight_of(letter);
+  letter.content = dump(content);
+  held_ += weight_of(letter);
+  unsaved_.insert(id);
+}
+
 void Outbox::drop_older_than(Moment time) {
   // One that was never tried may have waited out a long stop.
   for (auto next = waiting_.begin(); next != waiting_.end();)

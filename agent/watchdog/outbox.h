@@ -50,6 +50,8 @@ class Outbox {
   [[nodiscard]] std::optional<Moment> next_due() const;
   // An error whose code is EAGAIN may pass.
   void settle(const std::string& id, const Status& outcome, Moment now);
+  // Sets these fields of its content, for the next try.
+  void amend(const std::string& id, const Json& fields);
   void drop_older_than(Moment time);
 
   [[nodiscard]] std::size_t size() const { return waiting_.size(); }
