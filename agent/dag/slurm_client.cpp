@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/units.h"
+#include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {
@@ -17,8 +19,10 @@ constexpr Seconds kLongestSlurmCall{180};
 constexpr Seconds kBetweenLooksAtCall{0.25};
 
 bool mentions_any(std::string_view text, std::initializer_list<std::string_view> phrases) {
-  return std::ranges::any_of(
-      phrases, [&](std::string_view phrase) { return text.find(phrase) != std::string::npos; });
+  const std::string lower = lower_case(text);
+  return std::ranges::any_of(phrases, [&](std::string_view phrase) {
+    return lower.find(lower_case(phrase)) != std::string::npos;
+  });
 }
 
 }  // namespace
@@ -85,7 +89,8 @@ SlurmTrouble classify_trouble(const Error& error) {
   if (mentions_any(error.message,
                    {"Unable to contact slurm controller", "timed out", "Zero Bytes were",
                     "Connection re", "Transport endpoint", "standby mode", "Communication conn",
-                    "Message send failure", "Message receive failure"}))
+                    "Message send failure", "Message receive failure", "missing socket",
+                    "Rate limit exceeded", "Connection closed", "try again"}))
     return SlurmTrouble::outage;
   if (mentions_any(error.message, {"MaxSubmit", "GrpSubmit"})) return SlurmTrouble::user_full;
   if (mentions_any(error.message, {"sleeping and retrying", "temporarily"}))
@@ -112,6 +117,17 @@ bool SlurmListing::has_ended() const {
   return was_lost() || std::ranges::count(kEnds, state) > 0;
 }
 
+// A job that may go to several partitions shows the reason of only one of them.
+bool SlurmListing::is_over_limits() const {
+  if (state != "PENDING" || partition.find(',') != std::string::npos) return false;
+  const bool limit_of_one_job =
+      mentions_any(reason, {"QOSMax", "AssocMax"}) && mentions_any(reason, {"PerJob", "PerNode"});
+  return limit_of_one_job || reason.starts_with("QOSMin") || reason == "PartitionTimeLimit" ||
+         reason == "PartitionNodeLimit" || reason == "MaxMemPerLimit";
+}
+
+bool is_about_memory(std::string_view refusal) { return mentions_any(refusal, {"mem"}); }
+
 std::string parse_job_id(const std::string& answer) {
   return answer.substr(0, answer.find_first_not_of("0123456789"));
 }
@@ -121,7 +137,7 @@ std::vector<std::string> squeue_arguments(uid_t user) {
           "--noheader",
           "--all",
           "--states=all",
-          "--format=%i|%T|%j|%r|%P",
+          "--format=%i|%T|%j|%r|%m|%P",
           fmt::format("--user={}", user)};
 }
 
@@ -129,9 +145,10 @@ SlurmQueue parse_slurm_queue(std::string_view text) {
   SlurmQueue queue;
   for (const std::string_view line : split(text, "\n"))
     if (const auto cells = split(line, "|"); cells.size() >= 4 && to_number(cells[0]))
-      queue[std::string(cells[2])] = {std::string(cells[0]), std::string(cells[1]),
-                                      std::string(cells[3]),
-                                      std::string(cells.size() > 4 ? cells.back() : "")};
+      queue[std::string(cells[2])] = {
+          std::string(cells[0]), std::string(cells[1]), std::string(cells[3]),
+          std::string(cells.size() > 4 ? cells.back() : ""),
+          cells.size() > 5 ? parse_size(cells[cells.size() - 2]).value_or(0) : 0};
   return queue;
 }
 

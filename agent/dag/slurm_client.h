@@ -45,6 +45,9 @@ enum class SlurmTrouble : std::uint8_t {
 };
 SlurmTrouble classify_trouble(const Error& error);
 
+// Of sbatch's complaint, or of the reason why a job pends.
+bool is_about_memory(std::string_view refusal);
+
 // Takes out what would filter or change the answers of Slurm's commands.
 std::vector<std::string> without_slurm_overrides(std::vector<std::string> variables);
 
@@ -53,10 +56,13 @@ struct SlurmListing {
   std::string state;
   std::string reason;
   std::string partition;
+  Bytes memory = 0;  // What it has asked for, or was given by default: in all, or for each CPU.
 
   [[nodiscard]] bool has_ended() const;
   // Whether it was ended by the cluster, through no fault of its own.
   [[nodiscard]] bool was_lost() const;
+  // Whether it asks for more than its partition or QOS allows one job, and so would pend for ever.
+  [[nodiscard]] bool is_over_limits() const;
 };
 using SlurmQueue = std::map<std::string, SlurmListing, std::less<>>;  // By job name.
 

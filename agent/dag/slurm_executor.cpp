@@ -184,8 +184,8 @@ Result<std::unique_ptr<TaskExecutor>> open_slurm_executor(const SlurmOptions& op
   SlurmSubmitter submitter(options);
   TRY(submitter.check(dag.tasks));
   SlurmSpool spool = TRY(SlurmSpool::open(options.folder, options.user));
-  return std::make_unique<SlurmExecutor>(std::move(submitter),
-                                         SlurmJobs(std::move(spool), resuming), options.most_jobs);
+  SlurmJobs jobs(std::move(spool), resuming, submitter.largest_node_mb());
+  return std::make_unique<SlurmExecutor>(std::move(submitter), std::move(jobs), options.most_jobs);
 }
 
 }  // namespace tidemark

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "dag/slurm_request.h"
 
 namespace tidemark {
@@ -13,17 +14,11 @@ namespace {
 // A sample lists all of a site's jobs.
 constexpr Seconds kBetweenSamples{60};
 
-// What is learned or raised has a margin, and may be more than any node has.
-bool asks_for_guessed_memory(const Launch& launch) {
-  const Amount asked = amount_of(launch.grant, kMemoryMb);
-  return asked > 0 && asked != amount_of(launch.config->resources, kMemoryMb);
-}
-
 }  // namespace
 
 // A name ends in the time at which it was given.
-SlurmJobs::SlurmJobs(SlurmSpool spool, bool resuming)
-    : spool_(std::move(spool)), adopting_(resuming) {
+SlurmJobs::SlurmJobs(SlurmSpool spool, bool resuming, Amount largest_node_mb)
+    : spool_(std::move(spool)), adopting_(resuming), largest_node_mb_(largest_node_mb) {
   for (const std::string& name : spool_.jobs())
     if (const auto time = to_number(name.substr(name.rfind('.') + 1)))
       jobs_[name] = {.submitted_at = decltype(last_named_)(std::chrono::microseconds(*time)),
@@ -33,7 +28,7 @@ SlurmJobs::SlurmJobs(SlurmSpool spool, bool resuming)
 void SlurmJobs::add(Launch launch) {
   // The site's default was too little, and no record came back to tell what would do.
   if (outgrown_.contains(launch.task) && amount_of(launch.grant, kMemoryMb) == 0)
-    launch.grant[kMemoryMb] = kAllOfANode;
+    launch.grant[kMemoryMb] = 2 * outgrown_[launch.task];
   const std::string stem = job_name_stem(*launch.config);
   const auto left = std::ranges::find_if(jobs_, [&](const Entry& entry) {
     return adopting_ && !entry.second.launch && entry.first.starts_with(stem) &&
@@ -81,7 +76,7 @@ void SlurmJobs::settle_abandoned(bool all, TaskEvents& events) {
     const bool settled = all || (job.barred && !cancel_is_due);
     if (!job.launch || !job.abandoned || !settled) continue;
     SlurmRecord record(*job.launch->config, "");
-    record.overrule(*job.abandoned);
+    record.overrule(*job.abandoned, job.why_abandoned);
     if (!job.barred)
       record.overrule(*job.abandoned, fmt::format("Slurm job {} was not seen to end",
                                                   job.id.empty() ? name : job.id));
@@ -115,14 +110,33 @@ void SlurmJobs::submitted(const std::string& name, const Result<std::string>& an
   } else if (const auto trouble = classify_trouble(answer.error());
              trouble != SlurmTrouble::refusal) {
     job.phase = trouble == SlurmTrouble::user_full ? Phase::unsent : Phase::unsure;
-  } else if (job.launch && asks_for_guessed_memory(*job.launch)) {
-    job.launch->grant[kMemoryMb] = kAllOfANode;
+  } else if (job.launch && ask_for_less(*job.launch, answer.error().message)) {
     job.phase = Phase::unsent;
   } else {
     if (job.launch)
       events.ended(job.launch->task, unstarted_record(*job.launch->config, answer.error()));
     forget(entry);
   }
+}
+
+// What is learned or raised has a margin, and may be more than Slurm can give.
+bool SlurmJobs::ask_for_less(Launch& launch, std::string_view refusal) const {
+  const bool may_be_memory =
+      is_about_memory(refusal) || refusal.find("node configuration") != std::string_view::npos;
+  const auto less = may_be_memory ? less_memory(launch, largest_node_mb_) : std::nullopt;
+  if (less) launch.grant[kMemoryMb] = *less;
+  return less.has_value();
+}
+
+void SlurmJobs::withdraw_over_limits(Entry& entry, const SlurmListing& listing,
+                                     TaskEvents& events) {
+  Job& job = entry.second;
+  abandon(entry, Outcome::failure);
+  job.why_abandoned = fmt::format("Slurm job {} asks for more than partition {} allows ({})",
+                                  job.id, listing.partition, listing.reason);
+  if (!job.barred || !ask_for_less(*job.launch, listing.reason)) return;
+  events.queued(job.launch->task, kWaitsForSbatch);
+  enqueue(*std::exchange(job.launch, std::nullopt), job.losses);
 }
 
 Arguments SlurmJobs::ids_to_cancel() const {
@@ -168,6 +182,10 @@ bool SlurmJobs::follow(Entry& entry, const SlurmListing* listing, TaskEvents& ev
   if (listing != nullptr) job.id = listing->id;
   if (listing != nullptr && job.launch)
     witness_.listed(entry.first, job.submitted_at, *listing, spool_);
+  if (listing != nullptr && job.launch && !job.abandoned && listing->is_over_limits()) {
+    withdraw_over_limits(entry, *listing, events);
+    return true;
+  }
   if (listing != nullptr && !listing->has_ended()) {
     const std::string waits_for =
         listing->state == "PENDING"
@@ -198,11 +216,17 @@ void SlurmJobs::conclude(Entry& entry, const SlurmListing* listing, TaskEvents& 
     record.overrule(Outcome::failure, loss);
   else if (listing != nullptr)
     record.heed(*listing, spool_.slurms_words(name));
-  if (record.summary().limit == Limit::max_memory && !record.came_back())
-    outgrown_.insert(job.launch->task);
+  if (listing != nullptr && record.summary().limit == Limit::max_memory && !record.came_back()) {
+    // A site's default may be for each CPU, and squeue does not tell.
+    const Amounts& grant = job.launch->grant;
+    const Amount cpus = amount_of(grant, kMemoryMb) > 0 ? 1 : amount_of(grant, kCpuSlots);
+    outgrown_[job.launch->task] =
+        static_cast<Amount>(listing->memory / kMiB) * std::max<Amount>(cpus, 1);
+  }
 
   const bool succeeded = record.summary().outcome == Outcome::success;
-  if (job.abandoned && (never_ran || !succeeded)) record.overrule(*job.abandoned);
+  if (job.abandoned && (never_ran || !succeeded))
+    record.overrule(*job.abandoned, job.why_abandoned);
   if (!succeeded && !job.abandoned && !stopped_) {
     if (job.adopted) return submit_again(entry, 0, events);
     if (lost && job.losses < kMostLosses) {

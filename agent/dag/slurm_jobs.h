@@ -3,7 +3,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "dag/executor.h"
@@ -23,7 +22,7 @@ class SlurmJobs {
   static constexpr int kMostLosses = 3;
 
   // What is in the spool was left by an earlier run.
-  SlurmJobs(SlurmSpool spool, bool resuming);
+  SlurmJobs(SlurmSpool spool, bool resuming, Amount largest_node_mb);
 
   void add(Launch launch);
   void cancel(std::size_t task);
@@ -61,13 +60,16 @@ class SlurmJobs {
     bool adopted = false;
     bool has_record = false;
     std::optional<Outcome> abandoned;  // It is no longer wanted, and its task ends so.
-    bool barred = false;               // Its command will never run.
+    std::optional<std::string> why_abandoned;
+    bool barred = false;  // Its command will never run.
     Cancel cancel = Cancel::untried;
   };
   using Entry = std::pair<const std::string, Job>;
 
   void enqueue(Launch launch, int losses);
   void abandon(Entry& entry, Outcome outcome);
+  bool ask_for_less(Launch& launch, std::string_view refusal) const;
+  void withdraw_over_limits(Entry& entry, const SlurmListing& listing, TaskEvents& events);
   bool follow(Entry& entry, const SlurmListing* listing, TaskEvents& events);
   void conclude(Entry& entry, const SlurmListing* listing, TaskEvents& events);
   void submit_again(Entry& entry, int losses, TaskEvents& events);
@@ -79,9 +81,11 @@ class SlurmJobs {
   SlurmWitness witness_;
   Instant sample_asked_at_ = now();
   std::map<std::string, Job> jobs_;
-  std::set<std::size_t> outgrown_;  // Tasks that Slurm has killed outright for their memory.
+  // The memory_mb that was too little for each task that Slurm has killed outright.
+  std::map<std::size_t, Amount> outgrown_;
   std::chrono::sys_time<std::chrono::microseconds> last_named_;
   bool adopting_;
+  Amount largest_node_mb_;
   bool stopped_ = false;
 };
 

@@ -13,6 +13,10 @@ namespace {
 // Slurm may kill a job at its --mem, and `agent run` is part of the job.
 constexpr Amount kMbForAgent = 64;
 
+Amount added_for_agent(const TaskConfig& task) {
+  return task.resources.contains(kMemoryMb) ? 0 : kMbForAgent;
+}
+
 }  // namespace
 
 Arguments sbatch_options(const TaskConfig& task, const Amounts& grant) {
@@ -24,22 +28,30 @@ Arguments sbatch_options(const TaskConfig& task, const Amounts& grant) {
       options.push_back(fmt::format("--cpus-per-task={}", amount));
     else if (resource == kGpu)
       options.push_back(fmt::format("--gres=gpu:{}", amount));
-    else if (amount == kAllOfANode)
-      options.emplace_back("--mem=0");
     else if (resource == kMemoryMb)
-      options.push_back(fmt::format(
-          "--mem={}M", amount + (task.resources.contains(kMemoryMb) ? 0 : kMbForAgent)));
+      options.push_back(fmt::format("--mem={}M", amount + added_for_agent(task)));
     else
       licences.push_back(fmt::format("{}:{}", resource, amount));
   }
   if (!licences.empty()) options.push_back("--licenses=" + join(licences, ","));
-  // A little later than our own limit, which gives the better record.
-  if (const auto& timeout = task.options->execution_timeout)
-    options.push_back(fmt::format(
-        "--time={}",
-        std::chrono::ceil<std::chrono::minutes>(*timeout + task.options->kill_timeout).count() +
-            1));
+  // A little later than our own limit, which gives the better record. Where a partition does not
+  // allow that much, --time-min lets Slurm cut the margin.
+  if (const auto& timeout = task.options->execution_timeout) {
+    const auto minutes = [](Seconds time) {
+      return std::chrono::ceil<std::chrono::minutes>(time).count();
+    };
+    options.push_back(fmt::format("--time={}", minutes(*timeout + task.options->kill_timeout) + 1));
+    options.push_back(fmt::format("--time-min={}", minutes(*timeout)));
+  }
   return options;
+}
+
+std::optional<Amount> less_memory(const Launch& launch, Amount largest_node_mb) {
+  const Amount asked = amount_of(launch.grant, kMemoryMb);
+  const Amount declared = amount_of(launch.config->resources, kMemoryMb);
+  if (asked <= declared) return std::nullopt;
+  const Amount fitting = largest_node_mb - added_for_agent(*launch.config);
+  return std::max(declared, fitting > 0 && fitting < asked ? fitting : asked * 7 / 8);
 }
 
 Arguments measured_command(const Launch& launch, const std::string& agent,

@@ -59,6 +59,11 @@ Command SlurmSubmitter::client(Arguments arguments) const {
 
 Arguments SlurmSubmitter::sbatch_for(const TaskConfig& task, const Amounts& grant) const {
   Arguments arguments = sbatch_options(task, grant);
+  // Ours could be more than the user's own --time, which sbatch would refuse.
+  if (std::ranges::any_of(options_.sbatch_options, [](const std::string& option) {
+        return option.starts_with("--time=") || option.starts_with("-t");
+      }))
+    std::erase_if(arguments, [](const auto& option) { return option.starts_with("--time-min="); });
   arguments.insert(arguments.begin(), "sbatch");
   arguments.insert(arguments.end(), options_.sbatch_options.begin(), options_.sbatch_options.end());
   return arguments;
@@ -88,10 +93,22 @@ Status SlurmSubmitter::check(const std::vector<TaskConfig>& tasks) const {
     const Status answer = try_request(std::move(arguments));
     if (answer) continue;
     if (classify_trouble(answer.error()) != SlurmTrouble::refusal) break;
+    if (answer.error().message.find("time-min") != std::string::npos)
+      return fail("task '{}' has an executionTimeout over the time limit of its partition: {}",
+                  task.id, answer.error().message);
     return fail("task '{}' needs {}, and cannot go to Slurm: {}", task.id,
                 amounts_text(task.resources), answer.error().message);
   }
   return {};
+}
+
+Amount SlurmSubmitter::largest_node_mb() const {
+  const auto sizes =
+      SlurmCall(client({"sinfo", "--noheader", "--exact", "--format=%m"})).await_answer();
+  Amount largest = 0;
+  if (sizes)
+    for (const auto size : split(*sizes)) largest = std::max(largest, to_number(size).value_or(0));
+  return largest;
 }
 
 // A task's variables may be secrets, so they travel in sbatch's environment and not its arguments.

@@ -21,6 +21,8 @@ class SlurmSubmitter {
 
   // Asks Slurm whether it could ever run these. An outage refuses nothing.
   [[nodiscard]] Status check(const std::vector<TaskConfig>& tasks) const;
+  // 0 if Slurm does not tell. It waits for the answer.
+  [[nodiscard]] Amount largest_node_mb() const;
 
   [[nodiscard]] Result<Command> sbatch(const Launch& launch, const std::string& job,
                                        const SlurmSpool& spool) const;

@@ -250,7 +250,41 @@ tasks:
            "JobAcctGatherType=jobacct_gather/linux JobAcctGatherFrequency=1 "
            "JobAcctGatherParams=OverMemoryKill");
   EXPECT_THAT(scratch.read("declared"), HasSubstr("MinMemoryNode=240M"));
-  EXPECT_THAT(scratch.read("unknown"), HasSubstr("MinMemoryNode=")) << "and not the default by CPU";
+  EXPECT_THAT(scratch.read("unknown"), HasSubstr("MinMemoryNode=264M")) << "twice the default";
+}
+
+TEST_F(OnSlurm, MemoryThatWasRaisedIsCutToWhatSlurmAllows) {
+  scratch.write("grow",
+                R"sh([ "$TIDEMARK_ATTEMPT" = 1 ] || exec scontrol show job "$SLURM_JOB_ID" >"$AS"
+dd if=/dev/zero bs=150M count=1 of=/dev/null
+)sh");
+  on_slurm(R"(
+tasks:
+  - id: a
+    command: sh grow
+    resources: {memory_mb: 100}
+    enforceMemory: true
+    onFailure: {retry: {maximumRetries: 1, initialDelay: 0}}
+)",
+           R"sh(AS=partition "${run[@]}" --sbatch-option=-psmall)sh",
+           "'PartitionName=small Nodes=n1 MaxMemPerNode=180'");
+  EXPECT_THAT(scratch.read("partition"), HasSubstr("MinMemoryNode=175M"));
+}
+
+TEST_F(OnSlurm, WhatIsOverAPartitionsLimitsFailsAndWhatIsAtThemRuns) {
+  const auto finished = on_slurm(R"(
+failFast: false
+tasks:
+  - {id: day, command: 'true', executionTimeout: 24h}
+  - {id: large, command: 'true', resources: {memory_mb: 3000}}
+)",
+                                 R"sh(export SBATCH_PARTITION=day; ! "${run[@]}"
+test "$(jobs_in pending)" = 0
+sed -i s/24h/25h/ dag.yaml; ! "${run[@]}")sh",
+                                 "'PartitionName=day Nodes=n1 MaxTime=1440 MaxMemPerNode=2000'");
+  EXPECT_EQ(task("day")["outcome"], "success");
+  EXPECT_THAT(task("large")["error"], HasSubstr("more than partition day allows (MaxMemPerLimit)"));
+  EXPECT_THAT(finished.err, HasSubstr("'day' has an executionTimeout over the time limit"));
 }
 
 TEST_F(OnSlurm, EachWayToFailIsNamed) {
