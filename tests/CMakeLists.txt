@@ -79,7 +79,7 @@ add_dependencies(dag_tests programs workload)
 add_test_program(jobserver tidemark_jobserver ${RAPIDCHECK})
 add_dependencies(jobserver_tests programs workload)
 target_compile_definitions(jobserver_tests PRIVATE
-  TIDEMARK_FETCH_NINJA="${CMAKE_CURRENT_SOURCE_DIR}/jobserver/fetch-ninja" TIDEMARK_BUILD="${PROJECT_BINARY_DIR}")
+  TIDEMARK_FETCH_TOOL="${CMAKE_CURRENT_SOURCE_DIR}/jobserver/fetch-tool" TIDEMARK_BUILD="${PROJECT_BINARY_DIR}")
 
 find_package(OpenSSL REQUIRED)
 add_test_program(gateway OpenSSL::SSL)

@@ -6,7 +6,7 @@
 #include "client/grant.h"
 #include "client/named_run.h"
 #include "jobserver/make_flags.h"
-#include "jobserver/old_ninja.h"
+#include "jobserver/tool_versions.h"
 #include "process/signals.h"
 #include "process/wrapper.h"
 
@@ -61,6 +61,7 @@ Result<std::unique_ptr<Jobserver>> serve_jobs(const RunOptions& options, WrapOpt
   if (!options.serves_jobs) return nullptr;
   JobserverOptions terms = options.jobserver;
   terms.command_is_ninja = is_ninja(wrapping.command);
+  terms.make_knows_fifo = make_knows_fifo(wrapping.command);
   const auto asked = take_jobs_option(wrapping.command.arguments);
   if (!terms.slots) terms.slots = asked;
   if (const Amount cpus = amount_of(options.needs, kCpuSlots); !terms.slots && cpus > 0)

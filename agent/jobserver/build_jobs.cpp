@@ -13,14 +13,19 @@ struct BuildProcess {
   JobSample sum;  // Of it and its descendants.
   std::size_t parent = 0;
   bool leads_to_tool = false;
+  std::string tool;  // Its name, if it is one.
+  bool has_own_program = false;
 };
 
 void read_process(const Procfs& procfs, BuildProcess& process) {
   const pid_t pid = process.sum.pid;
   const ProcessStat stat = procfs.stat(pid).value_or(ProcessStat());
-  // A tool's fork has its name and its memory until the exec.
-  if (stat.forked_without_exec && std::ranges::count(kBuildTools, stat.name) > 0) return;
-  process.leads_to_tool |= std::ranges::count(kBuildTools, stat.name) > 0;
+  const bool named_as_tool = std::ranges::count(kBuildTools, stat.name) > 0;
+  // A tool's fork has its name and its memory until the exec, for which the tool may be waiting.
+  if (stat.forked_without_exec && named_as_tool) return;
+  if (named_as_tool) process.tool = stat.name;
+  process.leads_to_tool |= named_as_tool;
+  process.has_own_program = true;
   const ProcessMemory memory = procfs.memory(pid).value_or(ProcessMemory());
   const Bytes held = memory.anon + memory.shmem + memory.swap + memory.hugetlb;
   const Bytes most = memory.rss_high_water - std::min(memory.rss_high_water, memory.file);
@@ -29,11 +34,12 @@ void read_process(const Procfs& procfs, BuildProcess& process) {
 
 }  // namespace
 
-std::vector<JobSample> sample_jobs(const Procfs& procfs, pid_t root) {
+BuildSample sample_build(const Procfs& procfs, pid_t root,
+                         const std::function<bool(const BuildTool&)>& reuses_tokens) {
   std::vector<BuildProcess> tree{{.sum = {root}, .leads_to_tool = true}};
   for (std::size_t next = 0; next < tree.size(); ++next) {
     for (const pid_t child : procfs.children(tree[next].sum.pid)) tree.push_back({{child}, next});
-    if (next > 0) read_process(procfs, tree[next]);
+    read_process(procfs, tree[next]);
   }
   const auto descendants = std::span(tree).subspan(1);
   for (const BuildProcess& process : descendants | std::views::reverse) {
@@ -43,10 +49,17 @@ std::vector<JobSample> sample_jobs(const Procfs& procfs, pid_t root) {
     parent.sum.peak += process.sum.peak;
     parent.sum.cpu += process.sum.cpu;
   }
-  std::vector<JobSample> jobs;
-  for (const BuildProcess& process : descendants)
-    if (!process.leads_to_tool && tree[process.parent].leads_to_tool) jobs.push_back(process.sum);
-  return jobs;
+  BuildSample build;
+  for (const BuildProcess& process : tree)
+    if (!process.tool.empty()) build.tools.push_back({process.sum.pid, process.tool});
+  for (const BuildProcess& process : descendants) {
+    const BuildProcess& parent = tree[process.parent];
+    if (process.leads_to_tool || !parent.leads_to_tool) continue;
+    build.jobs.emplace_back(process.sum).may_be_paused =
+        process.has_own_program && !parent.tool.empty() &&
+        reuses_tokens({parent.sum.pid, parent.tool});
+  }
+  return build;
 }
 
 }  // namespace tidemark

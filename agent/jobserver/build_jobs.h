@@ -1,12 +1,24 @@
 #pragma once
 
+#include <functional>
 #include "accounting/proc/procfs.h"
 #include "jobserver/forecast.h"
 
 namespace tidemark {
 
-// The jobs that run under `root`. A job is a child of a build tool, or of the root, with all its
-// descendants. One that has a build tool among those is only the way to further jobs.
-std::vector<JobSample> sample_jobs(const Procfs& procfs, pid_t root);
+struct BuildTool {
+  pid_t pid = 0;
+  std::string name;
+};
+
+struct BuildSample {
+  std::vector<JobSample> jobs;
+  std::vector<BuildTool> tools;
+};
+
+// A job is a child of a build tool or of the root, with its descendants, unless a tool is among
+// them. `reuses_tokens` says of which tools the jobs may be paused.
+BuildSample sample_build(const Procfs& procfs, pid_t root,
+                         const std::function<bool(const BuildTool&)>& reuses_tokens);
 
 }  // namespace tidemark

@@ -8,6 +8,7 @@
 #include <optional>
 #include <span>
 
+#include <vector>
 #include "base/clock.h"
 
 namespace tidemark {
@@ -18,6 +19,8 @@ struct JobSample {
   Bytes memory = 0;
   Bytes peak = 0;  // As far as the kernel remembers it. At least `memory`.
   Seconds cpu{};
+  // Its tool starts jobs with tokens that it has not handed back, so only a pause can hold it.
+  bool may_be_paused = false;
 };
 
 // Each running job has room set aside for what it may yet become:
@@ -39,6 +42,8 @@ class MemoryForecast {
   void observe(Instant time, std::span<const JobSample> jobs, std::size_t slots_taken);
   // How many jobs could start now. `memory` is the whole tree's.
   [[nodiscard]] std::size_t room_for_jobs(Bytes memory) const;
+  // The jobs that must wait for now, so that older ones can end. observe() must come between calls.
+  std::vector<pid_t> choose_jobs_to_pause(Bytes memory);
   [[nodiscard]] Bytes largest_job() const { return largest_ever_; }
 
  private:
@@ -47,10 +52,15 @@ class MemoryForecast {
     Instant seen_at;
     Instant grew_at;
     Bytes grew_to = 0;
+    Instant busy_at;  // When it was last seen to have used a good part of a CPU.
+    Seconds cpu_when_busy{};
+    bool paused = false;
+    Seconds time_paused{};
   };
 
   [[nodiscard]] bool is_young(const Job& job) const;
   [[nodiscard]] bool has_settled(const Job& job) const;
+  [[nodiscard]] Bytes beside_jobs(Bytes memory) const;
   [[nodiscard]] std::optional<Bytes> usual_need() const;
   [[nodiscard]] Bytes need_of(const Job& job, std::optional<Bytes> usual) const;
 

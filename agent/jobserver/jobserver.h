@@ -2,7 +2,9 @@
 
 #include <memory>
 
+#include "jobserver/build_jobs.h"
 #include "jobserver/forecast.h"
+#include "jobserver/paused_jobs.h"
 #include "jobserver/token_pipes.h"
 #include "process/wrapper.h"
 
@@ -16,6 +18,7 @@ struct JobserverOptions {
   std::optional<Bytes> job_memory;
   Bytes allowance = ~Bytes();  // A limit or a grant. The budget is at most 90% of it.
   bool command_is_ninja = false;
+  bool make_knows_fifo = false;
 };
 
 // Serves tokens to the build tools in a tree for as long as its memory is foreseen to stay within a
@@ -28,7 +31,7 @@ class Jobserver final : public Companion {
 
   void started(pid_t root) override;
   void stopped(int signal) override;
-  [[nodiscard]] Instant next_update() const override { return next_look_; }
+  [[nodiscard]] Instant next_update() const override { return std::min(next_look_, next_glance_); }
   [[nodiscard]] std::vector<int> wake_fds() const override { return tokens_.wake_fds(); }
   void update() override;
 
@@ -39,17 +42,24 @@ class Jobserver final : public Companion {
   Jobserver(JobserverUse use, const JobserverOptions& options, Tree& tree, TokenPipes tokens);
   void offer(TokenCount tokens, Bytes memory);
   void look();
+  [[nodiscard]] bool reuses_tokens(const BuildTool& tool) const;
+  void check_descriptors(const BuildSample& build);
 
   JobserverUse use_;
   Tree& tree_;
   TokenPipes tokens_;
   MemoryForecast forecast_;
+  PausedJobs paused_;
   bool root_is_ninja_;
+  bool make_knows_fifo_;
+  std::string cut_off_;  // The name of a tool that could not reach the tokens.
   pid_t root_ = 0;
   std::size_t most_seen_ = 0;
   bool holding_back_ = false;
   Instant last_look_ = now();
   Instant next_look_ = now();
+  Instant next_glance_ = Instant::max();
+  Bytes memory_at_look_ = 0;
 };
 
 }  // namespace tidemark

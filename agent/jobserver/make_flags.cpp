@@ -56,7 +56,17 @@ std::optional<std::size_t> take_jobs(std::vector<std::string>& words, std::size_
   return jobs == 0 ? std::nullopt : jobs;
 }
 
+std::string auth_for_make(const JobserverAddress& address) {
+  return address.make_knows_fifo
+             ? "--jobserver-auth=fifo:" + address.fifo
+             : fmt::format("--jobserver-auth={},{}", address.reader, address.writer);
+}
+
 }  // namespace
+
+std::string cargo_make_flags(const JobserverAddress& address) {
+  return "-j " + auth_for_make(address);
+}
 
 std::string make_flags(std::string_view inherited, std::size_t slots,
                        const JobserverAddress& address) {
@@ -69,7 +79,7 @@ std::string make_flags(std::string_view inherited, std::size_t slots,
   // Only a first word without a dash is taken for letters, so with none there is a space.
   const bool has_letters = !words.front().starts_with('-');
   words.insert(std::ranges::find(words, "--"),
-               fmt::format("-j{} --jobserver-auth={},{}", slots, address.reader, address.writer));
+               fmt::format("-j{} {}", slots, auth_for_make(address)));
   return fmt::format("{}{} {}1\\ --jobserver-auth=fifo:{}", has_letters ? "" : " ", join(words),
                      kFifoVariable, address.fifo);
 }

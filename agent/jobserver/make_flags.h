@@ -11,11 +11,16 @@ struct JobserverAddress {
   int reader = -1;
   int writer = -1;
   std::string fifo;
+  bool make_knows_fifo = false;  // From 4.4 on. It is then not told of the descriptors.
 };
 
 // MAKEFLAGS: `inherited`, less its -j and its jobserver, with ours.
 std::string make_flags(std::string_view inherited, std::size_t slots,
                        const JobserverAddress& address);
+
+// CARGO_MAKEFLAGS. Cargo hands it to build scripts, and they to make, so it must be what make
+// knows.
+std::string cargo_make_flags(const JobserverAddress& address);
 
 // Make and ninja ignore a jobserver when they are given -j. If the command is one of them, this
 // takes that option out, and gives its number.

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <filesystem>
+#include "accounting/proc/procfs.h"
 
 namespace tidemark {
 
@@ -34,6 +36,18 @@ Result<TokenPipes> TokenPipes::open(const std::optional<User>& user) {
 
 TokenPipes::~TokenPipes() {
   if (offers_) unlink(fifo_.c_str());
+}
+
+bool TokenPipes::lacks_descriptors(pid_t client) const {
+  const auto opens = [client](int fd) {
+    std::error_code closed;
+    return std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", client, fd), closed)
+        .string();
+  };
+  // One that is ending has neither its descriptors nor its environment, so that is read last.
+  return opens(clients_reader()) != fifo_ &&
+         Procfs().variables(client).find(fmt::format("--jobserver-auth={},{}", clients_reader(),
+                                                     clients_writer())) != std::string::npos;
 }
 
 bool TokenPipes::take_back(const Fd& from, std::size_t most) {

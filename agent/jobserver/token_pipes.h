@@ -29,6 +29,9 @@ class TokenPipes {
   [[nodiscard]] int clients_reader() const { return clients_reader_.get(); }
   [[nodiscard]] int clients_writer() const { return returns_.writer.get(); }
 
+  // Whether that process was told of the descriptors, and something has closed them on the way.
+  [[nodiscard]] bool lacks_descriptors(pid_t client) const;
+
   // Takes in the tokens that have come back, and says whether any has.
   bool collect();
   [[nodiscard]] TokenCount count() const;

@@ -1,4 +1,4 @@
-#include "jobserver/old_ninja.h"
+#include "jobserver/tool_versions.h"
 
 #include <filesystem>
 
@@ -19,6 +19,18 @@ Status refuse_old_ninja(const Command& command) {
   // Kitware's older builds have the protocol, and say so in their version.
   if (!is_old || answer.find("jobserver") != std::string::npos) return {};
   return fail("ninja {} would ignore the jobserver; use 1.13 or later", printable(trim(answer)));
+}
+
+bool make_knows_fifo(const Command& command) {
+  const std::string& program = command.arguments.front();
+  const auto name = std::filesystem::path(program).filename();
+  const std::string answer =
+      output_of({name == "make" || name == "gmake" ? program : "make", "--version"}, command.user)
+          .value_or("");
+  const auto words = split(answer, " .\n");  // GNU Make 4.4.1
+  return words.size() >= 4 && words[0] == "GNU" &&
+         std::pair(to_number(words[2]), to_number(words[3])) >=
+             std::pair(std::optional<std::int64_t>(4), std::optional<std::int64_t>(4));
 }
 
 }  // namespace tidemark

@@ -48,8 +48,8 @@ def row(name: str, budget: int, jobs: list[str], options: str, ninja: str) -> li
 
 def main() -> None:
     os.environ.pop("MAKEFLAGS", None)
-    fetch = str(CHECKOUT / "tests/jobserver/fetch-ninja")
-    ninja = output([fetch, str(CHECKOUT / "build")]).strip()
+    fetch = str(CHECKOUT / "tests/jobserver/fetch-tool")
+    ninja = output([fetch, str(CHECKOUT / "build"), "ninja", "1.13"]).strip()
     with in_scratch():
         print_table(["Build", "Budget", "make -j1", f"make -j{SLOTS}", "Jobserver, make",
                      "Jobserver, ninja"], (row(*build, ninja) for build in BUILDS))

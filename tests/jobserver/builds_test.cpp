@@ -30,9 +30,11 @@ hello: ; @echo hello $(WHO)
   }
 
   // Empty if there is none to be had.
-  [[nodiscard]] std::string new_ninja() const {
-    return std::string(trim(shell(TIDEMARK_FETCH_NINJA " " TIDEMARK_BUILD).out));
+  [[nodiscard]] std::string fetch(const std::string& name_and_version) const {
+    return std::string(
+        trim(shell(TIDEMARK_FETCH_TOOL " " TIDEMARK_BUILD " " + name_and_version).out));
   }
+  [[nodiscard]] std::string new_ninja() const { return fetch("ninja 1.13"); }
 
   // What is learned of jobs depends on when they are seen, so only the benchmark and the simulated
   // builds go without --job-memory.
@@ -111,6 +113,44 @@ TEST_F(Build, MakeInsideNinja) {
   const std::string ninja = new_ninja();
   NEEDS(!ninja.empty(), "ninja 1.13, or micromamba");
   expect_parallel_within_budget(served(ninja + " --quiet -f make.ninja"));
+}
+
+constexpr const char* kMakeFromPython =
+    "python3 -c 'import subprocess; subprocess.run([\"make\"], stderr=subprocess.DEVNULL)'";
+
+TEST_F(Build, AnOldMakeWhoseDescriptorsWereClosedIsNamed) {
+  NEEDS(shell("make --version").out.starts_with("GNU Make 4.3"), "make 4.3");
+  EXPECT_THAT(served(kMakeFromPython)["resources"]["notes"].dump(),
+              HasSubstr("a make got no tokens"));
+}
+
+TEST_F(Build, ANewMakeGetsTheFifoAndSoNeedsNoDescriptors) {
+  const std::string make = fetch("make 4.4");
+  NEEDS(!make.empty(), "make 4.4, or micromamba");
+  shell(fmt::format(
+      "PATH=$(dirname {}):$PATH; {}--jobserver --memory-budget 150M --job-memory 44M -j 8 -- {}",
+      make, kAgentRun, kMakeFromPython));
+  expect_parallel_within_budget(record());
+  EXPECT_EQ(record()["resources"]["notes"], Json::array());
+}
+
+// Cargo takes its tokens for crates that are small, and keeps them for build scripts that are not.
+TEST_F(Build, CargoStaysWithinTheBudgetAndItsBuildScriptsCanCallMake) {
+  NEEDS(shell("cargo --version").status == 0, "cargo");
+  scratch.write("Cargo.toml", "[workspace]\nmembers = ['a', 'b', 'c', 'd']");
+  for (const std::string name : {"a", "b", "c", "d"}) {
+    scratch.write(name + "/Cargo.toml",
+                  fmt::format("[package]\nname = '{}'\nversion = '0.1.0'", name));
+    scratch.write(name + "/src/lib.rs", "");
+    scratch.write(name + "/build.rs", R"(fn main() {
+      let script = "MAKEFLAGS=$CARGO_MAKEFLAGS make -C .. hello && workload build-job 400";
+      assert!(std::process::Command::new("sh").args(&["-c", script]).status().unwrap().success());
+    })");
+  }
+  const Json record =
+      record_of("--jobserver --memory-budget 650M -j 2 -- cargo build -q --offline -j 2");
+  EXPECT_EQ(record["outcome"], "success");
+  EXPECT_THAT(mib(record["resources"]["max_memory_bytes"]), Between(400, 650));
 }
 
 TEST_F(Build, ANinjaThatWouldIgnoreItIsRefused) {

@@ -112,5 +112,22 @@ TEST(Forecast, AJobThatEndsBetweenTwoReadingsStillHasItsSlot) {
   EXPECT_EQ(forecast.room_for_jobs(0), 0);
 }
 
+TEST(Pausing, SparesTheOldestJobUnlessItIsIdleAndThoseThatTokensHold) {
+  MemoryForecast forecast(100 * kMiB, 60 * kMiB);
+  const auto paused_at = [&](double seconds, double cpu_of_oldest) {
+    const std::vector<JobSample> jobs{{1, kMiB, kMiB, Seconds(cpu_of_oldest), true},
+                                      {2, kMiB, kMiB, {}, true},
+                                      {3, kMiB, kMiB, {}, true}};
+    forecast.observe(Instant(Seconds(seconds)), jobs, 3);
+    return forecast.choose_jobs_to_pause(3 * kMiB);
+  };
+  EXPECT_THAT(paused_at(0, 0), testing::ElementsAre(2, 3));
+  EXPECT_THAT(paused_at(3, 3), testing::ElementsAre(2, 3));
+  EXPECT_THAT(paused_at(6, 3), testing::ElementsAre(3));
+  forecast.observe(Instant(Seconds(7)), std::vector<JobSample>{{4, kGiB, kGiB}, {5, kGiB, kGiB}},
+                   2);
+  EXPECT_THAT(forecast.choose_jobs_to_pause(2 * kGiB), testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace tidemark

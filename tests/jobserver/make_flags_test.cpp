@@ -18,6 +18,13 @@ TEST(MakeFlags, KeepsWhatWasThereButAnotherJobserver) {
   EXPECT_EQ(make_flags("-j 16 -k", 4, address), " -k -j4 --jobserver-auth=5,7 -- " + fifo);
 }
 
+TEST(MakeFlags, CargoIsToldWhatMakeKnows) {
+  EXPECT_EQ(cargo_make_flags({5, 7, "/tmp/f"}), "-j --jobserver-auth=5,7");
+  EXPECT_EQ(cargo_make_flags({5, 7, "/tmp/f", true}), "-j --jobserver-auth=fifo:/tmp/f");
+  EXPECT_THAT(make_flags("", 4, {5, 7, "/tmp/f", true}),
+              testing::StartsWith(" -j4 --jobserver-auth=fifo:/tmp/f --"));
+}
+
 TEST(MakeFlags, TakesOverTheJobsOptionInEachOfItsForms) {
   const auto taken = [](std::string_view line) {
     const auto words = split(line);
