@@ -57,7 +57,7 @@ VERIFIED_ONCE int root_cron_tree(__u32 handle, __u32 uid) {
   struct tm_member blank;
   __builtin_memset(&blank, 0, sizeof blank);
   blank.pid = visible_pid(address);
-  blank.account = account_of(uid);
+  blank.account = tm_account_of(uid);
   blank.trees.handles[0] = handle;
   struct tm_member *known = find_member(address); /* Cron itself may be measured. */
   if (known ? add_tree(&known->trees, handle) < 0 : !enlist(address, &blank)) return 0;

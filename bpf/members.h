@@ -8,7 +8,10 @@ static __always_inline void announce_birth(struct tm_birth *birth) {
   FOR_EACH_TREE (i, birth->event.trees) {
     struct tm_tree *tree = find_tree(birth->event.trees.handles[i]);
     if (!tree) continue;
-    if (!tree->started_at) tree->started_at = birth->event.at;
+    if (!tree->started_at) {
+      tree->started_at = birth->event.at;
+      tree->root_pid = birth->event.pid;
+    }
     ADD(tree->births, 1);
     ADD(tree->processes, birth->is_process);
   }
@@ -50,11 +53,6 @@ VERIFIED_ONCE int fork_space(__u64 parent_mm, __u64 mm, __u32 owner) {
   return 0;
 }
 
-/* Root's is 0, which has no quota. */
-static __always_inline __u16 account_of(__u32 uid) {
-  return uid ? 1 + uid % (TM_ACCOUNTS - 1) : 0;
-}
-
 /* Makes `child` the root of the tree, if any, that the current thread has asked for. */
 static __always_inline void claim_root(struct tm_member *child, __u32 uid) {
   __u32 tid = visible_tid(bpf_get_current_task());
@@ -64,7 +62,7 @@ static __always_inline void claim_root(struct tm_member *child, __u32 uid) {
   bpf_map_delete_elem(&spawners, &tid);
   /* The user who asked may be gone, and the id another's by now. */
   if (tree->owner && tree->owner != uid) return;
-  if (tree->owner) child->account = account_of(tree->owner);
+  if (tree->owner) child->account = tm_account_of(tree->owner);
   add_tree(&child->trees, tree->handle);
 }
 
@@ -177,6 +175,8 @@ static __always_inline void task_died(bool typed, struct task_struct *task) {
     if (!tree) continue;
     bank_counters(tree, counters, 1);
     ADD(tree->oom_kills, exit.oom_killed);
+    tree->last_death_at = exit.event.at;
+    if (exit.event.pid == tree->root_pid) tree->root_died_at = exit.event.at;
     ADD(tree->deaths, 1);
     if (tree->wakes_when_empty && tree->deaths == tree->births) wake_agent();
   }

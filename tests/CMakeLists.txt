@@ -20,6 +20,7 @@ endif()
 # idle:  they judge what waits for a CPU, how fast something grows, or shared memory that any process
 #        of the host may free. They run one at a time, when nothing else does.
 # heavy: they keep the CPUs or the kernel's tables busy, and hold the lock `cpus`.
+# cron:  they start a cron, or watch for one, which eBPF sees anywhere on the host.
 # full:  they need a slow peer, and only `scripts/test --full` runs them.
 set(idle_system Accuracy*:Sampling*:Outsider*:Workers.*:HostRecord.*)
 set(idle_daemon LiveWorkers.*)
@@ -27,9 +28,12 @@ set(idle_dag Learning.*)
 set(idle_jobserver Build.*)
 set(heavy_daemon Durability.HundredsOfKills*:Users.OneUserCannotFill*)
 set(heavy_bridges Quartz.*)
+set(cron_system SharedSourceAndCron.*)
+set(cron_bridges HostCron.*)
 set(full_pools *.HTCondor*)
 set(properties_idle LABELS idle RUN_SERIAL ON)
 set(properties_heavy RESOURCE_LOCK cpus)
+set(properties_cron RESOURCE_LOCK cron COST 100) # One waits for the next minute.
 set(properties_full LABELS full)
 
 function(discover_tests name filter)
@@ -45,7 +49,7 @@ function(add_test_program name)
     return() # The folder `threads` chooses among them.
   endif()
   set(the_rest *-Guest*)
-  foreach(group idle heavy full)
+  foreach(group idle heavy cron full)
     if(DEFINED ${group}_${name})
       discover_tests(${name} ${${group}_${name}} ${properties_${group}})
       string(APPEND the_rest :${${group}_${name}})

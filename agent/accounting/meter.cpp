@@ -52,20 +52,22 @@ Instant Meter::next_update() const {
   return std::min(tree_->next_update(), started_ + interval_ * (intervals_read_ + 1));
 }
 
-Resources Meter::finish(Instant time) {
+bool Meter::finish(RunRecord& record, Instant seen_at, RunEnd end) {
   // An only bucket is raised to the peaks below, which saves asking the daemon twice.
   const Peaks last = samples_ > 0 ? tree_->close_bucket() : Peaks();
-  Resources resources = tree_->finish();
-  const Seconds end = time - started_;
-  series_.extend(end, std::max(resources.cpu_total() - latest_.cpu, Seconds::zero()), last);
+  Resources& resources = record.resources.emplace(tree_->finish());
+  const auto timed = end == RunEnd::of_root ? resources.root_end : resources.tree_end;
+  record.duration = std::min(timed.value_or(Seconds::max()), seen_at - started_);
+  const Seconds until = record.duration;
+  series_.extend(until, std::max(resources.cpu_total() - latest_.cpu, Seconds::zero()), last);
   // A peak that stood while a bucket was being closed can be in neither that one nor the next.
-  series_.raise(resources.max_rss_at.value_or(end), {.rss = resources.max_rss});
-  series_.raise(resources.max_memory_at.value_or(end), {.memory = resources.max_memory});
+  series_.raise(resources.max_rss_at.value_or(until), {.rss = resources.max_rss});
+  series_.raise(resources.max_memory_at.value_or(until), {.memory = resources.max_memory});
   resources.series = series_.points();
   resources.samples = samples_ + 1;
   resources.suggested_memory = suggest_memory(resources);
-  complete(resources.thread_reading, time);
-  return resources;
+  complete(resources.thread_reading, started_ + until);
+  return timed.has_value();
 }
 
 Bytes suggest_memory(const Resources& resources) {

@@ -21,6 +21,9 @@ struct Reading {
   Peaks peaks;    // Since the reading before.
 };
 
+// Whose end is the end of a run.
+enum class RunEnd : std::uint8_t { of_root, of_tree };
+
 // Reads a tree at every interval, and turns it into the figures of a record.
 class Meter {
  public:
@@ -40,7 +43,9 @@ class Meter {
   [[nodiscard]] const Reading& latest() const { return latest_; }
   [[nodiscard]] const Series& series() const { return series_; }
 
-  Resources finish(Instant time);
+  // Sets the record's resources and its duration. That is up to the end as the kernel has timed it,
+  // and then the result is true; or else up to `seen_at`, when we came to see it.
+  bool finish(RunRecord& record, Instant seen_at, RunEnd end);
   // The threads and processes as they stand.
   Resources peek(Instant time);
 

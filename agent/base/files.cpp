@@ -67,13 +67,28 @@ Status write_all(int fd, std::string_view bytes) {
   return {};
 }
 
-Status replace_file(const std::string& path, std::string_view bytes) {
-  const std::string draft_path = path + ".new";
-  Fd draft = TRY(open_file(draft_path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
-  TRY(write_all(draft.get(), bytes));
-  TRY(draft.close());
-  if (rename(draft_path.c_str(), path.c_str()) != 0) return fail_errno("cannot replace {}", path);
+Status sync_path(const std::string& path) {
+  const Fd file = TRY(open_file(path, O_RDONLY));
+  // Some file systems cannot sync a folder.
+  if (fsync(file.get()) != 0 && errno != EINVAL) return fail_errno("cannot write {}", path);
   return {};
+}
+
+Status replace_file(const std::string& path, std::string_view bytes, Sync sync) {
+  const std::string draft_path = path + ".new";
+  const auto write_draft = [&]() -> Status {
+    Fd draft = TRY(open_file(draft_path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
+    TRY(write_all(draft.get(), bytes));
+    TRY(draft.close());
+    if (sync == Sync::now) TRY(sync_path(draft_path));
+    if (rename(draft_path.c_str(), path.c_str()) != 0) return fail_errno("cannot replace {}", path);
+    return {};
+  };
+  TRY(write_draft().map_error([&](Error error) {
+    unlink(draft_path.c_str());
+    return error;
+  }));
+  return sync == Sync::now ? sync_path(std::filesystem::path(path).parent_path() / ".") : Status();
 }
 
 Result<std::string> find_program(std::string_view name) {
@@ -102,10 +117,11 @@ std::vector<std::string> list_folder(const std::string& path) {
   return names;
 }
 
-bool wait_readable(const std::vector<int>& fds, Instant deadline) {
+bool wait_readable(const std::vector<int>& fds, Instant deadline, int or_writable) {
   std::vector<pollfd> polled;
   polled.reserve(fds.size());
   for (const int fd : fds) polled.push_back({.fd = fd, .events = POLLIN});
+  if (or_writable >= 0) polled.push_back({.fd = or_writable, .events = POLLOUT});
   const Seconds longest = std::chrono::hours(24);
   const auto left = std::chrono::ceil<std::chrono::nanoseconds>(
       std::clamp(deadline - now(), Seconds::zero(), longest));

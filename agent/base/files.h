@@ -51,8 +51,11 @@ inline std::string path_of(const Fd& fd) { return fmt::format("/proc/self/fd/{}"
 Result<std::string> read_all(int fd);
 Result<std::string> read_file(const std::string& path);
 Status write_all(int fd, std::string_view bytes);
+// Waits until a file, or the names in a folder, would outlast a loss of power.
+Status sync_path(const std::string& path);
+enum class Sync : bool { later, now };
 // With a private file, by way of PATH.new. Whoever reads it finds all of the old or all of the new.
-Status replace_file(const std::string& path, std::string_view bytes);
+Status replace_file(const std::string& path, std::string_view bytes, Sync sync = Sync::now);
 
 // Another of our programs: beside this one in a build, or where it is installed.
 Result<std::string> find_program(std::string_view name);
@@ -64,6 +67,7 @@ Count limit_open_files(Count most);
 std::vector<std::string> list_folder(const std::string& path);
 
 // Waits until one of `fds` is readable, and says whether one is. Negative ones are passed over.
-bool wait_readable(const std::vector<int>& fds, Instant deadline);
+// It also ends when `or_writable` is that.
+bool wait_readable(const std::vector<int>& fds, Instant deadline, int or_writable = -1);
 
 }  // namespace tidemark

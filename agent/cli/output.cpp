@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "process/background_writer.h"
 #include "web/html_report.h"
 
 namespace tidemark {
@@ -51,7 +52,10 @@ Status Destination::clear() {
   return {};
 }
 
-Status Destination::write(std::string_view text) { return named(write_all(fd_.get(), text)); }
+Status Destination::write(std::string_view text) {
+  return named(is_file_ ? write_all(fd_.get(), text) : write_to_reader(fd_.get(), text));
+}
+
 Status Destination::close() { return named(fd_.close()); }
 
 bool Destination::same_file_as(const Destination& other) const {
@@ -126,7 +130,7 @@ Status Outputs::write(const RunRecord& record) {
 }
 
 void complain(std::string_view message) {
-  std::ignore = write_all(STDERR_FILENO, fmt::format("agent: {}\n", printable(message)));
+  std::ignore = write_to_reader(STDERR_FILENO, fmt::format("agent: {}\n", printable(message)));
 }
 
 }  // namespace tidemark

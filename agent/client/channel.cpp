@@ -8,6 +8,8 @@ namespace tidemark {
 namespace {
 
 constexpr std::size_t kMostUntrustedBytes = kMiB;
+constexpr std::size_t kLargestRead = 64 * kKiB;
+constexpr std::size_t kLargestBodyToCopy = 64 * kKiB;
 
 struct DescriptorBuffer {
   static constexpr std::size_t kCapacity = 32;
@@ -18,16 +20,26 @@ struct DescriptorBuffer {
 
 void Channel::queue(Json head, std::string body) {
   if (!body.empty()) head["bytes"] = body.size();
-  body.insert(0, dump(head) + '\n');
-  if (unsent_.empty())
-    unsent_ = std::move(body);  // A copy of a large reply would hold up the daemon's loop.
+  std::string& line = unsent_.emplace_back(dump(head) + '\n');
+  unsent_bytes_ += line.size() + body.size();
+  if (body.size() <= kLargestBodyToCopy)
+    line += body;
   else
-    unsent_ += body;
+    unsent_.push_back(std::move(body));
 }
 
 Status Channel::flush(const std::vector<int>& descriptors) {
-  if (unsent_.empty()) return {};
-  iovec rest{unsent_.data() + sent_, unsent_.size() - sent_};
+  for (bool is_first = true; !unsent_.empty(); is_first = false) {
+    TRY(send_first(is_first ? descriptors : std::vector<int>()));
+    if (sent_ < unsent_.front().size()) break;
+    unsent_.pop_front();
+    sent_ = 0;
+  }
+  return {};
+}
+
+Status Channel::send_first(const std::vector<int>& descriptors) {
+  iovec rest{unsent_.front().data() + sent_, unsent_.front().size() - sent_};
   msghdr message{.msg_iov = &rest, .msg_iovlen = 1};
   DescriptorBuffer control;
   if (const std::size_t bytes = descriptors.size() * sizeof(int); bytes > 0) {
@@ -41,15 +53,12 @@ Status Channel::flush(const std::vector<int>& descriptors) {
   const ssize_t sent = sendmsg(fd(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
   if (sent < 0) return errno == EAGAIN ? Status() : fail_errno("the connection broke");
   sent_ += sent;
-  if (sent_ == unsent_.size()) {
-    std::string().swap(unsent_);
-    sent_ = 0;
-  }
+  unsent_bytes_ -= sent;
   return {};
 }
 
 Status Channel::fill() {
-  std::array<char, 64 * kKiB> chunk;
+  std::array<char, kLargestRead> chunk;
   iovec into{chunk.data(), chunk.size()};
   DescriptorBuffer control;
   msghdr message{.msg_iov = &into,
@@ -72,7 +81,8 @@ Status Channel::fill() {
 
 Result<std::optional<Message>> Channel::take() {
   if (!head_) {
-    const auto end = unread_.find('\n');
+    const auto end = unread_.find('\n', searched_);
+    searched_ = end == std::string::npos ? unread_.size() : 0;
     if (end == std::string::npos) return std::nullopt;
     const std::string_view line(unread_.data(), end);
     if (trust_ == Trust::none && !is_modest(line)) return fail("a message is too complex");
@@ -82,9 +92,19 @@ Result<std::optional<Message>> Channel::take() {
   if (!head_->is_object() || !head_->value("bytes", Json(0U)).is_number_unsigned())
     return fail("a message is not a JSON object");
   const auto bytes = head_->value<std::size_t>("bytes", 0);
-  if (unread_.size() < bytes) return std::nullopt;
-  Message message{*std::exchange(head_, std::nullopt), unread_.substr(0, bytes)};
-  unread_.erase(0, bytes);
+  if (unread_.size() < bytes) {
+    // Or a large body would be copied at each doubling.
+    if (trust_ == Trust::full && bytes < kGiB) unread_.reserve(bytes + kLargestRead);
+    return std::nullopt;
+  }
+  Message message{*std::exchange(head_, std::nullopt)};
+  if (bytes > unread_.size() / 2) {
+    message.body = std::exchange(unread_, unread_.substr(bytes));
+    message.body.resize(bytes);
+  } else {
+    message.body = unread_.substr(0, bytes);
+    unread_.erase(0, bytes);
+  }
   if (unread_.empty()) unread_.shrink_to_fit();
   return message;
 }

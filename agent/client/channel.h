@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,7 +32,7 @@ class Channel {
   void queue(Json head, std::string body = {});
   // Sends what it can. `descriptors` go with the first byte, if any byte goes.
   Status flush(const std::vector<int>& descriptors = {});
-  [[nodiscard]] Bytes unsent() const { return unsent_.size() - sent_; }
+  [[nodiscard]] Bytes unsent() const { return unsent_bytes_; }
   [[nodiscard]] bool has_unsent() const { return unsent() > 0; }
 
   // Reads what has arrived. The end of the stream is an error.
@@ -39,16 +40,20 @@ class Channel {
   // The next whole message. An error means that the peer does not speak the protocol.
   Result<std::optional<Message>> take();
   [[nodiscard]] bool may_hold_message() const {
-    return !head_ && unread_.find('\n') != std::string::npos;
+    return !head_ && unread_.find('\n', searched_) != std::string::npos;
   }
   std::vector<Fd> take_descriptors() { return std::exchange(descriptors_, {}); }
 
  private:
+  Status send_first(const std::vector<int>& descriptors);
+
   Fd socket_;
   Trust trust_;
-  std::string unsent_;
-  std::size_t sent_ = 0;
+  std::deque<std::string> unsent_;  // In pieces, since to copy a large one would hold up the loop.
+  std::size_t sent_ = 0;            // Of the first.
+  Bytes unsent_bytes_ = 0;
   std::string unread_;
+  std::size_t searched_ = 0;  // So much of it holds no line end.
   std::optional<Json> head_;  // Of a message whose body is still arriving.
   std::vector<Fd> descriptors_;
 };

@@ -26,7 +26,7 @@ Result<DocumentFeed> DocumentFeed::open(std::string path) {
 
 Status DocumentFeed::store(std::string_view version) const {
   TRY(make_private_folders(std::filesystem::path(path_).parent_path()));
-  return replace_file(path_, version);
+  return replace_file(path_, version, Sync::later);  // Only the last version is worth the wait.
 }
 
 void DocumentFeed::update() {
@@ -48,9 +48,10 @@ void DocumentFeed::update() {
 
 Status DocumentFeed::finish() {
   update();
-  if (const auto file = open_file(path_, O_RDONLY); file && stored_ && fsync(file->get()) != 0)
-    return fail_errno("cannot write {}", path_);
-  return stored_;
+  TRY(stored_);
+  if (access(path_.c_str(), F_OK) != 0) return {};
+  TRY(sync_path(path_));
+  return sync_path(std::filesystem::path(path_).parent_path());
 }
 
 }  // namespace tidemark

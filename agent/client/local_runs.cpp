@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
+#include "base/damage.h"
 #include "base/state_home.h"
 #include "base/text.h"
 #include "client/progress.h"
@@ -61,7 +63,8 @@ Result<Fd> LocalRuns::begin(const LocalRun& run) const {
 }
 
 Status LocalRuns::end(const Fd& file, const Json& record) {
-  return write_all(file.get(), dump(record) + '\n');
+  TRY(write_all(file.get(), dump(record) + '\n'));
+  return sync_path(path_of(file));
 }
 
 std::vector<std::string> LocalRuns::run_ids() const {
@@ -80,8 +83,12 @@ std::optional<LocalRun> LocalRuns::read(const std::string& run_id) const {
     return number < lines.size() ? Json::parse(lines[number], nullptr, false) : Json();
   };
   const Json head = line(0);
-  for (const char* key : {"job", "started_at", "socket"})
-    if (!json_field(head, key).is_string()) return std::nullopt;
+  const bool has_head =
+      std::ranges::all_of(std::array{"job", "started_at", "socket"},
+                          [&](const char* key) { return json_field(head, key).is_string(); });
+  if (!is_live && !text.empty() && (!has_head || (lines.size() > 1 && !line(1).is_object())))
+    set_aside(runs() + run_id, folder_, fmt::format("the file of run {} is garbled", run_id));
+  if (!has_head) return std::nullopt;
   LocalRun run{run_id, head["job"], head["started_at"], head["socket"], line(1)};
   if (!run.record.is_object()) run.record = is_live ? Json() : record_of_lost_agent(run.started_at);
   return run;
@@ -107,8 +114,7 @@ Status LocalRuns::set_expected(const std::map<std::string, std::string>& by_job)
   for (const auto& [job, text] : by_job) {
     if (expected_of(job) == text) continue;
     TRY(make_private_folders(expectations()));
-    const Fd file = TRY(open_file(expectations() + job, O_WRONLY | O_CREAT | O_TRUNC, 0600));
-    TRY(write_all(file.get(), text));
+    TRY(replace_file(expectations() + job, text));
   }
   return {};
 }

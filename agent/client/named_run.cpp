@@ -43,7 +43,7 @@ NamedRun::NamedRun(const std::string& name, const std::string& socket, const Wra
     expected = local_->expected_of(name);
   }
   if (expected.empty()) return;
-  if (auto relay = OutputRelay::open(expected)) relay_ = *std::move(relay);
+  if (auto relay = OutputRelay::open(expected)) relay_.emplace(*std::move(relay));
 }
 
 void NamedRun::accompany(WrapOptions& options) {

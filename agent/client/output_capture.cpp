@@ -23,11 +23,21 @@ void BoundedText::append(std::string_view bytes) {
   if (end_.size() > 2 * needed) end_.erase(0, end_.size() - needed);
 }
 
-std::string BoundedText::text(const Redactor& redact) const {
-  if (dropped() == 0) return redact(start_ + end_);
-  const std::string last = start_.size() + end_.size() == seen_ ? start_ + end_ : end_;
-  return fmt::format("{}\n[{} bytes dropped]\n{}", redact(start_ + after_start_, 0, start_.size()),
-                     dropped(), redact(last, last.size() - (capacity_ - start_.size())));
+std::string BoundedText::text(const Redactor& redact, Bytes most) const {
+  if (dropped(most) == 0) return redact(start_ + end_);
+  const Bytes kept = std::min(capacity_, most);
+  const Bytes first_size = kept / 2;
+  const Bytes last_size = kept - first_size;
+  std::string first = start_.substr(0, first_size + kContextOfACut);
+  if (first.size() == start_.size()) first += after_start_;
+  const auto end_of = [](const std::string& text, Bytes size) {
+    return text.substr(text.size() - std::min<Bytes>(size, text.size()));
+  };
+  // The end is only ever trimmed to more than is needed here, so a short one follows the start.
+  std::string last = end_of(end_, last_size + kContextOfACut);
+  last.insert(0, end_of(start_, last_size + kContextOfACut - last.size()));
+  return fmt::format("{}\n[{} bytes dropped]\n{}", redact(first, 0, first_size), dropped(most),
+                     redact(last, last.size() - last_size));
 }
 
 void StreamSearch::append(std::string_view bytes) {
@@ -45,6 +55,15 @@ Result<OutputCapture> OutputCapture::open(Bytes capacity, Redactor redactor, std
   capture.redactor_ = std::move(redactor);
   capture.expected_ = StreamSearch(std::move(expected));
   return capture;
+}
+
+std::string OutputCapture::take_lines() {
+  std::string lines = kept_.text();
+  const std::size_t size = lines.rfind('\n') + 1;
+  restart(kept_.capacity());
+  kept_.append(std::string_view(lines).substr(size));
+  lines.resize(size);
+  return lines;
 }
 
 std::string OutputCapture::read_available() {

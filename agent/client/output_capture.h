@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -15,9 +16,12 @@ class BoundedText {
 
   void append(std::string_view bytes);
   [[nodiscard]] Bytes seen() const { return seen_; }
-  [[nodiscard]] Bytes dropped() const { return seen_ - std::min(seen_, capacity_); }
-  // A line marks what was dropped.
-  [[nodiscard]] std::string text(const Redactor& redact = {}) const;
+  [[nodiscard]] Bytes dropped(Bytes most = ~Bytes()) const {
+    return seen_ - std::min({seen_, capacity_, most});
+  }
+  [[nodiscard]] Bytes capacity() const { return capacity_; }
+  // A line marks what was dropped. With `most`, it is as if that were the capacity.
+  [[nodiscard]] std::string text(const Redactor& redact = {}, Bytes most = ~Bytes()) const;
 
  private:
   Bytes capacity_;
@@ -59,9 +63,13 @@ class OutputCapture {
   // Gives what it took.
   std::string read_available();
   void close_reader() { pipe_.reader = {}; }
-  [[nodiscard]] std::string text() const { return kept_.text(redactor_); }
+  [[nodiscard]] std::string text(Bytes most = ~Bytes()) const {
+    return kept_.text(redactor_, most);
+  }
   [[nodiscard]] const StreamSearch& expected() const { return expected_; }
   [[nodiscard]] const BoundedText& kept() const { return kept_; }
+  // Takes the whole lines out of what it has kept. Nothing must have been dropped.
+  std::string take_lines();
   // Forgets what it has kept.
   void restart(Bytes capacity) { kept_ = BoundedText(capacity); }
 

@@ -1,17 +1,17 @@
 #include "client/output_relay.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
+#include "base/units.h"
 
 namespace tidemark {
 namespace {
 
 constexpr Seconds kWhileReaderIsBusy{0.002};
+constexpr Bytes kMostBacklog = kMiB;
 
 bool streams_share_a_file() {
   struct stat out{};
@@ -38,43 +38,32 @@ std::vector<int> OutputRelay::descriptors() const {
 }
 
 Instant OutputRelay::next_update() const {
-  const auto is_behind = [](const Stream& stream) { return !stream.unsent.empty(); };
-  return std::ranges::any_of(streams_, is_behind) ? now() + kWhileReaderIsBusy : Instant::max();
+  return is_backed_up_ ? now() + kWhileReaderIsBusy : Instant::max();
 }
 
 std::vector<int> OutputRelay::wake_fds() const {
-  std::vector<int> fds;
-  for (const Stream& stream : streams_)
-    if (stream.unsent.empty()) fds.push_back(stream.capture.reader());
-  return fds;
+  if (is_backed_up_) return {};
+  return {streams_.front().capture.reader(), streams_.back().capture.reader()};
 }
 
-// A pipe that is writable takes PIPE_BUF without blocking.
-void OutputRelay::Stream::pass_on(int patience_ms) {
-  if (unsent.empty()) unsent = capture.read_available();
-  std::string_view rest = unsent;
-  for (pollfd out{destination, POLLOUT}; !rest.empty() && poll(&out, 1, patience_ms) > 0;) {
-    const std::size_t size = std::min<std::size_t>(rest.size(), PIPE_BUF);
-    const ssize_t written = out.revents == POLLOUT ? write(destination, rest.data(), size) : 0;
-    if (written < 0 && errno == EAGAIN) continue;
-    if (written <= 0) capture.close_reader();  // The command learns of it as it would have.
-    rest.remove_prefix(written > 0 ? written : rest.size());
-  }
-  unsent.erase(0, unsent.size() - rest.size());
+void OutputRelay::pass_on(Stream& stream) {
+  stream.capture.close_writer();
+  // The command learns of a reader that has gone as it would have.
+  if (!writer_.status_of(stream.destination)) stream.capture.close_reader();
+  writer_.write(stream.destination, stream.capture.read_available());
 }
 
 void OutputRelay::update() {
-  for (Stream& stream : streams_) {
-    stream.capture.close_writer();
-    stream.pass_on(0);
-  }
+  is_backed_up_ = writer_.backlog() > kMostBacklog;
+  if (is_backed_up_) return;
+  for (Stream& stream : streams_) pass_on(stream);
 }
 
 bool OutputRelay::finish() {
   for (Stream& stream : streams_) {
-    stream.capture.close_writer();
-    // What was held, what is in the pipe, and its end.
-    for (int step = 0; step < 3; ++step) stream.pass_on(-1);
+    pass_on(stream);  // What is in the pipe,
+    pass_on(stream);  // and its end.
+    if (!writer_.drain()) stream.capture.close_reader();
     if (stream.capture.reader() < 0) continue;
     fcntl(stream.capture.reader(), F_SETFL, 0);
     std::ignore = spawn({.arguments = {"/bin/cat"},

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "client/output_capture.h"
+#include "process/background_writer.h"
 #include "process/wrapper.h"
 
 namespace tidemark {
@@ -28,12 +29,13 @@ class OutputRelay final : public Companion {
   struct Stream {
     OutputCapture capture;
     int destination;
-    std::string unsent;
-
-    void pass_on(int patience_ms);
   };
 
+  void pass_on(Stream& stream);
+
   std::vector<Stream> streams_;
+  BackgroundWriter writer_;
+  bool is_backed_up_ = false;
 };
 
 }  // namespace tidemark

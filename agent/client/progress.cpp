@@ -1,5 +1,6 @@
 #include "client/progress.h"
 
+#include "base/units.h"
 #include "client/wire.h"
 
 namespace tidemark {
@@ -7,6 +8,8 @@ namespace {
 
 constexpr Seconds kPause{0.25};  // Between tellings, and between tries to connect.
 constexpr Seconds kPatience{5};
+// Of each stream of a live run. All of it is redacted and sent anew at each telling.
+constexpr Bytes kMostLiveOutput = kMiB;
 
 }  // namespace
 
@@ -50,11 +53,10 @@ Result<std::string> Progress::ask(Json question, Seconds patience) {
   return link_->ask(std::move(question), patience);
 }
 
-Json Progress::output() const {
-  if (output_.empty()) return nullptr;
-  return {{"stdout", output_[0].text()},
-          {"stderr", output_[1].text()},
-          {"dropped_bytes", output_[0].kept().dropped() + output_[1].kept().dropped()}};
+KeptOutput Progress::output(Bytes most) const {
+  if (output_.empty()) return {};
+  return {output_[0].text(most), output_[1].text(most),
+          output_[0].kept().dropped(most) + output_[1].kept().dropped(most)};
 }
 
 // The series so far, as readings: all of it for a new daemon, and usually just the last.
@@ -100,7 +102,8 @@ void Progress::update() {
   next_telling_ = last_telling_ + kPause;
   if (!connect()) return;
   if (has_readings()) tell_readings();
-  if (seen > told_bytes_ && link_->tell({{"tell", "output"}, {"output", output()}}))
+  if (seen > told_bytes_ && !link_->is_sending() &&
+      link_->tell({{"tell", "output"}}, std::string(output(kMostLiveOutput).packed())))
     told_bytes_ = seen;
 }
 
@@ -108,14 +111,16 @@ Json Progress::result(const RunRecord& record) const {
   Json json = to_json(record);
   if (!output_.empty() && output_[0].expected().is_wanted())
     json["expect_met"] = output_[0].expected().found() || output_[1].expected().found();
-  return {{"record", std::move(json)}, {"output", output()}};
+  return {{"record", std::move(json)}};
 }
 
-Status Progress::hand_over(const Json& result, bool spooled) {
+Status Progress::hand_over(const Json& result, const KeptOutput& output, bool spooled) {
   if (link_) link_->was_woken();
   introduction_["ended"] = true;
   TRY(connect());
-  TRY(link_->ask({{"ask", "end"}, {"result", result}, {"spooled", spooled}}, kPatience));
+  link_->send_question({{"ask", "end"}, {"result", result}, {"spooled", spooled}}, kPatience,
+                       std::string(output.packed()));
+  TRY(link_->take_reply());
   return {};
 }
 

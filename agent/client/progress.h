@@ -6,6 +6,7 @@
 #include "client/daemon_link.h"
 #include "client/output_capture.h"
 #include "process/wrapper.h"
+#include "report/kept_output.h"
 
 namespace tidemark {
 
@@ -33,16 +34,17 @@ class Progress final : public Companion {
   Status connect();
   Result<std::string> ask(Json question, Seconds patience);
 
-  // The record and the output, as the daemon takes them.
+  // The record as the daemon takes it.
   [[nodiscard]] Json result(const RunRecord& record) const;
-  // Returns once the ledger has it or, if it is `spooled`, once the daemon has.
-  Status hand_over(const Json& result, bool spooled = false);
+  // No more than `most` of each stream.
+  [[nodiscard]] KeptOutput output(Bytes most = ~Bytes()) const;
+  // Returns once the ledger has the run or, if it is `spooled`, once the daemon has.
+  Status hand_over(const Json& result, const KeptOutput& output = {}, bool spooled = false);
 
   // Reads on until no survivor holds the output, so that none of them dies of SIGPIPE.
   void outlast_writers();
 
  private:
-  [[nodiscard]] Json output() const;
   void tell_readings();
   void tell_detail();
 

@@ -2,14 +2,17 @@
 
 #include "accounting/ebpf/ebpf_source.h"
 #include "accounting/proc/proc_source.h"
+#include "accounting/proc/procfs.h"
 #include "client/wire.h"
 
 namespace tidemark {
 namespace {
 
-// The command waits for the first answer, and for no other.
+// The command waits for the first answer, and for no other. A daemon that takes longer is given up.
 constexpr Seconds kPatienceToStart{1};
 constexpr Seconds kPatienceLater{3};
+// Supervision waits only this long for an answer, and then goes on with what it last heard.
+constexpr Seconds kLongestHoldUp{0.1};
 
 class RemoteTree final : public Tree {
  public:
@@ -33,7 +36,13 @@ class RemoteTree final : public Tree {
   }
 
   void update() override {
-    if (!local_ && link_.was_woken()) status();
+    if (!local_) {
+      owes_status_ |= link_.was_woken();
+      // The hooks kill at the limit, so SIGCHLD can come before the daemon's wake.
+      if (root_ending_ && options_.memory_limit && !std::exchange(has_status_since_end_, true))
+        ask("status", kPatienceLater);
+      if (catch_up(now()) && owes_status_) ask("status");
+    }
     if (link_.lost()) take_over();
     if (local_) local_->update();
   }
@@ -42,60 +51,97 @@ class RemoteTree final : public Tree {
 
   [[nodiscard]] Instant next_update() const override {
     // An inherited tree has no events to tell of a limit crossed.
-    return local_ ? std::min(local_->next_update(), now() + Seconds(0.05)) : Instant::max();
+    if (local_) return std::min(local_->next_update(), now() + Seconds(0.05));
+    const bool has_news = link_.holds_wake() || (owes_status_ && open_question_.empty());
+    return has_news ? now() : link_.reply_deadline();
   }
 
-  bool empty() override { return status() ? empty_ : local_->empty(); }
+  bool empty() override {
+    owes_status_ = !empty_;
+    if (!empty_) ask("status");
+    return local_ ? local_->empty() : empty_;
+  }
 
   [[nodiscard]] bool over_memory_limit() const override {
     return over_limit_ || (local_ && local_->over_memory_limit());
   }
 
   std::vector<pid_t> members() override {
-    if (const auto pids = ask({{"ask", "members"}}))
-      known_members_ = pids->get<std::vector<pid_t>>();
-    return local_ ? local_->members() : known_members_;
+    if (ask("members", 3 * kLongestHoldUp)) return known_members_;
+    if (local_) return local_->members();
+    // Those that we last heard of may have ended, and their pids be others' by now.
+    return root_ending_ ? std::vector<pid_t>() : Procfs().descendants(root_);
   }
 
   Seconds cpu_time() override {
-    if (const auto seconds = ask({{"ask", "cpu"}})) known_cpu_ = Seconds(seconds->get<double>());
+    ask("cpu");
     return local_ ? std::max(known_cpu_, local_->cpu_time()) : known_cpu_;
   }
 
   Bytes memory_now() override {
-    const auto bytes = ask({{"ask", "memory"}});
-    return bytes ? bytes->get<Bytes>() : local_->memory_now();
+    ask("memory");
+    return local_ ? local_->memory_now() : known_memory_;
   }
 
   Peaks close_bucket() override {
-    const auto reading = ask({{"ask", "bucket"}});
-    const Peaks peaks = reading ? decode<Reading>(*reading).peaks : local_->close_bucket();
-    known_peaks_.raise_to(peaks);
-    return peaks;
+    ask("bucket");
+    if (local_) take_bucket(local_->close_bucket());
+    if (untold_peaks_) last_bucket_ = *std::exchange(untold_peaks_, std::nullopt);
+    return last_bucket_;
   }
 
   Resources finish() override;
 
   Resources peek() override {
-    const auto reply = ask({{"ask", "peek"}});
-    return reply ? decode<Resources>(*reply) : local_->peek();
+    const auto reply = ask_for_resources({{"ask", "peek"}});
+    return reply ? *reply : local_->peek();
   }
 
  private:
-  // It fails only once we have taken over.
-  Result<Json> ask(Json request) {
-    if (local_) return fail("the daemon is no longer asked");
-    auto reply = link_.ask_json(std::move(request), kPatienceLater);
-    if (!reply) take_over();
-    return reply;
+  // Says whether the answer came within `wait`. One that comes later is taken in then.
+  bool ask(const char* question, Seconds wait = kLongestHoldUp) {
+    if (!catch_up(asked_at_ + wait)) return false;
+    open_question_ = question;
+    asked_at_ = now();
+    owes_status_ &= open_question_ != "status";
+    link_.send_question({{"ask", question}}, kPatienceLater);
+    return catch_up(asked_at_ + wait);
   }
 
-  bool status() {
-    const auto reply = ask({{"ask", "status"}});
-    if (!reply) return false;
-    empty_ = reply->at("empty");
-    over_limit_ = reply->at("over_limit");
-    return true;
+  // Waits until then at most for the open question's answer. Says whether another may be asked.
+  bool catch_up(Instant until) {
+    if (local_ || open_question_.empty()) return !local_;
+    if (!link_.await_reply(until)) return false;
+    if (const auto reply = link_.take_reply())
+      take_answer(std::exchange(open_question_, {}), Json::parse(*reply));
+    else
+      take_over();
+    return !local_;
+  }
+
+  void take_answer(std::string_view question, const Json& answer) {
+    if (question == "members") known_members_ = answer.get<std::vector<pid_t>>();
+    if (question == "cpu") known_cpu_ = Seconds(answer.get<double>());
+    if (question == "memory") known_memory_ = answer.get<Bytes>();
+    if (question == "bucket") take_bucket(decode<Reading>(answer).peaks);
+    if (question != "status") return;
+    empty_ = answer.at("empty");
+    over_limit_ = answer.at("over_limit");
+  }
+
+  void take_bucket(Peaks peaks) {
+    peaks.raise_to(untold_peaks_.value_or(Peaks()));
+    untold_peaks_ = peaks;
+    known_peaks_.raise_to(peaks);
+  }
+
+  // It gives nothing only once we have taken over.
+  std::optional<Resources> ask_for_resources(Json request) {
+    if (catch_up(Instant::max()))
+      if (const auto reply = link_.ask_json(std::move(request), kPatienceLater))
+        return decode<Resources>(*reply);
+    take_over();
+    return std::nullopt;
   }
 
   void take_over();
@@ -109,7 +155,14 @@ class RemoteTree final : public Tree {
   std::optional<std::pair<int, rusage>> root_ending_;
   std::vector<pid_t> known_members_;
   Seconds known_cpu_{};
+  Bytes known_memory_ = 0;
   Peaks known_peaks_;
+  Peaks last_bucket_;
+  std::optional<Peaks> untold_peaks_;
+  std::string_view open_question_;
+  Instant asked_at_;
+  bool owes_status_ = false;
+  bool has_status_since_end_ = false;
   bool empty_ = false;
   bool over_limit_ = false;
 };
@@ -131,8 +184,8 @@ void RemoteTree::take_over() {
 }
 
 Resources RemoteTree::finish() {
-  if (const auto reply = ask({{"ask", "finish"}, {"root", root_}}))
-    return decode<Resources>(*reply);
+  if (auto reply = ask_for_resources({{"ask", "finish"}, {"root", root_}}))
+    return *std::move(reply);
   Resources resources = local_->finish();
   resources.max_rss = std::max(resources.max_rss, known_peaks_.rss);
   resources.max_memory = std::max(resources.max_memory, known_peaks_.memory);
@@ -150,7 +203,9 @@ Result<std::unique_ptr<Tree>> open_remote_tree(DaemonLink link, const TreeOption
                                                const std::function<void()>& meanwhile) {
   Json request{{"ask", "measure"}, {"kept", options.kept_processes}};
   if (options.memory_limit) request["memory_limit"] = *options.memory_limit;
-  const Json granted = TRY(link.ask_json(std::move(request), kPatienceToStart, meanwhile));
+  link.send_question(std::move(request), kPatienceToStart);
+  if (meanwhile) meanwhile();
+  const Json granted = Json::parse(TRY(link.take_reply()));
   return std::make_unique<RemoteTree>(std::move(link), options, granted);
 }
 

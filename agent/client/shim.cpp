@@ -69,6 +69,8 @@ RunRecord run(const ShimOrders& orders, Result<Command> command, Result<Measurem
               const std::vector<int>& output, const std::vector<Companion*>& companions,
               Admission* admission = nullptr) {
   const auto wrapped = command.and_then([&](Command& prepared) -> Result<WrappedRun> {
+    if (!measurement && (orders.limits.timeout || orders.max_memory))
+      return fail("its limits could not be kept: {}", measurement.error().message);
     const Fd input =
         TRY(orders.input.empty() ? open_file("/dev/null", O_RDONLY) : file_holding(orders.input));
     prepared.descriptors = output;
@@ -132,8 +134,10 @@ class SpoolEntry final : public Companion {
     return json_field(last, "pid") == getpid() ? kSpooled : '\0';
   }
 
-  [[nodiscard]] Status note(const Json& line) const {
-    return write_all(file_.get(), '\n' + dump(line) + '\n');
+  [[nodiscard]] Status note(Json line, std::string_view body = {}) const {
+    if (!body.empty()) line["bytes"] = body.size();
+    TRY(write_all(file_.get(), '\n' + dump(line) + '\n'));
+    return write_all(file_.get(), body);
   }
   void let_go() { file_ = {}; }
 
@@ -199,8 +203,10 @@ Result<int> run_job(ShimOrders orders) {
   if (!admitted) result["record"] = without_end(result["record"]);
 
   // With the disk full, this process is the only safe place for the result.
-  const bool spooled = spool.note({{"result", result}}).has_value() && go == kSpooled;
-  while (!progress.hand_over(result, spooled) && !spooled)
+  const KeptOutput kept = progress.output();
+  const bool spooled =
+      spool.note({{"result", result}}, kept.packed()).has_value() && go == kSpooled;
+  while (!progress.hand_over(result, kept, spooled) && !spooled)
     std::this_thread::sleep_for(std::chrono::seconds(2));
   spool.let_go();
   {

@@ -42,8 +42,8 @@ ON_THE_WIRE(Resources, source, inexact_reasons, notes, cpu_user, cpu_system, run
             max_memory, max_memory_at, max_memory_shared, max_rss, max_rss_at, max_rss_parts,
             max_process_rss, max_mapped, max_page_tables, processes, survivors, minor_faults,
             major_faults, threads, voluntary_switches, involuntary_switches, read, written,
-            storage_read, storage_written, oom_kills, programs, top_processes, thread_reading,
-            detail_complete)
+            storage_read, storage_written, oom_kills, root_end, tree_end, programs, top_processes,
+            thread_reading, detail_complete)
 ON_THE_WIRE(SeriesOptions, interval, history)
 ON_THE_WIRE(Limits, timeout, cpu_time, kill_after)
 ON_THE_WIRE(ShimOrders, socket, run, command, input, variables, env_file, user, group, directory,

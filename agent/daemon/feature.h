@@ -57,9 +57,8 @@ class Feature {
     return false;
   }
   virtual void peer_left(const Peer& /*peer*/) {}
-  // Of the configuration's jobs. `output` may be null.
-  virtual void run_ended(const RunHeader& /*header*/, const Json& /*record*/,
-                         const Json& /*output*/) {}
+  // Of the configuration's jobs.
+  virtual void run_ended(const RunHeader& /*header*/, const Json& /*record*/) {}
   virtual void child_ended(pid_t /*pid*/, int /*wait_status*/) {}
   virtual void add_metrics(Exposition& /*out*/) const {}
 };

@@ -52,6 +52,20 @@ std::optional<JobKey> Jobs::key_for(const std::string& name) const {
   return std::nullopt;
 }
 
+// The ledger may have both a job and a DAG of one name. The other's pause counts only for a
+// newcomer.
+std::optional<JobState> Jobs::recall(const JobKey& key) {
+  const JobKey other{key.owner, key.origin == Origin::dag ? Origin::config : Origin::dag, key.name};
+  const auto own = memory_.states.extract(key);
+  const auto others = memory_.states.extract(other);
+  if (own) return own.mapped();
+  if (!others) return std::nullopt;
+  const JobState state{.paused = others.mapped().paused};
+  archive_.save_state(other, {});
+  archive_.save_state(key, state);
+  return state;
+}
+
 // The old jobs run up to an instant and the new ones from it, so no slot is lost or doubled.
 void Jobs::configure(const std::vector<Entry>& entries) {
   const WallTime time = wall_now();
@@ -64,13 +78,17 @@ void Jobs::configure(const std::vector<Entry>& entries) {
     auto kept = before.extract(config->name);
     const bool is_new = kept.empty();
     Job& job = is_new ? jobs_[config->name] : jobs_.insert(std::move(kept)).position->second;
-    if (!is_new && (job.dag == nullptr) != (dag == nullptr))
+    const bool changes_kind = !is_new && (job.dag == nullptr) != (dag == nullptr);
+    if (changes_kind) {
       drop_pending(job, "a job became a DAG, or a DAG a job");
+      archive_.save_state(job.key(), {});
+    }
     job.config = config;
     job.dag = dag;
-    const auto remembered = memory_.states.extract(config->name);
+    if (changes_kind) archive_.save_state(job.key(), job.state);
+    const auto remembered = is_new ? recall(job.key()) : std::nullopt;
     if (remembered) {
-      job.state = remembered.mapped();
+      job.state = *remembered;
       await_retry(job);
     } else if (is_new && config->on_missed != OnMissed::skip) {
       archive_.save_state(job.key(), job.state);
@@ -83,7 +101,7 @@ void Jobs::configure(const std::vector<Entry>& entries) {
   for (auto& [name, job] : before) {
     drop_pending(job, "the job was removed");
     set_due(job, std::nullopt);
-    memory_.states[name] = job.state;
+    memory_.states[job.key()] = job.state;
   }
   set_clock();
 }
@@ -300,7 +318,7 @@ void Jobs::pause(const std::string& name, bool paused) {
   Job& job = jobs_.at(name);
   if (std::exchange(job.state.paused, paused) == paused) return;
   const WallTime time = wall_now();
-  drop_pending(job, "the job was paused");
+  if (paused) drop_pending(job, "the job was paused");
   move_due(job, is_scheduled(job) ? job.config->schedule->next_after(time) : std::nullopt);
   tick(time);
   archive_.save_state(job.key(), job.state);

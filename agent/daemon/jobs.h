@@ -31,7 +31,7 @@ class Jobs {
 
   // What the last daemon left.
   struct Memory {
-    std::map<std::string, JobState> states;
+    std::map<JobKey, JobState> states;
     Fd clock;  // A file with the time up to which slots have been taken.
   };
 
@@ -62,6 +62,7 @@ class Jobs {
  private:
   [[nodiscard]] static RunHeader header_for(const Job& job, const char* trigger,
                                             std::optional<WallTime> slot = {});
+  std::optional<JobState> recall(const JobKey& key);
   void tick(WallTime time);
   void note_clock(WallTime time) const;
   void get_ready();

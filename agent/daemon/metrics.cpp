@@ -117,6 +117,9 @@ void add_health(Exposition& out, const Health& health) {
              count(health.ledger_write_errors));
   out.single("ledger_unwritten_runs", MetricType::Gauge, "Finished runs that wait to be written.",
              count(health.unwritten_runs));
+  out.single("state_damaged_files", MetricType::Gauge,
+             "State files that were found damaged, and lie in the state's folder 'damaged'.",
+             count(health.damaged_files));
   out.single("config_last_reload_successful", MetricType::Gauge,
              "0 while a bad reload has left the old configuration in force.",
              health.last_reload_succeeded ? 1 : 0);

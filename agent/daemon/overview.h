@@ -43,6 +43,7 @@ struct Health {
   Count lost_events = 0;
   Count ledger_write_errors = 0;
   Count unwritten_runs = 0;
+  Count damaged_files = 0;
   bool last_reload_succeeded = true;
   Count failed_reloads = 0;
   std::map<std::string, Count> failed_reports;  // By kind of reporter.

@@ -1,6 +1,15 @@
 #include "daemon/peer.h"
 
+#include "base/units.h"
+
 namespace tidemark {
+namespace {
+
+// The gateway has many questions open at once, and their replies must not pile up without end.
+constexpr Bytes kLargeReply = 8 * kMiB;
+constexpr Bytes kMostBeforeLargeReply = 128 * kMiB;
+
+}  // namespace
 
 Peer::Peer(EventLoop& loop, Channel channel, std::size_t most_open, Handlers handlers)
     : loop_(loop),
@@ -9,9 +18,11 @@ Peer::Peer(EventLoop& loop, Channel channel, std::size_t most_open, Handlers han
       handlers_(std::move(handlers)) {}
 
 void Peer::send(Json message, std::string body) {
+  if (!channel_.has_unsent()) last_read_ = now();
   channel_.queue(std::move(message), std::move(body));
   std::ignore = channel_.flush(std::exchange(enclosed_, {}));  // If it failed, it will again.
   if (!serving_) watch();
+  if (channel_.has_unsent()) handlers_.on_backlog();
 }
 
 void Peer::watch() {
@@ -31,6 +42,7 @@ void Peer::watch() {
 void Peer::serve(bool readable) {
   const auto alive = shared_from_this();
   serving_ = true;
+  if (!readable) last_read_ = now();
   const Status sound =
       (readable ? channel_.fill() : channel_.flush()).and_then([this] { return take_message(); });
   serving_ = !sound;
@@ -42,7 +54,11 @@ void Peer::serve(bool readable) {
 // One at each turn of the loop, so that no peer can keep the others waiting.
 Status Peer::take_message() {
   if (channel_.has_unsent() || open_ >= most_open_) return {};
-  if (const auto message = TRY(channel_.take())) handle(message->head);
+  if (auto message = TRY(channel_.take())) {
+    body_ = std::move(message->body);
+    handle(message->head);
+    take_body();
+  }
   return {};
 }
 
@@ -54,6 +70,8 @@ void Peer::handle(const Json& message) {
       const auto self = weak.lock();
       if (!self) return;
       --self->open_;
+      if (reply.body.size() > kLargeReply && self->unsent() > kMostBeforeLargeReply)
+        reply = Reply::refusal(Reply::unavailable, "the daemon is busy; try again");
       self->send({{"id", id}, {"status", reply.status}}, std::move(reply.body));
     };
   }

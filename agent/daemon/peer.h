@@ -55,7 +55,8 @@ class Peer : public std::enable_shared_from_this<Peer> {
   struct Handlers {
     // It may throw Json::exception, which the peer hears as a bad request.
     std::function<void(const Json& message, const Respond& respond)> on_message;
-    std::function<void()> on_closed;  // May drop the peer.
+    std::function<void()> on_closed;           // May drop the peer.
+    std::function<void()> on_backlog = [] {};  // A reply was too large to be sent at once.
   };
 
   // No more than `most_open` of its questions are worked on at once.
@@ -66,6 +67,10 @@ class Peer : public std::enable_shared_from_this<Peer> {
   // They go with the next message.
   void enclose(std::vector<int> descriptors) { enclosed_ = std::move(descriptors); }
   [[nodiscard]] Bytes unsent() const { return channel_.unsent(); }
+  // When it last took some of what it is sent.
+  [[nodiscard]] Instant last_read() const { return last_read_; }
+  // The body of the message that is being handled.
+  std::string take_body() { return std::exchange(body_, {}); }
 
  private:
   enum class Waiting : std::uint8_t { for_nothing, to_read, to_write };
@@ -81,6 +86,8 @@ class Peer : public std::enable_shared_from_this<Peer> {
   Handlers handlers_;
   std::size_t open_ = 0;
   std::vector<int> enclosed_;
+  std::string body_;
+  Instant last_read_;
   Waiting waiting_ = Waiting::for_nothing;
   bool serving_ = false;
   EventLoop::Wait wait_;

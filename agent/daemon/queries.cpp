@@ -68,7 +68,7 @@ struct Lookup {
   std::optional<std::size_t> limit;
   JobView view;
   Json live_series;
-  Json live_output;
+  std::optional<OutputOfRun> live_output;
   Json live_runs = Json::array();
 
   Result<Reply> answer(Watchdog& watchdog) {
@@ -111,16 +111,12 @@ struct Lookup {
                             "a named run's output goes to its caller, and is not kept");
     if (key.origin == Origin::cron)
       return Reply::refusal(Reply::not_found, "this job's output goes to cron, and is not kept");
-    JsonText reply = JsonText::object({{"name", key.name}, {"running", !live_output.is_null()}});
-    if (!live_output.is_null()) {
-      reply.add_all(JsonText::of(live_output));
-      return reply_with(std::move(reply));
-    }
-    auto stored = TRY(load_output_text(ledger.database(), key, run_id));
-    if (!stored) return no_such("output of", run_id.value_or(key.name));
-    reply.add({{"run_id", stored->run_id}});
-    reply.add_all(JsonText::verbatim(std::move(stored->output)));
-    return reply_with(std::move(reply));
+    const auto found = live_output ? live_output : TRY(ledger.output(key, run_id));
+    if (!found) return no_such("output of", run_id.value_or(key.name));
+    return Reply{.body =
+                     found->output.added_to(JsonText::object({{"name", key.name},
+                                                              {"running", live_output.has_value()},
+                                                              {"run_id", found->run_id}}))};
   }
 
   Result<Reply> resources(Ledger& ledger) const {
@@ -231,11 +227,8 @@ void Queries::read(const std::string& verb, const JobKey& key, const Json& quest
       lookup.live_series.push_back({{"run_id", header.run_id},
                                     {"started_at", iso_8601(header.started_at)},
                                     {"series", to_json(run->series.points(), header.started_at)}});
-    if (lookup.verb == "logs" && lookup.run_id.value_or(header.run_id) == header.run_id) {
-      lookup.live_output = {
-          {"run_id", header.run_id}, {"stdout", ""}, {"stderr", ""}, {"dropped_bytes", 0}};
-      if (run->output.is_object()) lookup.live_output.update(run->output);
-    }
+    if (lookup.verb == "logs" && lookup.run_id.value_or(header.run_id) == header.run_id)
+      lookup.live_output = {header.run_id, run->output};
   }
   archive_.consult(
       [lookup = std::move(lookup)](Watchdog& watchdog) mutable {
@@ -260,6 +253,22 @@ Reply Queries::control(const std::string& verb, const JobKey& key) {
   }
   jobs_.pause(key.name, verb == "pause");
   return Reply::of({{"name", key.name}, {"paused", verb == "pause"}});
+}
+
+// A pause, a resume and the cancelling of a retry are confirmed only once the ledger has them.
+void Queries::control_durably(const std::string& verb, const JobKey& key, const Respond& respond) {
+  const auto* job = jobs_.find(key.name);
+  const bool drops_retry = verb == "cancel" && job != nullptr && job->state.retry_at != 0;
+  const Reply done = control(verb, key);
+  if (verb != "pause" && verb != "resume" && !drops_retry) return respond(done);
+  archive_.change(
+      [done](Watchdog&) { return done; },
+      [verb, respond](Reply stored) {
+        if (stored.status != Reply::unavailable) return respond(std::move(stored));
+        respond(Reply::refusal(Reply::unavailable,
+                               fmt::format("the {} holds for now, but a restart would undo it: {}",
+                                           verb, Json::parse(stored.body).value("error", ""))));
+      });
 }
 
 void Queries::answer(const Caller& caller, const Json& question, const Respond& respond) {
@@ -299,7 +308,7 @@ void Queries::answer_of_jobs(uid_t caller, const Json& question, const Respond& 
   if (!sees_all && owner != caller) return respond(no_such("job", name));
   const JobKey key = of_dag ? JobKey{owner, Origin::dag, name} : resolve(owner, name);
   if (kReading.contains(verb)) return read(verb, key, question, sees_all, respond);
-  respond(control(verb, key));
+  control_durably(verb, key, respond);
 }
 
 }  // namespace tidemark

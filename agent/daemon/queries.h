@@ -34,6 +34,7 @@ class Queries {
   void read(const std::string& verb, const JobKey& key, const Json& question, bool trusted,
             const Respond& respond);
   Reply control(const std::string& verb, const JobKey& key);
+  void control_durably(const std::string& verb, const JobKey& key, const Respond& respond);
 
   Archive& archive_;
   Jobs& jobs_;

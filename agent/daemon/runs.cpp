@@ -103,8 +103,8 @@ std::vector<LeftRun> Runs::recover() {
   std::vector<RunHeader> over;
   for (const std::string& run_id : spool_.run_ids()) {
     auto spooled = spool_.read(run_id);
-    if (!spooled) {
-      spool_.remove(run_id);
+    if (!spooled || spooled->header.is_null()) {
+      spooled ? spool_.set_aside(run_id) : spool_.remove(run_id);
       continue;
     }
     left.push_back({parse_header(spooled->header), spooled->waits_until});
@@ -222,35 +222,41 @@ void Runs::await_exit(LiveRun& run, Fd process) {
 
 void Runs::close_from_spool(const RunHeader& header) {
   const auto spooled = spool_.read(header.run_id);
-  if (spooled && spooled->result) return end(header, *spooled->result, [](const Status&) {});
+  if (spooled && spooled->record) {
+    if (spooled->is_garbled && !spooled->output) spool_.set_aside(header.run_id);
+    return end(header, *spooled->record, spooled->output);
+  }
   // With no shim, nothing would keep its limits or read its output.
   if (Fd command = spooled ? kill_stray(spooled->command) : Fd()) {
     follow(header, {});
     return await_exit(*find(header), std::move(command));
   }
-  end_unrun(header, {.outcome = Outcome::interrupted,
-                     .error = "its shim was killed, as at a reboot, and the command with it"});
+  const bool is_garbled = spooled && spooled->is_garbled;
+  if (is_garbled) spool_.set_aside(header.run_id);
+  end_unrun(header,
+            {.outcome = Outcome::interrupted,
+             .error = is_garbled ? "its result was damaged in the spool"
+                                 : "its shim was killed, as at a reboot, and the command with it"});
 }
 
 void Runs::end_unrun(const RunHeader& header, RunRecord record) {
   record.started_at = header.started_at;
-  const Json result{{"record", without_end(to_json(record))}, {"output", nullptr}};
+  const Json unended = without_end(to_json(record));
   if (is_started_by_us(header.job.origin))
-    spool_.note_result(header.run_id, to_json(header), result);
-  end(header, result, [](const Status&) {});
+    spool_.note_result(header.run_id, to_json(header), {{"record", unended}});
+  end(header, unended, {});
 }
 
-void Runs::end(const RunHeader& told, const Json& result,
+void Runs::end(const RunHeader& told, const Json& told_record, const KeptOutput& output,
                std::function<void(const Status&)> on_tried) {
   // A shim that was started early does not know which attempt it became.
   const LiveRun* live = find(told);
   const RunHeader header = live != nullptr ? live->header : told;
   Json record = run_fields(header);
-  record.update(result.at("record"));
+  record.update(told_record);
   record.update(run_fields(header));
   const bool ours = is_started_by_us(header.job.origin);
   if (!ours) redact_record(record, redactor_for(header.job));
-  const Json output = ours ? result.at("output") : Json();
   auto stored = StoredRun::from(header.job, record, output);
   if (stored && !ours &&
       (stored->summary.size() > kLargestSummary ||
@@ -262,7 +268,7 @@ void Runs::end(const RunHeader& told, const Json& result,
 
   // Its end is announced once: at once if we saw it run, else only if the ledger did not have it.
   const bool was_live = live_.erase({header.job, header.run_id}) > 0;
-  const auto announce = [this, header, record, output] { on_ended_(header, record, output); };
+  const auto announce = [this, header, record] { on_ended_(header, record); };
   Archive::Filing filing{*std::move(stored), std::move(on_tried)};
   if (ours)
     filing.on_stored = [this, id = header.run_id,

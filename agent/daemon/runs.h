@@ -33,7 +33,7 @@ struct LiveRun {
   std::optional<Reading> latest;
   double cpu_percent = 0;
   Series series{Seconds(1), 0};
-  Json output;
+  KeptOutput output;
   Fd shim;  // A pidfd; the command's, if the shim was killed. A named run has none.
   EventLoop::Wait shim_exit;
   // Whatever it is sent, the run's agent answers with its threads and processes.
@@ -61,9 +61,8 @@ struct LeftRun {
 // The runs that are under way, from the start of a shim to the filing of the result.
 class Runs {
  public:
-  // `record` has the header's fields too. `output` may be null.
-  using Ended =
-      std::function<void(const RunHeader& header, const Json& record, const Json& output)>;
+  // `record` has the header's fields too.
+  using Ended = std::function<void(const RunHeader& header, const Json& record)>;
 
   Runs(EventLoop& loop, Archive& archive, const StateFolder& state, std::string agent,
        std::string socket, Ended on_ended);
@@ -94,7 +93,9 @@ class Runs {
   // first we hear of an older shim.
   void join(const RunHeader& header, pid_t shim);
   LiveRun* find(const RunHeader& header);
-  void end(const RunHeader& told, const Json& result, std::function<void(const Status&)> on_tried);
+  void end(
+      const RunHeader& told, const Json& told_record, const KeptOutput& output,
+      std::function<void(const Status&)> on_tried = [](const Status&) {});
   // A named run has disconnected before its end.
   void leave(const RunHeader& header);
 

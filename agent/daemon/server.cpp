@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "base/units.h"
 #include "client/wire.h"
 #include "config/job_name.h"
 #include "daemon/state_folder.h"
@@ -14,6 +15,9 @@ namespace {
 
 // A named run has one to be measured, and one to be recorded.
 constexpr std::size_t kConnectionsARun = 2;
+// Past this much of unsent replies, clients that have taken nothing for this long are dropped.
+constexpr Bytes kMostBacklog = 64 * kMiB;
+constexpr Seconds kLongestStall{0.2};
 
 std::optional<RunHeader> named_run(uid_t owner, const Json& message) {
   const std::string run_id = message.at("run_id");
@@ -85,7 +89,8 @@ void Server::accept_client() {
       Peer::Handlers{[this, client](const Json& message, const Respond& respond) {
                        hear(*client, message, respond);
                      },
-                     [this, client] { drop(client); }});
+                     [this, client] { drop(client); },
+                     [this] { backlog_check_ = loop_.after({}, [this] { limit_backlog(); }); }});
   client->peer->start();
 }
 
@@ -99,13 +104,18 @@ void Server::hear(Client& client, const Json& message, const Respond& respond) {
   // A shim holds on to a result that is not in the spool, for as long as the ledger may take it.
   const bool is_shim = is_started_by_us(client.run->job.origin);
   const bool spooled = is_shim && message.value("spooled", false);
-  runs_.end(*client.run, message.at("result"), [respond, is_shim, spooled](const Status& stored) {
-    if (spooled) return;
-    if (stored || (is_shim && stored.error().code != EAGAIN)) return respond(Reply::of({}));
-    const bool may_pass = stored.error().code != 0;
-    respond(
-        Reply::refusal(may_pass ? Reply::unavailable : Reply::conflict, stored.error().message));
-  });
+  const Json& result = message.at("result");
+  const auto output =
+      is_shim ? KeptOutput::of_message(result, client.peer->take_body()) : KeptOutput();
+  runs_.end(*client.run, result.at("record"), output,
+            [respond, is_shim, spooled](const Status& stored) {
+              if (spooled) return;
+              if (stored || (is_shim && stored.error().code != EAGAIN))
+                return respond(Reply::of({}));
+              const bool may_pass = stored.error().code != 0;
+              respond(Reply::refusal(may_pass ? Reply::unavailable : Reply::conflict,
+                                     stored.error().message));
+            });
   if (spooled) respond(Reply::of({}));
 }
 
@@ -125,10 +135,31 @@ void Server::hear_of_run(Client& client, const std::string& told, const Json& me
   }
   LiveRun* run = runs_.find(*client.run);
   if (run == nullptr) return;
-  if (told == "output" && run->shim) run->output = message.at("output");
+  if (told == "output" && run->shim)
+    run->output = KeptOutput::of_message(message, client.peer->take_body());
   if (told == "detail" && run->on_detail) run->on_detail(message.at("detail"));
   if (told == "readings")
     for (const Json& reading : message.at("readings")) run->take(decode<Reading>(reading));
+}
+
+// The client that read last is spared, so that one reply of any size can always be taken slowly.
+void Server::limit_backlog() {
+  std::multimap<Instant, std::list<Client>::iterator> behind;
+  Bytes backlog = 0;
+  for (auto client = clients_.begin(); client != clients_.end(); ++client) {
+    if (client->peer->unsent() < kMiB) continue;
+    behind.emplace(client->peer->last_read(), client);
+    backlog += client->peer->unsent();
+  }
+  for (; behind.size() > 1 && backlog > kMostBacklog; behind.erase(behind.begin())) {
+    const auto [last_read, client] = *behind.begin();
+    if (now() < last_read + kLongestStall) {
+      backlog_check_ = loop_.after(last_read + kLongestStall - now(), [this] { limit_backlog(); });
+      return;
+    }
+    backlog -= client->peer->unsent();
+    drop(client);
+  }
 }
 
 void Server::drop(std::list<Client>::iterator client) {

@@ -29,6 +29,7 @@ class Server {
   void watch_listener();
   void hear(Client& client, const Json& message, const Respond& respond);
   void hear_of_run(Client& client, const std::string& told, const Json& message);
+  void limit_backlog();
   void drop(std::list<Client>::iterator client);
 
   EventLoop& loop_;
@@ -41,6 +42,7 @@ class Server {
   std::map<uid_t, std::size_t> connections_;  // Of those whom the quota binds.
   std::size_t user_connections_ = 0;
   EventLoop::Wait wait_;
+  EventLoop::Wait backlog_check_;
 };
 
 }  // namespace tidemark

@@ -2,8 +2,8 @@
 // until the ledger has the run.
 //
 // Each step adds a line of JSON: the daemon notes the wait and the beginning, and the shim its
-// command and the result. The shim holds a lock on it, by which the next daemon knows what is still
-// running.
+// command and the result. A line with "bytes" is followed by so many, which are the output. The
+// shim holds a lock on it, by which the next daemon knows what is still running.
 #pragma once
 
 #include <optional>
@@ -12,15 +12,18 @@
 
 #include "base/files.h"
 #include "report/json.h"
+#include "report/kept_output.h"
 
 namespace tidemark {
 
 struct SpooledRun {
-  Json header;
+  Json header;                        // Null if that is what was garbled.
   std::optional<double> waits_until;  // Unix time, if it has not begun.
-  std::optional<Json> result;
-  Fd shim;              // A pidfd, if it is alive and has no result yet.
-  std::string command;  // For kill_stray.
+  std::optional<Json> record;
+  KeptOutput output;
+  Fd shim;                  // A pidfd, if it is alive and has no result yet.
+  std::string command;      // For kill_stray.
+  bool is_garbled = false;  // Some of the file could not be read.
 };
 
 class Spool {
@@ -37,6 +40,7 @@ class Spool {
   // Nothing if the run neither waits nor has begun.
   [[nodiscard]] std::optional<SpooledRun> read(const std::string& run_id) const;
   void remove(const std::string& run_id) const;
+  void set_aside(const std::string& run_id) const;
   [[nodiscard]] std::vector<std::string> run_ids() const;
 
  private:

@@ -39,7 +39,7 @@ Result<StateFolder> StateFolder::claim(const std::string& path) {
   StateFolder state(std::filesystem::absolute(path), std::move(lock));
   mkdir(state.spool().c_str(), 0700);
   mkdir(state.receipts().c_str(), 0700);
-  TRY(open_file(state.ledger(), O_RDWR | O_CREAT, 0600));  // SQLite gives its log the same mode.
+  mkdir(state.damaged().c_str(), 0700);  // Now, since a disk that is full may be the cause.
   return state;
 }
 
@@ -48,8 +48,7 @@ Result<std::string> StateFolder::token() const {
   std::string token(trim(read_file(path).value_or("")));
   if (!token.empty()) return token;
   token = new_secret();
-  const Fd file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0600));
-  TRY(write_all(file.get(), token + '\n'));
+  TRY(replace_file(path, token + '\n'));
   log_info("the HTTP API's token is in " + path);
   return token;
 }

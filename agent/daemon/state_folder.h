@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include "base/damage.h"
 #include "base/files.h"
 
 namespace tidemark {
@@ -15,6 +16,7 @@ class StateFolder {
   [[nodiscard]] std::string ledger() const { return path_ + "/ledger.db"; }
   [[nodiscard]] std::string spool() const { return path_ + "/running"; }
   [[nodiscard]] std::string receipts() const { return path_ + "/reporting"; }
+  [[nodiscard]] std::string damaged() const { return damaged_folder(path_); }
   [[nodiscard]] std::string clock() const { return path_ + "/clock"; }
   [[nodiscard]] std::string claims() const { return path_ + "/claims"; }
   [[nodiscard]] std::string learned() const { return path_ + "/learned"; }

@@ -10,7 +10,6 @@ void Bookkeeper::check_journal(const Status& status) {
 }
 
 void Bookkeeper::begin(std::map<TaskIndex, std::string> records) {
-  if (journal_ != nullptr) check_journal(journal_->begin(records));
   for (auto& [task, record] : records) {
     TaskRun& done = run_.tasks[task];
     done.resumed = true;

@@ -1,9 +1,13 @@
 #include "dag/console.h"
 
+#include <poll.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "process/signals.h"
 #include "report/paint.h"
 
 namespace tidemark {
@@ -11,6 +15,8 @@ namespace {
 
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 constexpr std::size_t kMostNamed = 8;
+constexpr Bytes kMostBacklog = 64 * kMiB;
+constexpr Seconds kWhileReaderIsBehind{0.01};
 
 bool ends_in_mid_line(std::string_view text) { return !text.empty() && !text.ends_with('\n'); }
 
@@ -20,15 +26,18 @@ void Console::say(std::string_view text) {
   std::string before(std::exchange(line_drawn_, false) ? kEraseLine : "");
   for (const Success& success : untold_) before += success_line(success);
   untold_.clear();
-  std::ignore = write_all(STDERR_FILENO, before);
-  std::ignore = write_all(STDERR_FILENO, text);
+  writer_.write(STDERR_FILENO, std::move(before += text));
 }
 
 // Their stdout stays byte for byte as it was. What we add goes to stderr.
 void Console::wrote(TaskIndex task, std::string_view out, std::string_view err) {
   const bool headed = std::exchange(last_writer_, task) != task && !options_.quiet;
   say(headed ? paint(options_.style, Ink::faint, "── " + run_.config(task).id) + '\n' : "");
-  if (output_) output_ = write_all(options_.out, out);
+  // A cluster keeps its jobs' limits by itself, and a job's whole output comes at once.
+  if (run_.on_cluster && !was_asked_to_end()) std::ignore = writer_.drain(kMostBacklog);
+  writer_.write(options_.out, std::string(out));
+  if (!out.empty()) used_by_tasks_.insert(options_.out);
+  if (!err.empty()) used_by_tasks_.insert(STDERR_FILENO);
   if (ends_in_mid_line(out) && (options_.out == STDERR_FILENO || isatty(options_.out) != 0))
     say("\n");
   say(err);
@@ -111,6 +120,7 @@ void Console::renew_estimate() {
 void Console::look() {
   renew_estimate();
   if (options_.live) {
+    if (writer_.backlog() > 0) return;  // Stale lines would pile up.
     say(live_line());
     line_drawn_ = true;
     return;
@@ -121,10 +131,36 @@ void Console::look() {
       say(fmt::format("{} {} {}\n", tally(), run_.config(task).id, why));
 }
 
+void Console::check_reader() {
+  const auto is_broken = [this](int fd) {
+    const Status written = writer_.status_of(fd);
+    return !written && written.error().code == EPIPE;
+  };
+  if (std::ranges::any_of(used_by_tasks_, is_broken))
+    run_.reader = Reader::cut_off;
+  else if (writer_.backlog() > kMostBacklog)
+    run_.reader = Reader::behind;
+  else if (run_.reader == Reader::behind)
+    run_.reader = Reader::keeping_up;
+  checking_reader_.if_due([this] {
+    if (pollfd out{options_.out}; run_.reader == Reader::keeping_up && poll(&out, 1, 0) > 0)
+      run_.reader = Reader::gone;
+  });
+}
+
 void Console::update() {
+  check_reader();
   if (!options_.quiet) pacer_.if_due([this] { look(); });
 }
 
-Instant Console::next_update() const { return options_.quiet ? Instant::max() : pacer_.due(); }
+Instant Console::next_update() const {
+  if (run_.reader == Reader::behind) return now() + kWhileReaderIsBehind;
+  return std::min(checking_reader_.due(), options_.quiet ? Instant::max() : pacer_.due());
+}
+
+Status Console::flush() {
+  TRY(writer_.drain());
+  return writer_.status_of(options_.out);
+}
 
 }  // namespace tidemark

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "dag/dag_run.h"
+#include "process/background_writer.h"
 #include "report/report.h"
 
 namespace tidemark {
@@ -26,8 +27,8 @@ class Console final : public RunListener {
   [[nodiscard]] Instant next_update() const override;
   void finished() override { say(""); }
 
-  // Whether some of the tasks' stdout could not be passed on.
-  [[nodiscard]] const Status& output() const { return output_; }
+  // Waits for the reader. Fails if some of the tasks' stdout could not be passed on.
+  Status flush();
 
  private:
   static constexpr Seconds kBetweenLooks{0.2};
@@ -40,6 +41,7 @@ class Console final : public RunListener {
   // Writes to stderr, in place of the live line, and after the successes that are still untold.
   void say(std::string_view text);
   [[nodiscard]] std::string success_line(const Success& success) const;
+  void check_reader();
   void renew_estimate();
   void look();
   [[nodiscard]] std::string tally() const { return tally(run_.count_ended()); }
@@ -57,7 +59,9 @@ class Console final : public RunListener {
   std::vector<Success> untold_;
   std::set<TaskIndex> explained_;
   std::optional<TaskIndex> last_writer_;
-  Status output_;
+  BackgroundWriter writer_;
+  std::set<int> used_by_tasks_;  // Of our stdout and stderr.
+  Pacer checking_reader_{kBetweenLooks};
   bool line_drawn_ = false;
 };
 

@@ -1,4 +1,5 @@
-// One run of a DAG as it stands. The runner changes it, and all else only reads it.
+// One run of a DAG as it stands. The runner changes it. Others only add notes, or tell of the
+// reader.
 #pragma once
 
 #include <map>
@@ -58,6 +59,14 @@ class GrantTimeline {
   std::vector<Amount> cells_;
 };
 
+// What has become of whoever reads the tasks' output.
+enum class Reader : std::uint8_t {
+  keeping_up,
+  behind,   // No more output is taken in for now, and no task is started.
+  gone,     // It has closed its end.
+  cut_off,  // And a task has had something to say since, as would end a pipeline.
+};
+
 struct DagRun {
   DagRun(const Workload& work, DagDispatcher core, GrantSource& source);
 
@@ -78,6 +87,7 @@ struct DagRun {
   std::optional<Seconds> duration;  // Once it is over.
   std::optional<int> cancelled_by;  // A signal.
   bool timed_out = false;
+  Reader reader = Reader::keeping_up;
   // Tasks are ending by the hundreds a second. Telling of each at once would then slow the run.
   bool is_brisk = false;
 

@@ -84,6 +84,10 @@ class TaskExecutor {
   // milliseconds, until it gives false; or returns at once if it has no quicker way than a wait.
   // The calls come from several threads, and overlap only while one of them is within start().
   virtual void sprint(const std::function<bool()>& /*step*/) {}
+  // While it is held, a task that fills its pipe waits, and is supervised as ever.
+  virtual void hold_output(bool /*held*/) {}
+  // Passes on the whole lines that a running task has written so far.
+  virtual void pass_on_lines(std::size_t /*task*/, TaskEvents& /*events*/) {}
   // What a running task holds now.
   virtual Bytes memory_in_use(std::size_t /*task*/) { return 0; }
   // Sends a signal to all that tasks have running, also to what finished ones have left behind.

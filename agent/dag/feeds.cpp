@@ -6,14 +6,24 @@
 namespace tidemark {
 
 void RunDocumentFeed::write() {
-  std::ignore =
-      write_document(run_, [this](std::string_view piece) { return write_all(to_.get(), piece); });
+  std::ignore = write_document(run_, [this](std::string_view piece) {
+    writer_.write(to_.get(), std::string(piece));
+    return Status();
+  });
   // The estimate and the reasons for waiting change by themselves.
   stale_at_ = now() + Seconds(run_.dispatcher.count(TaskState::admitted) > 0 ? 1 : 10);
 }
 
 void RunDocumentFeed::update() {
-  if (now() >= stale_at_ && !run_.dispatcher.finished()) pacer_.if_due([this] { write(); });
+  if (now() >= stale_at_ && !run_.dispatcher.finished())
+    pacer_.if_due([this] {
+      if (writer_.backlog() == 0) write();
+    });
+}
+
+void RunDocumentFeed::finished() {
+  write();
+  std::ignore = writer_.drain();
 }
 
 void StatsdFeed::send(TaskIndex task, const RunRecord* record) {

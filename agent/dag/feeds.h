@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dag/dag_run.h"
+#include "process/background_writer.h"
 #include "tidemark/trace.h"
 
 namespace tidemark {
@@ -15,13 +16,14 @@ class RunDocumentFeed final : public RunListener {
   void ended(TaskIndex /*task*/, const RunRecord& /*record*/) override { stale_at_ = {}; }
   void update() override;
   [[nodiscard]] Instant next_update() const override { return std::max(stale_at_, pacer_.due()); }
-  void finished() override { write(); }
+  void finished() override;
 
  private:
   void write();
 
   const DagRun& run_;
   Fd to_;
+  BackgroundWriter writer_;
   Pacer pacer_{Seconds(0.25)};
   Instant stale_at_;
 };

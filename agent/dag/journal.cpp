@@ -95,6 +95,8 @@ Status Journal::begin(const std::map<TaskIndex, std::string>& records) {
   return {};
 }
 
+Status Journal::discard(const StateFiles& files) { return files.remove(kJournalFile); }
+
 // Nothing may follow a line that was written in part.
 Status Journal::flush() {
   Status written = file_ ? write_all(file_.get(), unwritten_) : Status();

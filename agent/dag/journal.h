@@ -28,6 +28,8 @@ class Journal {
   [[nodiscard]] Result<Past> read_past(bool resuming) const;
   // Starts this run's journal in place of the last, with those records carried over.
   Status begin(const std::map<TaskIndex, std::string>& records);
+  // For a run that cannot keep a journal, so that --resume does not take an older run for the last.
+  static Status discard(const StateFiles& files);
 
   void launched(TaskIndex task, std::string_view handle);
   void succeeded(TaskIndex task, std::string_view record);

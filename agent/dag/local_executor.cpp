@@ -121,6 +121,11 @@ class LocalExecutor final : public TaskExecutor {
 
   void update(TaskEvents& events) override;
 
+  void hold_output(bool held) override { output_.hold(held); }
+  void pass_on_lines(std::size_t task, TaskEvents& events) override {
+    TaskOutput::pass_on_lines(*tasks_.at(task).output, events);
+  }
+
   Bytes memory_in_use(std::size_t task) override {
     return tasks_.at(task).meter.tree().memory_now();
   }
@@ -270,8 +275,8 @@ void LocalExecutor::update(TaskEvents& events) {
     const auto current = entry++;
     LocalTask& task = current->second;
     if (!task.limits) continue;
-    task.meter.update(time);
-    // A command that has ended by itself was not too slow, however late we come to see it.
+    if (task.wait_status) task.meter.tree().update();
+    if (!task.done()) task.meter.update(time);
     if (!task.done() || task.meter.tree().over_memory_limit()) task.limits->check(time);
     if (!task.done()) continue;
     finish(current->first, task, time, events);
@@ -281,9 +286,9 @@ void LocalExecutor::update(TaskEvents& events) {
 
 void LocalExecutor::finish(std::size_t index, LocalTask& task, Instant time, TaskEvents& events) {
   RunRecord& record = task.record;
-  record.duration = time - task.started;
+  finish_measuring(record, task.meter, *task.limits, time, RunEnd::of_root);
   note_ending(record, *task.wait_status, task.limits, task.cancelled);
-  const Resources& used = record.resources.emplace(task.meter.finish(time));
+  const Resources& used = *record.resources;
   output_.end(*task.output, used.exact() && used.survivors == 0, events);
   const bool never_ran = record.error && !record.signal;
   if (never_ran || !task.config->options->monitoring.enabled) record.resources.reset();

@@ -48,7 +48,7 @@ void Runner::run(SignalInbox& signals) {
 // A sprint would be slow to hear the daemon's grants.
 bool Runner::may_sprint() const {
   return run_.is_brisk && now() - lap_began_ < kBriskLap && run_.grants.wake_fd() < 0 &&
-         !dispatcher_.finished();
+         run_.reader == Reader::keeping_up && !dispatcher_.finished();
 }
 
 // A signal ends it, since a task that is being started would miss what is passed on.
@@ -64,11 +64,14 @@ void Runner::sprint(SignalInbox& signals) {
 }
 
 void Runner::wait(const SignalInbox& signals) {
+  if (run_.reader != heeded_reader_) return;
   std::vector fds{signals.fd(), run_.grants.wake_fd()};
   executor_.add_wake_fds(fds);
   Instant until =
       std::min({executor_.next_update(), run_.grants.next_update(), next_look_, deadline()});
-  if (const auto at = dispatcher_.wake_at()) until = std::min<Instant>(until, run_.started + *at);
+  if (!attempts_.empty()) until = std::min(until, passing_on_.due());
+  if (const auto at = dispatcher_.wake_at(); at && run_.reader != Reader::behind)
+    until = std::min<Instant>(until, run_.started + *at);
   for (const RunListener* listener : listeners_) until = std::min(until, listener->next_update());
   wait_readable(fds, until);
 }
@@ -103,6 +106,7 @@ void Runner::advance() {
     run_.note("the run passed its executionTimeout");
     cancel();
   }
+  heed_reader();
   executor_.update(*this);
   if (dispatcher_.stopped()) executor_.stop_starting();
   // No task is admitted on a stale look.
@@ -110,7 +114,26 @@ void Runner::advance() {
   if (now() >= next_look_ || (may_admit && now() >= last_look_ + kBetweenLooksWhenTight))
     look_at_memory();
   dispatch();
+  passing_on_.if_due([this] { pass_on_lines(); });
   for (RunListener* listener : listeners_) listener->update();
+}
+
+void Runner::heed_reader() {
+  heeded_reader_ = run_.reader;
+  executor_.hold_output(run_.reader == Reader::behind);
+  if (run_.reader == Reader::cut_off && !cancelling_) {
+    run_.cancelled_by = SIGPIPE;
+    cancel();
+  }
+}
+
+// Output is held so that tasks are not interleaved, which a task that runs alone cannot be. Nor
+// does it matter once nobody reads.
+void Runner::pass_on_lines() {
+  const bool runs_alone =
+      attempts_.size() == 1 && run_.count_waiting() == dispatcher_.count(TaskState::blocked);
+  if (!runs_alone && run_.reader != Reader::gone) return;
+  for (const auto& [task, attempt] : attempts_) executor_.pass_on_lines(task, *this);
 }
 
 void Runner::look_at_memory() {
@@ -196,6 +219,7 @@ bool Runner::revise_guess(TaskIndex task) {
 }
 
 void Runner::admit() {
+  if (run_.reader == Reader::behind) return restrain();
   const Seconds time = run_.elapsed();
   for (restrain(); const auto task = dispatcher_.admit_next(time); restrain()) {
     if (revise_guess(*task)) {

@@ -38,6 +38,8 @@ class Runner final : private TaskEvents {
   void take_signal(int signal);
   [[nodiscard]] Instant deadline() const;
 
+  void heed_reader();
+  void pass_on_lines();
   void look_at_memory();
   void restrain();
   void watch(TaskIndex task);
@@ -69,6 +71,8 @@ class Runner final : private TaskEvents {
   MemoryWatch memory_;
   Instant last_look_;
   Instant next_look_ = Instant::max();
+  Pacer passing_on_{Seconds(0.25), Seconds(0.25)};
+  Reader heeded_reader_ = Reader::keeping_up;
   Count ends_ = 0;
   Instant lap_began_ = now();
   bool cancelling_ = false;

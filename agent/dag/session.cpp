@@ -82,10 +82,11 @@ class DagSession {
     SignalInbox signals = TRY(SignalInbox::open());
     if (!executor_) executor_ = TRY(open_executor(signals));
     DagRun run(*workload_, TRY(make_dispatcher()), *grants_);
+    for (const std::string& handle : past_.strays) executor_->end_stray(handle);
+    TRY(begin_journal());
     run.notes = notes_;
     run.on_cluster = request_.on_slurm;
     TRY(outputs_->clear());
-    for (const std::string& handle : past_.strays) executor_->end_stray(handle);
     TRY(drive(run, signals));
     // A shell leaves a loop only if its child died of the Ctrl-C.
     if (run.state() == "cancelled" && run.cancelled_by == SIGINT) succumb_to(SIGINT);
@@ -99,6 +100,8 @@ class DagSession {
   Status load();
   Result<DagConfig> read_config();
   Status open_journal();
+  Status begin_journal();
+  Status go_without_journal(const Error& error);
   Result<std::unique_ptr<TaskExecutor>> open_executor(const SignalInbox& signals);
   Result<std::unique_ptr<TaskExecutor>> open_slurm();
   Result<DagDispatcher> make_dispatcher();
@@ -169,11 +172,26 @@ Status DagSession::open_journal() {
     if (request_.resume && !past_.found) notes_.emplace_back("there was no earlier run to resume");
     return {};
   }
-  const std::string why = past.error().code == EWOULDBLOCK ? "another run of this DAG is going on"
-                                                           : past.error().message;
+  return go_without_journal(past.error());
+}
+
+Status DagSession::begin_journal() {
+  const Status begun = journal_ ? journal_->begin(past_.records) : Status();
+  return begun ? begun : go_without_journal(begun.error());
+}
+
+Status DagSession::go_without_journal(const Error& error) {
+  const bool is_anothers = error.code == EWOULDBLOCK;
+  const std::string why = is_anothers ? "another run of this DAG is going on" : error.message;
   if (request_.resume) return fail("cannot resume: {}", why);
   if (request_.on_slurm) return fail("cannot use Slurm: {}", why);
-  if (!request_.from_daemon) notes_.push_back("this run cannot be resumed: " + why);
+  if (request_.from_daemon) return {};
+  // An error with no code is of a journal that --resume would refuse too.
+  if (const Status gone = is_anothers || error.code == 0 ? Status() : Journal::discard(*files_);
+      !gone)
+    return fail("--resume would take an older run for this one: {}; give another --state-folder",
+                gone.error().message);
+  notes_.push_back("this run cannot be resumed: " + why);
   return {};
 }
 
@@ -237,12 +255,20 @@ Status DagSession::drive(DagRun& run, SignalInbox& signals) {
   books.begin(std::move(past_.records));
   Runner(run, *executor_, listeners).run(signals);
 
-  std::vector<Status> written{report(run)};
+  // A report in a file does not wait for the reader. One on a stream follows the tasks' output.
+  std::vector<Status> written;
+  const bool report_is_file = outputs_->report_file().is_file();
+  if (report_is_file) written.push_back(report(run));
+  const Status passed = console.flush();
+  if (!report_is_file) written.push_back(report(run));
   if (auto& file = outputs_->trace_file())
     written.push_back(deliver_trace(*file, run.on_cluster ? on_nodes.trace() : trace.trace()));
   if (auto& file = outputs_->page_file()) written.push_back(deliver_page(run, *file));
+  if (run.cancelled_by &&
+      (run.reader == Reader::cut_off || (!passed && passed.error().code == EINTR)))
+    return {};  // The signal says it all.
   for (const Status& status : written) TRY(status);
-  if (const Status& passed = console.output(); !passed && passed.error().code != EPIPE)
+  if (!passed && passed.error().code != EPIPE)
     return fail("some of the tasks' output is lost: {}", passed.error().message);
   return {};
 }

@@ -50,6 +50,14 @@ Status StateFiles::replace(std::string_view name, std::string_view text) const {
   return replace_file(fmt::format("{}/{}", folder_, name), text);
 }
 
+Status StateFiles::remove(std::string_view name) const {
+  const ActingAs acting = TRY(ActingAs::begin(owner_));
+  const std::string path = fmt::format("{}/{}", folder_, name);
+  if (access(path.c_str(), F_OK) != 0) return {};
+  if (unlink(path.c_str()) != 0) return fail_errno("cannot remove {}", path);
+  return sync_path(folder_);
+}
+
 Result<Fd> StateFiles::lock(std::string_view name, int how) const {
   Fd file = TRY(open(fmt::format("{}.lock", name), O_RDWR | O_CREAT));
   if (TEMP_FAILURE_RETRY(flock(file.get(), how)) != 0)

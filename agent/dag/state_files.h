@@ -42,6 +42,8 @@ class StateFiles {
   [[nodiscard]] Result<std::string> read(std::string_view name) const;
   // Whoever reads it finds all of the old text or all of the new. Hold its lock meanwhile.
   [[nodiscard]] Status replace(std::string_view name, std::string_view text) const;
+  // It succeeds if there is no such file, even where nothing can be written.
+  [[nodiscard]] Status remove(std::string_view name) const;
   // `how` is as for flock. The lock lasts as long as the descriptor.
   [[nodiscard]] Result<Fd> lock(std::string_view name, int how) const;
 

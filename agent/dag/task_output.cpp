@@ -65,6 +65,8 @@ Result<TaskOutput::Streams*> TaskOutput::begin(std::size_t task, Bytes most_kept
 }
 
 void TaskOutput::update(TaskEvents& events) {
+  drained_ = false;
+  if (held_) return;
   std::array<epoll_event, 64> ready{};
   const int count = epoll_wait(ready_.get(), ready.data(), ready.size(), 0);
   drained_ = count >= 0 && std::cmp_less(count, ready.size());
@@ -76,6 +78,14 @@ void TaskOutput::update(TaskEvents& events) {
     if (streams.outlived || held_by(streams) > kMostHeld) pass_on(streams, events);
     if (is_spent(streams)) streams_.erase(found);
   }
+}
+
+void TaskOutput::pass_on_lines(Streams& streams, TaskEvents& events) {
+  auto& [out, err] = streams.captures;
+  if (out.kept().capacity() != kAllOutput) return;
+  const std::string out_lines = out.take_lines();
+  const std::string err_lines = err.take_lines();
+  if (!out_lines.empty() || !err_lines.empty()) events.wrote(streams.task, out_lines, err_lines);
 }
 
 void TaskOutput::end(Streams& streams, bool surely_alone, TaskEvents& events) {

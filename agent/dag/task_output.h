@@ -22,10 +22,14 @@ class TaskOutput {
   static Result<TaskOutput> open();
 
   // Readable when update() has something to do.
-  [[nodiscard]] int wake_fd() const { return ready_.get(); }
+  [[nodiscard]] int wake_fd() const { return held_ ? -1 : ready_.get(); }
+  // While held, nothing is read but from a task that has ended.
+  void hold(bool held) { held_ = held; }
   void update(TaskEvents& events);
 
   Result<Streams*> begin(std::size_t task, Bytes most_kept);
+  // Does nothing where only the two ends of the output are kept.
+  static void pass_on_lines(Streams& streams, TaskEvents& events);
   // There must have been an update() since its command ended.
   void end(Streams& streams, bool surely_alone, TaskEvents& events);
 
@@ -39,6 +43,7 @@ class TaskOutput {
   std::map<Count, Streams> streams_;
   Count made_ = 0;
   std::vector<Streams*> idle_;
+  bool held_ = false;
   bool drained_ = false;  // The last update() read every pipe that held anything.
 };
 

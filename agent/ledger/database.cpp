@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include "base/text.h"
+
 namespace tidemark {
 namespace {
 
@@ -23,8 +25,8 @@ Database::Value column(sqlite3_stmt* statement, int place) {
     case SQLITE_FLOAT:
       return sqlite3_column_double(statement, place);
     default:
-      const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, place));
-      return std::string(text, sqlite3_column_bytes(statement, place));
+      const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, place));
+      return std::string(std::string_view(bytes, sqlite3_column_bytes(statement, place)));
   }
 }
 
@@ -33,8 +35,15 @@ Database::Value column(sqlite3_stmt* statement, int place) {
 void Database::Closer::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
 void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
-tl::unexpected<Error> Database::last_error() const {
+void Database::note_damage() {
+  is_damaged_ = true;
+  sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
+}
+
+tl::unexpected<Error> Database::last_error() {
   sqlite3* connection = connection_.get();
+  if (const int code = sqlite3_errcode(connection); code == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+    note_damage();
   // Only ENOSPC is SQLITE_FULL. A quota that is used up is a "disk I/O error" like any other.
   const int cause =
       sqlite3_errcode(connection) == SQLITE_IOERR ? sqlite3_system_errno(connection) : 0;
@@ -55,13 +64,38 @@ Result<Database> Database::open(const std::string& path) {
   return database;
 }
 
-Result<std::vector<Database::Row>> Database::run(const char* statement, const Row& parameters) {
-  sqlite3_stmt* prepared = prepared_[statement].get();
-  if (prepared == nullptr) {
-    if (sqlite3_prepare_v2(connection_.get(), statement, -1, &prepared, nullptr) != SQLITE_OK)
-      return last_error();
-    prepared_[statement].reset(prepared);
+Result<Database::Statement> Database::prepare(const std::string& statement) {
+  sqlite3_stmt* prepared = nullptr;
+  if (sqlite3_prepare_v2(connection_.get(), statement.c_str(), -1, &prepared, nullptr) != SQLITE_OK)
+    return last_error();
+  return Statement(prepared);
+}
+
+// From both ends, since a scan stops at the first page that is damaged.
+Status Database::salvage(Database& damaged, const std::string& table) {
+  for (const char* order : {"", "ORDER BY rowid DESC"}) {
+    const auto rows = damaged.prepare(fmt::format("SELECT * FROM {} {}", table, order));
+    if (!rows) continue;
+    const int columns = sqlite3_column_count(rows->get());
+    const Statement insert =
+        TRY(prepare(fmt::format("INSERT OR IGNORE INTO {} VALUES ({})", table,
+                                join(std::vector<std::string>(columns, "?"), ","))));
+    int outcome = 0;
+    while ((outcome = sqlite3_step(rows->get())) == SQLITE_ROW) {
+      for (int i = 0; i < columns; ++i)
+        sqlite3_bind_value(insert.get(), i + 1, sqlite3_column_value(rows->get(), i));
+      if (sqlite3_step(insert.get()) == SQLITE_FULL) return last_error();
+      sqlite3_reset(insert.get());
+    }
+    if (outcome == SQLITE_DONE) break;
   }
+  return {};
+}
+
+Result<std::vector<Database::Row>> Database::run(const char* statement, const Row& parameters) {
+  Statement& kept = prepared_[statement];
+  if (!kept) kept = TRY(prepare(statement));
+  sqlite3_stmt* prepared = kept.get();
   for (std::size_t i = 0; i < parameters.size(); ++i)
     bind(prepared, static_cast<int>(i) + 1, parameters[i]);
   Result<std::vector<Row>> rows;

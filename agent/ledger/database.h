@@ -30,16 +30,26 @@ class Database {
   // by then and would commit what follows by itself.
   Status transact(const std::function<Status()>& change);
 
+  // Whether a statement has found the file corrupt. Closing then leaves the file as it is.
+  [[nodiscard]] bool is_damaged() const { return is_damaged_; }
+  void note_damage();
+  // Adds the rows of that table that can still be read in `damaged`.
+  Status salvage(Database& damaged, const std::string& table);
+
  private:
   struct Closer {
     void operator()(sqlite3* connection) const;
     void operator()(sqlite3_stmt* statement) const;
   };
 
-  [[nodiscard]] tl::unexpected<Error> last_error() const;
+  using Statement = std::unique_ptr<sqlite3_stmt, Closer>;
+
+  Result<Statement> prepare(const std::string& statement);
+  [[nodiscard]] tl::unexpected<Error> last_error();
 
   std::unique_ptr<sqlite3, Closer> connection_;
-  std::map<const char*, std::unique_ptr<sqlite3_stmt, Closer>> prepared_;
+  std::map<const char*, Statement> prepared_;
+  bool is_damaged_ = false;
 };
 
 }  // namespace tidemark

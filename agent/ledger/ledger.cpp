@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "ledger/run_texts.h"
-#include "ledger/schema.h"
+#include "report/json_field.h"
 
 namespace tidemark {
 
@@ -25,18 +25,6 @@ namespace {
 
 using std::int64_t;
 
-// Exclusive locking needs no file of shared memory, so a ledger opens even on a full disk. Only the
-// opening can meet another's lock. With no limit, the log would keep the size of the largest write.
-constexpr const char* kSettings = R"(
-  PRAGMA busy_timeout = 5000;
-  PRAGMA locking_mode = EXCLUSIVE;
-  PRAGMA journal_mode = WAL;
-  PRAGMA journal_size_limit = 8388608;
-  PRAGMA synchronous = FULL;
-  PRAGMA cache_size = -1024;
-  PRAGMA temp_store = MEMORY;
-)";
-
 const std::string& text(const Database::Value& value) { return std::get<std::string>(value); }
 
 Json cut(Json& object, const char* key) {
@@ -49,6 +37,12 @@ Json cut(Json& object, const char* key) {
 double figure(const Json& object, const char* key) {
   const Json value = object.value(key, Json());
   return value.is_number() && value.get<double>() < 1e18 ? value.get<double>() : -1;
+}
+
+// Its place in kOutcomeNames, or past them.
+std::size_t outcome_of(const Json& record) {
+  const auto is_it = [&](const char* name) { return json_field(record, "outcome") == name; };
+  return std::ranges::find_if(kOutcomeNames, is_it) - kOutcomeNames.begin();
 }
 
 // A bridge may report a run long after those that followed it. A last run that lies in the future
@@ -108,19 +102,21 @@ void JobTotals::add(const RunFigures& run, bool is_late) {
   last_measured = run;
 }
 
-Result<StoredRun> StoredRun::from(JobKey job, Json record, const Json& output) {
-  if (!record.is_object()) return fail("that is not a run record");
-  const auto* outcome = std::ranges::find_if(
-      kOutcomeNames, [&](const char* name) { return record["outcome"] == name; });
-  const auto started_at =
-      record["started_at"].is_string() ? parse_iso_8601(record["started_at"]) : std::nullopt;
-  if (outcome == kOutcomeNames.end() || !started_at || !record["run_id"].is_string())
+bool is_run_record(const Json& record) {
+  const Json& started_at = json_field(record, "started_at");
+  return outcome_of(record) < kOutcomeNames.size() && started_at.is_string() &&
+         parse_iso_8601(started_at);
+}
+
+Result<StoredRun> StoredRun::from(JobKey job, Json record, KeptOutput output) {
+  if (!is_run_record(record) || !record["run_id"].is_string())
     return fail("that is not a run record");
 
-  StoredRun run{.job = std::move(job), .series = "null", .lists = "null", .output = dump(output)};
+  StoredRun run{
+      .job = std::move(job), .series = "null", .lists = "null", .output = std::move(output)};
   RunFigures& figures = run.figures;
-  figures = {record["run_id"], static_cast<std::size_t>(outcome - kOutcomeNames.begin()),
-             unix_time(*started_at), figure(record, "duration")};
+  figures = {record["run_id"], outcome_of(record), unix_time(*parse_iso_8601(record["started_at"])),
+             figure(record, "duration")};
   if (Json& used = record["resources"]; used.is_object()) {
     figures.cpu_user = figure(used, "cpu_user_seconds");
     figures.cpu_system = figure(used, "cpu_system_seconds");
@@ -139,21 +135,21 @@ Result<StoredRun> StoredRun::from(JobKey job, Json record, const Json& output) {
 }
 
 Result<Ledger> Ledger::open(const std::string& path) {
-  Database database = TRY(Database::open(path));
-  if (const Status set = database.run_script(kSettings); !set)
-    return fail("cannot open {}: {}", path, set.error().message);
-  const auto version = std::get<int64_t>(TRY(database.run("PRAGMA user_version")).at(0).at(0));
-  if (version > kSchemaVersion)
-    return fail("{} is of format {}, from a later Tidemark; this one reads up to {}", path, version,
-                kSchemaVersion);
-  if (version == 0) TRY(database.run_script(kSchema));
-  Ledger ledger(std::move(database));
+  Ledger ledger(TRY(LedgerFile::open(path)));
   TRY(ledger.load());
   return ledger;
 }
 
+Status Ledger::rebuild() {
+  TRY(file_.rebuild("the ledger is corrupt"));
+  return file_.transact([this]() -> Status {
+    for (const auto& [job, history] : jobs_) TRY(save_job(job, history));
+    return {};
+  });
+}
+
 Status Ledger::load() {
-  for (const auto& row : TRY(database_.run("SELECT owner, origin, name, history FROM jobs")))
+  for (const auto& row : TRY(database().run("SELECT owner, origin, name, history FROM jobs")))
     jobs_[key_in(row)] = nlohmann::json::parse(text(row[3])).get<JobHistory>();
   return {};
 }
@@ -170,9 +166,9 @@ bool Ledger::has_room_for(const JobKey& job, const Retention& retention) const {
 
 Result<int64_t> Ledger::save_job(const JobKey& job, const JobHistory& history) {
   const auto rows =
-      TRY(database_.run("INSERT INTO jobs (owner, origin, name, history) VALUES (?, ?, ?, ?) "
-                        "ON CONFLICT DO UPDATE SET history = excluded.history RETURNING id",
-                        key_parameters(job, {nlohmann::json(history).dump()})));
+      TRY(database().run("INSERT INTO jobs (owner, origin, name, history) VALUES (?, ?, ?, ?) "
+                         "ON CONFLICT DO UPDATE SET history = excluded.history RETURNING id",
+                         key_parameters(job, {nlohmann::json(history).dump()})));
   return std::get<int64_t>(rows.at(0).at(0));
 }
 
@@ -180,14 +176,14 @@ Result<bool> Ledger::has_run(const JobKey& job, const std::string& run_id) {
   // One that was pruned at once is still the job's last.
   const auto known = jobs_.find(job);
   if (known != jobs_.end() && known->second.totals.last.run_id == run_id) return true;
-  const auto twins = TRY(database_.run(
+  const auto twins = TRY(database().run(
       "SELECT 1 FROM runs JOIN jobs ON id = job WHERE (owner, origin, name, run_id) = (?, ?, ?, ?)",
       key_parameters(job, {run_id})));
   return !twins.empty();
 }
 
 Status Ledger::prune_older_than(double unix_time) {
-  TRY(database_.run(
+  TRY(database().run(
       "DELETE FROM runs WHERE started_at < ? AND number <= (SELECT max(number) - ? FROM runs AS "
       "newest WHERE newest.job = runs.job)",
       {unix_time, kAlwaysKept}));
@@ -197,14 +193,14 @@ Status Ledger::prune_older_than(double unix_time) {
 Status Ledger::forget(const JobKey& job, const std::function<Status()>& also) {
   const auto erase = [&]() -> Status {
     TRY(
-        database_.run("DELETE FROM runs WHERE job = (SELECT id FROM jobs WHERE (owner, origin, "
-                      "name) = (?, ?, ?))",
-                      key_parameters(job)));
-    TRY(database_.run("DELETE FROM jobs WHERE (owner, origin, name) = (?, ?, ?)",
-                      key_parameters(job)));
+        database().run("DELETE FROM runs WHERE job = (SELECT id FROM jobs WHERE (owner, origin, "
+                       "name) = (?, ?, ?))",
+                       key_parameters(job)));
+    TRY(database().run("DELETE FROM jobs WHERE (owner, origin, name) = (?, ?, ?)",
+                       key_parameters(job)));
     return also();
   };
-  TRY(database_.transact(erase));
+  TRY(file_.transact(erase));
   jobs_.erase(job);
   return {};
 }
@@ -217,14 +213,15 @@ Result<bool> Ledger::insert(const StoredRun& run, JobHistory& history, const Ret
   const auto number =
       static_cast<int64_t>(std::reduce(history.totals.runs.begin(), history.totals.runs.end()));
   const int64_t place =
-      is_late ? TRY(free_number_at(database_, job, run.figures.started_at, number)) : number;
+      is_late ? TRY(free_number_at(database(), job, run.figures.started_at, number)) : number;
   const auto bytes = static_cast<int64_t>(run.summary.size() + run.series.size() +
-                                          run.lists.size() + run.output.size());
-  TRY(database_.run("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    {job, place, run.figures.run_id, run.figures.started_at, bytes, run.summary,
-                     run.series, run.lists, run.output}));
-  TRY(database_.run("DELETE FROM runs WHERE job = ? AND number <= ?",
-                    {job, number - static_cast<int64_t>(retention.runs_a_job)}));
+                                          run.lists.size() + run.output.packed().size());
+  TRY(database().run(
+      "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, iif(?9 = '', 'null', CAST(?9 AS BLOB)))",
+      {job, place, run.figures.run_id, run.figures.started_at, bytes, run.summary, run.series,
+       run.lists, std::string(run.output.packed())}));
+  TRY(database().run("DELETE FROM runs WHERE job = ? AND number <= ?",
+                     {job, number - static_cast<int64_t>(retention.runs_a_job)}));
   if (run.job.owner != retention.exempt) TRY(prune_user(run.job.owner, retention.bytes_a_user));
   return true;
 }
@@ -232,13 +229,13 @@ Result<bool> Ledger::insert(const StoredRun& run, JobHistory& history, const Ret
 // From the user's largest job, so that one noisy job does not cost the others their history.
 Status Ledger::prune_user(uid_t owner, Bytes most) {
   while (true) {
-    const auto rows = TRY(database_.run(
+    const auto rows = TRY(database().run(
         "SELECT sum(bytes), id, max(bytes) FROM jobs WHERE owner = ?", {int64_t{owner}}));
     if (static_cast<Bytes>(std::get<int64_t>(rows[0][0])) <= most) return {};
     TRY(
-        database_.run("DELETE FROM runs WHERE job = ?1 AND number = (SELECT min(number) FROM runs "
-                      "WHERE job = ?1)",
-                      {rows[0][1]}));
+        database().run("DELETE FROM runs WHERE job = ?1 AND number = (SELECT min(number) FROM runs "
+                       "WHERE job = ?1)",
+                       {rows[0][1]}));
   }
 }
 
@@ -262,7 +259,7 @@ Result<std::vector<bool>> Ledger::store(const std::vector<StoredRun>& runs,
       fresh.push_back(TRY(insert(run, history_of(run.job), retention)));
     return also ? also() : Status();
   };
-  TRY(database_.transact(write));
+  TRY(file_.transact(write));
   for (auto& [job, history] : changed) jobs_[job] = std::move(history);
   return fresh;
 }
@@ -270,7 +267,7 @@ Result<std::vector<bool>> Ledger::store(const std::vector<StoredRun>& runs,
 Result<Json> Ledger::runs(const JobKey& job, Parts parts, std::size_t limit,
                           const std::optional<std::string>& run_id) {
   Json runs = Json::array();
-  for (const RunText& run : TRY(load_run_texts(database_, job, parts, limit, run_id))) {
+  for (const RunText& run : TRY(load_run_texts(database(), job, parts, limit, run_id))) {
     runs.push_back(Json::parse(run.summary));
     Json& used = runs.back()["resources"];
     if (used.is_object() && parts != Parts::summary) used["series"] = Json::parse(run.series);
@@ -279,14 +276,9 @@ Result<Json> Ledger::runs(const JobKey& job, Parts parts, std::size_t limit,
   return runs;
 }
 
-Result<Json> Ledger::output(const JobKey& job, const std::optional<std::string>& run_id) {
-  const auto stored = TRY(load_output_text(database_, job, run_id));
-  return stored ? Json::parse(stored->output) : Json();
-}
-
 Result<bool> Ledger::note_boot(const std::string& boot_id) {
-  if (!TRY(database_.run("SELECT 1 FROM boot WHERE id = ?", {boot_id})).empty()) return false;
-  TRY(database_.run("REPLACE INTO boot (rowid, id) VALUES (1, ?)", {boot_id}));
+  if (!TRY(database().run("SELECT 1 FROM boot WHERE id = ?", {boot_id})).empty()) return false;
+  TRY(database().run("REPLACE INTO boot (rowid, id) VALUES (1, ?)", {boot_id}));
   return true;
 }
 

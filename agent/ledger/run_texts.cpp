@@ -39,13 +39,15 @@ Result<std::vector<RunText>> load_run_texts(Database& database, const JobKey& jo
   return runs;
 }
 
-Result<std::optional<OutputText>> load_output_text(Database& database, const JobKey& job,
-                                                   const std::optional<std::string>& run_id) {
-  auto rows = TRY(database.run("SELECT run_id, output" RUNS_BACKWARDS
-                               "AND (?4 NOT NULL OR output != 'null') ORDER BY number DESC LIMIT 1",
-                               key_parameters(job, {id_or_null(run_id)})));
-  if (rows.empty() || !std::get<std::string>(rows[0][1]).starts_with('{')) return std::nullopt;
-  return OutputText{take_text(rows[0][0]), take_text(rows[0][1])};
+Result<std::optional<OutputOfRun>> Ledger::output(const JobKey& job,
+                                                  const std::optional<std::string>& run_id) {
+  auto rows = TRY(database().run("SELECT run_id, output" RUNS_BACKWARDS
+                                 "AND (?4 NOT NULL OR typeof(output) = 'blob' OR output != 'null') "
+                                 "ORDER BY number DESC LIMIT 1",
+                                 key_parameters(job, {id_or_null(run_id)})));
+  const KeptOutput output = rows.empty() ? KeptOutput() : KeptOutput::unpack(take_text(rows[0][1]));
+  if (!output) return std::nullopt;
+  return OutputOfRun{take_text(rows[0][0]), output};
 }
 
 }  // namespace tidemark

@@ -19,13 +19,4 @@ Result<std::vector<RunText>> load_run_texts(Database& database, const JobKey& jo
                                             Ledger::Parts parts, std::size_t limit,
                                             const std::optional<std::string>& run_id = {});
 
-struct OutputText {
-  std::string run_id;
-  std::string output;  // An object.
-};
-
-// Of that run, or of the newest that has any.
-Result<std::optional<OutputText>> load_output_text(Database& database, const JobKey& job,
-                                                   const std::optional<std::string>& run_id);
-
 }  // namespace tidemark

@@ -52,4 +52,9 @@ const char* const kSchema = R"(
   COMMIT;
 )";
 
+const char* const kToFormat2 = R"(
+  CREATE TABLE IF NOT EXISTS commits (count INTEGER NOT NULL);
+  PRAGMA user_version = 2;
+)";
+
 }  // namespace tidemark

@@ -95,8 +95,7 @@ Result<RunRecord> AttachTarget::measure(Meter& meter, std::optional<Seconds> lon
     if (root_ == 0) tree.adopt(processes());
     meter.update(now());
   }
-  record.duration = now() - started;
-  record.resources = meter.finish(started + record.duration);
+  meter.finish(record, now(), root_ != 0 ? RunEnd::of_root : RunEnd::of_tree);
   redactor.hide_in(record);
   record.command = {join(record.command)};
   return record;

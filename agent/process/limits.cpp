@@ -91,6 +91,12 @@ void LimitKeeper::check(Instant time) {
   next_check_ = now() + 2 * kShortestPause;
 }
 
+void LimitKeeper::check_afterwards(std::optional<Seconds> duration, Seconds cpu_time) {
+  if (ending_) return;
+  if (limits_.cpu_time && cpu_time > *limits_.cpu_time) passed_ = Limit::max_cpu_time;
+  if (limits_.timeout && duration > limits_.timeout) passed_ = Limit::timeout;
+}
+
 bool LimitKeeper::still_ending(Instant time) const {
   return ending_ && time < kill_at_ + kPatience && !tree_.empty();
 }

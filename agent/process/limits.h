@@ -29,6 +29,9 @@ class LimitKeeper {
   // Ends it with no time to clean up, even if it has been given some.
   void kill(Instant time);
 
+  // For a tree that has ended by itself, perhaps while we were stopped and could not end it.
+  void check_afterwards(std::optional<Seconds> duration, Seconds cpu_time);
+
   [[nodiscard]] bool ending() const { return ending_; }
   [[nodiscard]] std::optional<Limit> passed() const { return passed_; }
   // Whether the tree is being ended, and members remain that are worth waiting for.

@@ -3,7 +3,17 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <atomic>
+
 namespace tidemark {
+namespace {
+
+constexpr std::array kEndingSignals{SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+std::atomic<bool> has_taken_ending_signal = false;
+
+}  // namespace
 
 Result<SignalInbox> SignalInbox::open() {
   sigset_t all;
@@ -19,14 +29,22 @@ Result<SignalInbox> SignalInbox::open() {
 std::optional<Signal> SignalInbox::take() {
   signalfd_siginfo info{};
   if (read(fd_.get(), &info, sizeof info) <= 0) return std::nullopt;
+  if (asks_to_end(static_cast<int>(info.ssi_signo))) has_taken_ending_signal = true;
   return Signal{static_cast<int>(info.ssi_signo), static_cast<pid_t>(info.ssi_pid)};
 }
 
 bool asks_to_end(int signal) {
   struct sigaction action{};
-  sigaction(signal, nullptr, &action);
-  return action.sa_handler != SIG_IGN &&
-         (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT);
+  return std::ranges::count(kEndingSignals, signal) > 0 &&
+         sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN;
+}
+
+bool was_asked_to_end() {
+  sigset_t pending;
+  sigpending(&pending);
+  return has_taken_ending_signal || std::ranges::any_of(kEndingSignals, [&](int signal) {
+           return sigismember(&pending, signal) == 1 && asks_to_end(signal);
+         });
 }
 
 void succumb_to(int signal) {

@@ -38,6 +38,9 @@ class SignalInbox {
 // it.
 bool asks_to_end(int signal);
 
+// Whether such a signal has been taken from an inbox, or waits to be.
+bool was_asked_to_end();
+
 // Lets a blocked signal do to this process what it does by default: stop it, or end it.
 void succumb_to(int signal);
 

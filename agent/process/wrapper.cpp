@@ -48,6 +48,7 @@ class Wrapper {
   std::optional<int> wait_status_;
   bool asked_to_stop_ = false;
   bool asked_to_end_ = false;
+  bool was_continued_ = false;  // During the last wait.
 };
 
 Status Wrapper::start() {
@@ -90,7 +91,9 @@ void Wrapper::wait() {
   }
   wait_readable(fds, deadline);
   bool child_changed = false;
+  was_continued_ = false;
   while (const auto signal = inbox_.take()) {
+    was_continued_ |= signal->number == SIGCONT;
     if (signal->number == SIGCHLD)
       child_changed = true;
     else if (options_.witness != nullptr)
@@ -101,10 +104,11 @@ void Wrapper::wait() {
   // Last, since SIGCHLD is read before the SIGTSTP that tells why the command has stopped.
   if (child_changed) reap();
   ended_ = now();
-  if (limits_) meter_->update(ended_);
+  if (limits_ && wait_status_) meter_->tree().update();
+  if (limits_ && !done()) meter_->update(ended_);  // No reading may lie past the end.
   for (Companion* companion : options_.companions) companion->update();
   if (!limits_) return;
-  // A command that has ended by itself was not too slow, however late we come to see it.
+  // Whether a command that has ended by itself was too slow is judged by its final figures.
   if (!done() || meter_->tree().over_memory_limit()) limits_->check(ended_);
 }
 
@@ -166,8 +170,11 @@ void Wrapper::reap() {
 WrappedRun Wrapper::finish() {
   RunRecord& record = run_.record;
   record.duration = ended_ - started_;
+  const RunEnd end = options_.wait_tree ? RunEnd::of_tree : RunEnd::of_root;
+  if (limits_ && !finish_measuring(record, *meter_, *limits_, ended_, end) && was_continued_)
+    record.resources->notes.emplace_back(
+        "the agent was stopped when the command ended, so the wall time is an upper bound");
   note_ending(record, wait_status_.value_or(0), limits_, asked_to_end_);
-  if (meter_ != nullptr) record.resources = meter_->finish(ended_);
   options_.redactor.hide_in(record);
   return std::move(run_);
 }
@@ -177,6 +184,14 @@ WrappedRun Wrapper::finish() {
 Result<WrappedRun> wrap(WrapOptions options) {
   SignalInbox inbox = TRY(SignalInbox::open());
   return Wrapper(std::move(options), std::move(inbox)).run();
+}
+
+bool finish_measuring(RunRecord& record, Meter& meter, LimitKeeper& limits, Instant seen_at,
+                      RunEnd end) {
+  const bool is_timed = meter.finish(record, seen_at, limits.ending() ? RunEnd::of_tree : end);
+  limits.check_afterwards(is_timed ? std::optional(record.duration) : std::nullopt,
+                          record.resources->cpu_total());
+  return is_timed;
 }
 
 void note_ending(RunRecord& record, int wait_status, const std::optional<LimitKeeper>& limits,

@@ -42,6 +42,11 @@ struct WrappedRun {
 // Runs a command as if this process were not there, and returns when it ends.
 Result<WrappedRun> wrap(WrapOptions options);
 
+// Meter::finish, after which the limits see the final figures. A tree that they were ending lasts
+// to its last process. Says whether the duration is the kernel's.
+bool finish_measuring(RunRecord& record, Meter& meter, LimitKeeper& limits, Instant seen_at,
+                      RunEnd end);
+
 // Fills in the exit status, the limit that was passed, and the outcome.
 void note_ending(RunRecord& record, int wait_status, const std::optional<LimitKeeper>& limits,
                  bool asked_to_end);

@@ -6,6 +6,22 @@
 #include <cmath>
 
 namespace tidemark {
+namespace {
+
+// Of a character of ASCII.
+const std::string& escape_of(unsigned char byte) {
+  static const auto kEscapes = [] {
+    std::array<std::string, 128> escapes;
+    for (std::size_t each = 0; each < escapes.size(); ++each) {
+      const std::string quoted = dump(std::string(1, static_cast<char>(each)));
+      escapes[each] = quoted.substr(1, quoted.size() - 2);
+    }
+    return escapes;
+  }();
+  return kEscapes[byte];
+}
+
+}  // namespace
 
 JsonText::JsonText(std::string_view string) {
   const auto needs_escape = [](unsigned char byte) {
@@ -17,12 +33,15 @@ JsonText::JsonText(std::string_view string) {
     const std::size_t plain = std::ranges::find_if(rest, needs_escape) - rest.begin();
     text_ += rest.substr(0, plain);
     if (plain == rest.size()) break;
-    const char letter = rest[plain];
-    if (letter != '"' && letter != '\\' && letter != '\n') {
+    const auto byte = static_cast<unsigned char>(rest[plain]);
+    if (byte > 0x7f) {
       text_ = dump(Json(string));
       return;
     }
-    (text_ += '\\') += letter == '\n' ? 'n' : letter;
+    if (byte == '"' || byte == '\\')
+      (text_ += '\\') += rest[plain];
+    else
+      text_ += escape_of(byte);
     rest.remove_prefix(plain + 1);
   }
   text_ += '"';

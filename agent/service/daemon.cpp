@@ -32,10 +32,10 @@ Result<Config> read_config(std::optional<std::string>& path) {
   return config;
 }
 
-std::map<std::string, JobState> remembered_states(const Ledger& ledger) {
-  std::map<std::string, JobState> states;
+std::map<JobKey, JobState> remembered_states(const Ledger& ledger) {
+  std::map<JobKey, JobState> states;
   for (const auto& [key, history] : ledger.jobs())
-    if (is_started_by_us(key.origin)) states[key.name] = history.state;
+    if (is_started_by_us(key.origin)) states[key] = history.state;
   return states;
 }
 
@@ -185,14 +185,14 @@ class Daemon {
     }
   }
 
-  void run_ended(const RunHeader& header, const Json& record, const Json& output) {
+  void run_ended(const RunHeader& header, const Json& record) {
     const bool failed = has_failed(record);
     if (failed)
       log_error(fmt::format("{}: run {} ended in {}", header.job.name, header.run_id,
                             record["outcome"].get<std::string>()));
     jobs_.run_ended(header, failed);
     if (const auto* job = jobs_.find(header.job.name)) reporting_.run_ended(*job->config, record);
-    for (const auto& feature : features_) feature->run_ended(header, record, output);
+    for (const auto& feature : features_) feature->run_ended(header, record);
   }
 
   void hear_gateway(const Json& message, const Respond& respond) {
@@ -210,6 +210,7 @@ class Daemon {
     health.lost_events = measuring_.lost_events();
     health.ledger_write_errors = archive_.write_errors();
     health.unwritten_runs = archive_.unwritten_runs();
+    health.damaged_files = list_folder(premises_.state.damaged()).size();
     health.failed_reports = reporting_.failures();
     return health;
   }

@@ -38,6 +38,10 @@ class Outbox {
   // Writes what has changed, within the caller's transaction.
   Status save(Database& database) const;
   void saved() { unsaved_.clear(); }
+  // The next save writes every letter.
+  void forget_saved() {
+    for (const auto& [id, waiting] : waiting_) unsaved_.insert(id);
+  }
   [[nodiscard]] bool has_unsaved() const { return !unsaved_.empty(); }
 
   // A copy to each reporter that its config has for its event. With none, `content` is not called.

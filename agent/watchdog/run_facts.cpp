@@ -27,9 +27,7 @@ Json text_or_null(const Json& object, const char* key) {
 }
 
 // From the start of a character.
-std::string tail_of(const Json& output, const char* stream) {
-  if (!json_field(output, stream).is_string()) return "";
-  std::string_view text = output[stream].get_ref<const std::string&>();
+std::string tail_of(std::string_view text) {
   text.remove_prefix(text.size() - std::min(text.size(), kOutputInReport));
   while (!text.empty() && (text.front() & 0xc0) == 0x80) text.remove_prefix(1);
   return std::string(text);
@@ -70,14 +68,14 @@ EndedRun as_ended(const StoredRun& run, const Json& summary) {
 RunFacts RunFacts::of(const StoredRun& run) {
   Json record = Json::parse(run.summary);
   if (Json& used = record["resources"]; used.is_object()) used.update(Json::parse(run.lists));
-  return of(record, Json::parse(run.output));
+  return of(record, run.output);
 }
 
-RunFacts RunFacts::of(const Json& whole_record, const Json& output) {
+RunFacts RunFacts::of(const Json& whole_record, const KeptOutput& output) {
   const Json& used = json_field(whole_record, "resources");
   RunFacts facts{.peak = makers_of_peak(json_field(used, "programs")),
-                 .stdout_tail = tail_of(output, "stdout"),
-                 .stderr_tail = tail_of(output, "stderr")};
+                 .stdout_tail = tail_of(output.out()),
+                 .stderr_tail = tail_of(output.err())};
   Json& record = facts.record;
   record["command"] = command_line(json_field(whole_record, "command"));
   for (const char* key : {"run_id", "outcome", "error", "limit"})
@@ -97,7 +95,7 @@ RunFacts RunFacts::so_far(const std::string& run_id, const RunSize& size) {
              {"resources",
               {{"cpu_total_seconds", size.cpu_seconds.value_or(-1)},
                {"max_memory_bytes", static_cast<std::int64_t>(size.memory_bytes.value_or(-1))}}}},
-            nullptr);
+            {});
 }
 
 Json RunFacts::size() const {

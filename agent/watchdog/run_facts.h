@@ -16,7 +16,7 @@ struct RunFacts {
   std::string stderr_tail;
 
   static RunFacts of(const StoredRun& run);
-  static RunFacts of(const Json& whole_record, const Json& output);
+  static RunFacts of(const Json& whole_record, const KeptOutput& output);
   static RunFacts so_far(const std::string& run_id, const RunSize& size);
 
   // As an alert in the API has it.

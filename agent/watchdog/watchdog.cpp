@@ -269,8 +269,23 @@ Status Watchdog::save() {
   return outbox_.save(database);
 }
 
+// All that we hold in memory is stored anew.
+Status Watchdog::rebuild_ledger() {
+  for (const auto& [key, job] : jobs_) {
+    unsaved_.insert(key);
+    unsaved_baselines_.insert(key);
+  }
+  outbox_.forget_saved();
+  return ledger_.rebuild();
+}
+
 Status Watchdog::commit() {
-  TRY(ledger_.store(runs_, states_, retention_, [this] { return save(); }));
+  const auto store = [this] {
+    return ledger_.store(runs_, states_, retention_, [this] { return save(); });
+  };
+  auto stored = store();
+  if (ledger_.is_damaged()) stored = rebuild_ledger().and_then(store);
+  TRY(std::move(stored));
   runs_ = std::vector<StoredRun>();
   alerts_ = std::vector<StoredAlert>();
   states_.clear();

@@ -66,7 +66,9 @@ class Watchdog {
   // Looks for what is missed or stuck, and now and then prunes by age.
   void check(LiveSizes live = {});
 
-  [[nodiscard]] bool must_commit() const { return must_commit_ || outbox_.has_unsaved(); }
+  [[nodiscard]] bool must_commit() const {
+    return must_commit_ || outbox_.has_unsaved() || ledger_.is_damaged();
+  }
   Status commit();
 
   [[nodiscard]] const std::map<JobKey, WatchedJob>& jobs() const { return jobs_; }
@@ -94,6 +96,7 @@ class Watchdog {
   void raise(const JobKey& key, const WatchedJob& job, const AlertText& text, const RunFacts& run);
   void prune(Moment time);
   Status save();
+  Status rebuild_ledger();
 
   Ledger ledger_;
   Clock clock_;

@@ -1,10 +1,16 @@
 // What the watchdog does as runs open and end.
 #include <algorithm>
 
+#include "base/units.h"
 #include "client/output_capture.h"
 #include "watchdog/watchdog.h"
 
 namespace tidemark {
+namespace {
+
+constexpr Bytes kMostMailedOutput = kMiB;  // The letter passes through the daemon's loop as JSON.
+
+}  // namespace
 
 Result<bool> Watchdog::has_ended(const JobKey& key, const std::string& run_id) {
   const auto is_it = [&](const StoredRun& run) {
@@ -83,13 +89,13 @@ Result<bool> Watchdog::end_reported_run(const JobKey& key, Json record,
   const WatchedJob& job = job_for(key);
   const Redactor redactor = job.config->redactor();
   redact_record(record, redactor);
-  Json kept;
+  KeptOutput kept;
   if (output) {
     if (const auto& expected = job.expected.rules.expect)
       record["expect_met"] = output->find(*expected) != std::string::npos;
     BoundedText text(job.config->max_output);
     text.append(*output);
-    kept = {{"stdout", text.text(redactor)}, {"stderr", ""}, {"dropped_bytes", text.dropped()}};
+    kept = {text.text(redactor), "", text.dropped()};
   }
   return end_run(TRY(StoredRun::from(key, std::move(record), kept)));
 }
@@ -112,10 +118,10 @@ void Watchdog::post_reports(const WatchedJob& job, const StoredRun& run, const J
       report("permanent_failure");
   }
   if (config.mail_output_to.empty()) return;
-  const Json output = Json::parse(run.output);
-  if (!output.is_object()) return;
-  const std::string text = output.value("stdout", "") + output.value("stderr", "");
-  if (!text.empty()) post("output", [&] { return Json{{"text", text}}; });
+  BoundedText text(kMostMailedOutput);
+  text.append(run.output.out());
+  text.append(run.output.err());
+  if (text.seen() > 0) post("output", [&] { return Json{{"text", text.text()}}; });
 }
 
 RunFacts Watchdog::facts_about(const JobKey& key, const std::string& run_id,
@@ -128,7 +134,9 @@ RunFacts Watchdog::facts_about(const JobKey& key, const std::string& run_id,
     facts = RunFacts::of(*ended);
   else if (const auto found = ledger_.runs(key, Ledger::Parts::whole, 1, run_id);
            found && !found->empty())
-    facts = RunFacts::of(found->front(), ledger_.output(key, run_id).value_or(Json()));
+    facts = RunFacts::of(
+        found->front(),
+        ledger_.output(key, run_id).value_or(std::nullopt).value_or(OutputOfRun()).output);
   // The run may have been stored before its job had those secrets.
   redact_record(facts.record, jobs_.at(key).config->redactor());
   return facts;

@@ -19,6 +19,11 @@ enum {
   TM_AFFINITY_WORDS = 8,
 };
 
+/* Which quota a user's threads count against. Root's is 0, which has no limit. */
+static inline __u16 tm_account_of(__u32 uid) {
+  return uid ? (__u16)(1 + uid % (TM_ACCOUNTS - 1)) : 0;
+}
+
 /* A handle is a generation above an index, so that a reused slot never inherits old members. */
 enum { TM_INDEX_BITS = 12, TM_INDEX_MASK = (1 << TM_INDEX_BITS) - 1 };
 
@@ -192,4 +197,7 @@ struct tm_tree {
   __u32 doubts[TM_DOUBTS];
   __u32 wakes_when_empty;
   struct tm_live_task inspected; /* The answer to the agent's last question. */
+  __u32 root_pid;
+  __u64 root_died_at; /* The latest death of one of its threads. */
+  __u64 last_death_at;
 } __attribute__((aligned(TM_CACHE_LINE)));

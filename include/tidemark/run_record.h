@@ -126,6 +126,10 @@ struct Resources {
   std::optional<Bytes> storage_written;
   std::optional<Count> oom_kills;
 
+  // When the root ended, and the last process, if they have and the kernel has told.
+  std::optional<Seconds> root_end;
+  std::optional<Seconds> tree_end;
+
   Count samples = 0;
   std::vector<SeriesPoint> series;
 

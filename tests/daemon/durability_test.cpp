@@ -108,6 +108,7 @@ TEST_F(Durability, HundredsOfKillsLoseAndDoubleNoRun) {
   for (const Json& run : runs("busy"))
     if (run["outcome"] == "failure") recorded.insert(run["run_id"]);
   EXPECT_GE(ran.size(), kills / 2);
+  EXPECT_EQ(metric("state_damaged_files"), 0) << "a crash is no damage";
   EXPECT_EQ(metric("job_runs_total{job_name=\"busy\",outcome=\"failure\"}"), ran.size());
   for (const auto& run_id : std::span(ran).last(std::min<std::size_t>(ran.size(), 500)))
     EXPECT_EQ(recorded.count(std::string(run_id)), 1);
@@ -288,6 +289,43 @@ TEST_F(Durability, ATokenIsMadeOnceWhenNoneIsSet) {
                 .out,
             "[]");
   EXPECT_THAT(http("/jobs", "-o /dev/null -w '%{http_code}'"), "401");
+}
+
+TEST_F(Durability, APauseIsNotUndoneByAnOldDagOfTheSameName) {
+  run_daemon("[]", "dags: [{name: a, tasks: [{id: t, command: 'true'}]}]");
+  run_once("a");
+  stop_daemon(SIGTERM);
+  run_daemon("[{name: a, command: 'true', schedule: '@yearly'}]");
+  agent("pause a");
+  stop_daemon(SIGKILL);
+  start_daemon();
+  EXPECT_EQ(job("a")["paused"], true);
+}
+
+TEST_F(Durability, ResumingAJobKeepsTheRunThatWaits) {
+  run_daemon(fmt::format("[{{name: a, concurrencyPolicy: Replace, command: 'trap \"\" TERM; {}'}}]",
+                         kHeld));
+  shell("agent pause a; agent start a");
+  ASSERT_TRUE(has_lines("held", 1));
+  shell("agent start a; agent resume a; touch go");
+  EXPECT_EQ(await_runs("a", 2)[1]["outcome"], "success");
+}
+
+// A shim of 0.1.0 leaves its output as JSON.
+TEST_F(Durability, ASpoolOfFormat1IsFiledWithItsOutput) {
+  run_daemon("[{name: a, command: 'true'}]");
+  stop_daemon(SIGTERM);
+  scratch.write("state/own/running/0", R"(
+{"header":{"run_id":"0","trigger":"manual","attempt":1,"scheduled_at":null,"job":"a","origin":"config","started_at":null},"pid":0}
+
+{"result":{"record":{"outcome":"success","started_at":"2027-01-01T00:00:00.000000+00:00","duration":1},"output":{"stdout":"a\u0000","stderr":"b","dropped_bytes":7}}}
+)");
+  start_daemon();
+  await_runs("a", 1);
+  const Json logs = agent("logs a");
+  EXPECT_EQ(logs["stdout"], std::string("a\0", 2));
+  EXPECT_EQ(logs["dropped_bytes"], 7);
+  EXPECT_EQ(metric("state_damaged_files"), 0);
 }
 
 }  // namespace

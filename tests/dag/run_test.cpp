@@ -312,5 +312,18 @@ TEST_F(DagRunning, WritesATraceAPageAndToStatsd) {
   }
 }
 
+TEST_F(DagRunning, AResumeNeverTrustsTheRunBeforeOneThatMetAFullDisk) {
+  NEEDS_ROOT();
+  write_dag("tasks: [{id: a, command: 'test ! -e block && cp in out'}]");
+  scratch.write("script", R"(mkdir small; mount -t tmpfs -o size=64k none small
+run="agent dag run dag.yaml --state-folder small"
+echo 1 >in; $run
+cat /dev/zero >small/fill
+$run --resume; echo $?
+echo 2 >in; touch block; $run; echo $?
+rm block small/fill; $run --resume; cat out)");
+  EXPECT_EQ(shell("unshare -m sh script").out, "125\n1\n2\n");
+}
+
 }  // namespace
 }  // namespace tidemark::test

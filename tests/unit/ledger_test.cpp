@@ -22,7 +22,7 @@ StoredRun run(const JobKey& job, int number, const std::string& output = "") {
                                   .duration = Seconds(30),
                                   .resources = used});
   record["run_id"] = std::to_string(number);
-  return StoredRun::from(job, record, {{"stdout", output}}).value();
+  return StoredRun::from(job, record, {output, "", 0}).value();
 }
 
 class LedgerTest : public testing::Test {
@@ -81,7 +81,7 @@ TEST_F(LedgerTest, PartsOfARunComeOnlyWhenAskedFor) {
   EXPECT_FALSE(used(Ledger::Parts::summary).contains("series"));
   EXPECT_EQ(used(Ledger::Parts::with_series)["series"], Json::parse("[[2, 50, 3, 4]]"));
   EXPECT_TRUE(used(Ledger::Parts::whole).contains("top_processes"));
-  EXPECT_EQ(ledger.output(nightly(), {}).value()["stdout"], std::string("a\0b", 3));
+  EXPECT_EQ(ledger.output(nightly(), {}).value()->output.out(), std::string("a\0b", 3));
 }
 
 TEST_F(LedgerTest, FindsARunByItsIdAndNoOther) {
@@ -92,9 +92,9 @@ TEST_F(LedgerTest, FindsARunByItsIdAndNoOther) {
   const Json found = ledger.runs(nightly(), Ledger::Parts::summary, 10, "2").value();
   EXPECT_EQ(found.size(), 1);
   EXPECT_EQ(found[0]["run_id"], "2");
-  EXPECT_EQ(ledger.output(nightly(), "2").value()["stdout"], "b");
+  EXPECT_EQ(ledger.output(nightly(), "2").value()->output.out(), "b");
   EXPECT_TRUE(ledger.runs(nightly(), Ledger::Parts::summary, 10, "4").value().empty());
-  EXPECT_EQ(ledger.output(nightly(), "4").value(), nullptr);
+  EXPECT_FALSE(ledger.output(nightly(), "4").value());
 }
 
 TEST_F(LedgerTest, AUsersQuotaPrunesThatUserAlone) {
@@ -111,9 +111,41 @@ TEST_F(LedgerTest, AUsersQuotaPrunesThatUserAlone) {
 }
 
 TEST_F(LedgerTest, RefusesALaterFormatAndWhatIsNoRecord) {
-  EXPECT_TRUE(Database::open(path()).value().run_script("PRAGMA user_version = 2"));
+  EXPECT_TRUE(Database::open(path()).value().run_script("PRAGMA user_version = 3"));
   EXPECT_THAT(Ledger::open(path()).error().message, testing::HasSubstr("from a later Tidemark"));
   EXPECT_FALSE(StoredRun::from(nightly(), {{"run_id", "1"}, {"outcome", "glorious"}}, {}));
+}
+
+TEST_F(LedgerTest, OneOfFormat1IsReadAndIsUpgradedByTheFirstWrite) {
+  EXPECT_TRUE(open().store({run(nightly(), 1)}, {}, {}));
+  EXPECT_TRUE(Database::open(path()).value().run_script(R"(
+    UPDATE runs SET output = '{"stdout":"old","stderr":"","dropped_bytes":0}';
+    DROP TABLE commits; PRAGMA user_version = 1)"));
+  std::filesystem::remove(path() + ".commits");
+  Ledger ledger = open();
+  EXPECT_EQ(ledger.output(nightly(), "1").value()->output.out(), "old");
+  EXPECT_TRUE(ledger.store({run(nightly(), 2, "new")}, {}, {}));
+  EXPECT_THAT(ids(ledger, nightly()), ElementsAre("1", "2"));
+  EXPECT_EQ(ledger.database().run("PRAGMA user_version").value()[0][0], Database::Value(2));
+}
+
+TEST(KeptOutput, IsEscapedAsAWholeThoughItIsDoneInPieces) {
+  std::string text = "a";
+  while (text.size() < 200'000) text += "é€😀";
+  text += std::string("\0\xff\x7f", 3);
+  const KeptOutput output = KeptOutput::unpack(std::string(KeptOutput(text, "\n", 3).packed()));
+  EXPECT_EQ(output.added_to(JsonText::object({{"a", 1}})),
+            dump({{"a", 1}, {"stdout", text}, {"stderr", "\n"}, {"dropped_bytes", 3}}));
+}
+
+TEST(BoundedText, CanBeShownAsIfItKeptLess) {
+  for (const std::size_t size : {7, 30'000, 70'000, 900'000}) {
+    BoundedText large(100'000);
+    BoundedText small(10);
+    for (std::size_t number = 0; large.seen() < size; ++number)
+      for (BoundedText* text : {&large, &small}) text->append(std::to_string(number));
+    EXPECT_EQ(large.text({}, 10), small.text());
+  }
 }
 
 TEST(BoundedText, KeepsBothEnds) {

@@ -93,6 +93,14 @@ class EbpfTree final : public Tree {
     for (const tm_live_task& task : live_tasks())
       if (task.exiting == 0 && (task.guarded == 0 || tree().owner == 0))
         pids.insert(static_cast<pid_t>(task.pid));
+    // Limits must also reach the processes that the maps had no room for.
+    if (tree().doubts[TM_DOUBT_CAPACITY] != 0 || tree().doubts[TM_DOUBT_QUOTA] != 0)
+      for (std::vector unvisited(pids.begin(), pids.end()); !unvisited.empty();) {
+        const auto children = Procfs().children(unvisited.back());
+        unvisited.pop_back();
+        for (const pid_t child : children)
+          if (pids.insert(child).second) unvisited.push_back(child);
+      }
     return {pids.begin(), pids.end()};
   }
 
@@ -272,6 +280,8 @@ Resources EbpfTree::finish() {
 
 Result<std::unique_ptr<Tree>> open_ebpf_tree(std::shared_ptr<Tracker> tracker,
                                              const TreeOptions& options) {
+  // Or the command would run outside the tree, where no limit reaches it.
+  if (options.spawner) TRY(tracker->check_room(*options.spawner, options.owner));
   const Bytes limit = options.memory_limit.value_or(std::numeric_limits<Bytes>::max());
   const __u32 handle =
       TRY(tracker->open_tree(static_cast<__s64>(limit / page_size()), options.owner));

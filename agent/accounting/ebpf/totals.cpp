@@ -46,6 +46,15 @@ void add_counts(const Snapshot& snapshot, Resources& resources) {
   resources.oom_kills = snapshot.tree.oom_kills;
 }
 
+void add_ends(const Snapshot& snapshot, Resources& resources) {
+  const tm_tree& tree = snapshot.tree;
+  if (tree.root_died_at == 0 || !snapshot.steady ||
+      std::ranges::count(snapshot.live, tree.root_pid, &tm_live_task::pid) > 0)
+    return;
+  resources.root_end = since_start(tree, tree.root_died_at);
+  if (snapshot.live.empty()) resources.tree_end = since_start(tree, tree.last_death_at);
+}
+
 // Peaks are recorded as they end, so what survivors hold now is one more candidate.
 tm_peaks standing_peaks(const Snapshot& snapshot) {
   const tm_tree& tree = snapshot.tree;
@@ -140,6 +149,7 @@ Resources total_up(const Snapshot& snapshot, KernelCounters kernel) {
   Resources resources{.source = "ebpf"};
   add_counters(snapshot, kernel, resources);
   add_counts(snapshot, resources);
+  add_ends(snapshot, resources);
   add_peaks(snapshot, resources);
   for (unsigned doubt = 0; doubt < TM_DOUBTS; ++doubt)
     if (snapshot.tree.doubts[doubt] != 0)

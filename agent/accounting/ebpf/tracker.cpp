@@ -72,6 +72,8 @@ Result<std::span<Record>> Tracker::map_array(const char* name) {
   bpf_map_info info{};
   __u32 size = sizeof info;
   bpf_obj_get_info_by_fd(part(name).get(), &info, &size);
+  if (info.max_entries > 1 && info.value_size != sizeof(Record))
+    return fail("the daemon is of another version");
   const std::size_t bytes = info.max_entries * sizeof(Record);
   void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, part(name).get(), 0);
   if (address == MAP_FAILED) return fail_errno("cannot map the totals");
@@ -164,25 +166,46 @@ Result<bool> Tracker::adopt(const Fd& thread, __u32 handle, Bytes held_pages) co
   return TRY(call(part("adopt"), {static_cast<__u64>(thread.get()), handle, held_pages})) != 0;
 }
 
-Result<std::vector<tm_live_task>> Tracker::live_tasks(__u32 handle) const {
+Status Tracker::for_each_member(const std::function<Status(__u64, const tm_member&)>& visit) const {
   constexpr __u32 kBatch = 512;
   std::vector<__u64> addresses(kBatch);
   std::vector<tm_member> members(kBatch);
-  std::vector<tm_live_task> tasks;
   __u32 bucket = 0;
   for (int outcome = 0; outcome != -ENOENT;) {
     __u32 count = kBatch;
     outcome = bpf_map_lookup_batch(part("members").get(), &bucket, &bucket, addresses.data(),
                                    members.data(), &count, nullptr);
     if (outcome != 0 && outcome != -ENOENT) return fail_errno("cannot list the tasks");
-    for (__u32 i = 0; i < count; ++i) {
-      if (std::ranges::count(members[i].trees.handles, handle) == 0) continue;
-      TRY(call(part("inspect"), {addresses[i], handle}));
-      const tm_live_task task = std::exchange(tree(handle).inspected, {});
-      if (task.pid == members[i].pid) tasks.push_back(task);
-    }
+    for (__u32 i = 0; i < count; ++i) TRY(visit(addresses[i], members[i]));
   }
+  return {};
+}
+
+Result<std::vector<tm_live_task>> Tracker::live_tasks(__u32 handle) const {
+  std::vector<tm_live_task> tasks;
+  const auto inspect = [&](__u64 address, const tm_member& member) -> Status {
+    if (std::ranges::count(member.trees.handles, handle) == 0) return {};
+    TRY(call(part("inspect"), {address, handle}));
+    const tm_live_task task = std::exchange(tree(handle).inspected, {});
+    if (task.pid == member.pid) tasks.push_back(task);
+    return {};
+  };
+  TRY(for_each_member(inspect));
   return tasks;
+}
+
+Status Tracker::check_room(pid_t spawner, uid_t owner) const {
+  if (globals_->account_tasks[tm_account_of(owner)] >= TM_USER_TASKS)
+    return fail("your runs have {} threads alive already", +TM_USER_TASKS);
+  if (open_trees_ < TM_MAX_NESTING) return {};
+  const auto is_open = [this](__u32 handle) {
+    return handle != 0 && tree(handle).handle == handle;
+  };
+  return for_each_member([&](__u64 /*address*/, const tm_member& member) -> Status {
+    if (std::cmp_equal(member.pid, spawner) && std::ranges::all_of(member.trees.handles, is_open))
+      return fail("this run is inside {} others already; nest fewer", +TM_MAX_NESTING);
+    return {};
+  });
 }
 
 // The ring is mapped on first use, after the spawn: a forked child would count it in ru_maxrss.

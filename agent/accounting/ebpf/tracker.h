@@ -47,6 +47,8 @@ class Tracker {
   [[nodiscard]] bool cron_hooks_come_first() const { return cron_hooks_come_first_; }
   [[nodiscard]] const Fd& part(const std::string& name) const { return object_.parts.at(name); }
 
+  // Fails if the hooks would not take that process's next child into one more tree of that owner's.
+  [[nodiscard]] Status check_room(pid_t spawner, uid_t owner) const;
   // While armed, a thread's next child process becomes the tree's root.
   Status arm(pid_t tid, __u32 handle);
   void disarm(pid_t tid, __u32 handle);
@@ -80,6 +82,8 @@ class Tracker {
   template <typename Record>
   Result<std::span<Record>> map_array(const char* name);
   Status map_totals();
+  // Calls `visit` with the address and the entry of each member of any tree.
+  Status for_each_member(const std::function<Status(__u64, const tm_member&)>& visit) const;
   Result<std::vector<Fd>> attach(const std::vector<std::string>& hooks) const;
   Status attach();
   void deliver(const tm_event& event, std::size_t bytes) const;

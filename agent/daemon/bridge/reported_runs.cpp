@@ -47,7 +47,7 @@ Status fail_recovered(Watchdog& watchdog, const RunName& recovery, const std::st
     return run.id != recovery.id && RunStart::of(run).firing == firing;
   });
   if (dead == running.end()) return {};
-  const RunEnd end{.error = fmt::format("its node died, and run {} recovers it", recovery.id)};
+  const ReportedEnd end{.error = fmt::format("its node died, and run {} recovers it", recovery.id)};
   TRY(watchdog.end_reported_run(recovery.job, reported_record(dead->id, RunStart::of(*dead), end),
                                 std::nullopt));
   return {};

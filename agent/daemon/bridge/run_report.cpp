@@ -75,7 +75,7 @@ Result<RunReport> RunReport::read_open(const Json& body, Moment now) {
 
 Result<RunReport> RunReport::read_close(const Json& body, const OpenRun* opened, Moment now) {
   RunReport report{.start = opened != nullptr ? RunStart::of(*opened) : RunStart{.at = now}};
-  RunEnd& end = report.end;
+  ReportedEnd& end = report.end;
   TRY(read_json_fields(
       body, start_fields(report) +
                 std::vector<YamlField>{{"outcome", end.outcome, read_outcome},
@@ -97,7 +97,7 @@ Result<RunReport> RunReport::read_close(const Json& body, const OpenRun* opened,
   return report;
 }
 
-Json reported_record(const std::string& run_id, const RunStart& start, const RunEnd& end) {
+Json reported_record(const std::string& run_id, const RunStart& start, const ReportedEnd& end) {
   const RunSize& size = end.size;
   RunRecord record{.outcome = end.outcome,
                    .error = end.error,

@@ -17,7 +17,7 @@ struct RunStart {
   [[nodiscard]] OpenRun as_open(const std::string& run_id) const;
 };
 
-struct RunEnd {
+struct ReportedEnd {
   Outcome outcome = Outcome::failure;
   RunSize size;
   std::optional<std::string> error;
@@ -27,7 +27,7 @@ struct RunEnd {
 struct RunReport {
   RunStart start;
   std::string recovers;  // The firing whose node died.
-  RunEnd end;
+  ReportedEnd end;
 
   static Result<RunReport> read_open(const Json& body, Moment now);
   // What the body leaves out is taken from `opened`, which may be null.
@@ -35,6 +35,6 @@ struct RunReport {
 };
 
 // A record like any other, with null for each figure that was not reported.
-Json reported_record(const std::string& run_id, const RunStart& start, const RunEnd& end);
+Json reported_record(const std::string& run_id, const RunStart& start, const ReportedEnd& end);
 
 }  // namespace tidemark

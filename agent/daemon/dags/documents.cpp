@@ -73,7 +73,7 @@ class DagDocuments final : public Feature {
     return true;
   }
 
-  void run_ended(const RunHeader& header, const Json& /*record*/, const Json& /*output*/) override {
+  void run_ended(const RunHeader& header, const Json& /*record*/) override {
     if (header.job.origin != Origin::dag) return;
     std::set<std::string> live;
     for (const LiveRun* run : core_.runs.of(header.job)) live.insert(run->header.run_id);

@@ -66,16 +66,15 @@ void CronRuns::end(std::uint32_t id) {
   }
   if (exit && run.meter) {
     run.meter->tree().reaped(run.pid, exit->wait_status, {});
-    record.resources = run.meter->finish(std::max(exit->at, run.started + run.meter->latest().at));
+    run.meter->finish(record, exit->at, RunEnd::of_root);
     core_.measuring.count(*record.resources);
   }
   run.redactor.hide_in(record);
   Json json = to_json(record);
   if (!exit) json = without_end(json);
-  core_.runs.end(run.header, {{"record", std::move(json)}},
-                 [name = run.header.job.name](const Status& stored) {
-                   if (!stored) log_error(fmt::format("{}: {}", name, stored.error().message));
-                 });
+  core_.runs.end(run.header, json, {}, [name = run.header.job.name](const Status& stored) {
+    if (!stored) log_error(fmt::format("{}: {}", name, stored.error().message));
+  });
   if (run.meter) core_.measuring.release(run.meter->tree());
   runs_.erase(id);
   core_.measuring.wake_clients();

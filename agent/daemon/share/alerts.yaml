@@ -46,6 +46,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "Finished runs are not being stored; the disk may be full"
+      - alert: TidemarkStateDamaged
+        expr: tidemark_state_damaged_files > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "History was lost to a damaged file; see the log, then empty the state's folder 'damaged'"
       - alert: TidemarkReloadFailed
         expr: tidemark_config_last_reload_successful == 0
         labels: {severity: warning}

@@ -64,10 +64,7 @@ class LiveWorkers final : public Feature {
   explicit LiveWorkers(const Core& core) : core_(core) {}
 
   bool answer(const Caller& caller, const Json& question, const Respond& respond) override;
-  void run_ended(const RunHeader& /*header*/, const Json& /*record*/,
-                 const Json& /*output*/) override {
-    forget_ended();
-  }
+  void run_ended(const RunHeader& /*header*/, const Json& /*record*/) override { forget_ended(); }
 
  private:
   using Key = std::pair<JobKey, std::string>;
