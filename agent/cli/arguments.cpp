@@ -61,7 +61,7 @@ void add_measure_options(CLI::App& app, ReportOptions& options) {
 
 void add_jobserver_options(CLI::App& run, RunOptions& options) {
   auto* serves = run.add_flag("--jobserver", options.serves_jobs,
-                              "Let make and ninja run as many jobs as fit in memory");
+                              "Let make, ninja and cargo run as many jobs as fit in memory");
   JobserverOptions& jobserver = options.jobserver;
   add_parsed(run, "--memory-budget", "SIZE", jobserver.budget, parse_memory_limit,
              "What the build must fit in (90% of what is free)")
