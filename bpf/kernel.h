@@ -76,7 +76,7 @@ static __always_inline bool rss_has_thread_caches(void) {
 
 static __always_inline __u64 rss_counter_address(__u64 mm, __u64 counter) {
   return mm + bpf_core_field_offset(struct mm_struct, rss_stat) +
-         (__u64)counter * bpf_core_type_size(struct percpu_counter);
+         counter * bpf_core_type_size(struct percpu_counter);
 }
 
 static __always_inline __s64 rss_shared_count(__u64 mm, __u64 counter) {

@@ -26,9 +26,9 @@
 #define FOR_EACH(index, count) \
   for (__u64 index = 0; ({     \
          barrier_var(index);   \
-         index < (count);      \
+         (index) < (count);    \
        });                     \
-       index++)
+       (index)++)
 
 /* An array's element. Older verifiers forget a bound that was checked after a spill, so the
  * check is made in the very register that indexes. */

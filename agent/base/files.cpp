@@ -12,6 +12,10 @@
 
 namespace tidemark {
 
+Fd::~Fd() {
+  if (fd_ >= 0) ::close(fd_);
+}
+
 Status Fd::close() {
   if (fd_ >= 0 && ::close(std::exchange(fd_, -1)) != 0) return fail_errno("cannot close");
   return {};

@@ -22,7 +22,7 @@ class Fd {
     std::swap(fd_, other.fd_);
     return *this;
   }
-  ~Fd() { (void)close(); }
+  ~Fd();
 
   [[nodiscard]] int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }

@@ -259,10 +259,10 @@ Reply Queries::control(const std::string& verb, const JobKey& key) {
 void Queries::control_durably(const std::string& verb, const JobKey& key, const Respond& respond) {
   const auto* job = jobs_.find(key.name);
   const bool drops_retry = verb == "cancel" && job != nullptr && job->state.retry_at != 0;
-  const Reply done = control(verb, key);
+  Reply done = control(verb, key);
   if (verb != "pause" && verb != "resume" && !drops_retry) return respond(done);
   archive_.change(
-      [done](Watchdog&) { return done; },
+      [done = std::move(done)](Watchdog&) { return done; },
       [verb, respond](Reply stored) {
         if (stored.status != Reply::unavailable) return respond(std::move(stored));
         respond(Reply::refusal(Reply::unavailable,

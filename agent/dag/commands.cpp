@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <vector>
 
+#include <array>
 #include "cli/options.h"
 #include "dag/drawing_commands.h"
 #include "dag/run_command.h"
@@ -16,10 +17,10 @@ struct DagVerb {
   DagAction (*declare)(CLI::App& command);
 };
 
-const std::vector<DagVerb> kDagVerbs{
-    {"run", "Run the tasks, each measured by itself", declare_run},
-    {"plan", "Search for a short schedule, and show it", declare_plan},
-    {"graph", "Print the graph as DOT or Mermaid", declare_graph}};
+constexpr auto kDagVerbs =
+    std::to_array<DagVerb>({{"run", "Run the tasks, each measured by itself", declare_run},
+                            {"plan", "Search for a short schedule, and show it", declare_plan},
+                            {"graph", "Print the graph as DOT or Mermaid", declare_graph}});
 
 }  // namespace
 

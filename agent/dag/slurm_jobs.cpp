@@ -136,7 +136,8 @@ void SlurmJobs::withdraw_over_limits(Entry& entry, const SlurmListing& listing,
                                   job.id, listing.partition, listing.reason);
   if (!job.barred || !ask_for_less(*job.launch, listing.reason)) return;
   events.queued(job.launch->task, kWaitsForSbatch);
-  enqueue(*std::exchange(job.launch, std::nullopt), job.losses);
+  enqueue(std::move(*job.launch), job.losses);
+  job.launch.reset();
 }
 
 Arguments SlurmJobs::ids_to_cancel() const {

@@ -231,7 +231,7 @@ Status Ledger::prune_user(uid_t owner, Bytes most) {
   while (true) {
     const auto rows = TRY(database().run(
         "SELECT sum(bytes), id, max(bytes) FROM jobs WHERE owner = ?", {int64_t{owner}}));
-    if (static_cast<Bytes>(std::get<int64_t>(rows[0][0])) <= most) return {};
+    if (std::cmp_less_equal(std::get<int64_t>(rows[0][0]), most)) return {};
     TRY(
         database().run("DELETE FROM runs WHERE job = ?1 AND number = (SELECT min(number) FROM runs "
                        "WHERE job = ?1)",

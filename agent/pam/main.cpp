@@ -32,7 +32,7 @@ std::string describe_session(pam_handle_t* session) {
     text += fmt::format(" {} {}", limit.rlim_cur, limit.rlim_max);
   }
   text += '\0';
-  for (char** entry = pam_getenvlist(session); entry != nullptr && *entry != nullptr; ++entry)
+  for (char* const* entry = pam_getenvlist(session); entry != nullptr && *entry != nullptr; ++entry)
     (text += *entry) += '\0';
   return text;
 }

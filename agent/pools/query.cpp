@@ -44,7 +44,7 @@ class TimedPipe : public std::streambuf {
 std::vector<std::string> client_environment() {
   constexpr std::array kWithheld{"SINFO_", "SQUEUE_", "SLURM_TIME_FORMAT=", "TIDEMARK_"};
   std::vector<std::string> variables{"SLURM_TIME_FORMAT=%s"};  // Unix time has no zone.
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     if (std::ranges::none_of(kWithheld, [&](auto start) { return variable.starts_with(start); }))
       variables.emplace_back(variable);

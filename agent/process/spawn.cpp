@@ -167,7 +167,7 @@ Variables parse_environment(const std::vector<std::string_view>& entries) {
 
 Variables our_variables() {
   std::vector<std::string_view> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
+  for (char* const* entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
   return parse_environment(entries);
 }
 

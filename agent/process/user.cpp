@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include <limits>
 #include "base/files.h"
 #include "base/text.h"
 #include "process/spawn.h"
@@ -42,7 +43,8 @@ Result<User> find_user(const std::string& name) {
   const auto uid = to_number<uid_t>(found ? fields[2] : name);
   const auto gid = to_number<gid_t>(found ? fields[3] : name);
   // To the calls that set ids, -1 means no change.
-  if (!uid || !gid || *uid == static_cast<uid_t>(-1)) return fail("there is no user '{}'", name);
+  if (!uid || !gid || *uid == std::numeric_limits<uid_t>::max())
+    return fail("there is no user '{}'", name);
   if (!found) return User{.name = name, .uid = *uid, .gid = *gid, .home = "/"};
 
   User user{.name = fields[0], .uid = *uid, .gid = *gid, .home = fields[5]};
@@ -56,7 +58,8 @@ Result<gid_t> find_group(const std::string& name) {
   const auto fields =
       passwd_fields(output_of({"/usr/bin/getent", "--", "group", name}).value_or(""));
   const auto gid = to_number<gid_t>(fields.size() >= 3 ? fields[2] : name);
-  if (!gid || *gid == static_cast<gid_t>(-1)) return fail("there is no group '{}'", name);
+  if (!gid || *gid == std::numeric_limits<gid_t>::max())
+    return fail("there is no group '{}'", name);
   return *gid;
 }
 

@@ -44,7 +44,7 @@ class JsonText {
     return string.empty() ? JsonText() : JsonText(string);
   }
   template <typename Range, typename Projection = std::identity>
-  static JsonText array(const Range& items, Projection project = {}) {
+  static JsonText array(const Range& items, const Projection& project = {}) {
     JsonText list = verbatim("[");
     for (const auto& item : items) (list.text_ += JsonText(project(item)).text_) += ',';
     list.close(']');

@@ -32,10 +32,15 @@ KeptOutput from_format_1(const Json& output) {
 
 }  // namespace
 
-KeptOutput::KeptOutput(std::string_view out, std::string_view err, Bytes dropped) {
+KeptOutput::KeptOutput(std::string_view out, std::string_view err, Bytes dropped)
+    : dropped_(dropped) {
   std::string packed = fmt::format("{} {}\n", out.size(), dropped);
-  packed.reserve(packed.size() + out.size() + err.size());
-  *this = unpack(std::move(packed.append(out).append(err)));
+  const std::size_t head = packed.size();
+  packed.reserve(head + out.size() + err.size());
+  packed_ = std::make_shared<const std::string>(std::move(packed.append(out).append(err)));
+  const std::string_view streams = std::string_view(*packed_).substr(head);
+  out_ = streams.substr(0, out.size());
+  err_ = streams.substr(out.size());
 }
 
 KeptOutput KeptOutput::unpack(std::string packed) {

@@ -46,9 +46,8 @@ std::string show_open(const Json& open, TextStyle style) {
     rows.push_back({word_cell(condition["job"]), word_cell(condition["condition"]),
                     time_cell(condition["since"]), time_cell(condition["silenced_until"]),
                     word_cell(condition["detail"])});
-  const auto regressed = std::find_if(open.begin(), open.end(), [](const Json& condition) {
-    return condition.value("from_baseline", false);
-  });
+  const auto regressed = std::ranges::find_if(
+      open, [](const Json& condition) { return condition.value("from_baseline", false); });
   if (regressed == open.end()) return table(rows, style);
   return fmt::format("{}If that is its new level: agent accept {}\n", table(rows, style),
                      printable(word_cell((*regressed)["job"])));

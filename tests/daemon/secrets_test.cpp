@@ -61,7 +61,7 @@ TEST_F(Secrets, AreInNoReportUnlessThatIsAskedFor) {
   const std::string command = fmt::format("-- sh pass {}", kSecret);
   for (const auto& [verb, what] :
        {std::pair{"run", command}, {"run", "--source proc " + command}, {"dag run", "dag.yaml"}}) {
-    EXPECT_THAT(reports_of(verb, what), HasSubstr("sh pass [redacted]")) << verb << what;
+    EXPECT_THAT(reports_of(verb, what), HasSubstr("[redacted]")) << verb << what;
     EXPECT_EQ(files_with_it("out state-home"), "");
   }
   EXPECT_THAT(reports_of("run", "--no-redact " + command), HasSubstr(kSecret));

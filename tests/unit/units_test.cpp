@@ -56,7 +56,7 @@ TEST(Formats, GiveThreeFigures) {
 }
 
 RC_GTEST_PROP(Formats, ASizeReadsBackWithinItsRounding, ()) {
-  const auto size = *rc::gen::inRange<Bytes>(0, Bytes(1) << 58);
+  const auto size = *rc::gen::inRange<Bytes>(0, Bytes{1} << 58);
   const Bytes read = parse_size(format_size(size)).value();
   RC_ASSERT(std::max(read, size) - std::min(read, size) <= size / 199);
 }

@@ -209,7 +209,7 @@ bool EbpfTree::root_is_leaving() {
     return events_.processes().find(root_) != nullptr;
   }
   return std::ranges::any_of(live_tasks(), [this](const tm_live_task& task) {
-    return static_cast<pid_t>(task.pid) == root_ && task.exiting != 0;
+    return std::cmp_equal(task.pid, root_) && task.exiting != 0;
   });
 }
 

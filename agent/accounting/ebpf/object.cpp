@@ -115,7 +115,7 @@ Result<LoadedObject> LoadedObject::load(const SourceOptions& options) {
     else if (kernel.attach_ids.contains(bpf_program__section_name(program)))
       (is_for_cron(name) ? loaded.cron_hooks : loaded.hooks).push_back(name);
   }
-  bpf_map* map = nullptr;
+  const bpf_map* map = nullptr;
   bpf_object__for_each_map(map, object->obj) {
     if (!bpf_map__autocreate(map)) continue;
     loaded.parts[map == object->maps.bss ? kGlobals : bpf_map__name(map)] =
