@@ -76,6 +76,9 @@ class Tree {
   // The peaks since the previous call.
   virtual Peaks close_bucket() = 0;
 
+  // Once the root has ended: false while finish() would wait for a daemon that is not answering.
+  // For a caller that has other trees to look after, and so asks again later.
+  virtual bool can_finish() { return true; }
   // Everything but the series and the suggestion.
   virtual Resources finish() = 0;
   // The same as things stand, with more of the running processes listed. The tree goes on.

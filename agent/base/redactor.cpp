@@ -60,11 +60,15 @@ Redactor::Redactor(const std::vector<std::string>& secrets,
 void Redactor::add(const std::vector<std::string>& secrets) {
   secrets_.insert(secrets.begin(), secrets.end());
   secrets_.erase("");
+  // A shell or a log may pass the lines of one on apart.
+  for (const std::string& secret : secrets)
+    for (const std::string_view line : split(secret, "\r\n"))
+      if (trim(line).size() >= kShortestGuess) secrets_.emplace(trim(line));
 }
 
 void Redactor::add_variables(const std::map<std::string, std::string>& variables) {
   for (const auto& [name, value] : variables)
-    if (holds_secret(name, value)) secrets_.insert(value);
+    if (holds_secret(name, value)) add({value});
 }
 
 void Redactor::add_from_command(std::span<const std::string> command) {

@@ -14,10 +14,10 @@ using namespace std::string_view_literals;
 
 // How the name of a setting or an option ends when its value is a secret.
 constexpr auto kSecretEndings = std::to_array<std::string_view>(
-    {"password",        "passwd",      "passphrase", "_pass",      "-pass",     "_pwd",
-     "storepass",       "keypass",     "secret",     "token",      "apikey",    "api_key",
-     "api-key",         "access_key",  "accesskey",  "secret_key", "secretkey", "secret-key",
-     "secret_key_base", "private_key", "credentials"});
+    {"password",        "passwd",      "passphrase",  "_pass",      "-pass",     "_pwd",
+     "storepass",       "keypass",     "secret",      "token",      "apikey",    "api_key",
+     "api-key",         "access_key",  "accesskey",   "secret_key", "secretkey", "secret-key",
+     "secret_key_base", "private_key", "credentials", "accountkey"});
 // In a variable's name these count anywhere, as in DB_PASSWORD_PROD...
 constexpr auto kSecretParts = std::to_array<std::string_view>(
     {"PASSWORD", "PASSWD", "PASSPHRASE", "SECRET", "TOKEN", "APIKEY"});
@@ -54,6 +54,7 @@ constexpr auto kPasswordOptions = std::to_array<PasswordOption>({
     {"redis-cli valkey-cli", "a"},
     {"ldapadd ldapdelete ldapmodify ldapsearch", "w"},
     {"sqlcmd ipmitool zip unzip", "P"},
+    {"lftp", "u", "--user", ','},
     {"smbclient", "U", "--user", '%'},
     {"openssl", "k", "-passin"},
 });
@@ -73,6 +74,11 @@ bool is_small_letter(char letter) { return letter >= 'a' && letter <= 'z'; }
 bool is_in_word(char letter) {
   return is_small_letter(letter) || (letter >= 'A' && letter <= 'Z') || is_digit(letter) ||
          letter == '_' || letter == '-' || letter == '.';
+}
+
+bool is_token(std::string_view word) {
+  const auto begins = [&](std::string_view prefix) { return word.starts_with(prefix); };
+  return word.size() >= kShortestToken && std::ranges::any_of(kTokenPrefixes, begins);
 }
 
 // Goes through the text once, a word at a time, and asks what each word introduces.
@@ -115,14 +121,12 @@ class SecretScanner {
   [[nodiscard]] char letter_before_word() const { return start_ > 0 ? text_[start_ - 1] : ' '; }
 
   std::optional<Stretch> secret_here() {
-    const auto begins = [&](std::string_view prefix) { return word_.starts_with(prefix); };
-    if (word_.size() >= kShortestToken && std::ranges::any_of(kTokenPrefixes, begins))
-      return Stretch{start_, at_};
+    if (is_token(word_)) return Stretch{start_, at_};
     if (has("://", at_)) return password_in_url();
     if (word_.ends_with("-----BEGIN")) return private_key();
     if (word_ == "hooks.slack.com" && has("/", at_)) return value_at(at_ + 1);
     if (word_ == "Bearer" && blank_follows()) return value_at(at_ + 1);
-    if (!begins("-")) {
+    if (!word_.starts_with('-')) {
       note_program();
     } else if (const auto password = password_of_program()) {
       if (program_ == "sshpass") program_ = {};  // Its command follows, with a -p of its own.
@@ -149,8 +153,9 @@ class SecretScanner {
     return std::nullopt;
   }
 
-  [[nodiscard]] std::optional<Stretch> password_of_program() const {
-    const auto option = program_.empty() ? std::nullopt : option_of(program_);
+  std::optional<Stretch> password_of_program() {
+    const auto option =
+        program_.empty() || start_ < option_end_ ? std::nullopt : option_of(program_);
     if (!option) return std::nullopt;
     const std::size_t letter =
         program_ == "curl" ? word_.find_first_not_of(kLettersWithoutValue, 1) : 1;
@@ -164,8 +169,15 @@ class SecretScanner {
     Stretch value = is_attached ? rest_of_option(start_ + letter + 1) : option_value();
     if (option->after_user == 0) return value;
     const auto user = text_.substr(value.from, value.to - value.from).find(option->after_user);
-    value.from = user == std::string_view::npos ? value.to : value.from + user + 1;
+    option_end_ = value.to;
+    value.from =
+        user == std::string_view::npos ? value.to : after_user(value.from, value.from + user);
     return value;
+  }
+
+  // Where the secret in USER:PASSWORD starts. Some services take a token as the user.
+  [[nodiscard]] std::size_t after_user(std::size_t start, std::size_t separator) const {
+    return is_token(text_.substr(start, separator - start)) ? start : separator + 1;
   }
 
   // The value of the option that the word is. In a command line it is all of an argument.
@@ -176,13 +188,22 @@ class SecretScanner {
     return letter_before_word() == '\0' ? Stretch{from, until("\0"sv, from)} : value_at(from);
   }
 
+  // As in sh -c 'A=b c', where c is no part of the value. In env 'A=b c' it is.
+  [[nodiscard]] bool starts_a_script() const {
+    constexpr std::size_t kLongestFlags = 8;
+    const std::size_t room = std::min(start_, kLongestFlags);
+    const std::string_view before = text_.substr(start_ - room, room);
+    return before.ends_with("c\0"sv) && before.find("\0-"sv) != std::string_view::npos;
+  }
+
   [[nodiscard]] std::optional<Stretch> assigned_value() const {
     const std::size_t sign = past("\\\"' \t", at_);
     if (!has("=", sign) && !has(":", sign)) return std::nullopt;
     const std::size_t start = past(" \t", sign + (has("=>", sign) ? 2 : 1));
     const bool is_variable = has("=", at_) && std::ranges::none_of(word_, is_small_letter);
-    if (is_variable ? names_a_secret(word_) : ends_in_one_of(word_, kSecretEndings))
-      return word_.starts_with('-') ? rest_of_option(start) : value_at(start);
+    const bool is_odbc = letter_before_word() == ';' && equal_ignoring_case(word_, "pwd");
+    if (is_variable ? names_a_secret(word_) : is_odbc || ends_in_one_of(word_, kSecretEndings))
+      return word_.starts_with('-') || !starts_a_script() ? rest_of_option(start) : value_at(start);
     if (!ends_in_one_of(word_, kSecretHeaders)) return std::nullopt;
     // As in curl -H 'Cookie: a=1; b=2' URL.
     const bool is_quoted = letter_before_word() == '\'' && sign == at_;
@@ -213,7 +234,7 @@ class SecretScanner {
     if (colon > last_at_sign || !has(":", colon)) return std::nullopt;
     const bool has_port = has("/", past("0123456789", colon + 1));
     if (has_port && std::ranges::count(kSchemesWithAtInPath, word_) > 0) return std::nullopt;
-    return Stretch{colon + 1, last_at_sign};
+    return Stretch{after_user(start, colon), last_at_sign};
   }
 
   [[nodiscard]] std::optional<Stretch> private_key() const {
@@ -227,10 +248,11 @@ class SecretScanner {
   std::string_view text_;
   bool is_command_line_;
   std::string_view word_;
-  std::string_view program_;  // The last one of this command that has a PasswordOption.
-  std::size_t start_ = 0;     // Of the word.
-  std::size_t at_ = 0;        // Just past the word.
-  Stretch url_;               // From the last @ of the latest URL to its end.
+  std::string_view program_;    // The last one of this command that has a PasswordOption.
+  std::size_t start_ = 0;       // Of the word.
+  std::size_t at_ = 0;          // Just past the word.
+  std::size_t option_end_ = 0;  // Of the latest value with a user, which is searched only once.
+  Stretch url_;                 // From the last @ of the latest URL to its end.
 };
 
 }  // namespace

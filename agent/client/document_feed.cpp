@@ -6,8 +6,10 @@
 #include <array>
 #include <filesystem>
 
+#include <algorithm>
 #include "base/state_home.h"
 #include "base/units.h"
+#include "report/json.h"
 
 namespace tidemark {
 namespace {
@@ -15,18 +17,35 @@ namespace {
 // One read empties the pipe, so nothing is left in it when the runner has ended.
 constexpr int kPipeSize = 64 * kKiB;
 
+// Nothing if the document shows none of them, which is found without parsing it.
+std::optional<std::string> without_secrets(std::string_view text,
+                                           const std::vector<std::string>& secrets) {
+  const auto is_shown = [text](const std::string& secret) {
+    const std::string quoted = dump(secret);
+    return text.find(quoted.substr(1, quoted.size() - 2)) != std::string_view::npos;
+  };
+  if (std::ranges::none_of(secrets, is_shown)) return std::nullopt;
+  Json document = Json::parse(text, nullptr, false);
+  if (!document.is_object()) return std::nullopt;
+  const Redactor redactor(secrets);
+  for (Json& task : document["tasks"]) redact_record(task, redactor);
+  return dump(document);
+}
+
 }  // namespace
 
-Result<DocumentFeed> DocumentFeed::open(std::string path) {
+Result<DocumentFeed> DocumentFeed::open(std::string path, std::vector<std::string> secrets) {
   Pipe pipe = TRY(open_pipe());
   fcntl(pipe.reader.get(), F_SETFL, O_NONBLOCK);
   fcntl(pipe.reader.get(), F_SETPIPE_SZ, kPipeSize);
-  return DocumentFeed(std::move(path), std::move(pipe));
+  return DocumentFeed(std::move(path), std::move(secrets), std::move(pipe));
 }
 
 Status DocumentFeed::store(std::string_view version) const {
   TRY(make_private_folders(std::filesystem::path(path_).parent_path()));
-  return replace_file(path_, version, Sync::later);  // Only the last version is worth the wait.
+  const auto hidden = without_secrets(version, secrets_);
+  // Only the last version is worth the wait for a sync.
+  return replace_file(path_, hidden ? *hidden : version, Sync::later);
 }
 
 void DocumentFeed::update() {

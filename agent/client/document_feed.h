@@ -10,7 +10,8 @@ class DocumentFeed final : public Companion {
  public:
   static constexpr Bytes kLargest = Bytes{1} << 30;
 
-  static Result<DocumentFeed> open(std::string path);
+  // `secrets` are hidden here, since the runner may not have been told them.
+  static Result<DocumentFeed> open(std::string path, std::vector<std::string> secrets);
 
   [[nodiscard]] int writer() const { return pipe_.writer.get(); }
 
@@ -23,10 +24,12 @@ class DocumentFeed final : public Companion {
   Status finish();
 
  private:
-  DocumentFeed(std::string path, Pipe pipe) : path_(std::move(path)), pipe_(std::move(pipe)) {}
+  DocumentFeed(std::string path, std::vector<std::string> secrets, Pipe pipe)
+      : path_(std::move(path)), secrets_(std::move(secrets)), pipe_(std::move(pipe)) {}
   [[nodiscard]] Status store(std::string_view version) const;
 
   std::string path_;
+  std::vector<std::string> secrets_;
   Pipe pipe_;
   std::string unfinished_;
   Status stored_;

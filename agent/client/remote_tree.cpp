@@ -39,7 +39,8 @@ class RemoteTree final : public Tree {
     if (!local_) {
       owes_status_ |= link_.was_woken();
       // The hooks kill at the limit, so SIGCHLD can come before the daemon's wake.
-      if (root_ending_ && options_.memory_limit && !std::exchange(has_status_since_end_, true))
+      if (root_ending_ && options_.memory_limit && !is_polled_ &&
+          !std::exchange(asked_since_end_, true))
         ask("status", kPatienceLater);
       if (catch_up(now()) && owes_status_) ask("status");
     }
@@ -88,6 +89,15 @@ class RemoteTree final : public Tree {
     if (local_) take_bucket(local_->close_bucket());
     if (untold_peaks_) last_bucket_ = *std::exchange(untold_peaks_, std::nullopt);
     return last_bucket_;
+  }
+
+  bool can_finish() override {
+    is_polled_ = true;
+    if (!asked_since_end_ && catch_up(asked_at_ + kLongestHoldUp)) {
+      asked_since_end_ = true;
+      ask("status");
+    }
+    return (asked_since_end_ && catch_up(now())) || local_;
   }
 
   Resources finish() override;
@@ -162,7 +172,8 @@ class RemoteTree final : public Tree {
   std::string_view open_question_;
   Instant asked_at_;
   bool owes_status_ = false;
-  bool has_status_since_end_ = false;
+  bool asked_since_end_ = false;  // For the status, since the root ended.
+  bool is_polled_ = false;        // With can_finish().
   bool empty_ = false;
   bool over_limit_ = false;
 };

@@ -110,7 +110,8 @@ Result<int> run_reporter(const ShimOrders& orders) {
 RunRecord run_dag(const ShimOrders& orders, Result<Command> command,
                   Result<Measurement>& measurement, std::vector<int> output,
                   std::vector<Companion*> companions) {
-  auto feed = DocumentFeed::open(orders.document);
+  auto feed = DocumentFeed::open(orders.document,
+                                 orders.redact ? orders.secrets : std::vector<std::string>());
   if (!feed) return run(orders, tl::unexpected(feed.error()), measurement, {}, {});
   output.push_back(feed->writer());
   companions.push_back(&*feed);

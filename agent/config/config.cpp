@@ -52,6 +52,13 @@ Status refuse_empty(const SourceFile& source) {
   return Place{source.path}.error("the file is empty; to have no jobs, write 'jobs: []'");
 }
 
+// As when the file was cut just after 'jobs:'.
+bool has_only_bare_keys(const YamlNode& root) {
+  const auto is_bare = [](const YamlNode& value) { return value.is(YamlNode::Kind::null); };
+  return root.is(YamlNode::Kind::map) && !root.children.empty() &&
+         std::ranges::all_of(root.children, is_bare);
+}
+
 // The keys of one file that lead to jobs.
 struct JobKeys {
   const YamlNode* defaults = nullptr;
@@ -79,7 +86,7 @@ class Loader {
   Status add_main_file(const SourceFile& source) {
     TRY(sources_.check_owner(source));
     const YamlNode root = TRY(parse_yaml(source.text, source.path));
-    if (root.is(YamlNode::Kind::null)) return refuse_empty(source);
+    if (root.is(YamlNode::Kind::null) || has_only_bare_keys(root)) return refuse_empty(source);
     JobKeys keys;
     const auto fleet = std::make_shared<FleetConfig>();
     config_.fleet = fleet;
@@ -140,6 +147,7 @@ class Loader {
     if (trim(source.text).empty()) return refuse_empty(source);
     if (is_crontab(source)) return node.error("{} is a crontab; list it under crontabs", path);
     const YamlNode root = TRY(parse_yaml(source.text, source.path));
+    if (has_only_bare_keys(root)) return refuse_empty(source);
     JobKeys keys;
     TRY(read_fields(root, {{"jobs", keys.jobs},
                            {"dags", keys.dags},

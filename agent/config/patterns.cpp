@@ -41,6 +41,10 @@ Result<std::vector<std::string>> expand_pattern(const YamlNode& node,
   const bool asks_for_extension = std::filesystem::path(path).has_extension();
   std::erase_if(paths, [&](const std::string& match) {
     if (is_leftover(match)) return true;
+    if (std::error_code none; std::filesystem::is_directory(match, none)) {
+      warnings.push_back(match + " is a folder, and is passed over");
+      return true;
+    }
     if (asks_for_extension || !is_ignored_by_cron(match)) return false;
     warnings.push_back(match + " is passed over, as cron would; to run it, list it by its name");
     return true;

@@ -218,7 +218,7 @@ Status check_json_comments(std::string_view text, std::string_view path) {
     if (letter == '\\' && quoted) ++i;
     const bool in_word = i > 0 && (text[i - 1] == ':' || std::isalpha(text[i - 1] & 0xff) != 0);
     if (!quoted && !in_word && (text.substr(i, 2) == "//" || text.substr(i, 2) == "/*"))
-      return place.error("JSON has no comments; remove this one, or start it with ' #'");
+      return place.error("JSON has no comments; remove this one");
     if (letter == '#' && !quoted) i = std::min(text.find('\n', i), text.size()) - 1;
   }
   return {};

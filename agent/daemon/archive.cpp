@@ -43,7 +43,9 @@ void Archive::change(Task task, Respond respond) {
         [reply = perform(task), respond = std::move(respond)](const Status& stored) {
           respond(stored || reply.status >= Reply::bad_request
                       ? reply
-                      : Reply::refusal(Reply::unavailable, stored.error().message));
+                      : Reply::refusal(Reply::unavailable,
+                                       "the change holds for now, but a restart would undo it: " +
+                                           stored.error().message));
         });
   });
 }

@@ -261,14 +261,7 @@ void Queries::control_durably(const std::string& verb, const JobKey& key, const 
   const bool drops_retry = verb == "cancel" && job != nullptr && job->state.retry_at != 0;
   Reply done = control(verb, key);
   if (verb != "pause" && verb != "resume" && !drops_retry) return respond(done);
-  archive_.change(
-      [done = std::move(done)](Watchdog&) { return done; },
-      [verb, respond](Reply stored) {
-        if (stored.status != Reply::unavailable) return respond(std::move(stored));
-        respond(Reply::refusal(Reply::unavailable,
-                               fmt::format("the {} holds for now, but a restart would undo it: {}",
-                                           verb, Json::parse(stored.body).value("error", ""))));
-      });
+  archive_.change([done = std::move(done)](Watchdog&) { return done; }, respond);
 }
 
 void Queries::answer(const Caller& caller, const Json& question, const Respond& respond) {

@@ -98,14 +98,19 @@ void GrantTimeline::add(Seconds at, const Amounts& grant, int sign) {
   }
 }
 
+Redactor redactor_of(const DagConfig& dag) {
+  Redactor redactor = dag.job.redactor();
+  redactor.add_variables(our_variables());
+  return redactor;
+}
+
 DagRun::DagRun(const Workload& work, DagDispatcher core, GrantSource& source)
     : workload(work),
       dispatcher(std::move(core)),
       grants(source),
       tasks(work.dag.size()),
-      redactor(work.config.job.redactor()),
+      redactor(redactor_of(work.config)),
       timeline(work.config.pool) {
-  redactor.add_variables(our_variables());
   for (TaskIndex task = 0; task < tasks.size(); ++task)
     tasks[task].memory_from = work.bases[task].memory;
 }

@@ -67,6 +67,9 @@ enum class Reader : std::uint8_t {
   cut_off,  // And a task has had something to say since, as would end a pipeline.
 };
 
+// With the secrets of the DAG and of our own environment.
+Redactor redactor_of(const DagConfig& dag);
+
 struct DagRun {
   DagRun(const Workload& work, DagDispatcher core, GrantSource& source);
 

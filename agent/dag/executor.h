@@ -88,6 +88,9 @@ class TaskExecutor {
   virtual void hold_output(bool /*held*/) {}
   // Passes on the whole lines that a running task has written so far.
   virtual void pass_on_lines(std::size_t /*task*/, TaskEvents& /*events*/) {}
+  virtual void pass_on_all(std::size_t /*task*/, TaskEvents& /*events*/) {}
+  // This process has had SIGCONT, so tasks may have ended long before it sees that.
+  virtual void note_was_stopped() {}
   // What a running task holds now.
   virtual Bytes memory_in_use(std::size_t /*task*/) { return 0; }
   // Sends a signal to all that tasks have running, also to what finished ones have left behind.

@@ -36,6 +36,7 @@ struct LocalTask {
   pid_t root = 0;
   std::optional<LimitKeeper> limits;  // From when it has been spawned.
   std::optional<int> wait_status;
+  std::optional<Instant> done_at;  // It stays with us until its tree can finish.
   bool cancelled = false;
   bool killed = false;
 
@@ -115,15 +116,22 @@ class LocalExecutor final : public TaskExecutor {
   [[nodiscard]] Instant next_update() const override {
     Instant next = Instant::max();
     for (const auto& [index, task] : tasks_)
-      if (task.limits) next = std::min({next, task.meter.next_update(), task.limits->next_check()});
+      if (task.done_at)
+        next = std::min<Instant>(next, now() + kLongestRound);
+      else if (task.limits)
+        next = std::min({next, task.meter.next_update(), task.limits->next_check()});
     return next;
   }
 
   void update(TaskEvents& events) override;
 
+  void note_was_stopped() override { was_stopped_ = true; }
   void hold_output(bool held) override { output_.hold(held); }
   void pass_on_lines(std::size_t task, TaskEvents& events) override {
     TaskOutput::pass_on_lines(*tasks_.at(task).output, events);
+  }
+  void pass_on_all(std::size_t task, TaskEvents& events) override {
+    TaskOutput::pass_on(*tasks_.at(task).output, events);
   }
 
   Bytes memory_in_use(std::size_t task) override {
@@ -141,7 +149,7 @@ class LocalExecutor final : public TaskExecutor {
   void await_output();
   void reap();
   bool take_status(const Reaped& child);
-  void finish(std::size_t index, LocalTask& task, Instant time, TaskEvents& events);
+  void finish(std::size_t index, LocalTask& task, TaskEvents& events);
 
   LocalOptions options_;
   std::size_t most_at_once_;
@@ -154,6 +162,7 @@ class LocalExecutor final : public TaskExecutor {
   Lanes lanes_;
   std::set<pid_t> awaited_;  // The roots that a lane is waiting for.
   std::size_t spawning_ = 0;
+  bool was_stopped_ = false;    // Since the last update.
   std::vector<Reaped> reaped_;  // Any of them may be a root whose spawn has not returned yet.
 };
 
@@ -275,18 +284,21 @@ void LocalExecutor::update(TaskEvents& events) {
     const auto current = entry++;
     LocalTask& task = current->second;
     if (!task.limits) continue;
-    if (task.wait_status) task.meter.tree().update();
+    const bool can_finish = task.wait_status && task.meter.tree().can_finish();
+    if (can_finish) task.meter.tree().update();
     if (!task.done()) task.meter.update(time);
     if (!task.done() || task.meter.tree().over_memory_limit()) task.limits->check(time);
-    if (!task.done()) continue;
-    finish(current->first, task, time, events);
+    task.done_at = task.done() ? std::optional(task.done_at.value_or(time)) : std::nullopt;
+    if (!task.done_at || !can_finish) continue;
+    finish(current->first, task, events);
     tasks_.erase(current);
   }
+  was_stopped_ = false;
 }
 
-void LocalExecutor::finish(std::size_t index, LocalTask& task, Instant time, TaskEvents& events) {
+void LocalExecutor::finish(std::size_t index, LocalTask& task, TaskEvents& events) {
   RunRecord& record = task.record;
-  finish_measuring(record, task.meter, *task.limits, time, RunEnd::of_root);
+  finish_measuring(record, task.meter, *task.limits, *task.done_at, RunEnd::of_root, was_stopped_);
   note_ending(record, *task.wait_status, task.limits, task.cancelled);
   const Resources& used = *record.resources;
   output_.end(*task.output, used.exact() && used.survivors == 0, events);

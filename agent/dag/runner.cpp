@@ -82,6 +82,8 @@ void Runner::take_signal(int signal) {
     executor_.signal_all(SIGSTOP);
     succumb_to(SIGTSTP);
     executor_.signal_all(SIGCONT);
+  } else if (signal == SIGCONT) {
+    executor_.note_was_stopped();
   } else if (signal != SIGCHLD && asks_to_end(signal)) {
     run_.cancelled_by = run_.cancelled_by.value_or(signal);
     // Only a person is that impatient. A supervisor may well repeat itself.
@@ -132,8 +134,10 @@ void Runner::heed_reader() {
 void Runner::pass_on_lines() {
   const bool runs_alone =
       attempts_.size() == 1 && run_.count_waiting() == dispatcher_.count(TaskState::blocked);
-  if (!runs_alone && run_.reader != Reader::gone) return;
-  for (const auto& [task, attempt] : attempts_) executor_.pass_on_lines(task, *this);
+  if (run_.reader == Reader::gone)
+    for (const auto& [task, attempt] : attempts_) executor_.pass_on_all(task, *this);
+  else if (runs_alone)
+    executor_.pass_on_lines(attempts_.begin()->first, *this);
 }
 
 void Runner::look_at_memory() {

@@ -90,7 +90,7 @@ SlurmTrouble classify_trouble(const Error& error) {
                    {"Unable to contact slurm controller", "timed out", "Zero Bytes were",
                     "Connection re", "Transport endpoint", "standby mode", "Communication conn",
                     "Message send failure", "Message receive failure", "missing socket",
-                    "Rate limit exceeded", "Connection closed", "try again"}))
+                    "Rate limit exceeded", "Connection closed"}))
     return SlurmTrouble::outage;
   if (mentions_any(error.message, {"MaxSubmit", "GrpSubmit"})) return SlurmTrouble::user_full;
   if (mentions_any(error.message, {"sleeping and retrying", "temporarily"}))

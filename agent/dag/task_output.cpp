@@ -13,13 +13,6 @@ namespace {
 
 constexpr Bytes kMostHeld = 64 * kMiB;  // Above any maxOutput.
 
-void pass_on(TaskOutput::Streams& streams, TaskEvents& events) {
-  auto& [out, err] = streams.captures;
-  if (out.kept().seen() + err.kept().seen() == 0) return;
-  events.wrote(streams.task, out.kept().text(), err.kept().text());
-  for (OutputCapture& capture : streams.captures) capture.restart(kAllOutput);
-}
-
 Bytes held_by(const TaskOutput::Streams& streams) {
   Bytes held = 0;
   for (const OutputCapture& capture : streams.captures)
@@ -78,6 +71,13 @@ void TaskOutput::update(TaskEvents& events) {
     if (streams.outlived || held_by(streams) > kMostHeld) pass_on(streams, events);
     if (is_spent(streams)) streams_.erase(found);
   }
+}
+
+void TaskOutput::pass_on(Streams& streams, TaskEvents& events) {
+  auto& [out, err] = streams.captures;
+  if (out.kept().seen() + err.kept().seen() == 0) return;
+  events.wrote(streams.task, out.kept().text(), err.kept().text());
+  for (OutputCapture& capture : streams.captures) capture.restart(kAllOutput);
 }
 
 void TaskOutput::pass_on_lines(Streams& streams, TaskEvents& events) {

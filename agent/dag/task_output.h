@@ -28,6 +28,7 @@ class TaskOutput {
   void update(TaskEvents& events);
 
   Result<Streams*> begin(std::size_t task, Bytes most_kept);
+  static void pass_on(Streams& streams, TaskEvents& events);
   // Does nothing where only the two ends of the output are kept.
   static void pass_on_lines(Streams& streams, TaskEvents& events);
   // There must have been an update() since its command ended.

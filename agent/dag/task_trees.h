@@ -29,6 +29,7 @@ class TaskTrees {
   SourceChoice choice_;
   std::string socket_;
   Result<std::unique_ptr<Source>> own_;
+  Instant next_try_;  // Of a daemon that has kept us waiting.
 };
 
 }  // namespace tidemark

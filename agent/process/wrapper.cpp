@@ -171,9 +171,7 @@ WrappedRun Wrapper::finish() {
   RunRecord& record = run_.record;
   record.duration = ended_ - started_;
   const RunEnd end = options_.wait_tree ? RunEnd::of_tree : RunEnd::of_root;
-  if (limits_ && !finish_measuring(record, *meter_, *limits_, ended_, end) && was_continued_)
-    record.resources->notes.emplace_back(
-        "the agent was stopped when the command ended, so the wall time is an upper bound");
+  if (limits_) finish_measuring(record, *meter_, *limits_, ended_, end, was_continued_);
   note_ending(record, wait_status_.value_or(0), limits_, asked_to_end_);
   options_.redactor.hide_in(record);
   return std::move(run_);
@@ -186,12 +184,14 @@ Result<WrappedRun> wrap(WrapOptions options) {
   return Wrapper(std::move(options), std::move(inbox)).run();
 }
 
-bool finish_measuring(RunRecord& record, Meter& meter, LimitKeeper& limits, Instant seen_at,
-                      RunEnd end) {
+void finish_measuring(RunRecord& record, Meter& meter, LimitKeeper& limits, Instant seen_at,
+                      RunEnd end, bool was_stopped) {
   const bool is_timed = meter.finish(record, seen_at, limits.ending() ? RunEnd::of_tree : end);
   limits.check_afterwards(is_timed ? std::optional(record.duration) : std::nullopt,
                           record.resources->cpu_total());
-  return is_timed;
+  if (!is_timed && was_stopped)
+    record.resources->notes.emplace_back(
+        "the agent was stopped when the command ended, so the wall time is an upper bound");
 }
 
 void note_ending(RunRecord& record, int wait_status, const std::optional<LimitKeeper>& limits,

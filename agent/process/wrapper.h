@@ -43,9 +43,9 @@ struct WrappedRun {
 Result<WrappedRun> wrap(WrapOptions options);
 
 // Meter::finish, after which the limits see the final figures. A tree that they were ending lasts
-// to its last process. Says whether the duration is the kernel's.
-bool finish_measuring(RunRecord& record, Meter& meter, LimitKeeper& limits, Instant seen_at,
-                      RunEnd end);
+// to its last process. `was_stopped` says that the end may have been long before `seen_at`.
+void finish_measuring(RunRecord& record, Meter& meter, LimitKeeper& limits, Instant seen_at,
+                      RunEnd end, bool was_stopped);
 
 // Fills in the exit status, the limit that was passed, and the outcome.
 void note_ending(RunRecord& record, int wait_status, const std::optional<LimitKeeper>& limits,

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <filesystem>
+#include "base/damage.h"
 #include "cli/options.h"
 #include "cli/output.h"
 #include "client/daemon_link.h"
@@ -109,6 +111,16 @@ Result<CheckResult> check_locally(const std::optional<std::string>& config_path,
                      std::move(checked.alerts), checked.undelivered == 0};
 }
 
+// What was lost may have been a condition, and with no daemon there is no metric to say so.
+bool warn_of_lost_history() {
+  const auto runs = LocalRuns::find();
+  if (!runs) return false;
+  const std::string folder = damaged_folder(runs->folder());
+  if (std::error_code missing; std::filesystem::is_empty(folder, missing) || missing) return false;
+  complain(fmt::format("history was lost; once you have seen what is in {}, delete it", folder));
+  return true;
+}
+
 // With no daemon, the run to accept may not have been taken in yet, and its recovery must be sent.
 Result<Json> accept_level(const Json& question, const std::optional<std::string>& config_path) {
   if (auto daemon = DaemonLink::open(daemon_socket()))
@@ -150,6 +162,7 @@ Result<int> check_command(std::span<char*> arguments) {
       return result.what_was_done + '\n' + show_open(open, style);
     }));
   if (!result.all_delivered) return kUndelivered;
+  if (strict && !daemon && warn_of_lost_history()) return kConditionOpen;
   const auto is_heard = [](const Json& condition) { return condition["silenced_until"].is_null(); };
   return strict && std::ranges::any_of(open.get_ref<const Json::array_t&>(), is_heard)
              ? kConditionOpen

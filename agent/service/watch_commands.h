@@ -9,7 +9,7 @@ namespace tidemark {
 
 Result<int> check_command(std::span<char*> arguments);
 Result<int> alerts_command(std::span<char*> arguments);
-// `silence`, `unsilence, accept` and `forget`.
+// `silence`, `unsilence`, `accept` and `forget`.
 Result<int> change_command(std::span<char*> arguments);
 
 }  // namespace tidemark

@@ -187,6 +187,7 @@ void Outbox::amend(const std::string& id, const Json& fields) {
   letter.content = dump(content);
   held_ += weight_of(letter);
   unsaved_.insert(id);
+  leave_lane(letter);  // Those who have it must not wait for the one who has not.
 }
 
 void Outbox::drop_older_than(Moment time) {

@@ -1,5 +1,6 @@
 #include "watchdog/store.h"
 
+#include <algorithm>
 #include "base/text.h"
 #include "report/json_text.h"
 #include "watchdog/moments.h"
@@ -67,6 +68,15 @@ WatchState stored_state(const Json& json) {
   return state;
 }
 
+// Format 1 kept the run that opened a regression as the last of the baseline.
+void take_regression_out_of_baseline(WatchState& state) {
+  if (state.successes.empty() || std::ranges::none_of(state.open, &Symptom::is_from_baseline))
+    return;
+  if (!state.regression) state.regression = state.successes.back();
+  if (size_to_store(*state.regression).text() == size_to_store(state.successes.back()).text())
+    state.successes.pop_back();
+}
+
 std::string declaration_to_store(const std::optional<Declaration>& declared) {
   if (!declared) return "null";
   return dump(Json::array(
@@ -107,6 +117,7 @@ Result<std::map<JobKey, WatchedJob>> load_watches(Database& database) {
   for (const auto& row : TRY(database.run("SELECT * FROM baselines"))) {
     auto& successes = jobs[key_in(row)].state.successes;
     for (const Json& run : json_in(row[3])) successes.push_back(stored_size(run));
+    take_regression_out_of_baseline(jobs[key_in(row)].state);
   }
   return jobs;
 }

@@ -36,7 +36,7 @@ Result<Moment> end_of_silence(const Json& question, Moment now) {
 JsonText describe_symptom(const Symptom& symptom, const WatchedJob& job) {
   return JsonText::object({{"condition", name_of(symptom.condition())},
                            {"since", iso_time(symptom.since)},
-                           {"detail", explain(symptom, job.expected)},
+                           {"detail", explain(symptom, job)},
                            {"run_id", JsonText::unless_empty(symptom.run_id)},
                            {"from_baseline", symptom.is_from_baseline()}});
 }
@@ -60,7 +60,7 @@ Result<Json> accept_level(Watchdog& watchdog, const JobKey& key) {
   const WatchedJob& job = *watchdog.find(key);
   if (accepted.empty() && !job.state.open.empty())
     return tl::unexpected(Error{fmt::format("{} has no regression to accept: {}", key.name,
-                                            explain(job.state.open.front(), job.expected)),
+                                            explain(job.state.open.front(), job)),
                                 409});
   return Json{{"name", key.name}, {"accepted", std::move(accepted)}};
 }

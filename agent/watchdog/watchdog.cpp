@@ -236,7 +236,7 @@ void Watchdog::changed(const JobKey& key, WatchedJob& job, const StoredRun* ende
   }
   for (const Symptom& symptom : alerts.opened) {
     const RunFacts run = facts_about(key, symptom.run_id, ended);
-    raise(key, job, AlertText::opening(symptom, job.expected, run), run);
+    raise(key, job, AlertText::opening(symptom, job, run), run);
   }
 }
 

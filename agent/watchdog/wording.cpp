@@ -42,7 +42,8 @@ std::string size_in_words(const RunFacts& run) {
 
 }  // namespace
 
-std::string explain(const Symptom& symptom, const Expectation& expected) {
+std::string explain(const Symptom& symptom, const WatchedJob& job) {
+  const Expectation& expected = job.expected;
   const auto compare = [&](fmt::format_string<std::string, std::string> sentence, auto unit) {
     return fmt::format(sentence, unit(symptom.value), unit(symptom.limit));
   };
@@ -54,7 +55,8 @@ std::string explain(const Symptom& symptom, const Expectation& expected) {
       return symptom.value > 1 ? fmt::format("{:.0f} attempts in a row failed", symptom.value)
                                : "an attempt failed";
     case expect:
-      return fmt::format("its output lacks '{}'", expected.rules.expect.value_or(""));
+      return fmt::format("its output lacks '{}'",
+                         job.config->redactor()(expected.rules.expect.value_or("")));
     case still_running:
       return "it has been running for over " + as_time(symptom.limit);
     case max_duration:
@@ -75,11 +77,10 @@ std::string explain(const Symptom& symptom, const Expectation& expected) {
   return "";
 }
 
-AlertText AlertText::opening(const Symptom& symptom, const Expectation& expected,
-                             const RunFacts& run) {
+AlertText AlertText::opening(const Symptom& symptom, const WatchedJob& job, const RunFacts& run) {
   const Condition condition = symptom.condition();
   AlertText text{name_of(condition), kVerbOfCondition.at(static_cast<std::size_t>(condition)),
-                 explain(symptom, expected)};
+                 explain(symptom, job)};
   if (const Json reason = run.record.is_null() ? Json() : fail_reason(run.record);
       reason.is_string() && reason != "failure")
     text.detail += fmt::format(" ({})", printable(reason.get<std::string>(), 300));

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "watchdog/run_facts.h"
+#include "watchdog/watched_job.h"
 
 namespace tidemark {
 
 // Such as "its memory peaked at 3.10 GiB, over its budget of 2.00 GiB".
-std::string explain(const Symptom& symptom, const Expectation& expected);
+std::string explain(const Symptom& symptom, const WatchedJob& job);
 
 struct AlertText {
   std::string alert;      // A condition, "recovered" or "notice".
@@ -14,8 +15,7 @@ struct AlertText {
   std::string detail;
   std::vector<std::string> recovered_from;
 
-  static AlertText opening(const Symptom& symptom, const Expectation& expected,
-                           const RunFacts& run);
+  static AlertText opening(const Symptom& symptom, const WatchedJob& job, const RunFacts& run);
   static AlertText recovery(std::span<const Condition> closed, const Expectation& expected);
   static AlertText notice(const std::string& text);
 

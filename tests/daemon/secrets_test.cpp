@@ -74,5 +74,23 @@ TEST_F(Secrets, OfAProcessThatIsAttachedToAreFoundInItsOwnEnvironment) {
               AllOf(HasSubstr("read x [redacted]"), Not(HasSubstr("ZQ"))));
 }
 
+TEST_F(Secrets, OfAnEarlierRunAreHiddenWhenItIsResumed) {
+  const std::string tasks = fmt::format(
+      "tasks: [{{id: a, command: 'true {}'}}, {{id: b, command: 'false', dependsOn: [a]}}]",
+      kSecret);
+  scratch.write("dag.yaml", tasks);
+  shell("agent dag run dag.yaml");
+  scratch.write("dag.yaml", fmt::format("secrets: [{}]\n{}", kSecret, tasks));
+  EXPECT_THAT(shell("agent dag run --resume --json -o - dag.yaml").out,
+              AllOf(HasSubstr("\"resumed\":true"), Not(HasSubstr("ZQ"))));
+  EXPECT_EQ(files_with_it("state-home"), "");
+}
+
+TEST_F(Secrets, AreNotInTheWordsOfAnAlert) {
+  run_daemon(fmt::format("[{{name: a, secrets: [{0}], expect: {0}, command: 'true'}}]", kSecret));
+  run_once("a");
+  expect_hidden("/alerts");
+}
+
 }  // namespace
 }  // namespace tidemark::test

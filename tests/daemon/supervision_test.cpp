@@ -116,5 +116,23 @@ TEST_F(Supervision, LargeOutputIsStoredAsItIsAndClientsThatDoNotReadItAreDropped
   EXPECT_LT(std::stoi(shell("du -sm state").out), 6);
 }
 
+TEST_F(Supervision, ATaskThatEndsWhileTheDaemonIsStoppedDelaysNoOthersTimeout) {
+  shell("cp $(command -v tidemark-service) bin");
+  run_daemon("[]");
+  scratch.write("dag.yaml", fmt::format("pool: {{cpu_slots: 2}}\ntasks:\n"
+                                        "- {{id: late, command: sleep 2.5, executionTimeout: 1s}}\n"
+                                        "- {{id: first, command: '{}'}}",
+                                        kHeld));
+  Running run = start(fmt::format(
+      "exec {}agent dag run -q --state-folder dags --json -o record.json dag.yaml", kAsNobody));
+  ASSERT_TRUE(has_lines("held", 1));
+  signal_daemon(SIGSTOP);
+  scratch.write("go", "");
+  run.finish();
+  signal_daemon(SIGCONT);
+  EXPECT_EQ(record()["tasks"]["late"]["outcome"], "timeout");
+  EXPECT_EQ(record()["tasks"]["first"]["outcome"], "success");
+}
+
 }  // namespace
 }  // namespace tidemark::test

@@ -264,5 +264,14 @@ TEST_F(Watched, ACheckDoesNotDropTheSchedulesOfAConfigurationThatHasGone) {
   EXPECT_THAT(shell("HOME=$PWD agent check").err, HasSubstr("name it with -c"));
 }
 
+TEST_F(Watched, AStrictCheckFailsUntilLostHistoryHasBeenSeenTo) {
+  scratch.write("none.yaml", "jobs: []");
+  const std::string check = "agent check -c none.yaml --strict";
+  EXPECT_EQ(shell("agent run --name a -- true; " + check).status, 0);
+  shell(": >state-home/tidemark/jobs/ledger.db; " + check);
+  EXPECT_EQ(shell(check).status, 2);
+  EXPECT_EQ(shell("rm -r state-home/tidemark/jobs/damaged; " + check).status, 0);
+}
+
 }  // namespace
 }  // namespace tidemark::test

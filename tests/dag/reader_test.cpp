@@ -39,7 +39,8 @@ TEST_F(DagReader, OneThatLeavesEndsTheRunAsItWouldAPipeline) {
   const std::string slow = "{id: slow, command: 'while sleep 0.05; do echo y; done'}";
   for (const std::string& tasks :
        {std::string("{id: fast, command: 'yes'}"), slow,
-        slow + ", {id: quiet, command: sleep 600}, {id: a, command: echo y}"}) {
+        slow + ", {id: quiet, command: sleep 600}, {id: a, command: echo y}",
+        std::string("{id: cut, command: 'yes', maxOutput: 1K}, {id: a, command: echo y}")}) {
     write_dag("pool: {cpu_slots: 3}\ntasks: [" + tasks + ']');
     EXPECT_EQ(shell("{ (" + dag_run("-q") + "); echo $? >status; } | head -1").out, "y\n");
     EXPECT_EQ(scratch.read("status"), "141\n") << tasks;

@@ -34,7 +34,8 @@ TEST(SlurmRequest, MemoryThatIsRefusedFallsToANodesAndNeverToZero) {
   EXPECT_THAT(sbatch_options(task, launch.grant), testing::Contains("--mem=4000M"));
   while (const auto less = less_memory(launch, 4000)) {
     launch.grant[kMemoryMb] = *less;
-    EXPECT_THAT(sbatch_options(task, launch.grant), testing::Not(testing::Contains("--mem=0")));
+    EXPECT_THAT(sbatch_options(task, launch.grant),
+                testing::Each(testing::Not(testing::StartsWith("--mem=0"))));
   }
 }
 

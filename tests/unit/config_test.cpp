@@ -37,13 +37,19 @@ TEST_F(Configuration, TheExampleLoadsWithNoJobs) {
 }
 
 TEST_F(Configuration, AnEmptyFileIsAnError) {
-  for (const char* text : {"", "\xEF\xBB\xBF\r\n \n", "# jobs: []\n", "---\n"})
+  for (const char* text : {"", "\xEF\xBB\xBF\r\n \n", "# jobs: []\n", "---\n", "jobs:\n"})
     EXPECT_THAT(error(text), HasSubstr("c.yaml:1: the file is empty"));
   scratch.write("part.yaml", "\n");
   EXPECT_THAT(error("include: [part.yaml]"), HasSubstr("part.yaml:1: the file is empty"));
   scratch.write("part.yaml", "# Nothing for now.\n");
   scratch.write("tab", "");
   EXPECT_EQ(error("include: [part.yaml]\ncrontabs: [tab]"), "loaded");
+}
+
+TEST_F(Configuration, APatternPassesOverFolders) {
+  scratch.write("spool/crontabs/me", "");
+  EXPECT_THAT(load("crontabs: [spool/*]").value().warnings,
+              testing::ElementsAre(HasSubstr("crontabs is a folder")));
 }
 
 TEST_F(Configuration, ACommandNeverLosesItsFirstWordToATag) {

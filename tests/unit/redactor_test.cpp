@@ -60,6 +60,23 @@ TEST(Redactor, FindsASecretThatTheCutOfLongOutputRunsThrough) {
   EXPECT_EQ(text.text(Redactor({"SECRET"})), "a [redacted]\n[50019 bytes dropped]\n[redacted] z");
 }
 
+TEST(Redactor, HidesATokenThatStandsForAUserAndEachLineOfASecret) {
+  const Redactor redact({"first-line\nsecond-line"});
+  EXPECT_EQ(redact("second-line first-line"), "[redacted] [redacted]");
+  EXPECT_EQ(redact("curl -u ghp_0123456789abcdefghij:x u"), "curl -u [redacted] u");
+  EXPECT_EQ(redact("https://ghp_0123456789abcdefghij:x@h"), "https://[redacted]@h");
+  EXPECT_EQ(redact("Uid=me;Pwd=abc lftp -u me,abc"), "Uid=me;Pwd=[redacted] lftp -u me,[redacted]");
+}
+
+TEST(Redactor, TellsAnAssignmentFromAScript) {
+  const Redactor redact(std::vector<std::string>{});
+  using Words = std::vector<std::string>;
+  EXPECT_EQ(redact.arguments(Words{"env", "DB_PASSWORD=a b", "c"}),
+            (Words{"env", "DB_PASSWORD=[redacted]", "c"}));
+  EXPECT_EQ(redact.arguments(Words{"sh", "-ec", "DB_PASSWORD=a b"}),
+            (Words{"sh", "-ec", "DB_PASSWORD=[redacted] b"}));
+}
+
 TEST(Redactor, KnowsWhereAnArgumentEnds) {
   const Redactor redact({"open sesame"});
   using Words = std::vector<std::string>;

@@ -196,6 +196,27 @@ TEST_F(WatchdogTest, TheBaselineOutlastsARestart) {
   EXPECT_THAT(deliver(), ElementsAre("slow"));
 }
 
+TEST_F(WatchdogTest, ARegressionThatFormat1KeptInTheBaselineStaysOpen) {
+  for (const int seconds : {10, 10, 10, 10, 10, 900}) run(app, {{"duration", seconds}});
+  EXPECT_THAT(deliver(), ElementsAre("slow"));
+  EXPECT_TRUE(watchdog->ledger().database().run_script(R"(
+    UPDATE watches SET state = json_remove(state, '$[9]');
+    UPDATE baselines SET successes = json_insert(successes, '$[#]', json('[900,null,null]')))"));
+  restart();
+  run(app, {{"duration", 899}});
+  EXPECT_THAT(deliver(), IsEmpty());
+}
+
+TEST_F(WatchdogTest, AMailThatSomeHaveGotHoldsUpNoLaterAlert) {
+  run(app, {{"outcome", "failure"}});
+  EXPECT_TRUE(watchdog->commit());
+  const Letter first = due().at(0);
+  watchdog->outbox().amend(first.id, {{"settled_recipients", {"ann@x"}}});
+  watchdog->outbox().settle(first.id, tl::unexpected(Error{"452", EAGAIN}), time);
+  run(app);
+  EXPECT_THAT(deliver(), ElementsAre("recovered"));
+}
+
 TEST_F(WatchdogTest, AJobThatNothingDefinesLosesItsConditionsWithAge) {
   run(app, failure);
   check_after(days(29));
