@@ -181,14 +181,14 @@ TEST_F(DaemonDags, HidesASecretThatItsUsersRunnerWasNotTold) {
   NEEDS_ROOT();
   share_programs();
   shell("for name in service gateway; do cp $(command -v tidemark-$name) bin; done");
-  scratch.write("key", "ZQZQ-0123");
+  scratch.write("key", "Z_Z_-0123");
   configure("[]", R"(
-dags: [{name: train, user: nobody, secrets: [ZQZQ-0123], environment: {XDG_STATE_HOME: /proc/none},
+dags: [{name: train, user: nobody, secrets: [Z_Z_-0123], environment: {XDG_STATE_HOME: /proc/none},
         tasks: [{id: a, command: 'sh -c "sleep .1; :" $(cat key); :'}]}])");
   start_daemon("env PATH=\"$PWD/bin:$PATH\"");
   EXPECT_EQ(run_once("train")["outcome"], "success") << agent("logs train");
   EXPECT_THAT(document("latest").dump(),
-              testing::AllOf(HasSubstr("[redacted]"), testing::Not(HasSubstr("ZQ"))));
+              testing::AllOf(HasSubstr("[redacted]"), testing::Not(HasSubstr("Z_"))));
 }
 
 }  // namespace

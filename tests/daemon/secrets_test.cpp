@@ -10,7 +10,7 @@ using testing::Not;
 
 class Secrets : public DaemonTest {
  protected:
-  static constexpr const char* kSecret = "ZQZQ-0123456789-abcdefghij";
+  static constexpr const char* kSecret = "Z_Z_-0123456789-abcdefghij";
 
   // The script `pass` gives its argument to processes in whose command lines it is cut at each
   // place.
@@ -20,10 +20,10 @@ class Secrets : public DaemonTest {
                   "  sh -c 'sleep .05; :' $(printf %0${n}d 0) \"$1\"\ndone\n");
   }
   void expect_hidden(const std::string& route) const {
-    EXPECT_THAT(http(route), AllOf(HasSubstr("[redacted]"), Not(HasSubstr("ZQ")))) << route;
+    EXPECT_THAT(http(route), AllOf(HasSubstr("[redacted]"), Not(HasSubstr("Z_")))) << route;
   }
   [[nodiscard]] std::string files_with_it(const std::string& places) const {
-    return shell("grep -rl ZQZQ " + places).out;
+    return shell("grep -rl Z_Z_ " + places).out;
   }
 };
 
@@ -71,7 +71,7 @@ TEST_F(Secrets, OfAProcessThatIsAttachedToAreFoundInItsOwnEnvironment) {
   Running other = start(fmt::format("API_TOKEN={0} exec sh -c 'echo; read x' {0}", kSecret));
   other.read_line();
   EXPECT_THAT(shell(fmt::format("agent attach --json --for 10ms {}", other.pid())).out,
-              AllOf(HasSubstr("read x [redacted]"), Not(HasSubstr("ZQ"))));
+              AllOf(HasSubstr("read x [redacted]"), Not(HasSubstr("Z_"))));
 }
 
 TEST_F(Secrets, OfAnEarlierRunAreHiddenWhenItIsResumed) {
@@ -82,7 +82,7 @@ TEST_F(Secrets, OfAnEarlierRunAreHiddenWhenItIsResumed) {
   shell("agent dag run dag.yaml");
   scratch.write("dag.yaml", fmt::format("secrets: [{}]\n{}", kSecret, tasks));
   EXPECT_THAT(shell("agent dag run --resume --json -o - dag.yaml").out,
-              AllOf(HasSubstr("\"resumed\":true"), Not(HasSubstr("ZQ"))));
+              AllOf(HasSubstr("\"resumed\":true"), Not(HasSubstr("Z_"))));
   EXPECT_EQ(files_with_it("state-home"), "");
 }
 
