@@ -104,6 +104,12 @@ Redactor redactor_of(const DagConfig& dag) {
   return redactor;
 }
 
+std::string redacted_record(std::string_view text, const Redactor& redactor) {
+  Json record = Json::parse(text);
+  redact_record(record, redactor);
+  return dump(record);
+}
+
 DagRun::DagRun(const Workload& work, DagDispatcher core, GrantSource& source)
     : workload(work),
       dispatcher(std::move(core)),

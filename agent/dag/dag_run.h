@@ -69,6 +69,9 @@ enum class Reader : std::uint8_t {
 
 // With the secrets of the DAG and of our own environment.
 Redactor redactor_of(const DagConfig& dag);
+// For the JSON text of a record whose maker may have known fewer secrets: a node, or an earlier
+// run.
+std::string redacted_record(std::string_view text, const Redactor& redactor);
 
 struct DagRun {
   DagRun(const Workload& work, DagDispatcher core, GrantSource& source);

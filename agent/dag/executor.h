@@ -88,6 +88,7 @@ class TaskExecutor {
   virtual void hold_output(bool /*held*/) {}
   // Passes on the whole lines that a running task has written so far.
   virtual void pass_on_lines(std::size_t /*task*/, TaskEvents& /*events*/) {}
+  // The same for all that it has written, whole lines or not.
   virtual void pass_on_all(std::size_t /*task*/, TaskEvents& /*events*/) {}
   // This process has had SIGCONT, so tasks may have ended long before it sees that.
   virtual void note_was_stopped() {}

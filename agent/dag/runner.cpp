@@ -309,9 +309,7 @@ void Runner::note_pace(const RunRecord& record) {
 }
 
 void Runner::ended_elsewhere(std::size_t task, RunRecord summary, std::string record) {
-  Json foreign = Json::parse(record);
-  redact_record(foreign, run_.redactor);  // The node knew only the secrets in its environment.
-  run_.tasks[task].foreign_record = dump(foreign);
+  run_.tasks[task].foreign_record = redacted_record(record, run_.redactor);
   ended(task, std::move(summary));
 }
 

@@ -169,13 +169,8 @@ Status DagSession::open_journal() {
   if (past) {
     journal_ = *std::move(journal);
     past_ = *std::move(past);
-    // The earlier run may have known fewer secrets.
-    for (const Redactor redactor = redactor_of(workload_->config);
-         auto& [task, text] : past_.records) {
-      Json record = Json::parse(text);
-      redact_record(record, redactor);
-      text = dump(record);
-    }
+    const Redactor redactor = redactor_of(workload_->config);
+    for (auto& [task, record] : past_.records) record = redacted_record(record, redactor);
     if (request_.resume && !past_.found) notes_.emplace_back("there was no earlier run to resume");
     return {};
   }
