@@ -1,0 +1,3 @@
+state: {retention: 36500d}
+watch:
+  - {name: checked}
