@@ -45,12 +45,24 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tl-expected REQUIRED)
 
-# A library of all the sources in the current folder, but those that follow EXCEPT.
+# Each folder under agent/ is one target, made of all its sources. What follows the name is linked.
 function(add_folder_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 folder "" "" EXCEPT)
-  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-  list(REMOVE_ITEM sources ${folder_EXCEPT})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_library(${name} STATIC ${sources})
+  target_link_libraries(${name} ${ARGN})
+endfunction()
+
+# Users run only `agent`, so the other programs are installed out of their PATH.
+function(add_folder_program name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  add_dependencies(programs ${name})
+  if(name STREQUAL agent)
+    install(TARGETS ${name})
+  else()
+    install(TARGETS ${name} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tidemark)
+  endif()
 endfunction()
 
 function(add_subfolders)

@@ -1,1 +1,2 @@
+add_custom_target(programs)
 add_subfolders()

@@ -58,8 +58,9 @@ function(add_test_program name)
   discover_tests(${name} ${the_rest})
 endfunction()
 
-add_test_program(unit tidemark_alerts tidemark_api tidemark_daemon tidemark_fleet tidemark_live_workers ${RAPIDCHECK})
-add_test_program(system tidemark_process)
+add_test_program(unit tidemark_daemon_fleet tidemark_daemon_queries tidemark_exec_shim
+                 tidemark_gateway_mcp tidemark_gateway_notify tidemark_ui_text ${RAPIDCHECK})
+add_test_program(system tidemark_exec)
 add_dependencies(system_tests agent workload)
 
 add_test_program(scheduler tidemark_scheduler ${RAPIDCHECK})
@@ -67,7 +68,7 @@ add_dependencies(scheduler_tests programs)
 add_executable(library_bench bench/library.cpp)
 target_link_libraries(library_bench PRIVATE tidemark_scheduler)
 
-add_test_program(pools tidemark_process)
+add_test_program(pools tidemark_exec)
 add_dependencies(pools_tests programs)
 target_compile_definitions(pools_tests PRIVATE
   TIDEMARK_POOL_SCRIPTS="${CMAKE_CURRENT_SOURCE_DIR}/pools" TIDEMARK_BUILD="${PROJECT_BINARY_DIR}")
@@ -77,10 +78,10 @@ add_dependencies(slurm_tests programs)
 target_compile_definitions(slurm_tests PRIVATE
   TIDEMARK_WITH_SLURM="${CMAKE_CURRENT_SOURCE_DIR}/pools/with-slurm")
 
-add_test_program(dag tidemark_dag ${RAPIDCHECK})
+add_test_program(dag tidemark_dag_local tidemark_dag_slurm tidemark_dag_view ${RAPIDCHECK})
 add_dependencies(dag_tests programs workload)
 
-add_test_program(jobserver tidemark_jobserver ${RAPIDCHECK})
+add_test_program(jobserver tidemark_exec_jobserver ${RAPIDCHECK})
 add_dependencies(jobserver_tests programs workload)
 target_compile_definitions(jobserver_tests PRIVATE
   TIDEMARK_FETCH_TOOL="${CMAKE_CURRENT_SOURCE_DIR}/jobserver/fetch-tool" TIDEMARK_BUILD="${PROJECT_BINARY_DIR}")
@@ -92,7 +93,7 @@ target_compile_definitions(gateway_tests PRIVATE
   TIDEMARK_GATEWAY="$<TARGET_FILE:tidemark-gateway>" TIDEMARK_BUILD="${PROJECT_BINARY_DIR}"
   TIDEMARK_MCP_CLIENT="${CMAKE_CURRENT_SOURCE_DIR}/mcp/run")
 
-add_test_program(daemon tidemark_client)
+add_test_program(daemon tidemark_exec tidemark_protocol)
 add_dependencies(daemon_tests programs workload)
 target_compile_definitions(daemon_tests PRIVATE TIDEMARK_SOURCE="${PROJECT_SOURCE_DIR}")
 

@@ -10,6 +10,9 @@
 
 namespace tidemark {
 
+// A command, as exec takes it.
+using Arguments = std::vector<std::string>;
+
 inline constexpr std::string_view kWhitespace = " \t\r\n";
 
 // The non-empty runs between any of `separators`.

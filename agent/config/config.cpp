@@ -10,13 +10,9 @@
 
 #include "base/text.h"
 #include "config/crontab.h"
-#include "config/dag_section.h"
 #include "config/fleet_section.h"
-#include "config/job_section.h"
 #include "config/patterns.h"
-#include "config/pool_section.h"
-#include "config/report_section.h"
-#include "config/web_section.h"
+#include "config/sections.h"
 
 namespace tidemark {
 namespace {

@@ -11,16 +11,14 @@
 
 #include "base/redactor.h"
 #include "base/result.h"
-#include "config/environment.h"
+#include "base/text.h"
+#include "config/text/environment.h"
 #include "tidemark/resources.h"
 #include "tidemark/run_record.h"
 #include "tidemark/schedule.h"
 #include "tidemark/watch_rules.h"
 
 namespace tidemark {
-
-// A string has shell syntax, and a list is exec'd. Both arrive here as arguments to exec.
-using Arguments = std::vector<std::string>;
 
 // Amounts of named resources. Those with a meaning of their own are cpu_slots, memory_mb and gpu.
 using PoolAmounts = Amounts;

@@ -6,7 +6,7 @@
 #include <array>
 #include "base/text.h"
 #include "config/accounts.h"
-#include "config/crontab_syntax.h"
+#include "config/text/crontab_syntax.h"
 
 namespace tidemark {
 namespace {

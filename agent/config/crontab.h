@@ -4,8 +4,8 @@
 #include <functional>
 
 #include "config/config.h"
-#include "config/lines.h"
 #include "config/sources.h"
+#include "config/text/lines.h"
 
 namespace tidemark {
 

@@ -1,4 +1,4 @@
-#include "config/dag_section.h"
+#include "config/sections.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -6,9 +6,9 @@
 #include <set>
 
 #include "base/text.h"
-#include "config/command_words.h"
-#include "config/job_name.h"
-#include "config/pool_section.h"
+#include "config/sections.h"
+#include "config/text/command_words.h"
+#include "config/text/job_name.h"
 
 namespace tidemark {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "config/job_name.h"
-#include "config/job_section.h"
+#include "config/sections.h"
+#include "config/text/job_name.h"
 #include "tidemark/letter_case.h"
 
 namespace tidemark {

@@ -1,7 +1,7 @@
 // The keys `batchPools` and `cluster`.
 #pragma once
 
-#include "config/report_target.h"
+#include "config/text/report_target.h"
 #include "config/values.h"
 
 namespace tidemark {

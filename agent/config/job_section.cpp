@@ -1,13 +1,11 @@
-#include "config/job_section.h"
+#include "config/sections.h"
 
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "config/job_name.h"
-#include "config/pool_section.h"
-#include "config/report_section.h"
-#include "config/watch_section.h"
+#include "config/sections.h"
+#include "config/text/job_name.h"
 #include "tidemark/letter_case.h"
 
 namespace tidemark {

@@ -1,7 +1,7 @@
 // The files that an entry of `include` or `crontabs` names.
 #pragma once
 
-#include "config/yaml.h"
+#include "config/yaml/yaml.h"
 
 namespace tidemark {
 

@@ -1,8 +1,8 @@
-#include "config/pool_section.h"
+#include "config/sections.h"
 
-#include "accounting/proc/node_counters.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "measure/proc/node_counters.h"
 
 namespace tidemark {
 

@@ -1,4 +1,4 @@
-#include "config/report_section.h"
+#include "config/sections.h"
 
 #include <algorithm>
 #include <kainjow/mustache.hpp>

@@ -9,7 +9,7 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "config/lines.h"
+#include "config/text/lines.h"
 
 namespace tidemark {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "config/config.h"
-#include "config/fields.h"
 #include "config/sources.h"
+#include "config/yaml/fields.h"
 
 namespace tidemark {
 

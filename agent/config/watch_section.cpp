@@ -1,9 +1,9 @@
-#include "config/watch_section.h"
+#include "config/sections.h"
 
 #include "base/redactor.h"
 #include "base/text.h"
 #include "config/accounts.h"
-#include "config/report_section.h"
+#include "config/sections.h"
 
 namespace tidemark {
 namespace {

@@ -1,9 +1,9 @@
-#include "config/web_section.h"
+#include "config/sections.h"
 
 #include <arpa/inet.h>
 
 #include "base/text.h"
-#include "config/job_name.h"
+#include "config/text/job_name.h"
 
 namespace tidemark {
 namespace {

@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "accounting/cron_lookout.h"
 #include "base/log.h"
-#include "client/wire.h"
+#include "measure/tree/cron_lookout.h"
+#include "protocol/wire.h"
 
 namespace tidemark {
 namespace {

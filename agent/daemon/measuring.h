@@ -6,8 +6,8 @@
 #include <memory>
 #include <set>
 
-#include "accounting/source.h"
 #include "daemon/peer.h"
+#include "measure/tree/source.h"
 
 namespace tidemark {
 

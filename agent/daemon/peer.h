@@ -5,8 +5,8 @@
 #include <functional>
 #include <memory>
 
-#include "client/channel.h"
 #include "daemon/event_loop.h"
+#include "protocol/channel.h"
 
 namespace tidemark {
 

@@ -1,2 +1,1 @@
-add_folder_library(tidemark_dag)
-target_link_libraries(tidemark_dag PUBLIC tidemark_cli tidemark_config tidemark_pools PRIVATE tidemark_statsd)
+add_subfolders()

@@ -10,7 +10,7 @@
 #include <boost/asio/local/stream_protocol.hpp>
 #include <map>
 
-#include "api/ask.h"
+#include "gateway/http/ask.h"
 
 namespace tidemark {
 

@@ -14,7 +14,7 @@ TOOLS = {"eBPF": EBPF,
 LOOPS = {"faults": "Page-fault loop", "forked-faults": "The same in a forked child",
          "switches": "Context-switch loop", "forks": "Fork and exit loop"}
 COMPILE = ["g++", "-std=c++20", "-O2", "-c", "-o", "/dev/null", f"-I{CHECKOUT}/agent",
-           f"-I{CHECKOUT}/include", f"{CHECKOUT}/agent/accounting/process_log.cpp"]
+           f"-I{CHECKOUT}/include", f"{CHECKOUT}/agent/measure/tree/process_log.cpp"]
 
 
 def loop(wrapper: list[str], name: str) -> float:

@@ -3,8 +3,8 @@
 
 #include <thread>
 
-#include "client/channel.h"
 #include "daemon/fixture.h"
+#include "protocol/channel.h"
 
 namespace tidemark::test {
 namespace {

@@ -1,6 +1,6 @@
 // Every request of the socket, every route and every MCP tool, as a user who owns none of the jobs.
-#include "client/daemon_link.h"
 #include "daemon/fixture.h"
+#include "protocol/daemon_link.h"
 
 namespace tidemark::test {
 namespace {

@@ -1,8 +1,8 @@
 // Limits and durations hold whatever the daemon, the agent or a reader is doing.
 #include <poll.h>
 
-#include "client/daemon_link.h"
 #include "daemon/fixture.h"
+#include "protocol/daemon_link.h"
 
 namespace tidemark::test {
 namespace {

@@ -1,6 +1,6 @@
 // The daemon as unprivileged users meet it.
-#include "client/daemon_link.h"
 #include "daemon/fixture.h"
+#include "protocol/daemon_link.h"
 
 namespace tidemark::test {
 namespace {

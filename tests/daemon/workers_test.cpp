@@ -1,5 +1,5 @@
-#include "client/daemon_link.h"
 #include "daemon/fixture.h"
+#include "protocol/daemon_link.h"
 
 namespace tidemark::test {
 namespace {

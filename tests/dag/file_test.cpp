@@ -1,7 +1,7 @@
 // Reading DAG files.
 #include "base/units.h"
-#include "config/command_words.h"
 #include "config/dag_wire.h"
+#include "config/text/command_words.h"
 #include "dag/fixture.h"
 
 namespace tidemark::test {

@@ -1,4 +1,4 @@
-#include "dag/lanes.h"
+#include "dag/local/lanes.h"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>
@@ -6,7 +6,7 @@
 #include <latch>
 #include <thread>
 
-#include "process/spawn.h"
+#include "exec/spawn.h"
 
 namespace tidemark::test {
 namespace {

@@ -1,8 +1,8 @@
 // What is learned from earlier runs, and from the tasks that are running.
 #include "base/units.h"
+#include "dag/engine/memory_watch.h"
 #include "dag/fixture.h"
-#include "dag/history.h"
-#include "dag/memory_watch.h"
+#include "dag/state/history.h"
 
 namespace tidemark::test {
 namespace {

@@ -1,5 +1,5 @@
 // The runner, with an executor that runs nothing.
-#include "dag/runner.h"
+#include "dag/engine/runner.h"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>

@@ -1,8 +1,8 @@
 // What the runner makes of Slurm's words, and what it asks for in return.
 #include <gmock/gmock.h>
 
-#include "dag/slurm_client.h"
-#include "dag/slurm_request.h"
+#include "dag/slurm/slurm_client.h"
+#include "dag/slurm/slurm_request.h"
 
 namespace tidemark {
 namespace {

@@ -2,7 +2,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(fuzzer ${sources})
 target_include_directories(fuzzer PRIVATE ..)
-target_link_libraries(fuzzer PRIVATE tidemark_service)
+target_link_libraries(fuzzer PRIVATE tidemark_daemon_app tidemark_ui_text)
 if(NOT TIDEMARK_FUZZ)
   set_target_properties(fuzzer PROPERTIES EXCLUDE_FROM_ALL ON)
   return()

@@ -1,8 +1,8 @@
-#include "config/job_name.h"
+#include "config/text/job_name.h"
 #include "daemon/bridge/run_report.h"
 #include "daemon/bridge/sync_request.h"
+#include "daemon/watchdog/declaration.h"
 #include "fuzz/targets.h"
-#include "watchdog/declaration.h"
 
 namespace tidemark::fuzz {
 

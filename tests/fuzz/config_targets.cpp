@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "config/crontab.h"
 #include "config/dag_wire.h"
-#include "config/env_file.h"
-#include "config/job_name.h"
-#include "config/yaml.h"
+#include "config/text/env_file.h"
+#include "config/text/job_name.h"
+#include "config/yaml/yaml.h"
 #include "fuzz/targets.h"
 
 namespace tidemark::fuzz {

@@ -1,7 +1,7 @@
 #include <array>
 
-#include "client/channel.h"
 #include "fuzz/targets.h"
+#include "protocol/channel.h"
 
 namespace tidemark::fuzz {
 namespace {

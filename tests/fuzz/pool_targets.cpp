@@ -1,9 +1,9 @@
 #include <sstream>
 
-#include "daemon/fleet/host_report.h"
+#include "batch/condor.h"
+#include "batch/fleet/host_report.h"
+#include "batch/slurm.h"
 #include "fuzz/targets.h"
-#include "pools/condor.h"
-#include "pools/slurm.h"
 
 namespace tidemark::fuzz {
 namespace {

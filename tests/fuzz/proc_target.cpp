@@ -1,9 +1,9 @@
-#include "accounting/proc/cgroup.h"
-#include "accounting/proc/node_counters.h"
-#include "accounting/proc/procfs.h"
 #include "base/redactor.h"
-#include "config/lines.h"
+#include "config/text/lines.h"
 #include "fuzz/targets.h"
+#include "measure/proc/cgroup.h"
+#include "measure/proc/node_counters.h"
+#include "measure/proc/procfs.h"
 
 namespace tidemark::fuzz {
 namespace {

@@ -9,10 +9,10 @@
 #include <thread>
 
 #include "base/text.h"
-#include "client/channel.h"
+#include "daemon/app/daemon.h"
 #include "fuzz/targets.h"
-#include "report/json_field.h"
-#include "service/daemon.h"
+#include "model/json_field.h"
+#include "protocol/channel.h"
 
 namespace tidemark::fuzz {
 namespace {

@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "config/lines.h"
+#include "config/text/lines.h"
 #include "fuzz/targets.h"
 #include "tidemark/letter_case.h"
 #include "tidemark/schedule.h"

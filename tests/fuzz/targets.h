@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "report/json.h"
+#include "model/json.h"
 
 namespace tidemark::fuzz {
 

@@ -3,10 +3,10 @@
 #include "base/redactor.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "config/lines.h"
+#include "config/text/lines.h"
 #include "fuzz/targets.h"
-#include "report/time_format.h"
 #include "tidemark/letter_case.h"
+#include "ui/text/time_format.h"
 
 namespace tidemark::fuzz {
 namespace {

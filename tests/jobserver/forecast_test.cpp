@@ -1,4 +1,4 @@
-#include "jobserver/forecast.h"
+#include "exec/jobserver/forecast.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>

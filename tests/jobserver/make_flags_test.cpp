@@ -1,4 +1,4 @@
-#include "jobserver/make_flags.h"
+#include "exec/jobserver/make_flags.h"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 // Against a real Slurm and a real HTCondor.
+#include "exec/spawn.h"
 #include "pools/site.h"
-#include "process/spawn.h"
 
 namespace tidemark::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "accounting/source.h"
+#include "measure/tree/source.h"
 #include "support/shell.h"
 
 namespace tidemark::test {

@@ -1,4 +1,4 @@
-#include "accounting/cron_lookout.h"
+#include "measure/tree/cron_lookout.h"
 
 #include <sys/wait.h>
 

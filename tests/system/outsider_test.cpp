@@ -7,7 +7,7 @@
 #include <sstream>
 #include <thread>
 
-#include "accounting/proc/procfs.h"
+#include "measure/proc/procfs.h"
 #include "support/shell.h"
 
 namespace tidemark::test {

@@ -3,11 +3,11 @@
 #include <atomic>
 #include <latch>
 
-#include "alerts/compose.h"
-#include "alerts/courier.h"
-#include "alerts/message.h"
-#include "alerts/statsd.h"
 #include "base/text.h"
+#include "gateway/notify/compose.h"
+#include "gateway/notify/delivery_queue.h"
+#include "gateway/notify/message.h"
+#include "gateway/statsd/statsd.h"
 
 namespace tidemark {
 namespace {

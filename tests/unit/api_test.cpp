@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "api/routes.h"
 #include "base/text.h"
+#include "gateway/http/routes.h"
 
 namespace tidemark {
 namespace {

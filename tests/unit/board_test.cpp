@@ -1,9 +1,9 @@
 // Host reports through the ledger to what the API shows, in stepped time.
-#include "daemon/fleet/board.h"
+#include "batch/fleet/board.h"
 
 #include <gmock/gmock.h>
 
-#include "ledger/ledger.h"
+#include "store/ledger/ledger.h"
 #include "support/scratch.h"
 
 namespace tidemark {

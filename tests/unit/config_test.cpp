@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "config/job_name.h"
+#include "config/text/job_name.h"
 #include "support/scratch.h"
 
 namespace tidemark {

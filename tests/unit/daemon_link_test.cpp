@@ -1,10 +1,10 @@
-#include "client/daemon_link.h"
+#include "protocol/daemon_link.h"
 
 #include <gmock/gmock.h>
 
-#include "accounting/source.h"
-#include "client/remote_tree.h"
-#include "daemon/server.h"
+#include "daemon/queries/server.h"
+#include "measure/remote/remote_tree.h"
+#include "measure/tree/source.h"
 #include "support/scratch.h"
 
 namespace tidemark {

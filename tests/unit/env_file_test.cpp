@@ -1,8 +1,8 @@
-#include "config/env_file.h"
+#include "config/text/env_file.h"
 
 #include <gmock/gmock.h>
 
-#include "process/spawn.h"
+#include "exec/spawn.h"
 
 namespace tidemark {
 namespace {

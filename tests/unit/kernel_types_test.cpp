@@ -1,4 +1,4 @@
-#include "accounting/ebpf/kernel_types.h"
+#include "measure/ebpf/kernel_types.h"
 
 #include <bpf/btf.h>
 #include <gtest/gtest.h>

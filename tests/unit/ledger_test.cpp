@@ -1,8 +1,8 @@
-#include "ledger/ledger.h"
+#include "store/ledger/ledger.h"
 
 #include <gmock/gmock.h>
 
-#include "client/output_capture.h"
+#include "exec/output/output_capture.h"
 #include "support/scratch.h"
 
 namespace tidemark {

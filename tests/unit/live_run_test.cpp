@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "daemon/runs.h"
+#include "daemon/jobs/runs.h"
 
 namespace tidemark {
 namespace {

@@ -1,4 +1,4 @@
-#include "api/node.h"
+#include "measure/node_load.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

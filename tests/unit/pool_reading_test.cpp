@@ -3,9 +3,9 @@
 
 #include <sstream>
 
-#include "pools/condor.h"
-#include "pools/query.h"
-#include "pools/slurm.h"
+#include "batch/condor.h"
+#include "batch/query.h"
+#include "batch/slurm.h"
 
 namespace tidemark {
 namespace {

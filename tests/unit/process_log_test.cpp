@@ -1,4 +1,4 @@
-#include "accounting/process_log.h"
+#include "measure/tree/process_log.h"
 
 #include <gmock/gmock.h>
 

@@ -1,12 +1,12 @@
-#include "accounting/proc/procfs.h"
+#include "measure/proc/procfs.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
 
-#include "accounting/proc/census.h"
 #include "base/units.h"
+#include "measure/proc/census.h"
 #include "support/scratch.h"
 
 namespace tidemark {

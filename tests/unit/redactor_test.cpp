@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "client/output_capture.h"
+#include "exec/output/output_capture.h"
 
 namespace tidemark {
 namespace {

@@ -1,11 +1,11 @@
-#include "report/report.h"
+#include "ui/text/report.h"
 
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
 
 #include "base/units.h"
-#include "report/time_format.h"
+#include "ui/text/time_format.h"
 #include "unit/thread_readings.h"
 
 namespace tidemark {

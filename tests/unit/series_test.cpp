@@ -1,10 +1,10 @@
-#include "accounting/series.h"
+#include "measure/tree/series.h"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "accounting/meter.h"
 #include "base/units.h"
+#include "measure/meter.h"
 
 namespace tidemark {
 namespace {

@@ -1,9 +1,9 @@
-#include "api/sessions.h"
+#include "gateway/http/sessions.h"
 
 #include <gmock/gmock.h>
 
-#include "api/dashboard.h"
-#include "api/routes.h"
+#include "gateway/http/dashboard.h"
+#include "gateway/http/routes.h"
 
 namespace tidemark {
 namespace {

@@ -1,4 +1,4 @@
-#include "process/spawn.h"
+#include "exec/spawn.h"
 
 #include <gtest/gtest.h>
 #include <sys/wait.h>

@@ -1,12 +1,12 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "accounting/proc/cgroup.h"
-#include "accounting/thread_log.h"
-#include "report/workers_json.h"
+#include "measure/proc/cgroup.h"
+#include "measure/tree/thread_log.h"
+#include "measure/verdict/breakdown.h"
+#include "model/workers_json.h"
 #include "support/scratch.h"
 #include "unit/thread_readings.h"
-#include "workers/breakdown.h"
 
 namespace tidemark::test {
 namespace {

@@ -1,11 +1,11 @@
-#include "watchdog/watchdog.h"
+#include "daemon/watchdog/watchdog.h"
 
 #include <gmock/gmock.h>
 #include <unistd.h>
 
+#include "daemon/watchdog/moments.h"
+#include "daemon/watchdog/views.h"
 #include "support/scratch.h"
-#include "watchdog/moments.h"
-#include "watchdog/views.h"
 
 namespace tidemark {
 namespace {

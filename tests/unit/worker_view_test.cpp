@@ -1,4 +1,4 @@
-#include "daemon/workers/worker_view.h"
+#include "daemon/queries/worker_view.h"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after, before, it } from "node:test";
-import { size } from "../../agent/web/src/lib/format.js";
+import { size } from "../../agent/ui/web/src/lib/format.js";
 import {
   MARKUP,
   assertSound,

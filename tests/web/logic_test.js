@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { it } from "node:test";
-import * as format from "../../agent/web/src/lib/format.js";
-import { timeTicks, valueTicks } from "../../agent/web/src/lib/ticks.js";
-import { layOut } from "../../agent/web/src/parts/layers.js";
+import * as format from "../../agent/ui/web/src/lib/format.js";
+import { timeTicks, valueTicks } from "../../agent/ui/web/src/lib/ticks.js";
+import { layOut } from "../../agent/ui/web/src/parts/layers.js";
 
 const labels = (ticks) => ticks.map(({ label }) => label).join();
 

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { after, it } from "node:test";
 import { pathToFileURL } from "node:url";
-import { size } from "../../agent/web/src/lib/format.js";
+import { size } from "../../agent/ui/web/src/lib/format.js";
 import { MARKUP, assertSound, assertStaysText, newPage, region, sees } from "./browser.js";
 import { Scratch, WORK } from "./daemon.js";
 

@@ -1,2 +1,1 @@
-add_folder_library(tidemark_bridge)
-target_link_libraries(tidemark_bridge PUBLIC tidemark_daemon)
+add_folder_library(tidemark_daemon_bridge PUBLIC tidemark_daemon tidemark_daemon_jobs)

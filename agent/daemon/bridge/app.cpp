@@ -1,10 +1,10 @@
 #include "daemon/bridge/app.h"
 
-#include "config/job_name.h"
+#include "config/text/job_name.h"
 #include "config/values.h"
 #include "daemon/peer.h"
-#include "report/json_field.h"
-#include "watchdog/moments.h"
+#include "daemon/watchdog/moments.h"
+#include "model/json_field.h"
 
 namespace tidemark {
 

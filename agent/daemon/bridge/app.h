@@ -1,7 +1,7 @@
 #pragma once
 
-#include "config/yaml.h"
-#include "watchdog/watchdog.h"
+#include "config/yaml/yaml.h"
+#include "daemon/watchdog/watchdog.h"
 
 namespace tidemark {
 

@@ -1,9 +1,9 @@
 #include "daemon/bridge/bridge.h"
 
-#include "config/job_name.h"
-#include "daemon/archive.h"
+#include "config/text/job_name.h"
 #include "daemon/bridge/reported_runs.h"
 #include "daemon/bridge/syncs.h"
+#include "daemon/store_thread.h"
 
 namespace tidemark {
 namespace {

@@ -1,7 +1,7 @@
 // The protocol by which an app's own scheduler has its jobs watched: docs/bridge.md.
 #pragma once
 
-#include "daemon/feature.h"
+#include "daemon/jobs/feature.h"
 
 namespace tidemark {
 

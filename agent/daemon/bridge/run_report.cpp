@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "config/values.h"
 #include "daemon/bridge/app.h"
-#include "daemon/runs.h"
-#include "report/without_end.h"
-#include "watchdog/json_fields.h"
-#include "watchdog/moments.h"
+#include "daemon/jobs/runs.h"
+#include "daemon/watchdog/json_fields.h"
+#include "daemon/watchdog/moments.h"
+#include "model/without_end.h"
 
 namespace tidemark {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/result.h"
-#include "report/json.h"
+#include "model/json.h"
 #include "tidemark/watch.h"
 
 namespace tidemark {

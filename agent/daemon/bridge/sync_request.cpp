@@ -4,13 +4,13 @@
 #include <set>
 
 #include "base/text.h"
-#include "config/job_name.h"
+#include "config/text/job_name.h"
 #include "config/values.h"
 #include "daemon/bridge/app.h"
-#include "report/json_field.h"
-#include "watchdog/json_fields.h"
-#include "watchdog/moments.h"
-#include "watchdog/watchdog.h"
+#include "daemon/watchdog/json_fields.h"
+#include "daemon/watchdog/moments.h"
+#include "daemon/watchdog/watchdog.h"
+#include "model/json_field.h"
 
 namespace tidemark {
 namespace {

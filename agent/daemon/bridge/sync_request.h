@@ -1,7 +1,7 @@
 // The body of a sync, and what it means for each job.
 #pragma once
 
-#include "watchdog/watched_job.h"
+#include "daemon/watchdog/watched_job.h"
 
 namespace tidemark {
 

@@ -1,3 +1,2 @@
-add_folder_library(tidemark_fleet)
-target_link_libraries(tidemark_fleet PUBLIC tidemark_daemon tidemark_node tidemark_pools
-                      PRIVATE prometheus-cpp::core)
+add_folder_library(tidemark_daemon_fleet PUBLIC tidemark_batch_fleet tidemark_daemon
+  tidemark_daemon_jobs)

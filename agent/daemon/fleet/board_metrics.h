@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/fleet/board.h"
+#include "batch/fleet/board.h"
 
 namespace tidemark {
 

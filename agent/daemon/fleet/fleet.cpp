@@ -1,9 +1,9 @@
 #include "daemon/fleet/fleet.h"
 
 #include "base/log.h"
+#include "batch/fleet/freshness.h"
 #include "daemon/exposition.h"
 #include "daemon/fleet/board_metrics.h"
-#include "daemon/fleet/freshness.h"
 #include "daemon/fleet/with_database.h"
 
 namespace tidemark {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "daemon/feature.h"
-#include "daemon/fleet/board.h"
-#include "daemon/fleet/own_workers.h"
+#include "batch/fleet/board.h"
+#include "daemon/fleet/own_jobs.h"
 #include "daemon/fleet/rounds.h"
+#include "daemon/jobs/feature.h"
 
 namespace tidemark {
 

@@ -3,8 +3,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "daemon/archive.h"
-#include "watchdog/watchdog.h"
+#include "daemon/store_thread.h"
+#include "daemon/watchdog/watchdog.h"
 
 namespace tidemark {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "api/node.h"
 #include "config/fleet_section.h"
-#include "daemon/feature.h"
+#include "daemon/jobs/feature.h"
+#include "measure/node_load.h"
 
 namespace tidemark {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "pools/tally.h"
-#include "report/json_field.h"
+#include "batch/tally.h"
+#include "model/json_field.h"
 
 namespace tidemark {
 namespace {

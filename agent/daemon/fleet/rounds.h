@@ -3,7 +3,7 @@
 #include <set>
 
 #include "config/fleet_section.h"
-#include "daemon/fleet/errands.h"
+#include "daemon/fleet/helpers.h"
 #include "daemon/fleet/own_node.h"
 
 namespace tidemark {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "daemon/archive.h"
+#include "daemon/store_thread.h"
 
 namespace tidemark {
 

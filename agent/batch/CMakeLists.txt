@@ -1,0 +1,2 @@
+add_folder_library(tidemark_batch PUBLIC tidemark_exec tidemark_protocol)
+add_subfolders()

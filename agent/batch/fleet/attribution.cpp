@@ -1,0 +1,101 @@
+#include "batch/fleet/attribution.h"
+
+#include <algorithm>
+
+namespace tidemark {
+namespace {
+
+constexpr double kAttributionLife = 6 * kHourSeconds;
+constexpr std::size_t kMostEvidenceDomains = 8;
+
+using DomainsByPool = std::map<std::string, std::set<std::string>>;
+
+DomainsByPool domains_of_pools(const PartsByKey& reports) {
+  DomainsByPool pools;
+  for (const auto& [key, parts] : reports)
+    if (const auto part = parts.find("domains"); part != parts.end())
+      for (const auto& entry : part->second.body.items())
+        pools[key].insert(domain_of('.' + entry.key()));  // In the spelling of a worker's.
+  return pools;
+}
+
+// The configuration's word is last, and before it that of the newest report.
+Attributions listed_queues(const std::vector<BatchPoolConfig>& pools, const PartsByKey& reports,
+                           double now) {
+  Attributions listed;
+  for (const auto& [key, parts] : reports) {
+    const auto part = parts.find("queues");
+    if (part == parts.end()) continue;
+    const ReportPart& list = part->second;
+    for (const Json& queue : list.body["queues"])
+      if (Attribution& held = listed[queue]; held.built_at < list.received_at)
+        held = {list.body["pool"], "list", list.received_at, {{"listed_by", key}}};
+  }
+  for (const BatchPoolConfig& pool : pools)
+    for (const std::string& queue : pool.queues)
+      listed[queue] = {pool.name, "list", now, {{"listed_by", nullptr}}};
+  return listed;
+}
+
+std::optional<Attribution> by_prefix(const std::string& queue,
+                                     const std::vector<BatchPoolConfig>& pools, double now) {
+  const auto matched = [&](const BatchPoolConfig& pool) {
+    return queue.starts_with(pool.queue_prefix) ? pool.queue_prefix.size() : 0;
+  };
+  const auto best = std::ranges::max_element(pools, {}, matched);
+  if (best == pools.end() || matched(*best) == 0) return std::nullopt;
+  return Attribution{best->name, "prefix", now, {{"prefix", best->queue_prefix}}};
+}
+
+Attribution by_domains(const ByName<Count>& started_by_domain, const DomainsByPool& pools,
+                       double now) {
+  Count started = 0;
+  for (const auto& [domain, count] : started_by_domain) started += count;
+  Count most = 0;
+  std::string leader;
+  for (const auto& [pool, domains] : pools) {
+    Count in_pool = 0;
+    for (const std::string& domain : domains)
+      if (const auto found = started_by_domain.find(domain);
+          !domain.empty() && found != started_by_domain.end())
+        in_pool += found->second;
+    if (in_pool >= most) leader = in_pool > most ? pool : "";
+    most = std::max(most, in_pool);
+  }
+  const bool has_majority = most > 0 && most * 5 >= started * 4;
+  const bool shared = has_majority && leader.empty();
+  if (!has_majority) leader.clear();
+  return {leader,
+          leader.empty() ? "" : "domains",
+          now,
+          {{"started", started},
+           {"in_pool", most},
+           {"shared", shared},
+           {"domains", largest_counts(started_by_domain, kMostEvidenceDomains)}}};
+}
+
+}  // namespace
+
+Attributions attribute_queues(const QueueSurvey& queues, const std::vector<BatchPoolConfig>& pools,
+                              const PartsByKey& reports, const Attributions& before, double now) {
+  const DomainsByPool domains = domains_of_pools(reports);
+  const auto still_holds = [&](const Attribution& old) {
+    return old.by == "domains" && now - old.built_at < kAttributionLife &&
+           domains.contains(old.pool);
+  };
+  Attributions all = listed_queues(pools, reports, now);
+  for (const auto& [name, facts] : queues) {
+    if (all.contains(name)) continue;
+    if (name == kLocalQueue)
+      all[name] = {.built_at = now};
+    else if (const auto named = by_prefix(name, pools, now))
+      all[name] = *named;
+    else if (const auto old = before.find(name); old != before.end() && still_holds(old->second))
+      all[name] = old->second;
+    else
+      all[name] = by_domains(facts.started_by_domain, domains, now);
+  }
+  return all;
+}
+
+}  // namespace tidemark

@@ -1,6 +1,0 @@
-#include "cli/commands.h"
-#include "cli/program.h"
-
-int main(int count, char** arguments) {
-  return tidemark::run_program(tidemark::dispatch, count, arguments);
-}

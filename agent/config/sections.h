@@ -1,0 +1,75 @@
+// The readers of the configuration's sections, by the file that has each.
+#pragma once
+
+#include "config/dag.h"
+#include "config/values.h"
+
+namespace tidemark {
+
+// job_section.cpp
+
+// A job as far as it has been read. Defaults are one too, and each job starts as a copy of them.
+// It refers to the nodes that it was read from.
+struct JobDraft {
+  JobConfig job;
+  std::string shell = "/bin/sh";
+  std::string zone;
+  const YamlNode* command = nullptr;
+  const YamlNode* schedule = nullptr;
+};
+
+Status read_defaults(const YamlNode& node, JobDraft& defaults, const Sources& sources);
+Result<JobConfig> read_job(const YamlNode& node, JobDraft defaults, const Sources& sources);
+Result<WatchEntry> read_watch_entry(const YamlNode& node, JobDraft draft, const Sources& sources);
+
+// The steps of read_job, for sections that are a job and more.
+Status read_job_keys(const YamlNode& node, JobDraft& draft, const Sources& sources,
+                     std::vector<YamlField> more = {});
+Result<JobConfig> complete_job(const YamlNode& node, JobDraft draft, const Sources& sources);
+
+// The keys that say how a command is run, which a DAG's tasks take too.
+std::vector<YamlField> process_fields(JobDraft& draft);
+Status read_environment(const YamlNode& node, Environment& environment);
+Status read_retry(const YamlNode& node, RetryPolicy& retry);
+
+// Fills in what depends on the job's name, and checks that nothing is missing.
+Status complete_reporting(JobConfig& job);
+
+// dag_section.cpp
+
+// An entry of `dags`. `defaults` are those of the daemon's jobs.
+Result<DagConfig> read_dag(const YamlNode& node, const JobDraft& defaults, const Sources& sources);
+
+// pool_section.cpp
+
+// A map of resources to whole numbers. memory_mb may also be a size, such as 4G.
+Status read_amounts(const YamlNode& node, PoolAmounts& amounts);
+
+// Adds cpu_slots and memory_mb where they are missing: the CPUs, and 90% of the memory, that the
+// host or this process's cgroup allows.
+PoolAmounts with_host_defaults(PoolAmounts pool);
+
+// report_section.cpp
+
+Status read_reporters(const YamlNode& node, Reporters& reporters, const Sources& sources);
+// Such as onSuccess: a map with the key `report`.
+Status read_event(const YamlNode& node, Reporters& reporters, const Sources& sources);
+
+// Defaults may give part of a reporter, so only a finished job's can be checked for what they lack.
+Status check_complete(const Reporters& reporters, std::string_view event);
+void drop_incomplete(Reporters& reporters);
+
+// watch_section.cpp
+
+std::vector<YamlField> rule_fields(WatchRules& rules);
+// The rules, and where alerts go, and what is kept out of them.
+std::vector<YamlField> watch_fields(JobConfig& job, const Sources& sources);
+
+// A user's name or number.
+Result<uid_t> read_owner(const YamlNode& node);
+
+// web_section.cpp
+
+Status read_web(const YamlNode& node, WebConfig& web, const Sources& sources);
+
+}  // namespace tidemark

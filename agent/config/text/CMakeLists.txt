@@ -1,0 +1,1 @@
+add_folder_library(tidemark_config_text PUBLIC tidemark_base)

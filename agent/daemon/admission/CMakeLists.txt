@@ -1,0 +1,2 @@
+add_folder_library(tidemark_daemon_admission PUBLIC tidemark_batch tidemark_daemon
+  tidemark_daemon_jobs)

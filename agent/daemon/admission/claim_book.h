@@ -1,0 +1,59 @@
+#pragma once
+
+#include <set>
+
+#include "daemon/admission/claim.h"
+#include "tidemark/allocator.h"
+
+namespace tidemark {
+
+struct PoolTerms {
+  Amounts capacities;
+  Amounts quota;
+  std::vector<std::string> gpus;  // One name for each.
+
+  bool operator==(const PoolTerms&) const = default;
+};
+
+// Who holds what, and who is next. It knows of no process and reads no clock.
+//
+// A claim under a quota first gets its share of an allocator that is its user's own, and only then
+// joins the common line. So a user who is over the quota holds up nobody.
+class ClaimBook {
+ public:
+  using Ticket = Allocator::Ticket;
+
+  // Holders keep what they have. Gives the waiters that can no longer be met, to be removed.
+  std::vector<Ticket> set_terms(PoolTerms terms);
+
+  // A claim that is granted already is taken as it is, whether it fits or not.
+  Checked<Ticket> add(Claim claim);
+  void set_root(Ticket ticket, ProcessIdentity root) { claims_.at(ticket).root = root; }
+  void remove(Ticket ticket);
+  // Grants all that can be. Call it after any change.
+  std::vector<Ticket> settle(std::chrono::system_clock::time_point time);
+
+  // In order of arrival.
+  [[nodiscard]] const std::map<Ticket, Claim>& claims() const { return claims_; }
+  [[nodiscard]] std::string why_waiting(Ticket ticket) const;
+  [[nodiscard]] const PoolTerms& terms() const { return terms_; }
+  // The most that one claim can get.
+  [[nodiscard]] Amounts ceiling(bool under_quota) const;
+  // Each has every resource of the pool.
+  [[nodiscard]] Amounts allocated() const { return common_.allocated(); }
+  [[nodiscard]] Amounts wanted() const;
+
+ private:
+  [[nodiscard]] Amounts limited_part(const Claim& claim) const;
+  Checked<void> enter(Ticket ticket, const Claim& claim);
+  void grant(Claim& claim, std::chrono::system_clock::time_point time);
+
+  PoolTerms terms_;
+  Allocator common_{Amounts()};
+  std::map<uid_t, Allocator> shares_;
+  std::map<Ticket, Claim> claims_;
+  std::set<std::string> busy_gpus_;
+  Ticket next_ticket_ = 1;
+};
+
+}  // namespace tidemark

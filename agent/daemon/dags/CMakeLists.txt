@@ -1,2 +1,0 @@
-add_folder_library(tidemark_dag_documents)
-target_link_libraries(tidemark_dag_documents PUBLIC tidemark_daemon)

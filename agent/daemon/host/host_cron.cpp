@@ -1,0 +1,240 @@
+#include "daemon/host/host_cron.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "daemon/host/cron_runs.h"
+#include "daemon/host/host_crontabs.h"
+#include "daemon/measuring.h"
+#include "exec/shim/progress.h"
+#include "exec/spawn.h"
+
+namespace tidemark {
+namespace {
+
+using std::chrono::minutes;
+using std::chrono::system_clock;
+
+// Trees wait from just before a minute until its jobs have started, or for this long.
+constexpr std::chrono::seconds kLead{2};
+constexpr Seconds kPatienceForCron{45};
+constexpr std::size_t kMostCronTrees = Measuring::kMostTrees / 4;
+
+WallTime minute_of(system_clock::time_point time) {
+  return std::chrono::floor<minutes>(time + kLead);
+}
+
+bool is_due_in(const CronLine& line, WallTime minute) {
+  return line.schedule.next_after(minute - std::chrono::seconds(1)) == minute;
+}
+
+// Blanks at the end, and the CR of a CRLF, are passed on by cron but dropped by our reader.
+bool is_start_of(const CronStart& start, const CronLine& line) {
+  return start.uid == line.uid && std::ranges::equal(start.arguments, line.command, {}, trim, trim);
+}
+
+Declaration declaration_of(const std::string& path, const CronLine& line) {
+  return {
+      .schedule = line.schedule.text(),
+      .tags = {"integration:cron"},
+      .details = {
+          {"file", path}, {"line", line.number}, {"user", line.user}, {"command", line.command}}};
+}
+
+// The jobs of a crontab that cannot be read stay. If cron cannot read it either, they are missed.
+void declare_only(Watchdog& watchdog, const HostCrontabs& crontabs) {
+  std::set<JobKey> listed;
+  for (const auto& [path, crontab] : crontabs)
+    for (const CronLine& line : crontab.lines)
+      if (listed.insert(line.key).second) watchdog.declare(line.key, declaration_of(path, line));
+  for (const auto& [key, job] : watchdog.jobs()) {
+    if (key.origin != Origin::cron || !job.declaration || listed.contains(key)) continue;
+    const auto crontab = crontabs.find(job.declaration->details.value("file", ""));
+    const HostCrontab* source = crontab != crontabs.end() ? &crontab->second : nullptr;
+    if (source != nullptr && source->is_unreadable) continue;
+    // A slip in an edit must not end the watching in silence.
+    if (source != nullptr && !source->trouble.empty())
+      watchdog.notice(
+          key, "its line is gone, or is one that cannot be read, so it is no longer watched: " +
+                   printable(source->trouble, 300));
+    watchdog.undeclare(key);
+  }
+}
+
+// It exists for as long as cron is watched.
+class CronWatch {
+ public:
+  CronWatch(const Core& core, std::unique_ptr<CronLookout> lookout, const UserQuota& quota)
+      : core_(core),
+        quota_(quota),
+        lookout_(std::move(lookout)),
+        runs_(core, *lookout_),
+        starts_(core.loop.when(lookout_->wake_fd(), EventLoop::Ready::to_read,
+                               [this] { take_starts(); })) {
+    refresh(crontabs_, quota_.jobs);
+    declare();
+    // Cron may well have run them while nobody looked.
+    core_.archive.tell([](Watchdog& watchdog) { watchdog.excuse(Origin::cron); });
+    booting_ = true;
+    begin_minute();
+  }
+
+  void stop() { runs_.end_all(); }
+
+  // Also after a reload, which may have brought more secrets.
+  void declare() {
+    HostCrontabs shown = crontabs_;
+    for (auto& [path, crontab] : shown)
+      for (CronLine& line : crontab.lines)
+        line.command = redactor_for(line).arguments(line.command);
+    core_.archive.tell(
+        [shown = std::move(shown)](Watchdog& watchdog) { declare_only(watchdog, shown); });
+  }
+
+ private:
+  [[nodiscard]] Redactor redactor_for(const CronLine& line) const {
+    Redactor redactor = core_.runs.redactor_for(line.key);
+    redactor.add(line.environment.secrets());
+    return redactor;
+  }
+
+  bool reread() {
+    const bool changed = refresh(crontabs_, quota_.jobs);
+    if (changed) declare();
+    return changed;
+  }
+
+  void begin_minute() {
+    const auto time = system_clock::now();
+    minute_ = minute_of(time);
+    reread();
+    offer();
+    patience_ = core_.loop.after(kPatienceForCron, [this] {
+      minute_.reset();
+      offer();
+    });
+    next_minute_ = core_.loop.after(minute_of(time) + minutes(1) - kLead - time, [this] {
+      booting_ = false;
+      begin_minute();
+    });
+  }
+
+  [[nodiscard]] bool is_awaited(const CronLine& line) const {
+    if (!minute_) return false;
+    if (line.schedule.at_reboot()) return booting_ && line.started_in == WallTime();
+    return line.started_in != *minute_ && is_due_in(line, *minute_);
+  }
+
+  void offer() {
+    auto held = runs_.trees();
+    std::size_t all = 0;
+    for (const auto& [uid, count] : held) all += count;
+    std::map<uid_t, std::size_t> wanted;
+    for (const auto& [path, crontab] : crontabs_)
+      for (const CronLine& line : crontab.lines) {
+        if (!is_awaited(line)) continue;
+        const std::size_t most = line.key.owner == 0 ? kMostCronTrees : quota_.live_runs;
+        // One is spare, for cron's mailer looks like a job until its arguments have been read.
+        for (int i = 0; i < 2 && all < kMostCronTrees && held[line.uid] < most; ++i, ++all) {
+          ++wanted[line.uid];
+          ++held[line.uid];
+        }
+      }
+    offered_ = lookout_->offer(wanted);
+    core_.measuring.rest_soon();
+  }
+
+  // Lines can share a command. Their variables tell them apart, and then their schedules.
+  CronLine* line_of(const CronStart& start, WallTime minute) {
+    const auto fit = [&](const CronLine& line) {
+      const auto is_set = [&](const std::string& variable) {
+        return std::ranges::count(start.environment, variable) > 0;
+      };
+      const bool is_due = is_due_in(line, minute);
+      const auto variables = environment_entries(line.environment.variables());
+      return std::tuple((is_due || line.schedule.at_reboot()) && line.started_in != minute, is_due,
+                        std::ranges::all_of(variables, is_set), variables.size());
+    };
+    CronLine* best = nullptr;
+    for (auto& [path, crontab] : crontabs_)
+      for (CronLine& line : crontab.lines)
+        if (is_start_of(start, line) && (best == nullptr || fit(line) > fit(*best))) best = &line;
+    return best;
+  }
+
+  void take(CronStart start) {
+    const auto started_at =
+        system_clock::now() - std::chrono::round<system_clock::duration>(now() - start.at);
+    const WallTime minute = minute_of(started_at);
+    CronLine* line = line_of(start, minute);
+    if (line == nullptr && reread()) line = line_of(start, minute);
+    if (line == nullptr) {
+      lookout_->forget(start.id);
+      return;
+    }
+    std::string why_unmeasured = is_awaited(*line) ? "too many of cron's jobs ran at once"
+                                                   : "it started when it was not due";
+    if (!offered_) why_unmeasured = offered_.error().message;
+    line->started_in = minute;
+    RunHeader header{
+        .run_id = new_run_id(), .job = line->key, .trigger = "cron", .started_at = started_at};
+    if (is_due_in(*line, minute)) header.scheduled_at = minute;
+    runs_.follow(std::move(header), std::move(start), redactor_for(*line), why_unmeasured);
+  }
+
+  void take_starts() {
+    for (CronStart& start : lookout_->take_starts()) take(std::move(start));
+    offer();
+  }
+
+  Core core_;
+  const UserQuota& quota_;
+  std::unique_ptr<CronLookout> lookout_;
+  CronRuns runs_;
+  HostCrontabs crontabs_;
+  std::optional<WallTime> minute_;  // The one whose jobs are awaited.
+  bool booting_ = false;
+  Status offered_;
+  EventLoop::Wait starts_;
+  EventLoop::Wait patience_;
+  EventLoop::Wait next_minute_;
+};
+
+class HostCron final : public Feature {
+ public:
+  explicit HostCron(const Core& core) : core_(core) {}
+
+  void configure(const Config& config) override {
+    quota_ = config.quota;
+    if (!config.host_cron) stop();
+    if (watch_) watch_->declare();
+    if (config.host_cron && !watch_) {
+      if (auto lookout = core_.measuring.watch_cron())
+        watch_.emplace(core_, *std::move(lookout), quota_);
+      else
+        log_error(
+            fmt::format("the host's cron is not watched: {}; use 'agent run --name' in its lines",
+                        lookout.error().message));
+    }
+    if (!watch_) core_.archive.tell([](Watchdog& watchdog) { declare_only(watchdog, {}); });
+  }
+
+  void stop() override {
+    if (watch_) watch_->stop();
+    watch_.reset();
+  }
+
+ private:
+  Core core_;
+  UserQuota quota_;
+  std::optional<CronWatch> watch_;
+};
+
+}  // namespace
+
+std::unique_ptr<Feature> open_host_cron(const Core& core) {
+  return std::make_unique<HostCron>(core);
+}
+
+}  // namespace tidemark

@@ -1,2 +1,0 @@
-add_folder_library(tidemark_host_cron)
-target_link_libraries(tidemark_host_cron PUBLIC tidemark_daemon)

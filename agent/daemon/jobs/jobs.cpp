@@ -1,0 +1,357 @@
+#include "daemon/jobs/jobs.h"
+
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "daemon/watchdog/moments.h"
+#include "exec/shim/progress.h"
+#include "tidemark/timetable.h"
+
+namespace tidemark {
+namespace {
+
+using std::chrono::system_clock;
+
+// Shims are started this long before their slot, and no more than this many.
+constexpr Seconds kHeadStart{0.6};
+constexpr std::size_t kMostReady = 256;
+
+bool is_scheduled(const Jobs::Job& job) {
+  return job.config->enabled && job.config->schedule && !job.state.paused;
+}
+
+}  // namespace
+
+JobKey Jobs::Entry::key() const {
+  static const uid_t kSelf = geteuid();  // A list asks for every key, on the loop.
+  return {kSelf, dag ? Origin::dag : Origin::config, config->name};
+}
+
+Jobs::Jobs(EventLoop& loop, Archive& archive, Runs& runs, Memory memory, Started on_started)
+    : loop_(loop),
+      archive_(archive),
+      runs_(runs),
+      memory_(std::move(memory)),
+      on_started_(std::move(on_started)),
+      clock_(timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK)),
+      clock_wait_(loop.when(clock_.get(), EventLoop::Ready::to_read, [this] { on_clock(); })) {
+  if (const auto noted = to_number(trim(read_all(memory_.clock.get()).value_or(""))))
+    resume_from_ = WallTime(std::chrono::seconds(*noted));
+}
+
+const Jobs::Job* Jobs::find(const std::string& name) const {
+  const auto found = jobs_.find(name);
+  return found == jobs_.end() ? nullptr : &found->second;
+}
+
+std::optional<JobKey> Jobs::key_for(const std::string& name) const {
+  if (const Job* job = find(name)) return job->key();
+  for (const Origin origin : {Origin::config, Origin::dag})
+    if (JobKey key{geteuid(), origin, name}; !runs_.of(key).empty()) return key;
+  return std::nullopt;
+}
+
+// The ledger may have both a job and a DAG of one name. The other's pause counts only for a
+// newcomer.
+std::optional<JobState> Jobs::recall(const JobKey& key) {
+  const JobKey other{key.owner, key.origin == Origin::dag ? Origin::config : Origin::dag, key.name};
+  const auto own = memory_.states.extract(key);
+  const auto others = memory_.states.extract(other);
+  if (own) return own.mapped();
+  if (!others) return std::nullopt;
+  const JobState state{.paused = others.mapped().paused};
+  archive_.save_state(other, {});
+  archive_.save_state(key, state);
+  return state;
+}
+
+// The old jobs run up to an instant and the new ones from it, so no slot is lost or doubled.
+void Jobs::configure(const std::vector<Entry>& entries) {
+  const WallTime time = wall_now();
+  const WallTime left_off =
+      std::min(std::exchange(resume_from_, std::nullopt).value_or(time), time);
+  if (left_off == time) tick(time);
+  timetable_.clear();
+  auto before = std::exchange(jobs_, {});
+  for (const auto& [config, dag] : entries) {
+    auto kept = before.extract(config->name);
+    const bool is_new = kept.empty();
+    Job& job = is_new ? jobs_[config->name] : jobs_.insert(std::move(kept)).position->second;
+    const bool changes_kind = !is_new && (job.dag == nullptr) != (dag == nullptr);
+    if (changes_kind) {
+      drop_pending(job, "a job became a DAG, or a DAG a job");
+      archive_.save_state(job.key(), {});
+    }
+    job.config = config;
+    job.dag = dag;
+    if (changes_kind) archive_.save_state(job.key(), job.state);
+    const auto remembered = is_new ? recall(job.key()) : std::nullopt;
+    if (remembered) {
+      job.state = *remembered;
+      await_retry(job);
+    } else if (is_new && config->on_missed != OnMissed::skip) {
+      archive_.save_state(job.key(), job.state);
+    }
+    if (!config->enabled) drop_pending(job, "the job was disabled");
+    // One that the ledger does not know may not have existed while we were down.
+    const WallTime from = remembered ? left_off : std::max(left_off, time - kLatestStart);
+    set_due(job, is_scheduled(job) ? config->schedule->next_after(from) : std::nullopt);
+  }
+  for (auto& [name, job] : before) {
+    drop_pending(job, "the job was removed");
+    set_due(job, std::nullopt);
+    memory_.states[job.key()] = job.state;
+  }
+  set_clock();
+}
+
+void Jobs::resume(const std::vector<LeftRun>& left) {
+  for (const auto& [header, waits_until] : left) {
+    const auto found = jobs_.find(header.job.name);
+    if (found == jobs_.end() || found->second.key() != header.job) {
+      if (waits_until) runs_.skip({}, header, "the job was removed");
+      continue;
+    }
+    Job& job = found->second;
+    if (const auto slot = header.scheduled_at;
+        job.next_due && slot && *job.next_due <= *slot && *slot <= wall_now())
+      move_due(job, job.config->schedule->next_after(*slot));
+    if (header.attempt == job.state.retry_attempt) set_retry(job, 0, 0);  // This is that retry.
+    if (waits_until) resume_wait(job, header, *waits_until);
+  }
+  for (auto& [name, job] : jobs_) start_waiting(job);
+  set_clock();
+}
+
+// One that is long overdue is a missed slot like any other.
+void Jobs::resume_wait(Job& job, RunHeader header, double until) {
+  const JobConfig& config = *job.config;
+  if (!config.enabled) return runs_.skip(config, header, "the job was disabled");
+  const Seconds left(until - unix_time(system_clock::now()));
+  if (header.trigger != "missed" && -left < kLatestStart)
+    return delay(job, header, std::clamp(left, Seconds::zero(), config.jitter));
+  const bool has_another = !job.waiting.empty() || (job.next_due && *job.next_due <= wall_now());
+  if (config.on_missed == OnMissed::skip || (config.on_missed == OnMissed::run_once && has_another))
+    return runs_.skip(config, header, "the daemon was down when it was to start");
+  header.trigger = "missed";
+  enqueue(job, std::move(header));
+}
+
+void Jobs::stop() {
+  const WallTime time = wall_now();
+  if (timetable_.empty() || timetable_.begin()->first > time) note_clock(time);
+  for (auto& [name, job] : jobs_) set_due(job, std::nullopt);
+}
+
+void Jobs::drop_pending(Job& job, const char* why) {
+  set_retry(job, 0, 0);
+  for (const auto& [run_id, delayed] : std::exchange(job.jittered, {}))
+    runs_.skip(*job.config, delayed.first, why);
+  for (const RunHeader& header : std::exchange(job.waiting, {}))
+    runs_.skip(*job.config, header, why);
+}
+
+void Jobs::start_reboot_jobs() {
+  for (auto& [name, job] : jobs_)
+    if (is_scheduled(job) && job.config->schedule->at_reboot())
+      launch(job, header_for(job, "reboot"));
+}
+
+RunHeader Jobs::header_for(const Job& job, const char* trigger, std::optional<WallTime> slot) {
+  return {new_run_id(), job.key(), trigger, 1, slot, system_clock::now()};
+}
+
+// The job must not be in the timetable.
+void Jobs::set_due(Job& job, std::optional<WallTime> due) {
+  if (job.ready) runs_.call_off(std::exchange(job.ready, std::nullopt)->run_id);
+  job.next_due = due;
+  if (due) timetable_.emplace(*due, &job);
+}
+
+void Jobs::move_due(Job& job, std::optional<WallTime> due) {
+  std::erase_if(timetable_, [&](const auto& entry) { return entry.second == &job; });
+  set_due(job, due);
+}
+
+// In place, so that it works on a full disk too.
+void Jobs::note_clock(WallTime time) const {
+  const std::string text = fmt::format("{:20}\n", time.time_since_epoch().count());
+  std::ignore = pwrite(memory_.clock.get(), text.data(), text.size(), 0);
+}
+
+void Jobs::set_clock() {
+  itimerspec alarm{};
+  get_ready_.reset();
+  if (!timetable_.empty()) {
+    const WallTime due = timetable_.begin()->first;
+    alarm.it_value.tv_sec = due.time_since_epoch().count();
+    const Seconds left(unix_time(due) - unix_time(system_clock::now()));
+    if (left > Seconds::zero())
+      get_ready_ = loop_.after(left - kHeadStart, [this] { get_ready(); });
+  }
+  timerfd_settime(clock_.get(), TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &alarm, nullptr);
+}
+
+void Jobs::get_ready() {
+  const WallTime slot = timetable_.begin()->first;
+  std::size_t ready = 0;
+  for (const auto& [due, job] : timetable_) {
+    if (due != slot || ++ready > kMostReady || system_clock::now() >= slot) break;
+    if (job->ready || job->config->jitter > Seconds::zero()) continue;
+    job->ready = header_for(*job, "schedule", slot);
+    job->ready->started_at = slot;
+    runs_.prepare(*job->config, *job->ready);
+  }
+}
+
+void Jobs::on_clock() {
+  std::uint64_t expirations = 0;
+  const bool stepped =
+      read(clock_.get(), &expirations, sizeof expirations) < 0 && errno == ECANCELED;
+  const WallTime time = wall_now();
+  if (stepped)
+    for (const auto& [due, job] : std::exchange(timetable_, {}))
+      set_due(*job, next_after_step_back(*job->config->schedule, due, time));
+  tick(time);
+  set_clock();
+}
+
+// After a crash in here, the spool tells which of the slots were taken. A full disk has no spool,
+// and there it is better to lose a slot than to run it twice.
+void Jobs::tick(WallTime time) {
+  if (archive_.unwritten_runs() > 0) note_clock(time);
+  while (!timetable_.empty() && timetable_.begin()->first <= time)
+    take_slots(*timetable_.extract(timetable_.begin()).mapped(), time);
+  note_clock(time);
+}
+
+void Jobs::take_slots(Job& job, WallTime time) {
+  const JobConfig& config = *job.config;
+  const DueSlots slots = due_slots(*config.schedule, job.next_due.value_or(time), time);
+  const auto ready =
+      slots.on_time == job.next_due ? std::exchange(job.ready, std::nullopt) : std::nullopt;
+  set_due(job, slots.next);
+
+  std::size_t made_up = config.on_missed == OnMissed::run_all ? slots.missed.size() : 0;
+  if (config.on_missed == OnMissed::run_once && !slots.on_time)
+    made_up = std::min<std::size_t>(slots.missed.size(), 1);
+  made_up = std::min(made_up, kMostMissed - std::min(job.waiting.size(), kMostMissed));
+  if (const std::size_t passed = slots.missed.size() - made_up; passed > 0)
+    runs_.skip(config, header_for(job, "missed", slots.missed.front()),
+               fmt::format("{}{} missed", slots.missed.size() == kMostMissed ? "at least " : "",
+                           counted(passed, "slot was", "slots were")));
+  for (const WallTime slot : std::span(slots.missed).last(made_up))
+    enqueue(job, header_for(job, "missed", slot));
+
+  if (slots.on_time) {
+    RunHeader header = ready ? *ready : header_for(job, "schedule", slots.on_time);
+    if (config.jitter == Seconds::zero())
+      launch(job, std::move(header));
+    else
+      delay(job, header, config.jitter * (arc4random() / 0x1p32));
+  }
+  start_waiting(job);
+}
+
+void Jobs::delay(Job& job, const RunHeader& header, Seconds jitter) {
+  runs_.note_wait(header, unix_time(system_clock::now()) + jitter.count());
+  const auto start_late = [this, &job, header] {
+    job.jittered.erase(header.run_id);
+    launch(job, header);
+  };
+  job.jittered[header.run_id] = {header, loop_.after(jitter, start_late)};
+}
+
+void Jobs::enqueue(Job& job, RunHeader header) {
+  runs_.call_off(header.run_id);
+  runs_.note_wait(header, unix_time(system_clock::now()));
+  job.waiting.push_back(std::move(header));
+}
+
+void Jobs::launch(Job& job, RunHeader header) {
+  const Concurrency policy = job.config->concurrency;
+  if (policy == Concurrency::allow || runs_.of(header.job).empty())
+    return run_now(job, std::move(header));
+  if (policy == Concurrency::forbid)
+    return runs_.skip(*job.config, header, "the previous run was still going");
+  runs_.cancel(header.job);
+  const auto replaced = std::exchange(job.waiting, {});
+  enqueue(job, std::move(header));
+  for (const RunHeader& earlier : replaced)
+    runs_.skip(*job.config, earlier, "a later run replaced it before it could start");
+}
+
+void Jobs::run_now(Job& job, RunHeader header) {
+  // This run stands in for a pending retry, so that a job which always fails runs out of them.
+  if (job.state.retry_at != 0) header.attempt = job.state.retry_attempt;
+  set_retry(job, 0, 0);
+  header.started_at = system_clock::now();
+  runs_.start(*job.config, header);
+  on_started_(*job.config);
+}
+
+void Jobs::start_waiting(Job& job) {
+  if (job.waiting.empty() || !runs_.of(job.key()).empty()) return;
+  RunHeader next = std::move(job.waiting.front());
+  job.waiting.pop_front();
+  run_now(job, std::move(next));
+}
+
+Result<std::string> Jobs::start(const std::string& name) {
+  Job& job = jobs_.at(name);
+  const RunHeader header = header_for(job, "manual");
+  if (job.config->concurrency == Concurrency::forbid && !runs_.of(header.job).empty())
+    return fail("{} is running, and its concurrencyPolicy is Forbid", name);
+  launch(job, header);
+  return header.run_id;
+}
+
+std::size_t Jobs::cancel(const std::string& name) {
+  if (const auto job = jobs_.find(name); job != jobs_.end())
+    drop_pending(job->second, "it was cancelled");
+  return runs_.cancel({geteuid(), Origin::config, name}) +
+         runs_.cancel({geteuid(), Origin::dag, name});
+}
+
+void Jobs::pause(const std::string& name, bool paused) {
+  Job& job = jobs_.at(name);
+  if (std::exchange(job.state.paused, paused) == paused) return;
+  const WallTime time = wall_now();
+  if (paused) drop_pending(job, "the job was paused");
+  move_due(job, is_scheduled(job) ? job.config->schedule->next_after(time) : std::nullopt);
+  tick(time);
+  archive_.save_state(job.key(), job.state);
+  set_clock();
+}
+
+void Jobs::run_ended(const RunHeader& header, bool failed) {
+  const auto found = jobs_.find(header.job.name);
+  if (found == jobs_.end()) return;
+  Job& job = found->second;
+  const auto rest = job.config->retry.delay_after(header.attempt);
+  if (failed && !job.state.paused && job.config->enabled && rest)
+    set_retry(job, unix_time(system_clock::now()) + rest->count(), header.attempt + 1);
+  start_waiting(job);
+}
+
+void Jobs::set_retry(Job& job, double at, int attempt) {
+  if (std::exchange(job.state.retry_at, at) == at) return;
+  job.state.retry_attempt = attempt;
+  archive_.save_state(job.key(), job.state);
+  await_retry(job);
+}
+
+void Jobs::await_retry(Job& job) {
+  job.retry.reset();
+  if (job.state.retry_at == 0) return;
+  const Seconds left(job.state.retry_at - unix_time(system_clock::now()));
+  job.retry = loop_.after(std::min(left, job.config->retry.maximum_delay), [this, &job] {
+    RunHeader header = header_for(job, "retry");
+    header.attempt = job.state.retry_attempt;
+    set_retry(job, 0, 0);
+    launch(job, std::move(header));
+  });
+}
+
+}  // namespace tidemark

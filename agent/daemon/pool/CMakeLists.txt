@@ -1,2 +1,0 @@
-add_folder_library(tidemark_daemon_pool)
-target_link_libraries(tidemark_daemon_pool PUBLIC tidemark_daemon PRIVATE prometheus-cpp::core)

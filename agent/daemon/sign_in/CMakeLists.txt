@@ -1,2 +1,0 @@
-add_folder_library(tidemark_sign_in)
-target_link_libraries(tidemark_sign_in PUBLIC tidemark_daemon)

@@ -1,0 +1,107 @@
+#include "daemon/watchdog/wording.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "daemon/watchdog/moments.h"
+#include "model/fail_reason.h"
+
+namespace tidemark {
+namespace {
+
+constexpr auto kVerbOfCondition = std::to_array<std::string_view>(
+    {"missed a run", "failed", "is stuck", "was slow", "ended too soon", "went over budget"});
+
+std::string as_time(double seconds) { return format_duration(Seconds(seconds)); }
+std::string as_size(double bytes) { return format_size(static_cast<Bytes>(bytes)); }
+
+std::string due_time(const Symptom& symptom, const Expectation& expected) {
+  const WallTime due = std::chrono::floor<std::chrono::seconds>(from_unix_time(symptom.value));
+  return expected.schedule ? expected.schedule->format(due) : iso_8601(due);
+}
+
+std::string size_in_words(const RunFacts& run) {
+  if (run.record.is_null()) return "";
+  const Json size = run.size();
+  std::vector<std::string> parts;
+  if (size["duration"].is_number()) parts.push_back(as_time(size["duration"]));
+  if (size["cpu_seconds"].is_number()) parts.push_back(as_time(size["cpu_seconds"]) + " of CPU");
+  if (size["max_memory_bytes"].is_number())
+    parts.push_back(as_size(size["max_memory_bytes"]) + " at its peak");
+  if (parts.empty()) return "";
+  std::vector<std::string> makers;
+  for (const Json& program : run.peak)
+    makers.push_back(program["name"].get<std::string>() + ' ' + as_size(program["bytes"]));
+  const char* took = size["duration"].is_number() ? "took" : "used";
+  return fmt::format(". The run {} {}{}{}",
+                     run.record["outcome"].is_null() ? "has so far taken" : took, join(parts, ", "),
+                     makers.empty() ? "" : " (" + join(makers, ", ") + ')',
+                     run.record["resources"]["exact"] == true ? "" : "; these are not exact");
+}
+
+}  // namespace
+
+std::string explain(const Symptom& symptom, const WatchedJob& job) {
+  const Expectation& expected = job.expected;
+  const auto compare = [&](fmt::format_string<std::string, std::string> sentence, auto unit) {
+    return fmt::format(sentence, unit(symptom.value), unit(symptom.limit));
+  };
+  switch (symptom.cause) {
+    using enum Symptom::Cause;
+    case overdue:
+      return fmt::format("it was due at {}, and has not started", due_time(symptom, expected));
+    case failures:
+      return symptom.value > 1 ? fmt::format("{:.0f} attempts in a row failed", symptom.value)
+                               : "an attempt failed";
+    case expect:
+      return fmt::format("its output lacks '{}'",
+                         job.config->redactor()(expected.rules.expect.value_or("")));
+    case still_running:
+      return "it has been running for over " + as_time(symptom.limit);
+    case max_duration:
+      return compare("it took {}, over its maxDuration of {}", as_time);
+    case usual_duration:
+      return compare("it took {}, where its recent runs allow {}", as_time);
+    case min_duration:
+      return compare("it took {}, under its minDuration of {}", as_time);
+    case cpu_budget:
+      return compare("it used {} of CPU, over its budget of {}", as_time);
+    case usual_cpu:
+      return compare("it used {} of CPU, where its recent runs allow {}", as_time);
+    case memory_budget:
+      return compare("its memory peaked at {}, over its budget of {}", as_size);
+    case usual_memory:
+      return compare("its memory peaked at {}, where its recent runs allow {}", as_size);
+  }
+  return "";
+}
+
+AlertText AlertText::opening(const Symptom& symptom, const WatchedJob& job, const RunFacts& run) {
+  const Condition condition = symptom.condition();
+  AlertText text{name_of(condition), kVerbOfCondition.at(static_cast<std::size_t>(condition)),
+                 explain(symptom, job)};
+  if (const Json reason = run.record.is_null() ? Json() : fail_reason(run.record);
+      reason.is_string() && reason != "failure")
+    text.detail += fmt::format(" ({})", printable(reason.get<std::string>(), 300));
+  return text;
+}
+
+AlertText AlertText::recovery(std::span<const Condition> closed, const Expectation& expected) {
+  AlertText text{"recovered", "recovered"};
+  for (const Condition condition : closed) text.recovered_from.emplace_back(name_of(condition));
+  text.detail = "it is clear of " + join(text.recovered_from, " and ");
+  if (!expected.schedule && std::ranges::count(closed, Condition::missed) > 0)
+    text.detail += ", and has no schedule now";
+  return text;
+}
+
+AlertText AlertText::notice(const std::string& text) {
+  return {"notice", "needs attention", printable(text, 1000)};
+}
+
+std::string AlertText::summary(const RunFacts& run) const {
+  return fmt::format("{}: {}{}", verb, detail, size_in_words(run));
+}
+
+}  // namespace tidemark

@@ -1,2 +1,0 @@
-add_folder_library(tidemark_watching)
-target_link_libraries(tidemark_watching PUBLIC tidemark_daemon)

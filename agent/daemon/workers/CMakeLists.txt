@@ -1,2 +1,0 @@
-add_folder_library(tidemark_live_workers)
-target_link_libraries(tidemark_live_workers PUBLIC tidemark_daemon)

@@ -1,0 +1,1 @@
+add_folder_library(tidemark_dag_engine PUBLIC tidemark_dag_state)

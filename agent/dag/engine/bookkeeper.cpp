@@ -1,0 +1,62 @@
+#include "dag/engine/bookkeeper.h"
+
+#include "model/json_text.h"
+
+namespace tidemark {
+
+void Bookkeeper::check_journal(const Status& status) {
+  if (!status)
+    run_.note("--resume may repeat tasks, as the journal failed: " + status.error().message);
+}
+
+void Bookkeeper::begin(std::map<TaskIndex, std::string> records) {
+  for (auto& [task, record] : records) {
+    TaskRun& done = run_.tasks[task];
+    done.resumed = true;
+    done.last = AttemptBrief::of_success(record);
+    if (keeps_records_) done.record = std::move(record);
+  }
+}
+
+void Bookkeeper::launched(TaskIndex task, std::string_view handle) {
+  if (journal_ == nullptr) return;
+  journal_->launched(task, handle);
+  flush_journal();
+}
+
+void Bookkeeper::flush_journal() {
+  if (journal_ != nullptr) check_journal(journal_->flush());
+}
+
+// Its line is written with the next launch's, or else before the runner waits.
+void Bookkeeper::ended(TaskIndex task, const RunRecord& record) {
+  std::string text = std::exchange(run_.tasks[task].foreign_record, {});
+  if (text.empty()) text = record_text(record).text();
+  if (journal_ != nullptr)
+    record.outcome == Outcome::success ? journal_->succeeded(task, text)
+                                       : journal_->did_not_succeed(task);
+  if (keeps_records_) run_.tasks[task].record = std::move(text);
+  history_.note(run_.config(task), TaskObservation::of(record));
+  unsaved_ = true;
+}
+
+void Bookkeeper::save_history() {
+  unsaved_ = false;
+  if (const auto saved = history_.save(); !saved)
+    run_.note("nothing is learned from this run: " + saved.error().message);
+}
+
+// As it goes, since a run that brings the host down has the most to teach.
+void Bookkeeper::update() {
+  flush_journal();
+  if (unsaved_) saving_.if_due([this] { save_history(); });
+}
+
+Instant Bookkeeper::next_update() const { return unsaved_ ? saving_.due() : Instant::max(); }
+
+void Bookkeeper::finished() {
+  save_history();
+  if (journal_ != nullptr) check_journal(journal_->close());
+}
+
+}  // namespace tidemark

@@ -1,0 +1,349 @@
+#include "dag/local/local_executor.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#include "dag/engine/task_environment.h"
+#include "dag/local/lanes.h"
+#include "dag/local/task_output.h"
+#include "dag/local/task_trees.h"
+#include "exec/strays.h"
+#include "exec/wrapper.h"
+#include "measure/proc/procfs.h"
+
+namespace tidemark {
+namespace {
+
+constexpr Amount kFewestAtOnce = 180;  // For tasks that take no CPU. They fit in 1,024 descriptors.
+constexpr Amount kMostAtOnce = 2048;
+constexpr Count kDescriptorsATask = 5;
+constexpr Count kOtherDescriptors = 120;
+constexpr std::size_t kMostLanes = 16;
+constexpr Seconds kLongestRound{0.01};
+
+struct LocalTask {
+  const TaskConfig* config = nullptr;
+  Meter meter;
+  TaskOutput::Streams* output = nullptr;
+  RunRecord record;
+  Instant started;
+  pid_t root = 0;
+  std::optional<LimitKeeper> limits;  // From when it has been spawned.
+  std::optional<int> wait_status;
+  std::optional<Instant> done_at;  // It stays with us until its tree can finish.
+  bool cancelled = false;
+  bool killed = false;
+
+  [[nodiscard]] bool done() const {
+    return wait_status && !(limits->ending() && limits->still_ending(now()));
+  }
+
+  void pass_on_cancel() {
+    if (cancelled && limits) killed ? limits->kill(now()) : limits->cancel(now());
+  }
+};
+
+struct Reaped {
+  pid_t pid;
+  int status;
+  rusage usage;
+};
+
+// One that is not monitored is followed all the same, or it could not be ended whole.
+SeriesOptions series_for(const Monitoring& monitoring) {
+  return monitoring.enabled ? SeriesOptions{monitoring.interval, monitoring.history}
+                            : SeriesOptions{Seconds(3600), 0};
+}
+
+void follow_root(LocalTask& task, const Child& child, const Launch& launch) {
+  const JobConfig& job = *launch.config->options;
+  task.root = child.pid;
+  task.meter.tree().spawned(task.root);
+  if (child.exec_error) task.record.error = child.exec_error->message;
+  task.meter.start(task.started);
+  if (const Amount slots = amount_of(launch.grant, kCpuSlots); slots > 0)
+    task.meter.grant(static_cast<double>(slots));
+  task.limits.emplace(task.meter.tree(),
+                      Limits{.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
+                      task.started);
+  task.pass_on_cancel();
+}
+
+class LocalExecutor final : public TaskExecutor {
+ public:
+  LocalExecutor(LocalOptions options, std::size_t most, TaskTrees trees, TaskOutput output,
+                Fd nothing)
+      : options_(std::move(options)),
+        most_at_once_(most),
+        trees_(std::move(trees)),
+        output_(std::move(output)),
+        nothing_(std::move(nothing)),
+        strangers_(Procfs().descendants(getpid())) {}
+
+  [[nodiscard]] std::size_t most_at_once() const override { return most_at_once_; }
+  [[nodiscard]] bool is_local() const override { return true; }
+
+  void start(Launch launch, TaskEvents& events) override {
+    if (const auto begun = begin(launch, events); !begun)
+      events.ended(launch.task, unstarted_record(*launch.config, begun.error()));
+  }
+
+  void cancel(std::size_t index, bool at_once) override {
+    LocalTask& task = tasks_.at(index);
+    reap();
+    if (task.wait_status && !task.limits->ending()) return;  // It has ended by itself.
+    task.cancelled = true;
+    task.killed |= at_once;
+    task.pass_on_cancel();
+  }
+
+  void end_stray(std::string_view handle) override {
+    if (const Fd stray = kill_stray(handle)) wait_readable({stray.get()}, now() + Seconds(5));
+  }
+
+  void add_wake_fds(std::vector<int>& fds) override {
+    fds.push_back(output_.wake_fd());
+    for (auto& [index, task] : tasks_)
+      if (const int fd = task.meter.tree().wake_fd(); fd != fds.back()) fds.push_back(fd);
+  }
+
+  [[nodiscard]] Instant next_update() const override {
+    Instant next = Instant::max();
+    for (const auto& [index, task] : tasks_)
+      if (task.done_at)
+        next = std::min<Instant>(next, now() + kLongestRound);
+      else if (task.limits)
+        next = std::min({next, task.meter.next_update(), task.limits->next_check()});
+    return next;
+  }
+
+  void update(TaskEvents& events) override;
+
+  void note_was_stopped() override { was_stopped_ = true; }
+  void hold_output(bool held) override { output_.hold(held); }
+  void pass_on_lines(std::size_t task, TaskEvents& events) override {
+    TaskOutput::pass_on_lines(*tasks_.at(task).output, events);
+  }
+  void pass_on_all(std::size_t task, TaskEvents& events) override {
+    TaskOutput::pass_on(*tasks_.at(task).output, events);
+  }
+
+  Bytes memory_in_use(std::size_t task) override {
+    return tasks_.at(task).meter.tree().memory_now();
+  }
+
+  void sprint(const std::function<bool()>& step) override;
+  void signal_all(int signal) override;
+
+ private:
+  Result<Command> command_for(Launch& launch, const std::string& mark);
+  Status begin(Launch& launch, TaskEvents& events);
+  [[nodiscard]] std::vector<pid_t> unawaited_roots() const;
+  void await_root();
+  void await_output();
+  void reap();
+  bool take_status(const Reaped& child);
+  void finish(std::size_t index, LocalTask& task, TaskEvents& events);
+
+  LocalOptions options_;
+  std::size_t most_at_once_;
+  TaskTrees trees_;
+  TaskOutput output_;
+  Fd nothing_;
+  std::vector<pid_t> strangers_;  // This process, and any that it had started before.
+  std::map<std::size_t, LocalTask> tasks_;
+  Count launches_ = 0;
+  Lanes lanes_;
+  std::set<pid_t> awaited_;  // The roots that a lane is waiting for.
+  std::size_t spawning_ = 0;
+  bool was_stopped_ = false;    // Since the last update.
+  std::vector<Reaped> reaped_;  // Any of them may be a root whose spawn has not returned yet.
+};
+
+Result<Command> LocalExecutor::command_for(Launch& launch, const std::string& mark) {
+  const JobConfig& job = *launch.config->options;
+  launch.variables["TIDEMARK_TREE"] = mark;
+  Variables own = TRY(own_variables(launch, options_.user));
+  return Command{.arguments = launch.config->command,
+                 .user = options_.user,
+                 .signal_mask = options_.signal_mask,
+                 .variables = std::move(own),
+                 .directory = job.working_directory,
+                 .own_group = true};
+}
+
+Status LocalExecutor::begin(Launch& launch, TaskEvents& events) {
+  const JobConfig& job = *launch.config->options;
+  const std::string mark = fmt::format("{}.{}", strangers_.front(), ++launches_);
+  Command command = TRY(command_for(launch, mark));
+  auto tree = TRY(trees_.open_tree({.memory_limit = launch.memory_limit,
+                                    .mark = "TIDEMARK_TREE=" + mark,
+                                    .wakes_when_empty = false}));
+  TaskOutput::Streams* output = TRY(output_.begin(launch.task, job.max_output));
+  command.descriptors = {nothing_.get(), output->captures[0].writer(),
+                         output->captures[1].writer()};
+  LocalTask& task =
+      tasks_
+          .emplace(
+              launch.task,
+              LocalTask{launch.config, Meter(std::move(tree), series_for(job.monitoring)), output})
+          .first->second;
+  task.meter.tree().expect_root();
+  task.record = {.command = command.arguments, .started_at = std::chrono::system_clock::now()};
+  task.started = now();
+  Result<Child> child;
+  ++spawning_;
+  lanes_.aside([&] { child = spawn(command); });
+  --spawning_;
+  if (!child) {
+    output_.end(*output, true, events);
+    tasks_.erase(launch.task);
+    return tl::unexpected(child.error());
+  }
+  follow_root(task, *child, launch);
+  events.launched(launch.task, stray_handle(child->pid), child->pid);
+  return {};
+}
+
+// One thread is blocked for as long as a child takes to reach exec, while the next slot that comes
+// free stands idle. With a lane for each slot, a task's end wakes a thread on the CPU that it has
+// just left, and that thread starts the next task there.
+void LocalExecutor::sprint(const std::function<bool()>& step) {
+  const auto lanes = static_cast<std::size_t>(options_.cpu_slots);
+  if (lanes < 2 || lanes > kMostLanes || tasks_.size() > lanes || !trees_.has_own_hooks()) return;
+  // This thread is one more, and sees to the output and the clock.
+  lanes_.run(lanes + 1, [&, first = std::this_thread::get_id()] {
+    if (!step() || tasks_.size() > lanes) return false;
+    std::this_thread::get_id() == first ? await_output() : await_root();
+    return true;
+  });
+}
+
+std::vector<pid_t> LocalExecutor::unawaited_roots() const {
+  std::vector<pid_t> roots;
+  for (const auto& [index, task] : tasks_)
+    if (task.limits && !task.wait_status && !awaited_.contains(task.root))
+      roots.push_back(task.root);
+  return roots;
+}
+
+void LocalExecutor::await_root() {
+  const auto roots = unawaited_roots();
+  if (roots.empty()) return lanes_.park();
+  if (roots.size() > 1) lanes_.unpark_one();
+  awaited_.insert(roots.front());
+  lanes_.await_child(roots.front());
+  awaited_.erase(roots.front());
+}
+
+void LocalExecutor::await_output() {
+  if (!unawaited_roots().empty()) lanes_.unpark_one();
+  const Instant deadline = std::min<Instant>(next_update(), now() + kLongestRound);
+  lanes_.aside([deadline, fd = output_.wake_fd()] { wait_readable({fd}, deadline); });
+}
+
+// Says whether it is known whose child this is.
+bool LocalExecutor::take_status(const Reaped& child) {
+  const auto [pid, status, usage] = child;
+  const auto rooted = std::ranges::find(tasks_, pid, [](const auto& entry) {
+    return entry.second.wait_status ? 0 : entry.second.root;
+  });
+  if (rooted == tasks_.end()) {
+    if (spawning_ > 0) return false;
+    if (!WIFSTOPPED(status))
+      for (auto& [index, task] : tasks_) task.meter.tree().reaped(pid, status, usage);
+  } else if (!WIFSTOPPED(status)) {
+    rooted->second.wait_status = status;
+    rooted->second.meter.tree().reaped(pid, status, usage);
+  } else if (WSTOPSIG(status) == SIGTTIN || WSTOPSIG(status) == SIGTTOU) {
+    // It would wait for ever, as one of several that cannot have the terminal.
+    rooted->second.record.error = "it tried to use the terminal, which tasks cannot";
+    rooted->second.limits->kill(now());
+  }
+  return true;
+}
+
+void LocalExecutor::reap() {
+  for (Reaped child{};
+       (child.pid = wait4(-1, &child.status, WNOHANG | WUNTRACED, &child.usage)) > 0;)
+    reaped_.push_back(child);
+  std::erase_if(reaped_, [this](const Reaped& child) { return take_status(child); });
+}
+
+void LocalExecutor::update(TaskEvents& events) {
+  reap();
+  output_.update(events);
+  const Instant time = now();
+  for (auto entry = tasks_.begin(); entry != tasks_.end();) {
+    const auto current = entry++;
+    LocalTask& task = current->second;
+    if (!task.limits) continue;
+    const bool can_finish = task.wait_status && task.meter.tree().can_finish();
+    if (can_finish) task.meter.tree().update();
+    if (!task.done()) task.meter.update(time);
+    if (!task.done() || task.meter.tree().over_memory_limit()) task.limits->check(time);
+    task.done_at = task.done() ? std::optional(task.done_at.value_or(time)) : std::nullopt;
+    if (!task.done_at || !can_finish) continue;
+    finish(current->first, task, events);
+    tasks_.erase(current);
+  }
+  was_stopped_ = false;
+}
+
+void LocalExecutor::finish(std::size_t index, LocalTask& task, TaskEvents& events) {
+  RunRecord& record = task.record;
+  finish_measuring(record, task.meter, *task.limits, *task.done_at, RunEnd::of_root, was_stopped_);
+  note_ending(record, *task.wait_status, task.limits, task.cancelled);
+  const Resources& used = *record.resources;
+  output_.end(*task.output, used.exact() && used.survivors == 0, events);
+  const bool never_ran = record.error && !record.signal;
+  if (never_ran || !task.config->options->monitoring.enabled) record.resources.reset();
+  events.ended(index, std::move(record));
+}
+
+// Orphans come to us, so all that tasks have started descends from this process. Any of it may fork
+// meanwhile, so a signal that cannot be caught is repeated for newcomers.
+void LocalExecutor::signal_all(int signal) {
+  constexpr int kMostRounds = 20;
+  std::set<pid_t> done(strangers_.begin(), strangers_.end());
+  for (int round = 0; round < kMostRounds; ++round) {
+    const std::size_t before = done.size();
+    for (const pid_t child : Procfs().children(getpid())) {
+      if (std::ranges::count(strangers_, child) > 0) continue;
+      for (const pid_t pid : Procfs().descendants(child))
+        if (done.insert(pid).second) kill(pid, signal);
+    }
+    if (done.size() == before || signal == SIGCONT) return;
+  }
+}
+
+}  // namespace
+
+std::future<Result<TaskTrees>> open_trees_ahead(SourceChoice source, std::string socket) {
+  return std::async(std::launch::async | std::launch::deferred, TaskTrees::open, source,
+                    std::move(socket), kFewestAtOnce);
+}
+
+Result<std::unique_ptr<TaskExecutor>> open_local_executor(LocalOptions options, TaskTrees trees) {
+  const auto most =
+      static_cast<unsigned>(std::clamp(options.cpu_slots, kFewestAtOnce, kMostAtOnce));
+  if (most > kFewestAtOnce) trees = TRY(trees.widened(most));
+  // Tasks inherit the limit, and some programs break under a high one.
+  const Count needed = most * kDescriptorsATask + kOtherDescriptors;
+  if (std::cmp_greater(needed, sysconf(_SC_OPEN_MAX))) limit_open_files(needed);
+  const Count room = std::max<Count>(sysconf(_SC_OPEN_MAX), kOtherDescriptors + kDescriptorsATask);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  TaskOutput output = TRY(TaskOutput::open());
+  Fd nothing = TRY(open_file("/dev/null", O_RDONLY));
+  return std::make_unique<LocalExecutor>(
+      std::move(options), std::min<Count>(most, (room - kOtherDescriptors) / kDescriptorsATask),
+      std::move(trees), std::move(output), std::move(nothing));
+}
+
+}  // namespace tidemark

@@ -1,0 +1,35 @@
+// Where the trees of local tasks are measured.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "measure/tree/source.h"
+
+namespace tidemark {
+
+// By eBPF in this process if it may; else by the daemon at `socket` if it will; else from /proc.
+class TaskTrees {
+ public:
+  static Result<TaskTrees> open(SourceChoice choice, std::string socket, unsigned most_at_once);
+  [[nodiscard]] Result<TaskTrees> widened(unsigned most_at_once) const {
+    return open(choice_, socket_, most_at_once);
+  }
+
+  // The next child of this thread may become its root from the moment that it is open.
+  Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options);
+
+  // If so, any thread may open a tree and start its root.
+  [[nodiscard]] bool has_own_hooks() const { return own_ && choice_ != SourceChoice::proc; }
+
+ private:
+  TaskTrees(SourceChoice choice, std::string socket)
+      : choice_(choice), socket_(std::move(socket)) {}
+
+  SourceChoice choice_;
+  std::string socket_;
+  Result<std::unique_ptr<Source>> own_;
+  Instant next_try_;  // Of a daemon that has kept us waiting.
+};
+
+}  // namespace tidemark

@@ -1,0 +1,155 @@
+#include "dag/slurm/slurm_client.h"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "tidemark/letter_case.h"
+
+namespace tidemark {
+namespace {
+
+// Slurm's commands give up by themselves after its MessageTimeout, which is 10 to 100 s.
+constexpr Seconds kLongestSlurmCall{180};
+constexpr Seconds kBetweenLooksAtCall{0.25};
+
+bool mentions_any(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  const std::string lower = lower_case(text);
+  return std::ranges::any_of(phrases, [&](std::string_view phrase) {
+    return lower.find(lower_case(phrase)) != std::string::npos;
+  });
+}
+
+}  // namespace
+
+SlurmCall::SlurmCall(Command command)
+    : program_(command.arguments.front()),
+      deadline_(now() + kLongestSlurmCall),
+      begun_(begin(std::move(command))) {
+  if (!begun_) deadline_ = now();
+}
+
+SlurmCall::~SlurmCall() {
+  if (pid_ == 0) return;
+  kill(-pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
+Status SlurmCall::begin(Command command) {
+  const Fd nothing = TRY(open_file("/dev/null", O_RDONLY));
+  output_ = TRY(file_holding(""));
+  complaint_ = TRY(file_holding(""));
+  command.descriptors = {nothing.get(), output_.get(), complaint_.get()};
+  command.own_session = true;
+  sigemptyset(&command.signal_mask.emplace());
+  const Child child = TRY(spawn(command));
+  pid_ = child.pid;
+  if (child.exec_error) return tl::unexpected(*child.exec_error);
+  return {};
+}
+
+std::optional<Result<std::string>> SlurmCall::answer() {
+  if (!begun_) return tl::unexpected(begun_.error());
+  if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_) {
+    pid_ = 0;
+    if (status == 0) return read_file(path_of(output_));
+    return tl::unexpected(complaint());
+  }
+  // It would go on for two minutes, in which no job could be followed or cancelled.
+  if (const Error so_far = complaint(); classify_trouble(so_far) == SlurmTrouble::cluster_full)
+    return tl::unexpected(so_far);
+  if (now() >= deadline_) return fail("{} timed out", program_);
+  return std::nullopt;
+}
+
+Instant SlurmCall::next_look() const {
+  return std::min<Instant>(deadline_, now() + kBetweenLooksAtCall);
+}
+
+Result<std::string> SlurmCall::await_answer() {
+  for (;; wait_readable({}, now() + Seconds(0.002)))
+    if (auto given = answer()) return *std::move(given);
+}
+
+Error SlurmCall::complaint() const {
+  const std::string text = read_file(path_of(complaint_)).value_or("");
+  const std::string prefix = program_ + ": error: ";
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, "\n"))
+    lines.emplace_back(line.substr(line.starts_with(prefix) ? prefix.size() : 0));
+  return {program_ + ": " + (lines.empty() ? "failed" : printable(join(lines, "; "), 1000))};
+}
+
+SlurmTrouble classify_trouble(const Error& error) {
+  if (mentions_any(error.message,
+                   {"Unable to contact slurm controller", "timed out", "Zero Bytes were",
+                    "Connection re", "Transport endpoint", "standby mode", "Communication conn",
+                    "Message send failure", "Message receive failure", "missing socket",
+                    "Rate limit exceeded", "Connection closed"}))
+    return SlurmTrouble::outage;
+  if (mentions_any(error.message, {"MaxSubmit", "GrpSubmit"})) return SlurmTrouble::user_full;
+  if (mentions_any(error.message, {"sleeping and retrying", "temporarily"}))
+    return SlurmTrouble::cluster_full;
+  return SlurmTrouble::refusal;
+}
+
+std::vector<std::string> without_slurm_overrides(std::vector<std::string> variables) {
+  constexpr std::array kOverrides{"SQUEUE_", "SCANCEL_",
+                                  "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_CLUSTERS="};
+  std::erase_if(variables, [&](const std::string& variable) {
+    return std::ranges::any_of(kOverrides, [&](auto start) { return variable.starts_with(start); });
+  });
+  return variables;
+}
+
+bool SlurmListing::was_lost() const {
+  return state == "NODE_FAIL" || state == "BOOT_FAIL" || state == "PREEMPTED";
+}
+
+bool SlurmListing::has_ended() const {
+  constexpr std::array kEnds{"COMPLETED", "FAILED",   "CANCELLED",
+                             "TIMEOUT",   "DEADLINE", "OUT_OF_MEMORY"};
+  return was_lost() || std::ranges::count(kEnds, state) > 0;
+}
+
+// A job that may go to several partitions shows the reason of only one of them.
+bool SlurmListing::is_over_limits() const {
+  if (state != "PENDING" || partition.find(',') != std::string::npos) return false;
+  const bool limit_of_one_job =
+      mentions_any(reason, {"QOSMax", "AssocMax"}) && mentions_any(reason, {"PerJob", "PerNode"});
+  return limit_of_one_job || reason.starts_with("QOSMin") || reason == "PartitionTimeLimit" ||
+         reason == "PartitionNodeLimit" || reason == "MaxMemPerLimit";
+}
+
+bool is_about_memory(std::string_view refusal) { return mentions_any(refusal, {"mem"}); }
+
+std::string parse_job_id(const std::string& answer) {
+  return answer.substr(0, answer.find_first_not_of("0123456789"));
+}
+
+std::vector<std::string> squeue_arguments(uid_t user) {
+  return {"squeue",
+          "--noheader",
+          "--all",
+          "--states=all",
+          "--format=%i|%T|%j|%r|%m|%P",
+          fmt::format("--user={}", user)};
+}
+
+SlurmQueue parse_slurm_queue(std::string_view text) {
+  SlurmQueue queue;
+  for (const std::string_view line : split(text, "\n"))
+    if (const auto cells = split(line, "|"); cells.size() >= 4 && to_number(cells[0]))
+      queue[std::string(cells[2])] = {
+          std::string(cells[0]), std::string(cells[1]), std::string(cells[3]),
+          std::string(cells.size() > 4 ? cells.back() : ""),
+          cells.size() > 5 ? parse_size(cells[cells.size() - 2]).value_or(0) : 0};
+  return queue;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,75 @@
+// Talks to Slurm through its own commands.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/files.h"
+#include "exec/spawn.h"
+
+namespace tidemark {
+
+// One run of sbatch, squeue or scancel. It has a session of its own, so Ctrl-C does not reach it.
+class SlurmCall {
+ public:
+  explicit SlurmCall(Command command);
+  SlurmCall(const SlurmCall&) = delete;
+  SlurmCall& operator=(const SlurmCall&) = delete;
+  ~SlurmCall();
+
+  // Its output or its complaint, once it has ended, is overdue or has begun to wait for room.
+  std::optional<Result<std::string>> answer();
+  Result<std::string> await_answer();
+  // When to ask again, if it has not ended by then.
+  [[nodiscard]] Instant next_look() const;
+
+ private:
+  Status begin(Command command);
+  [[nodiscard]] Error complaint() const;
+
+  std::string program_;
+  Instant deadline_;
+  pid_t pid_ = 0;
+  Fd output_;
+  Fd complaint_;
+  Status begun_;
+};
+
+enum class SlurmTrouble : std::uint8_t {
+  refusal,
+  outage,        // No answer came. The request may have been carried out all the same.
+  user_full,     // The user or the account has as many jobs as are allowed.
+  cluster_full,  // sbatch was ended while it tried again by itself, and so may have got through.
+};
+SlurmTrouble classify_trouble(const Error& error);
+
+// Of sbatch's complaint, or of the reason why a job pends.
+bool is_about_memory(std::string_view refusal);
+
+// Takes out what would filter or change the answers of Slurm's commands.
+std::vector<std::string> without_slurm_overrides(std::vector<std::string> variables);
+
+struct SlurmListing {
+  std::string id;
+  std::string state;
+  std::string reason;
+  std::string partition;
+  Bytes memory = 0;  // What it has asked for, or was given by default: in all, or for each CPU.
+
+  [[nodiscard]] bool has_ended() const;
+  // Whether it was ended by the cluster, through no fault of its own.
+  [[nodiscard]] bool was_lost() const;
+  // Whether it asks for more than its partition or QOS allows one job, and so would pend for ever.
+  [[nodiscard]] bool is_over_limits() const;
+};
+using SlurmQueue = std::map<std::string, SlurmListing, std::less<>>;  // By job name.
+
+// From what `sbatch --parsable` prints.
+std::string parse_job_id(const std::string& answer);
+
+std::vector<std::string> squeue_arguments(uid_t user);
+SlurmQueue parse_slurm_queue(std::string_view text);
+
+}  // namespace tidemark

@@ -1,0 +1,1 @@
+add_folder_library(tidemark_dag_state PUBLIC tidemark_config tidemark_exec)

@@ -1,0 +1,55 @@
+// What a run has done so far, on disk, so that another can resume it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "dag/state/workload.h"
+
+namespace tidemark {
+
+// Each event is one line. A crash loses only the lines that have not been flushed whole.
+class Journal {
+ public:
+  // What the run before left.
+  struct Past {
+    bool found = false;
+    // The JSON record of each task that succeeded, unless it or an ancestor has changed since or
+    // must run again.
+    std::map<TaskIndex, std::string> records;
+    std::vector<std::string> strays;  // The handles of what was launched and not seen to end.
+  };
+
+  // Fails with EWOULDBLOCK while another run has it. `workload` must outlive it.
+  static Result<Journal> open(StateFiles files, const Workload& workload);
+
+  // Unless `resuming`, it looks for strays alone.
+  [[nodiscard]] Result<Past> read_past(bool resuming) const;
+  // Starts this run's journal in place of the last, with those records carried over.
+  Status begin(const std::map<TaskIndex, std::string>& records);
+  // For a run that cannot keep a journal, so that --resume does not take an older run for the last.
+  static Status discard(const StateFiles& files);
+
+  void launched(TaskIndex task, std::string_view handle);
+  void succeeded(TaskIndex task, std::string_view record);
+  void did_not_succeed(TaskIndex task);
+  Status flush();
+  Status close();
+
+ private:
+  Journal(StateFiles files, const Workload& workload, Fd lock)
+      : files_(std::move(files)), workload_(&workload), lock_(std::move(lock)) {}
+
+  [[nodiscard]] bool was_closed() const;
+  [[nodiscard]] std::string success_line(TaskIndex task, std::string_view record) const;
+  void keep_only_sound(std::map<TaskIndex, std::string>& records) const;
+
+  StateFiles files_;
+  const Workload* workload_;
+  Fd lock_;
+  Fd file_;
+  std::string unwritten_;
+};
+
+}  // namespace tidemark

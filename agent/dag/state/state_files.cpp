@@ -1,0 +1,83 @@
+#include "dag/state/state_files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "base/state_home.h"
+#include "base/text.h"
+
+namespace tidemark {
+namespace {
+
+std::string default_state_root(const std::optional<User>& owner) {
+  return state_home(owner ? owner->home : environment("HOME")) + "/dags";
+}
+
+}  // namespace
+
+StateFiles::StateFiles(const std::string& root, std::string_view identity,
+                       std::optional<User> owner)
+    : folder_(fmt::format("{}/{:016x}", root.empty() ? default_state_root(owner) : root,
+                          Digest().add(identity).value())),
+      owner_(std::move(owner)) {}
+
+StateFiles StateFiles::of_file(const std::string& root, const std::string& path,
+                               std::optional<User> owner) {
+  std::error_code error;
+  const std::string real = std::filesystem::canonical(path, error);
+  return {root, error ? path : real, std::move(owner)};
+}
+
+Result<Fd> StateFiles::open(std::string_view name, int flags) const {
+  const ActingAs acting = TRY(ActingAs::begin(owner_));
+  if ((flags & O_CREAT) != 0) TRY(make_private_folders(folder_));
+  return open_file(fmt::format("{}/{}", folder_, name), flags, 0600);
+}
+
+Result<std::string> StateFiles::read(std::string_view name) const {
+  const auto file = open(name, O_RDONLY);
+  if (!file && file.error().code == ENOENT) return "";
+  return file.and_then([](const Fd& fd) { return read_all(fd.get()); });
+}
+
+Status StateFiles::replace(std::string_view name, std::string_view text) const {
+  const ActingAs acting = TRY(ActingAs::begin(owner_));
+  TRY(make_private_folders(folder_));
+  return replace_file(fmt::format("{}/{}", folder_, name), text);
+}
+
+Status StateFiles::remove(std::string_view name) const {
+  const ActingAs acting = TRY(ActingAs::begin(owner_));
+  const std::string path = fmt::format("{}/{}", folder_, name);
+  if (access(path.c_str(), F_OK) != 0) return {};
+  if (unlink(path.c_str()) != 0) return fail_errno("cannot remove {}", path);
+  return sync_path(folder_);
+}
+
+Result<Fd> StateFiles::lock(std::string_view name, int how) const {
+  Fd file = TRY(open(fmt::format("{}.lock", name), O_RDWR | O_CREAT));
+  if (TEMP_FAILURE_RETRY(flock(file.get(), how)) != 0)
+    return fail_errno("cannot lock {}/{}", folder_, name);
+  return file;
+}
+
+Status take_format_line(std::string_view& text, std::string_view expected) {
+  const auto line = take_whole_line(text);
+  if (!line || *line == expected) return {};
+  return fail("it starts with '{}', and this version of Tidemark knows only '{}'",
+              printable(*line, 40), expected);
+}
+
+std::optional<std::string_view> take_whole_line(std::string_view& text) {
+  const std::size_t end = text.find('\n');
+  if (end == std::string_view::npos) return std::nullopt;
+  const auto line = text.substr(0, end);
+  text.remove_prefix(end + 1);
+  return line;
+}
+
+}  // namespace tidemark

@@ -1,0 +1,1 @@
+add_folder_library(tidemark_dag_view PUBLIC tidemark_dag_engine tidemark_gateway_statsd)

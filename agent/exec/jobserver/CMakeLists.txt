@@ -1,0 +1,1 @@
+add_folder_library(tidemark_exec_jobserver PUBLIC tidemark_exec)

@@ -1,0 +1,229 @@
+#include "exec/shim/shim.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <map>
+#include <thread>
+
+#include "base/text.h"
+#include "exec/grant.h"
+#include "exec/job_setting.h"
+#include "exec/shim/admission.h"
+#include "exec/shim/document_feed.h"
+#include "exec/shim/pam_session.h"
+#include "exec/shim/progress.h"
+#include "exec/strays.h"
+#include "measure/measurement.h"
+#include "model/json_field.h"
+#include "model/without_end.h"
+#include "protocol/wire.h"
+
+namespace tidemark {
+namespace {
+
+constexpr const char* kPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+Result<Command> prepare(const ShimOrders& orders) {
+  limit_open_files(orders.open_files);
+  const auto user = TRY(find_identity(orders.user, orders.group));
+  const std::string home = user ? user->home : environment("HOME");
+  const std::string login = user ? user->name : environment("USER");
+  Variables variables = orders.variables;
+  variables.merge(TRY(read_env_file(orders.env_file, user)));
+  variables.insert(
+      {{"PATH", kPath}, {"SHELL", "/bin/sh"}, {"HOME", home}, {"USER", login}, {"LOGNAME", login}});
+
+  Command command{.arguments = orders.command,
+                  .user = user,
+                  .signal_mask = sigset_t{},
+                  .environment = std::vector<std::string>(),
+                  .variables = std::move(variables),
+                  .directory = orders.directory,
+                  .own_session = true};
+  if (command.directory.empty()) command.directory = access(home.c_str(), F_OK) == 0 ? home : "/";
+  if (orders.has_pam_session) TRY(add_pam_session(command, login));
+  return command;
+}
+
+Redactor redactor_for(const ShimOrders& orders, const Result<Command>& command) {
+  if (!orders.redact) return {};
+  Redactor redactor(orders.secrets, command ? command->variables : orders.variables);
+  for (const std::string& path : orders.task_env_files)
+    if (const auto read = command ? read_env_file(path, command->user) : Variables())
+      redactor.add_variables(*read);
+  redactor.add_from_command(orders.command);
+  return redactor;
+}
+
+// A job that is not monitored is followed all the same, or a limit could not end its whole tree.
+Result<Measurement> measure(const ShimOrders& orders) {
+  return Measurement::open(
+      {.series = orders.monitored ? orders.series : SeriesOptions{Seconds(3600), 0},
+       .tree = {.memory_limit = orders.max_memory},
+       .socket = orders.socket});
+}
+
+// `output` is the command's descriptors from 1 on.
+RunRecord run(const ShimOrders& orders, Result<Command> command, Result<Measurement>& measurement,
+              const std::vector<int>& output, const std::vector<Companion*>& companions,
+              Admission* admission = nullptr) {
+  const auto wrapped = command.and_then([&](Command& prepared) -> Result<WrappedRun> {
+    if (!measurement && (orders.limits.timeout || orders.max_memory))
+      return fail("its limits could not be kept: {}", measurement.error().message);
+    const Fd input =
+        TRY(orders.input.empty() ? open_file("/dev/null", O_RDONLY) : file_holding(orders.input));
+    prepared.descriptors = output;
+    prepared.descriptors.insert(prepared.descriptors.begin(), input.get());
+    WrapOptions wrapping{.command = prepared,
+                         .limits = orders.limits,
+                         .meter = measurement ? &measurement->meter : nullptr,
+                         .companions = companions,
+                         .ends_its_tree = !orders.document.empty(),
+                         .redactor = {}};  // The caller redacts whatever record comes of this.
+    if (admission != nullptr) admission->accompany(wrapping);
+    return wrap(std::move(wrapping));
+  });
+  if (!wrapped)
+    return {.command = orders.command,
+            .outcome = Outcome::failure,
+            .exit_code = kOwnErrorStatus,
+            .error = wrapped.error().message,
+            .started_at = std::chrono::system_clock::now()};
+  RunRecord record = wrapped->record;
+  if (!orders.monitored) record.resources.reset();
+  if (orders.monitored && !measurement && !record.error) record.error = measurement.error().message;
+  return record;
+}
+
+Result<int> run_reporter(const ShimOrders& orders) {
+  fcntl(kReceiptFd, F_SETFD, FD_CLOEXEC);
+  auto command = prepare(orders);
+  const Redactor redactor = redactor_for(orders, command);
+  auto measurement = measure(orders);
+  const RunRecord record = run(orders, std::move(command), measurement, {-1, -1}, {});
+  if (record.error) return fail("{}", redactor(*record.error));
+  if (exit_status(record) == 0) std::ignore = write_all(kReceiptFd, "delivered\n");
+  return exit_status(record);
+}
+
+RunRecord run_dag(const ShimOrders& orders, Result<Command> command,
+                  Result<Measurement>& measurement, std::vector<int> output,
+                  std::vector<Companion*> companions) {
+  auto feed = DocumentFeed::open(orders.document,
+                                 orders.redact ? orders.secrets : std::vector<std::string>());
+  if (!feed) return run(orders, tl::unexpected(feed.error()), measurement, {}, {});
+  output.push_back(feed->writer());
+  companions.push_back(&*feed);
+  RunRecord record = run(orders, std::move(command), measurement, output, companions);
+  if (const Status filed = feed->finish(); !filed && !record.error)
+    record.error = "its document was not kept: " + filed.error().message;
+  return record;
+}
+
+// The shim's end of the run's file in the spool.
+class SpoolEntry final : public Companion {
+ public:
+  SpoolEntry() { fcntl(file_.get(), F_SETFD, FD_CLOEXEC); }
+
+  // 0 if the run is called off.
+  [[nodiscard]] char await_go() const {
+    if (char go = 0; read(Fd(kGoFd).get(), &go, 1) == 1) return go;
+    const std::string text = read_file(path_of(file_)).value_or("");
+    const auto lines = split(text, "\n");
+    const Json last = Json::parse(lines.empty() ? "" : lines.back(), nullptr, false);
+    return json_field(last, "pid") == getpid() ? kSpooled : '\0';
+  }
+
+  [[nodiscard]] Status note(Json line, std::string_view body = {}) const {
+    if (!body.empty()) line["bytes"] = body.size();
+    TRY(write_all(file_.get(), '\n' + dump(line) + '\n'));
+    return write_all(file_.get(), body);
+  }
+  void let_go() { file_ = {}; }
+
+  void started(pid_t root) override {
+    std::ignore = note({{"pid", getpid()}, {"command", stray_handle(root)}});
+  }
+  [[nodiscard]] Instant next_update() const override { return Instant::max(); }
+  [[nodiscard]] std::vector<int> wake_fds() const override { return {}; }
+  void update() override {}
+
+ private:
+  Fd file_{kSpoolFd};
+};
+
+// Adds to the orders what the command is told of its grant.
+Status await_grant(Admission& admission, ShimOrders& orders) {
+  SignalInbox signals = TRY(SignalInbox::open());
+  TRY(admission.await(&signals));
+  for (const auto& [name, value] : grant_variables(orders.needs, admission.grant().gpus))
+    orders.variables[name] = value;
+  return {};
+}
+
+Result<int> run_job(ShimOrders orders) {
+  SpoolEntry spool;
+
+  // A job with needs gets ready only after its wait, so that it holds no tree meanwhile.
+  char go = 0;
+  std::optional<Admission> admission;
+  Status admitted;
+  Json introduction{{"tell", "shim"}, {"run", orders.run}};
+  if (!orders.needs.empty()) {
+    go = spool.await_go();
+    if (go == 0) return 0;
+    admission.emplace(PoolClient(orders.socket), orders.variables["TIDEMARK_JOB_NAME"],
+                      orders.needs);
+    admitted = await_grant(*admission, orders);
+    introduction["admitted_at"] = iso_8601(std::chrono::system_clock::now());
+  }
+  // The lookup of a user forks, which must be over before the tree waits for its root.
+  auto command = admitted.and_then([&] { return prepare(orders); });
+  const Redactor redactor = redactor_for(orders, command);
+  std::vector<OutputCapture> output;  // For stdout and stderr.
+  output.push_back(TRY(OutputCapture::open(orders.max_output, redactor, orders.expect)));
+  output.push_back(TRY(OutputCapture::open(orders.max_output, redactor, orders.expect)));
+  const std::vector writers{output[0].writer(), output[1].writer()};
+  auto measurement = measure(orders);
+  Progress progress(orders.socket, std::move(introduction),
+                    orders.monitored && measurement ? &measurement->meter : nullptr,
+                    std::move(output), redactor);
+  if (!admission) go = spool.await_go();
+  if (go == 0) return 0;
+  const std::vector<Companion*> companions{&spool, &progress};
+  RunRecord record = orders.document.empty()
+                         ? run(orders, std::move(command), measurement, writers, companions,
+                               admission ? &*admission : nullptr)
+                         : run_dag(orders, std::move(command), measurement, writers, companions);
+  if (!admitted) record.exit_code.reset();
+  if (!admitted && admitted.error().code == ECANCELED) record.outcome = Outcome::cancelled;
+  if (admission) admission->end(record);
+  redactor.hide_in(record);
+  Json result = progress.result(record);
+  if (!admitted) result["record"] = without_end(result["record"]);
+
+  // With the disk full, this process is the only safe place for the result.
+  const KeptOutput kept = progress.output();
+  const bool spooled =
+      spool.note({{"result", result}}, kept.packed()).has_value() && go == kSpooled;
+  while (!progress.hand_over(result, kept, spooled) && !spooled)
+    std::this_thread::sleep_for(std::chrono::seconds(2));
+  spool.let_go();
+  {
+    const auto finished = std::move(measurement);
+  }
+  progress.outlast_writers();
+  return 0;
+}
+
+}  // namespace
+
+Result<int> shim_main() {
+  const std::string text = TRY(read_all(STDIN_FILENO));
+  const auto orders = decode_orders(text);
+  if (!orders) return fail("only the daemon starts a shim");
+  return orders->run.empty() ? run_reporter(*orders) : run_job(*orders);
+}
+
+}  // namespace tidemark

@@ -1,0 +1,157 @@
+#include "gateway/mcp/mcp.h"
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "gateway/mcp/tools.h"
+#include "model/json_field.h"
+#include "model/json_text.h"
+
+namespace tidemark {
+namespace {
+
+// The first has no handshake: each request states its terms. Those before these allow batches.
+constexpr std::array<std::string_view, 3> kRevisions{"2026-07-28", "2025-11-25", "2025-06-18"};
+constexpr auto kWithHandshake = std::span(kRevisions).subspan<1>();
+constexpr const char* kStatedRevision = "io.modelcontextprotocol/protocolVersion";
+constexpr const char* kStatedCapabilities = "io.modelcontextprotocol/clientCapabilities";
+
+enum class Fault : std::int16_t {
+  parse_error = -32700,
+  invalid_request = -32600,
+  method_not_found = -32601,
+  invalid_params = -32602,
+  header_mismatch = -32020,
+  unsupported_revision = -32022,
+};
+
+// Where no id could be read there is none: unlike plain JSON-RPC, MCP allows no null.
+Response fault(const Json& id, unsigned status, Fault code, std::string_view message,
+               const Json& data = {}) {
+  Json answer{{"jsonrpc", "2.0"}, {"error", {{"code", code}, {"message", message}}}};
+  if (!id.is_null()) answer["id"] = id;
+  if (!data.is_null()) answer["error"]["data"] = data;
+  return json_response(dump(answer), status);
+}
+
+// A request, as far as its answer needs it.
+struct McpCall {
+  Json id;
+  bool has_handshake;
+  Json server_info;
+
+  [[nodiscard]] Response result(JsonText value) const {
+    if (!has_handshake)
+      value.add({{"resultType", "complete"},
+                 {"_meta", JsonText::of({{"io.modelcontextprotocol/serverInfo", server_info}})}});
+    return json_response(
+        JsonText::object(
+            {{"jsonrpc", "2.0"}, {"id", JsonText::of(id)}, {"result", std::move(value)}})
+            .release());
+  }
+
+  // One that changes only with our version.
+  [[nodiscard]] Response lasting_result(Json value) const {
+    constexpr std::chrono::milliseconds kLife = std::chrono::minutes(5);
+    if (!has_handshake) value.update({{"ttlMs", kLife.count()}, {"cacheScope", "private"}});
+    return result(JsonText::of(value));
+  }
+
+  [[nodiscard]] Response tool_result(const Response& answer) const {
+    const JsonText text = JsonText::object({{"type", "text"}, {"text", *answer.body}});
+    return result(JsonText::object({{"content", JsonText::array(std::span(&text, 1))},
+                                    {"isError", answer.status / 100 != 2}}));
+  }
+};
+
+Json capabilities() { return {{"tools", Json::object()}}; }
+
+Json greeting(const Json& params, const Json& server_info) {
+  const Json& wanted = json_field(params, "protocolVersion");
+  const bool known =
+      wanted.is_string() && std::ranges::count(kWithHandshake, wanted.get<std::string>()) > 0;
+  return {{"protocolVersion", known ? wanted : Json(kWithHandshake.front())},
+          {"capabilities", capabilities()},
+          {"serverInfo", server_info}};
+}
+
+// Bad arguments are the tool's error and not the protocol's, so that a model can correct them.
+void call_tool(const McpCall& call, const Json& params, const Ask& ask, const Responder& reply) {
+  const Json& arguments = json_field(params, "arguments");
+  if (!arguments.is_null() && !arguments.is_object())
+    return reply(fault(call.id, 200, Fault::invalid_params, "arguments must be an object"));
+  auto question = question_of_tool(json_field(params, "name"), arguments);
+  if (!question) return reply(fault(call.id, 200, Fault::invalid_params, "there is no such tool"));
+  if (!*question) return reply(call.tool_result(error_response(400, question->error().message)));
+  ask(std::move(**question),
+      [call, reply](const Response& answer) { reply(call.tool_result(answer)); });
+}
+
+tl::expected<Json, Response> parse_message(const std::string& body) {
+  const auto invalid = [](const Json& id, std::string_view why) {
+    return tl::unexpected(fault(id, 400, Fault::invalid_request, why));
+  };
+  if (!is_modest(body)) return invalid(nullptr, "the message is nested too deeply");
+  Json message = Json::parse(body, nullptr, /*allow_exceptions=*/false);
+  if (message.is_discarded())
+    return tl::unexpected(fault(nullptr, 400, Fault::parse_error, "the body is not JSON"));
+  const Json& id = json_field(message, "id");
+  if (message.contains("id") && !id.is_string() && !id.is_number())
+    return invalid(nullptr, "an id is a string or a number");
+  if (json_field(message, "jsonrpc") != "2.0" || !json_field(message, "method").is_string())
+    return invalid(id, "the body is not one JSON-RPC 2.0 request");
+  return message;
+}
+
+// Without a handshake, headers repeat parts of a request for proxies, and must agree with it.
+std::optional<Response> refuse_terms(const Request& request, const Json& message) {
+  const Json& id = json_field(message, "id");
+  const Json& params = json_field(message, "params");
+  const Json& stated = json_field(params, "_meta", kStatedRevision);
+  const std::string& revision = request.mcp_protocol_version;
+  if (!stated.is_null() && stated != revision)
+    return fault(id, 400, Fault::header_mismatch, "MCP-Protocol-Version is not that of _meta");
+  if (!revision.empty() && std::ranges::count(kRevisions, revision) == 0)
+    return fault(id, 400, Fault::unsupported_revision, "this protocol version is not supported",
+                 {{"supported", kRevisions}, {"requested", revision}});
+  if (revision != kRevisions.front() || id.is_null()) return std::nullopt;
+  if (stated.is_null() || !json_field(params, "_meta", kStatedCapabilities).is_object())
+    return fault(id, 400, Fault::invalid_params, "_meta lacks the version or the capabilities");
+  if (message["method"] != request.mcp_method ||
+      (request.mcp_method == "tools/call" && json_field(params, "name") != request.mcp_name))
+    return fault(id, 400, Fault::header_mismatch, "Mcp-Method or Mcp-Name is not that of the body");
+  return std::nullopt;
+}
+
+}  // namespace
+
+void serve_mcp(const Request& request, const Ask& ask, std::string_view version,
+               const Responder& reply) {
+  const auto message = parse_message(request.body);
+  if (!message) return reply(message.error());
+  if (auto refused = refuse_terms(request, *message)) return reply(*std::move(refused));
+  const McpCall call{.id = json_field(*message, "id"),
+                     .has_handshake = request.mcp_protocol_version != kRevisions.front(),
+                     .server_info = {{"name", "tidemark"}, {"version", version}}};
+  const Json& method = json_field(*message, "method");
+  const Json& params = json_field(*message, "params");
+  if (call.id.is_null())
+    reply({.status = 202});  // A notification. Without sessions, none changes anything.
+  else if (method == "initialize" && call.has_handshake)
+    reply(call.result(JsonText::of(greeting(params, call.server_info))));
+  else if (method == "ping" && call.has_handshake)
+    reply(call.result(JsonText::object({})));
+  else if (method == "server/discover" && !call.has_handshake)
+    reply(
+        call.lasting_result({{"supportedVersions", kRevisions}, {"capabilities", capabilities()}}));
+  else if (method == "tools/list")
+    reply(call.lasting_result({{"tools", list_tools()}}));
+  else if (method == "tools/call")
+    call_tool(call, params, ask, reply);
+  else
+    reply(fault(call.id, call.has_handshake ? 200 : 404, Fault::method_not_found,
+                "there is no such method"));
+}
+
+}  // namespace tidemark

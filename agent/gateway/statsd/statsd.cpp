@@ -1,0 +1,65 @@
+#include "gateway/statsd/statsd.h"
+
+#include <netdb.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "base/files.h"
+#include "model/json_field.h"
+
+namespace tidemark {
+namespace {
+
+template <typename Value>
+std::string statsd_line(std::string_view prefix, std::string_view name, Value value,
+                        std::string_view type) {
+  std::string metric = fmt::format("{}.{}", prefix, name);
+  const auto is_syntax = [](unsigned char byte) {
+    return byte <= ' ' || byte == ':' || byte == '|';
+  };
+  std::ranges::replace_if(metric, is_syntax, '_');
+  return fmt::format("{}:{}|{}\n", metric, value, type);
+}
+
+std::string milliseconds(const Json& seconds) {
+  return fmt::format("{:.3f}", seconds.get<double>() * 1000);
+}
+
+}  // namespace
+
+std::string statsd_start(std::string_view prefix) { return statsd_line(prefix, "start", 1, "g"); }
+
+std::string statsd_stop(std::string_view prefix, const Json& run) {
+  std::string lines = statsd_line(prefix, "stop", 1, "g") +
+                      statsd_line(prefix, "success", run.at("outcome") == "success" ? 1 : 0, "g");
+  if (const Json& duration = json_field(run, "duration"); duration.is_number())
+    lines += statsd_line(prefix, "duration", milliseconds(duration), "ms");
+  const Json& used = json_field(run, "resources");
+  if (const Json& cpu = json_field(used, "cpu_total_seconds"); cpu.is_number())
+    lines += statsd_line(prefix, "cpu", milliseconds(cpu), "ms");
+  if (const Json& rss = json_field(used, "max_rss_bytes"); rss.is_number())
+    lines += statsd_line(prefix, "max_rss", rss.get<Bytes>(), "g");
+  return lines;
+}
+
+Status send_datagram(const StatsdSink& sink, std::string_view datagram) {
+  const addrinfo wanted{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  if (const int code =
+          getaddrinfo(sink.host.c_str(), std::to_string(sink.port).c_str(), &wanted, &found))
+    return fail("cannot resolve {}: {}", sink.host, gai_strerror(code));
+  const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owned(found, freeaddrinfo);
+  // Nothing tells us which address listens, and statsd servers default to IPv4.
+  const addrinfo* address = found;
+  while (address != nullptr && address->ai_family != AF_INET) address = address->ai_next;
+  if (address == nullptr) address = owned.get();
+  const Fd sender(socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (!sender || sendto(sender.get(), datagram.data(), datagram.size(), 0, address->ai_addr,
+                        address->ai_addrlen) < 0)
+    return fail_errno("cannot send to {}", sink.host);
+  return {};
+}
+
+}  // namespace tidemark

@@ -1,0 +1,18 @@
+// A run's start and end, as statsd takes them.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "config/config.h"
+#include "model/json.h"
+
+namespace tidemark {
+
+std::string statsd_start(std::string_view prefix);
+std::string statsd_stop(std::string_view prefix, const Json& run);
+
+// It blocks while a host's name is resolved.
+Status send_datagram(const StatsdSink& sink, std::string_view datagram);
+
+}  // namespace tidemark

@@ -1,2 +1,0 @@
-add_folder_library(tidemark_jobserver)
-target_link_libraries(tidemark_jobserver PUBLIC tidemark_process)

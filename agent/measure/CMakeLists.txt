@@ -1,0 +1,3 @@
+add_folder_library(tidemark_measure PUBLIC tidemark_base tidemark_exec tidemark_measure_ebpf
+  tidemark_measure_proc tidemark_measure_remote tidemark_measure_tree tidemark_model)
+add_subfolders()

@@ -1,0 +1,1 @@
+add_folder_library(tidemark_measure_ebpf PUBLIC tidemark_measure_proc PRIVATE tidemark_bpf)

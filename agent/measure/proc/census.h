@@ -1,0 +1,60 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <list>
+#include <unordered_map>
+
+#include "measure/proc/memory_estimate.h"
+#include "measure/proc/procfs.h"
+#include "measure/tree/process_log.h"
+
+namespace tidemark {
+
+// Who is in a sampled tree, and the CPU time of all who ever were.
+//
+// A child that is waited for hands its time to its parent, to the tick. One that is not takes its
+// time with it. So a member's ended children count for the larger of what /proc says and what they
+// were last seen with: the first is complete for those waited for, and none counts twice.
+class Census {
+ public:
+  struct Member {
+    ProcessStat stat;
+    SampledSpace space;
+    Seconds cpu_before{};         // What it had used when it was adopted.
+    Usage ended_children;         // As last seen.
+    std::optional<Usage> reaped;  // What wait4 gave us for it.
+    Bytes most_mapped = 0;
+    Bytes high_water_before = 0;
+
+    [[nodiscard]] Usage total() const;
+  };
+
+  Census(const Procfs& procfs, ProcessLog& log) : procfs_(procfs), log_(log) {}
+
+  // `adopted` leaves out what the process has used so far.
+  void add(pid_t pid, Seconds at, bool adopted);
+  void reaped(pid_t pid, const Usage& usage);
+  // Reads every member anew, lets go of those that are gone, and adds their new children.
+  void refresh(Seconds at);
+
+  [[nodiscard]] bool has(pid_t pid) const { return by_pid_.contains(pid); }
+  Member* find(pid_t pid);
+  std::list<Member>& members() { return members_; }
+  [[nodiscard]] Usage total() const;
+  [[nodiscard]] Count seen() const { return seen_; }
+
+ private:
+  [[nodiscard]] std::optional<ProcessStat> read(pid_t pid) const;
+  void log(const Member& member, bool new_program);
+
+  const Procfs& procfs_;
+  ProcessLog& log_;
+  std::list<Member> members_;  // Parents come before their children.
+  std::unordered_map<pid_t, Member*> by_pid_;
+  Usage ended_;
+  Usage before_;
+  Count seen_ = 0;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,2 @@
+add_folder_library(tidemark_measure_remote PUBLIC tidemark_measure_ebpf tidemark_measure_proc
+  tidemark_measure_tree tidemark_protocol)

@@ -1,0 +1,1 @@
+add_folder_library(tidemark_measure_verdict PUBLIC tidemark_base)

@@ -1,0 +1,64 @@
+// How threads compare. Every multiple is of the others' average: one that included the thread
+// itself could never reach two among two.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "measure/verdict/cpu_times.h"
+
+namespace tidemark {
+
+inline constexpr double kSkewedRatio = 2;
+inline constexpr double kEvenRatio = 1.25;
+
+enum class Level : std::uint8_t { asleep, below, even, above, hot };
+
+Level level_of(double ratio);
+// "5.0× the others", or "about as much as the others".
+std::string against_the_others(double ratio);
+// A thread's name less its number: "pool-1-thread" for "pool-1-thread-12".
+std::string_view pool_name(const ThreadRecord& thread);
+
+struct ProcessLead {
+  const ThreadRecord* thread;  // Its busiest.
+  Seconds run;
+  double ratio;
+};
+
+// Long-lived threads, told apart into those that work and the helpers that sleep beside them.
+class Crew {
+ public:
+  // `threads` are a span's, busiest first. They must outlive this.
+  explicit Crew(std::span<const ThreadRecord> threads);
+
+  // Busiest first.
+  [[nodiscard]] const std::vector<const ThreadRecord*>& workers() const { return workers_; }
+  [[nodiscard]] const ThreadRecord& busiest() const { return *workers_.front(); }
+  [[nodiscard]] std::size_t helpers() const { return helpers_; }
+  [[nodiscard]] const CpuTimes& used() const { return used_; }
+
+  // Whether there are workers, and no two of them lived at once.
+  [[nodiscard]] bool takes_turns() const { return takes_turns_; }
+  [[nodiscard]] bool is_skewed() const;
+
+  [[nodiscard]] Seconds others_average(const ThreadRecord& worker) const;
+  // Empty for a lone worker.
+  [[nodiscard]] std::optional<double> ratio(const ThreadRecord& worker) const;
+  [[nodiscard]] Level level(const ThreadRecord& thread) const;
+
+  [[nodiscard]] std::size_t processes() const;
+  // Empty unless one stands out.
+  [[nodiscard]] std::optional<ProcessLead> busiest_process() const;
+
+ private:
+  std::vector<const ThreadRecord*> workers_;
+  std::size_t helpers_ = 0;
+  CpuTimes used_;
+  bool takes_turns_ = false;
+};
+
+}  // namespace tidemark

@@ -1,0 +1,38 @@
+// What a tree's threads did between two readings.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "measure/verdict/cpu_times.h"
+
+namespace tidemark {
+
+inline bool is_long_lived(Seconds life, Seconds span) { return life >= span / 10; }
+
+struct CpuAllocation {
+  double cpus = 1;
+  std::string_view limited_by = "affinity";  // The name of one of CpuLimits.
+};
+
+struct Span {
+  Seconds length{};
+  CpuTimes total;
+  bool counts_waits = true;
+  CpuAllocation allocation;
+  // The long-lived, busiest first, each with the part of its life and use that is in the span.
+  std::vector<ThreadRecord> threads;
+  Count short_lived = 0;
+  std::string mostly;  // The program that used most of the short-lived threads' time, if one did.
+
+  // All that the long-lived threads did not use.
+  [[nodiscard]] Seconds short_lived_run() const;
+  [[nodiscard]] double cores(Seconds time) const { return part_of(time, length); }
+  [[nodiscard]] double of_allocation(Seconds time) const { return cores(time) / allocation.cpus; }
+};
+
+// Only the two ends matter. An empty `from` is the start of the run.
+Span span_between(const ThreadReading& from, const ThreadReading& to);
+
+}  // namespace tidemark

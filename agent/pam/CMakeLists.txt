@@ -1,5 +1,0 @@
-find_library(PAM pam REQUIRED)
-add_executable(tidemark-pam main.cpp)
-target_link_libraries(tidemark-pam PRIVATE tidemark_base ${PAM})
-add_dependencies(programs tidemark-pam)
-install(TARGETS tidemark-pam DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tidemark)

@@ -1,5 +1,0 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(tidemark-pools ${sources})
-target_link_libraries(tidemark-pools PRIVATE tidemark_alerts tidemark_cli tidemark_config_text tidemark_pools)
-add_dependencies(programs tidemark-pools)
-install(TARGETS tidemark-pools DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/tidemark)

@@ -1,2 +1,0 @@
-add_folder_library(tidemark_process)
-target_link_libraries(tidemark_process PUBLIC tidemark_accounting)

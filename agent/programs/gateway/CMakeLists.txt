@@ -1,0 +1,2 @@
+add_folder_program(tidemark-gateway tidemark_exec tidemark_gateway tidemark_gateway_notify
+  tidemark_measure)

@@ -1,0 +1,1 @@
+add_folder_program(tidemark-pools tidemark_batch tidemark_gateway_notify tidemark_ui_cli)

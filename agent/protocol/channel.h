@@ -1,0 +1,65 @@
+#pragma once
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "model/json.h"
+
+namespace tidemark {
+
+// A JSON object on one line. If it has "bytes", that many follow as its body.
+struct Message {
+  Json head;
+  std::string body;
+};
+
+// Messages both ways over a Unix stream socket. No call blocks.
+class Channel {
+ public:
+  // From a peer that is not trusted, only small and shallow messages are taken, and no descriptors.
+  enum class Trust : bool { none, full };
+
+  Channel(Fd socket, Trust trust) : socket_(std::move(socket)), trust_(trust) {}
+
+  [[nodiscard]] int fd() const { return socket_.get(); }
+
+  void queue(Json head, std::string body = {});
+  // Sends what it can. `descriptors` go with the first byte, if any byte goes.
+  Status flush(const std::vector<int>& descriptors = {});
+  [[nodiscard]] Bytes unsent() const { return unsent_bytes_; }
+  [[nodiscard]] bool has_unsent() const { return unsent() > 0; }
+
+  // Reads what has arrived. The end of the stream is an error.
+  Status fill();
+  // The next whole message. An error means that the peer does not speak the protocol.
+  Result<std::optional<Message>> take();
+  [[nodiscard]] bool may_hold_message() const {
+    return !head_ && unread_.find('\n', searched_) != std::string::npos;
+  }
+  std::vector<Fd> take_descriptors() { return std::exchange(descriptors_, {}); }
+
+ private:
+  Status send_first(const std::vector<int>& descriptors);
+
+  Fd socket_;
+  Trust trust_;
+  std::deque<std::string> unsent_;  // In pieces, since to copy a large one would hold up the loop.
+  std::size_t sent_ = 0;            // Of the first.
+  Bytes unsent_bytes_ = 0;
+  std::string unread_;
+  std::size_t searched_ = 0;  // So much of it holds no line end.
+  std::optional<Json> head_;  // Of a message whose body is still arriving.
+  std::vector<Fd> descriptors_;
+};
+
+Result<sockaddr_un> socket_address(const std::string& path);
+Result<Fd> connect_to(const std::string& path);
+Result<ucred> peer_of(int socket);
+
+}  // namespace tidemark

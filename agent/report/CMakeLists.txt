@@ -1,2 +1,0 @@
-add_folder_library(tidemark_report)
-target_link_libraries(tidemark_report PUBLIC tidemark_workers nlohmann_json::nlohmann_json)

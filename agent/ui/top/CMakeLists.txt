@@ -1,0 +1,1 @@
+add_folder_library(tidemark_ui_top PUBLIC tidemark_measure tidemark_protocol)

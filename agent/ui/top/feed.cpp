@@ -1,0 +1,107 @@
+#include "ui/top/feed.h"
+
+#include <fcntl.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+
+#include "ui/top/widgets.h"
+
+namespace tidemark::top {
+namespace {
+
+constexpr Seconds kShortestPause{1};
+constexpr Seconds kPatience{10};
+// The daemon and we spend at most a tenth of the time on any one question.
+constexpr double kBackOff = 10;
+
+Seconds pause_after(const Feed::Answer& answer, Seconds took) {
+  if (!answer.reply) return kShortestPause;
+  const Seconds advised(number_in(json_field(*answer.reply, "next_read_seconds")));
+  return std::max({kShortestPause, advised, std::min(took * kBackOff, kPatience)});
+}
+
+}  // namespace
+
+Feed::Feed(std::string socket)
+    : socket_(std::move(socket)),
+      ready_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
+      thread_([this] { work(); }) {}
+
+Feed::~Feed() {
+  {
+    const std::scoped_lock lock(mutex_);
+    ending_ = true;
+    shutdown(in_use_.get(), SHUT_RDWR);
+  }
+  changed_.notify_one();
+  thread_.join();
+}
+
+void Feed::follow(const std::vector<Json>& questions) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(plan_, [&](const Planned& planned) {
+    return planned.repeats && std::ranges::count(questions, planned.question) == 0;
+  });
+  for (const Json& question : questions)
+    if (std::ranges::count(plan_, question, &Planned::question) == 0) {
+      plan_.push_back({question, now()});
+      changed_.notify_one();
+    }
+}
+
+void Feed::ask_once(Json question) {
+  const std::scoped_lock lock(mutex_);
+  plan_.push_back({std::move(question), Instant(), false});
+  changed_.notify_one();
+}
+
+std::vector<Feed::Answer> Feed::take() {
+  const std::scoped_lock lock(mutex_);
+  eventfd_t count = 0;
+  eventfd_read(ready_.get(), &count);
+  return std::exchange(answers_, {});
+}
+
+Feed::Answer Feed::ask(const Json& question) {
+  if (link_) link_->was_woken();  // This notices a daemon that has gone since the last question.
+  if (!link_ || link_->lost()) {
+    link_.reset();
+    auto opened = DaemonLink::open(socket_);
+    if (!opened) return {question, fail("{}", opened.error().message)};
+    link_ = *std::move(opened);
+    const std::scoped_lock lock(mutex_);
+    in_use_ = Fd(fcntl(link_->fd(), F_DUPFD_CLOEXEC, 0));
+    if (ending_) shutdown(in_use_.get(), SHUT_RDWR);
+  }
+  const pid_t daemon = peer_of(link_->fd()).value_or(ucred()).pid;
+  return {question, link_->ask_json(question, kPatience), daemon};
+}
+
+void Feed::work() {
+  std::unique_lock lock(mutex_);
+  while (!ending_) {
+    const auto next = std::ranges::min_element(plan_, {}, &Planned::due);
+    if (const Seconds left = next != plan_.end() ? next->due - now() : kPatience;
+        left > Seconds::zero()) {
+      changed_.wait_for(lock, left);
+      continue;
+    }
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the plan changes meanwhile.
+    const Planned asked = *next;
+    if (!asked.repeats) plan_.erase(next);
+    lock.unlock();
+    const Instant began = now();
+    Answer answer = ask(asked.question);
+    const Instant due = now() + pause_after(answer, now() - began);
+    lock.lock();
+    for (Planned& planned : plan_)
+      if (planned.repeats && (!asked.repeats || planned.question == asked.question))
+        planned.due = asked.repeats ? due : now();
+    answers_.push_back(std::move(answer));
+    eventfd_write(ready_.get(), 1);
+  }
+}
+
+}  // namespace tidemark::top

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+
+#include "ui/top/feed.h"
+#include "ui/top/job_list.h"
+#include "ui/top/job_views.h"
+
+namespace tidemark::top {
+
+// One job, with a tab for each view. Only the open view's questions are asked.
+class JobPage {
+ public:
+  enum class Tab : std::uint8_t { resources, workers, processes };
+
+  JobPage(JobRow job, Tab tab) : job_(std::move(job)), tab_(tab) {}
+
+  [[nodiscard]] const JobRow& job() const { return job_; }
+  void update(const JobRow& job) { job_ = job; }
+
+  [[nodiscard]] std::vector<Json> questions() const;
+  void take(Feed::Answer answer);
+  void press(Key key);
+
+  [[nodiscard]] Tab tab() const { return tab_; }
+  Lines draw(Canvas canvas);
+
+ private:
+  [[nodiscard]] Lines header(int width) const;
+  [[nodiscard]] Lines view(const Canvas& canvas) const;
+
+  JobRow job_;
+  Tab tab_;
+  std::map<std::string, Result<Json>> answers_;  // By what was asked.
+  bool since_opened_ = false;
+  int scroll_ = 0;
+  int last_scroll_ = 0;
+  int page_ = 1;
+};
+
+}  // namespace tidemark::top

@@ -1,0 +1,161 @@
+#include "ui/top/widgets.h"
+
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace tidemark::top {
+namespace {
+
+constexpr int kColumnGap = 2;
+constexpr int kScaleWidth = 10;
+constexpr double kDay = 24 * 3600;
+constexpr std::array kEighths{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+
+// Rounds into the range from 0 to `most`, whatever the value is.
+int steps(double value, int most) {
+  return value > 0 ? static_cast<int>(std::round(std::min<double>(value, most))) : 0;
+}
+
+}  // namespace
+
+std::string percent_cell(const Json& percent) {
+  if (!percent.is_number()) return "-";
+  const double value = percent.get<double>();
+  return value > 0 && value < 0.5 ? "<1%" : fmt::format("{:.0f}%", value);
+}
+
+std::string clock_time(double time, double now) {
+  const std::tm parts = fmt::localtime(static_cast<std::time_t>(std::clamp(time, 0.0, 1e11)));
+  return std::abs(time - now) < kDay / 2 ? fmt::format("{:%T}", parts)
+                                         : fmt::format("{:%b %d %R}", parts);
+}
+
+std::string relative_time(double time, double now) {
+  constexpr auto kUnits =
+      std::to_array<std::pair<double, char>>({{kDay, 'd'}, {3600, 'h'}, {60, 'm'}});
+  const double away = std::abs(time - now);
+  const auto* unit =
+      std::ranges::find_if(kUnits, [&](const auto& one) { return away >= 2 * one.first; });
+  const auto [length, letter] = unit != kUnits.end() ? *unit : std::pair(1.0, 's');
+  const std::string amount = fmt::format("{:.0f}{}", std::floor(away / length), letter);
+  return time > now ? "in " + amount : amount + " ago";
+}
+
+std::optional<double> time_in(const Json& iso_8601) {
+  const auto time = parse_iso_8601(text_in(iso_8601));
+  return time ? std::optional(unix_time(*time)) : std::nullopt;
+}
+
+Line chip(std::string_view text, Look look) { return Line(fmt::format(" {} ", text), look); }
+
+Line outcome_cell(std::string_view outcome) {
+  if (outcome == "success") return Line(outcome, Look::good);
+  return Line(outcome, outcome == "failure" || outcome == "timeout" ? Look::bad : Look::warning);
+}
+
+Line heading(std::string_view title, std::string_view remark) {
+  Line line(title, Look::bold);
+  return remark.empty() ? line : line.add("  ").add(remark, Look::faint);
+}
+
+Line meter(double part, int width, Look look) {
+  Line line;
+  const int filled = steps(part * width, width);
+  for (int i = 0; i < width; ++i) line.add(i < filled ? "━" : "─", i < filled ? look : Look::faint);
+  return line;
+}
+
+const char* bar_of(double part) { return kEighths.at(std::max(steps(part * 8, 8), 1)); }
+
+Table::Table(std::vector<Column> columns, int width) {
+  int used = -kColumnGap;
+  for (Column& column : columns) {
+    if (!columns_.empty() && used + kColumnGap + column.width > width) break;
+    used += kColumnGap + column.width;
+    columns_.push_back(std::move(column));
+  }
+  if (!columns_.back().numeric) columns_.back().width += width - used;
+}
+
+Line Table::titles() const {
+  Lines cells;
+  for (const Column& column : columns_) cells.emplace_back(column.title, Look::faint);
+  return row(std::move(cells));
+}
+
+Line Table::row(Lines cells) const {
+  cells.resize(columns_.size());
+  Line line;
+  int start = 0;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    const int width = columns_[i].width;
+    cells[i].cut_to(width);
+    line.pad_to(start + (columns_[i].numeric ? width - cells[i].width() : 0)).add(cells[i]);
+    start += width + kColumnGap;
+  }
+  return line;
+}
+
+Chart Chart::of(const Json& series, std::size_t column, double from) {
+  Chart chart{.from = from, .until = from};
+  for (const Json& point : series) {
+    if (!point.is_array() || point.size() <= column) continue;
+    chart.until = number_in(point[0]);
+    chart.points.push_back({chart.until});
+    if (point[column].is_number()) chart.points.back().value = point[column].get<double>();
+  }
+  return chart;
+}
+
+double Chart::highest() const {
+  double most = 0;
+  for (const ChartPoint& point : points) most = std::max(most, point.value.value_or(0));
+  return most;
+}
+
+Lines Chart::plot(int width, int height) const {
+  std::vector<std::optional<double>> columns(std::max(width, 1));
+  const auto column_at = [&](double time) {
+    return steps((time - from) / (until - from) * width, width);
+  };
+  int first = 0;
+  for (const ChartPoint& point : points) {
+    const int end = column_at(point.time);
+    // A point too brief for a column of its own may still be the peak.
+    for (int i = std::max(std::min(first, end - 1), 0); i < end; ++i)
+      columns[i] = std::max(columns[i], point.value);
+    first = end;
+  }
+  const double top = std::max(least_top, highest());
+  Lines lines(height);
+  for (const auto& value : columns) {
+    const int eighths = value ? std::max(steps(*value / top * 8 * height, 8 * height), 1) : 0;
+    for (int row = 0; row < height; ++row)
+      lines[row].add(kEighths.at(std::clamp(eighths - 8 * (height - 1 - row), 0, 8)), look);
+  }
+  return lines;
+}
+
+Lines Chart::draw(int width, int height) const {
+  Lines lines;
+  for (const Line& row : plot(width - kScaleWidth, height)) {
+    const std::string scale = lines.empty() ? label(std::max(least_top, highest())) : "";
+    lines
+        .emplace_back(fmt::format("{:>{}} {}", scale, kScaleWidth - 2, lines.empty() ? "┤" : "│"),
+                      Look::faint)
+        .add(row);
+  }
+  return lines;
+}
+
+Line Chart::time_axis(int width, double now) const {
+  return Line()
+      .pad_to(kScaleWidth)
+      .add(clock_time(from, now), Look::faint)
+      .end_with(Line(clock_time(until, now), Look::faint), width);
+}
+
+}  // namespace tidemark::top

@@ -1,2 +1,0 @@
-add_folder_library(tidemark_watchdog)
-target_link_libraries(tidemark_watchdog PUBLIC tidemark_config tidemark_ledger PRIVATE tidemark_client)

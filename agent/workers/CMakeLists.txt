@@ -1,2 +1,0 @@
-add_folder_library(tidemark_workers)
-target_link_libraries(tidemark_workers PUBLIC tidemark_base)
