@@ -32,8 +32,6 @@ if(CMAKE_BUILD_TYPE STREQUAL Debug)
 endif()
 if(TIDEMARK_SANITIZE)
   add_compile_options(-fsanitize=${TIDEMARK_SANITIZE} -fno-sanitize-recover=all)
-  add_compile_options(
-    $<$<CXX_COMPILER_ID:Clang>:-fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/tests/support/unchecked.txt>)
   add_link_options(-fsanitize=${TIDEMARK_SANITIZE})
 endif()
 if(TIDEMARK_FUZZ)

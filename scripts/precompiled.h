@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <boost/describe.hpp>
 #include <charconv>
 #include <chrono>
 #include <deque>
@@ -29,12 +30,9 @@
 
 // Never called. The templates that it uses are instantiated here, and not again in each target.
 inline void instantiate_common_templates(std::ostream& out) {
-  const auto use = [&out]<typename Json>(Json json) {
-    const std::string text = json.dump();
-    json.update(Json::parse(text));
-    json["key"] = {{"text", text}, {"list", Json::parse(std::string_view(text))}};
-    out << json << (json == Json() || json < Json()) << json.value("key", text);
-  };
-  use(nlohmann::json());
-  use(nlohmann::ordered_json());
+  nlohmann::json json;
+  const std::string text = json.dump();
+  json.update(nlohmann::json::parse(text));
+  json["key"] = {{"text", text}, {"list", nlohmann::json::parse(std::string_view(text))}};
+  out << json << (json == nlohmann::json() || json < nlohmann::json()) << json.value("key", text);
 }

@@ -58,8 +58,8 @@ function(add_test_program name)
   discover_tests(${name} ${the_rest})
 endfunction()
 
-add_test_program(unit tidemark_daemon_fleet tidemark_daemon_queries tidemark_exec_shim
-                 tidemark_gateway_mcp tidemark_gateway_notify tidemark_ui_text ${RAPIDCHECK})
+add_test_program(unit tidemark_daemon_app tidemark_exec_shim tidemark_gateway_mcp tidemark_gateway_notify
+                 tidemark_gateway_statsd tidemark_ui_text tidemark_ui_web ${RAPIDCHECK})
 add_test_program(system tidemark_exec)
 add_dependencies(system_tests agent workload)
 

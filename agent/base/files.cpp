@@ -4,11 +4,15 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
+
+#include "base/text.h"
 
 namespace tidemark {
 
@@ -131,6 +135,27 @@ bool wait_readable(const std::vector<int>& fds, Instant deadline, int or_writabl
       std::clamp(deadline - now(), Seconds::zero(), longest));
   const timespec timeout{left.count() / std::nano::den, left.count() % std::nano::den};
   return ppoll(polled.data(), polled.size(), &timeout, nullptr) > 0;
+}
+
+std::string state_home(const std::string& home) {
+  const std::string chosen = environment("XDG_STATE_HOME");
+  return (chosen.starts_with('/') ? chosen : home + "/.local/state") + "/tidemark";
+}
+
+Status make_private_folders(const std::string& folder) {
+  for (std::size_t end = 0; end != std::string::npos;) {
+    end = folder.find('/', end + 1);
+    const std::string reached = folder.substr(0, end);
+    if (mkdir(reached.c_str(), 0700) != 0 && errno != EEXIST)
+      return fail_errno("cannot make {}", reached);
+  }
+  return {};
+}
+
+Fd open_pidfd(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
+
+void signal_pidfd(const Fd& process, int signal) {
+  syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0);
 }
 
 }  // namespace tidemark

@@ -63,6 +63,16 @@ Result<std::string> find_program(std::string_view name);
 // Sets the soft limit, as far as the hard one allows. Gives what it was.
 Count limit_open_files(Count most);
 
+// Where a user's state is kept: $XDG_STATE_HOME/tidemark, or what that defaults to for this home.
+std::string state_home(const std::string& home);
+// Makes the folder, and any above it that are missing, for their owner alone.
+Status make_private_folders(const std::string& folder);
+
+// A descriptor that names one process for good. It is empty on kernels before 5.3, and if there is
+// no such process.
+Fd open_pidfd(pid_t pid);
+void signal_pidfd(const Fd& process, int signal);
+
 // The names in a folder. One that cannot be read has none.
 std::vector<std::string> list_folder(const std::string& path);
 

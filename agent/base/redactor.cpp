@@ -132,18 +132,11 @@ std::string Redactor::command_line(std::string_view arguments) const {
   return with_spaces(hide_in_arguments(arguments));
 }
 
-void Redactor::hide_in(Resources& used) const {
-  for (ProcessRecord& process : used.top_processes) process.command = command_line(process.command);
-}
-
-void Redactor::hide_in(RunRecord& record) const {
+std::optional<Redactor> Redactor::widened_for(std::span<const std::string> command) const {
+  const auto shaped = secrets_shaped_in(command);
   std::optional<Redactor> wider;
-  if (const auto shaped = secrets_shaped_in(record.command); !shaped.empty())
-    wider.emplace(*this).add(shaped);
-  const Redactor& redactor = wider ? *wider : *this;
-  record.command = redactor.arguments(record.command);
-  if (record.error) record.error = redactor(*record.error);
-  if (record.resources) redactor.hide_in(*record.resources);
+  if (!shaped.empty()) wider.emplace(*this).add(shaped);
+  return wider;
 }
 
 }  // namespace tidemark

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -8,7 +9,6 @@
 #include <vector>
 
 #include "base/secret_shapes.h"
-#include "tidemark/run_record.h"
 
 namespace tidemark {
 
@@ -44,10 +44,8 @@ class Redactor {
   // A process's arguments, which NULs may separate, as one line.
   [[nodiscard]] std::string command_line(std::string_view arguments) const;
 
-  // Every record passes through here before it is shown, stored or sent. Until then NULs separate
-  // the arguments in its processes' commands.
-  void hide_in(RunRecord& record) const;
-  void hide_in(Resources& used) const;
+  // A copy that also hides the secrets in that command, or nothing if the command has none.
+  [[nodiscard]] std::optional<Redactor> widened_for(std::span<const std::string> command) const;
 
  private:
   [[nodiscard]] std::vector<Stretch> find_known(std::string_view text) const;

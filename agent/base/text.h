@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,9 @@ namespace tidemark {
 // A command, as exec takes it.
 using Arguments = std::vector<std::string>;
 
+// Environment variables, by name.
+using Variables = std::map<std::string, std::string>;
+
 inline constexpr std::string_view kWhitespace = " \t\r\n";
 
 // The non-empty runs between any of `separators`.
@@ -20,6 +24,10 @@ std::vector<std::string_view> split(std::string_view text,
                                     std::string_view separators = kWhitespace);
 std::string_view trim(std::string_view text);
 std::string join(std::span<const std::string> words, std::string_view separator = " ");
+
+inline std::optional<std::string> unless_empty(std::string_view text) {
+  return text.empty() ? std::nullopt : std::optional<std::string>(text);
+}
 
 // The whole of `text` as a number.
 template <typename Number = std::int64_t>

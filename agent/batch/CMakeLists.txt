@@ -1,2 +1,2 @@
-add_folder_library(tidemark_batch PUBLIC tidemark_exec tidemark_protocol)
+add_folder_library(tidemark_batch PUBLIC tidemark_exec)
 add_subfolders()

@@ -1,11 +1,11 @@
 #include "batch/condor.h"
 
 #include <future>
+#include <nlohmann/json.hpp>
 #include <unordered_set>
 
 #include "base/text.h"
 #include "batch/query.h"
-#include "model/json_field.h"
 
 namespace tidemark {
 namespace {
@@ -124,7 +124,7 @@ Result<QueueTally> parse_condor_schedds(std::istream& output) {
   return queue;
 }
 
-Json read_condor(const std::string& collector, Seconds timeout) {
+PoolReading read_condor(const std::string& collector, Seconds timeout) {
   const auto client = [&](std::vector<std::string> arguments) {
     if (!collector.empty()) arguments.insert(arguments.begin(), {"-pool", collector});
     arguments.insert(arguments.begin(), "condor_status");
@@ -137,7 +137,7 @@ Json read_condor(const std::string& collector, Seconds timeout) {
   const auto slots =
       query_for(client({"-json", "-attributes", "Machine,State,SlotType,Cpus,BackfillSlot"}),
                 timeout, parse_condor_slots);
-  return reading_json("condor", slots, queue.get(), unix_time(std::chrono::system_clock::now()));
+  return pool_reading("condor", slots, queue.get(), wall_clock());
 }
 
 }  // namespace tidemark

@@ -11,6 +11,6 @@ Result<SlotTally> parse_condor_slots(std::istream& output);
 Result<QueueTally> parse_condor_schedds(std::istream& output);
 
 // With no collector, the client asks that of its own configuration.
-Json read_condor(const std::string& collector, Seconds timeout);
+PoolReading read_condor(const std::string& collector, Seconds timeout);
 
 }  // namespace tidemark

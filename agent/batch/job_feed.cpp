@@ -9,7 +9,7 @@ constexpr Seconds kPauseAfterSilence{60};
 
 }  // namespace
 
-void WorkerFeed::note(const QueueWorker& worker) {
+void BatchJobFeed::note(const BatchJob& worker) {
   unsettled_.insert_or_assign(worker.id, worker);
   if (link_ && send(worker)) {
     if (worker.finished_at) unsettled_.erase(worker.id);
@@ -20,15 +20,15 @@ void WorkerFeed::note(const QueueWorker& worker) {
   }
 }
 
-bool WorkerFeed::reconnect() {
+bool BatchJobFeed::reconnect() {
   if (now() < next_try_) return false;
   if (auto link = DaemonLink::open(socket_)) link_.emplace(*std::move(link));
   return link_.has_value();
 }
 
-bool WorkerFeed::send(const QueueWorker& worker) {
+bool BatchJobFeed::send(const BatchJob& worker) {
   const Instant asked = now();
-  std::ignore = link_->ask({{"ask", "note_worker"}, {"worker", worker.record()}}, kFeedPatience);
+  std::ignore = link_->ask(op::note_worker, {worker}, kFeedPatience);
   if (!link_->lost()) return true;
   if (now() - asked >= kFeedPatience) next_try_ = now() + kPauseAfterSilence;
   link_.reset();

@@ -3,29 +3,28 @@
 #include <map>
 #include <optional>
 
-#include "batch/batch_job.h"
 #include "protocol/daemon_link.h"
 
 namespace tidemark {
 
 // Tells the daemon, if there is one, of the Slurm jobs that this process submits. Those that have
 // not ended when the feed goes are filed as `lost`.
-class WorkerFeed {
+class BatchJobFeed {
  public:
-  explicit WorkerFeed(std::string socket) : socket_(std::move(socket)) {}
+  explicit BatchJobFeed(std::string socket) : socket_(std::move(socket)) {}
 
   // At submission, at the start and at the end. The queue's name starts with "slurm-".
-  void note(const QueueWorker& worker);
+  void note(const BatchJob& worker);
 
  private:
   bool reconnect();
-  bool send(const QueueWorker& worker);
+  bool send(const BatchJob& worker);
 
   std::string socket_;
   std::optional<DaemonLink> link_;
   Instant next_try_;
   // What a daemon that has restarted must be told again.
-  std::map<std::string, QueueWorker> unsettled_;
+  std::map<std::string, BatchJob> unsettled_;
 };
 
 }  // namespace tidemark

@@ -69,7 +69,7 @@ bool is_hold(std::string_view reason) {
 }
 
 JobTally tally_of_job(std::string_view state, std::string_view reason, Count nodes,
-                      std::optional<double> submitted) {
+                      std::optional<Moment> submitted) {
   constexpr std::array kRunning{"RUNNING",  "COMPLETING", "CONFIGURING",
                                 "RESIZING", "SIGNALING",  "STAGE_OUT"};
   const bool pending = state == "PENDING" || state == "REQUEUED" || state == "REQUEUE_FED";
@@ -92,20 +92,9 @@ std::future<Result<QueueTally>> query_jobs(std::vector<std::string> filters, Sec
   return std::async(std::launch::async, query_for<QueueTally>, filters, timeout, parse_slurm_jobs);
 }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-// Adds the figures of a sample's part, or why there are none.
-template <typename Tally, typename Describe>
-Json sample_part(Json part, const Result<Tally>& tally, const Describe& describe) {
-  part.update(tally ? describe(*tally) : Json{{"error", tally.error().message}});
-  return part;
-}
-
-Json jobs_and_nodes(const JobTally& jobs) {
-  return {{"running_jobs", jobs.running},
-          {"running_nodes", jobs.running_nodes},
-          {"pending_jobs", jobs.idle + jobs.held},
-          {"pending_nodes", jobs.pending_nodes}};
+SampledJobs sampled_jobs(const Result<JobTally>& jobs) {
+  if (!jobs) return {jobs.error().message};
+  return {{}, jobs->running, jobs->running_nodes, jobs->idle + jobs->held, jobs->pending_nodes};
 }
 
 // Slurm keeps accounts in lower case, however they are typed.
@@ -142,21 +131,23 @@ Result<QueueTally> parse_slurm_jobs(std::istream& output) {
     const auto& [id, state, cpus, nodes, account, submitted, reason] = row;
     const auto node_count = to_number<std::uint32_t>(nodes);
     if (!node_count) return false;
+    const auto since = to_number<std::uint32_t>(submitted);
     entry_for(queue, account.empty() || account == "(null)" ? "(none)" : account)
-        .add(tally_of_job(state, reason, *node_count, to_number<std::uint32_t>(submitted)));
+        .add(tally_of_job(state, reason, *node_count,
+                          since ? std::optional(from_unix_time(*since)) : std::nullopt));
     return true;
   }));
   return queue;
 }
 
-Json read_slurm(Seconds timeout) {
+PoolReading read_slurm(Seconds timeout) {
   auto jobs = query_jobs({}, timeout);
   const auto nodes = query_nodes("-a", timeout);
   const auto queue = jobs.get();
-  return reading_json("slurm", nodes, queue, unix_time(std::chrono::system_clock::now()));
+  return pool_reading("slurm", nodes, queue, wall_clock());
 }
 
-Json sample_slurm(const JobWhereabouts& job, Seconds timeout) {
+PoolSample sample_slurm(const JobWhereabouts& job, Seconds timeout) {
   auto all_jobs = query_jobs({}, timeout);
   auto users_jobs = job.account.empty() ? query_jobs({"-u", std::to_string(getuid())}, timeout)
                                         : decltype(all_jobs)();
@@ -166,20 +157,16 @@ Json sample_slurm(const JobWhereabouts& job, Seconds timeout) {
       job.account.empty()
           ? users_jobs.get().map(sum_of)
           : machine.map([&](const auto& all) { return of_account(all, job.account); });
-  const auto time = std::chrono::system_clock::now();
-  const auto with_oldest = [&](const JobTally& jobs) {
-    Json figures = jobs_and_nodes(jobs);
-    figures["oldest_pending_seconds"] = seconds_since(jobs.oldest_pending, unix_time(time));
-    return figures;
-  };
-  const auto as_nodes = [](const SlotTally& tally) { return Json{{"nodes", slots_json(tally)}}; };
-  return {{"schema", "pool-sample/1"},
-          {"sampled_at", iso_8601(time)},
-          {"node", text_or_null(job.node)},
-          {"job", text_or_null(job.job)},
-          {"machine", sample_part(Json::object(), machine.map(sum_of), jobs_and_nodes)},
-          {"account", sample_part({{"name", text_or_null(job.account)}}, ours, with_oldest)},
-          {"partition", sample_part({{"name", job.partition}}, nodes, as_nodes)}};
+  const Moment time = wall_clock();
+  return {.schema = PoolSample::kSchema,
+          .sampled_at = time,
+          .node = unless_empty(job.node),
+          .job = unless_empty(job.job),
+          .machine = sampled_jobs(machine.map(sum_of)),
+          .account = SampledAccount{sampled_jobs(ours), unless_empty(job.account),
+                                    seconds_since(ours.value_or(JobTally()).oldest_pending, time)},
+          .partition = nodes ? SampledPartition{{}, job.partition, slot_counts(*nodes)}
+                             : SampledPartition{nodes.error().message, job.partition}};
 }
 
 }  // namespace tidemark

@@ -11,7 +11,7 @@ Result<SlotTally> parse_slurm_nodes(std::istream& output);
 // Of `squeue -r`: ID|STATE|CPUS|NODES|ACCOUNT|SUBMITTED|REASON.
 Result<QueueTally> parse_slurm_jobs(std::istream& output);
 
-Json read_slurm(Seconds timeout);
+PoolReading read_slurm(Seconds timeout);
 
 // Where a job finds itself. Any of these may be empty.
 struct JobWhereabouts {
@@ -21,7 +21,6 @@ struct JobWhereabouts {
   std::string partition;
 };
 
-// A pool-sample/1.
-Json sample_slurm(const JobWhereabouts& job, Seconds timeout);
+PoolSample sample_slurm(const JobWhereabouts& job, Seconds timeout);
 
 }  // namespace tidemark

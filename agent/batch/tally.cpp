@@ -1,7 +1,6 @@
 #include "batch/tally.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/text.h"
 #include "tidemark/letter_case.h"
@@ -10,38 +9,27 @@ namespace tidemark {
 namespace {
 
 constexpr std::size_t kMostDomains = 24;
-constexpr std::size_t kMostSlotStates = 64;
+
 constexpr std::size_t kMostBusiest = 10;
 
-std::optional<double> earlier(std::optional<double> one, std::optional<double> other) {
+std::optional<Moment> earlier(std::optional<Moment> one, std::optional<Moment> other) {
   return one && (!other || *one < *other) ? one : other;
 }
 
-// Equals stay in the order of their names.
-template <typename Value, typename Size>
-auto largest(const ByName<Value>& all, std::size_t most, Size size) {
-  std::vector<std::pair<std::string, Value>> entries(all.begin(), all.end());
-  std::erase_if(entries, [&](const auto& entry) { return size(entry.second) == 0; });
-  std::ranges::stable_sort(entries, std::greater(),
-                           [&](const auto& entry) { return size(entry.second); });
-  entries.resize(std::min(entries.size(), most));
-  return entries;
-}
+JobCounts counts_of(const JobTally& jobs) { return {jobs.running, jobs.idle, jobs.held}; }
 
-Json queue_json(const QueueTally& queue, double now) {
-  const auto size = [](const JobTally& jobs) { return jobs.running + jobs.idle + jobs.held; };
-  Json busiest = Json::array();
-  for (const auto& [name, jobs] : largest(queue, kMostBusiest, size))
-    busiest.push_back({{"name", printable(name, 256)},
-                       {"running", jobs.running},
-                       {"idle", jobs.idle},
-                       {"held", jobs.held}});
+QueueReading queue_reading(const QueueTally& queue, Moment now) {
   const JobTally all = sum_of(queue);
-  return {{"running", all.running},
-          {"idle", all.idle},
-          {"held", all.held},
-          {"oldest_idle_seconds", seconds_since(all.oldest_idle, now)},
-          {"busiest", busiest}};
+  const auto size = [](const auto& entry) {
+    return entry.second.running + entry.second.idle + entry.second.held;
+  };
+  std::vector<std::pair<std::string, JobTally>> ranked(queue.begin(), queue.end());
+  std::ranges::stable_sort(ranked, std::greater(), size);
+  ShortList<Submitter> busiest;
+  for (const auto& entry : ranked)
+    if (size(entry) > 0 && busiest.size() < kMostBusiest)
+      busiest.push_back({counts_of(entry.second), printable(entry.first, 256)});
+  return {counts_of(all), {}, seconds_since(all.oldest_idle, now), busiest};
 }
 
 }  // namespace
@@ -82,43 +70,35 @@ std::string domain_of(std::string_view host) {
   return lower_case(host.substr(dot + 1));
 }
 
-Json largest_counts(const ByName<Count>& counts, std::size_t most) {
-  Json object = Json::object();
-  for (const auto& [name, count] : largest(counts, most, std::identity()))
-    object[printable(name, 256)] = count;
-  return object;
+std::optional<Seconds> time_since(std::optional<Moment> time, Moment now) {
+  if (!time) return std::nullopt;
+  return std::chrono::round<std::chrono::milliseconds>(std::max(now - *time, Seconds::zero()));
 }
 
-Json fraction_of(Count part, Count whole) {
-  return whole == 0 ? Json() : Json(static_cast<double>(part) / static_cast<double>(whole));
+std::optional<Figure> seconds_since(std::optional<Moment> time, Moment now) {
+  return time ? std::optional<Figure>(time_since(time, now)->count()) : std::nullopt;
 }
 
-Json seconds_since(std::optional<double> time, double now) {
-  return time ? Json(std::round(std::max(now - *time, 0.0) * 1000) / 1000) : Json();
+SlotCounts slot_counts(const SlotTally& slots) {
+  return {slots.total(), slots.claimed, slots.unclaimed,
+          Counts::largest(slots.by_state, kMostPostedItems)};
 }
 
-Json slots_json(const SlotTally& slots) {
-  return {{"total", slots.total()},
-          {"claimed", slots.claimed},
-          {"unclaimed", slots.unclaimed},
-          {"by_state", largest_counts(slots.by_state, kMostSlotStates)}};
-}
-
-Json reading_json(std::string_view scheduler, const Result<SlotTally>& slots,
-                  const Result<QueueTally>& queue, double now) {
-  Json reading{{"scheduler", scheduler}, {"unit", scheduler == "slurm" ? "nodes" : "slots"}};
-  if (!slots) reading["error"] = slots.error().message;
-  const bool has_cores = slots && slots->cores_known;
-  reading["slots"] = slots ? slots_json(*slots) : Json();
-  reading["cores"] =
-      has_cores ? Json{{"total", slots->cores}, {"claimed", slots->claimed_cores}} : Json();
-  reading["claimed_fraction"] = slots ? fraction_of(slots->claimed, slots->total()) : Json();
-  reading["claimed_core_fraction"] =
-      has_cores ? fraction_of(slots->claimed_cores, slots->cores) : Json();
-  reading["partitionable"] = slots ? Json(slots->partitionable) : Json();
-  reading["queue"] = queue ? queue_json(*queue, now) : Json{{"error", queue.error().message}};
-  reading["machine_domains"] =
-      slots ? largest_counts(slots->machines_by_domain, kMostDomains) : Json();
+PoolReading pool_reading(const std::string& scheduler, const Result<SlotTally>& slots,
+                         const Result<QueueTally>& queue, Moment now) {
+  PoolReading reading{
+      .scheduler = scheduler,
+      .unit = Label(scheduler == "slurm" ? "nodes" : "slots"),
+      .queue = queue ? queue_reading(*queue, now) : QueueReading{{}, queue.error().message}};
+  if (!slots) {
+    reading.error = slots.error().message;
+    return reading;
+  }
+  reading.slots = slot_counts(*slots);
+  if (slots->cores_known) reading.cores = {slots->cores, slots->claimed_cores};
+  reading.partitionable = slots->partitionable;
+  reading.machine_domains = Counts::largest(slots->machines_by_domain, kMostDomains);
+  reading.add_fractions();
   return reading;
 }
 

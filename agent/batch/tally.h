@@ -1,19 +1,13 @@
 // What is counted of a pool, whichever batch system runs it.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/result.h"
-#include "model/json.h"
+#include "model/batch.h"
 
 namespace tidemark {
-
-// Keyed by text, and searched without copying it.
-template <typename Value>
-using ByName = std::map<std::string, Value, std::less<>>;
 
 template <typename Value>
 Value& entry_for(ByName<Value>& map, std::string_view name) {
@@ -42,8 +36,8 @@ struct JobTally {
   Count running_nodes = 0;
   Count pending_nodes = 0;
   // Times of submission. A pending job is idle or held.
-  std::optional<double> oldest_idle;
-  std::optional<double> oldest_pending;
+  std::optional<Moment> oldest_idle;
+  std::optional<Moment> oldest_pending;
 
   void add(const JobTally& other);
 };
@@ -55,15 +49,12 @@ JobTally sum_of(const QueueTally& queue);
 // What follows the first dot, in lower case. An address or a bare name has none.
 std::string domain_of(std::string_view host);
 
-// An object of the `most` largest counts, the largest first.
-Json largest_counts(const ByName<Count>& counts, std::size_t most);
-// Null when the whole is nothing.
-Json fraction_of(Count part, Count whole);
-Json seconds_since(std::optional<double> time, double now);
-Json slots_json(const SlotTally& slots);
+// To the millisecond, and never negative.
+std::optional<Seconds> time_since(std::optional<Moment> time, Moment now);
+std::optional<Figure> seconds_since(std::optional<Moment> time, Moment now);
+SlotCounts slot_counts(const SlotTally& slots);
 
-// The `reading` of docs/batch-pools.md.
-Json reading_json(std::string_view scheduler, const Result<SlotTally>& slots,
-                  const Result<QueueTally>& queue, double now);
+PoolReading pool_reading(const std::string& scheduler, const Result<SlotTally>& slots,
+                         const Result<QueueTally>& queue, Moment now);
 
 }  // namespace tidemark

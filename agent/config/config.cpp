@@ -13,6 +13,7 @@
 #include "config/fleet_section.h"
 #include "config/patterns.h"
 #include "config/sections.h"
+#include "config/values.h"
 
 namespace tidemark {
 namespace {
@@ -265,6 +266,13 @@ Redactor JobConfig::redactor() const {
   Redactor redactor(secrets);
   redactor.add(environment.secrets());
   return redactor;
+}
+
+const Reporters* JobConfig::reporters_for(ReportEvent event) const {
+  if (event == ReportEvent::alert) return &on_alert;
+  if (event == ReportEvent::success) return &on_success;
+  if (event == ReportEvent::failure) return &on_failure;
+  return event == ReportEvent::permanent_failure ? &on_permanent_failure : nullptr;
 }
 
 Result<Config> load_config(const std::string& path, Permissions permissions) {

@@ -13,54 +13,23 @@
 #include "base/result.h"
 #include "base/text.h"
 #include "config/text/environment.h"
+#include "model/report.h"
 #include "tidemark/resources.h"
-#include "tidemark/run_record.h"
 #include "tidemark/schedule.h"
+#include "tidemark/types.h"
 #include "tidemark/watch_rules.h"
 
 namespace tidemark {
-
-// Amounts of named resources. Those with a meaning of their own are cpu_slots, memory_mb and gpu.
-using PoolAmounts = Amounts;
 
 struct ShellReport {
   Arguments command;
   Seconds timeout{60};
 };
 
-// Secrets are resolved when the configuration loads. A body or a subject is a Mustache template;
-// when it is empty the reporter has its own.
-struct WebhookReport {
-  std::string url;
-  std::string method = "POST";
-  std::map<std::string, std::string> headers;
-  std::string body;
-  Seconds timeout{10};
-};
-
-struct MailReport {
-  std::string from;
-  std::vector<std::string> to;
-  std::string smtp_host;
-  int smtp_port = 25;
-  bool tls = false;       // From the first byte.
-  bool starttls = false;  // Required, not merely tried.
-  std::string username;
-  std::string password;
-  std::string subject;
-  std::string body;
-};
-
 struct Reporters {
   std::optional<ShellReport> shell;
   std::optional<WebhookReport> webhook;
   std::optional<MailReport> mail;
-};
-
-struct StatsdSink {
-  std::string host;
-  int port = 8125;
-  std::string prefix;  // "tidemark.<job name>" unless it is given.
 };
 
 struct RetryPolicy {
@@ -72,12 +41,14 @@ struct RetryPolicy {
   // How long after that many failures the next attempt comes, if one does.
   [[nodiscard]] std::optional<Seconds> delay_after(int failures) const;
 };
+JSON_FIELDS(RetryPolicy, maximum_retries, initial_delay, maximum_delay, backoff_multiplier)
 
 struct Monitoring {
   bool enabled = true;
   Seconds interval{1};
   std::size_t history = 240;
 };
+JSON_FIELDS(Monitoring, enabled, interval, history)
 
 enum class Concurrency : std::uint8_t { allow, forbid, replace };
 enum class OnMissed : std::uint8_t { skip, run_once, run_all };
@@ -123,7 +94,16 @@ struct JobConfig {
 
   // For all the secrets that the configuration itself tells of.
   [[nodiscard]] Redactor redactor() const;
+  // How long after that attempt has failed the daemon tries again, if it does.
+  [[nodiscard]] std::optional<Seconds> retry_delay(int attempt, bool paused) const {
+    return enabled && !paused ? retry.delay_after(attempt) : std::nullopt;
+  }
+  // Null for an event that has no reporters to configure.
+  [[nodiscard]] const Reporters* reporters_for(ReportEvent event) const;
 };
+// Only what a DAG's runner needs.
+JSON_FIELDS(JobConfig, name, redact, secrets, env_file, working_directory, execution_timeout,
+            kill_timeout, max_memory, max_output, monitoring, retry, statsd)
 
 // A job that something else runs, through `agent run --name`. It has no command.
 struct WatchEntry {
@@ -176,7 +156,7 @@ struct Config {
   std::optional<std::vector<WatchEntry>> host_cron;
   // Of the main file, for the jobs that have no entry.
   std::shared_ptr<const JobConfig> defaults = std::make_shared<const JobConfig>();
-  PoolAmounts pool;  // It always has cpu_slots and memory_mb.
+  Amounts pool;  // It always has cpu_slots and memory_mb.
   std::vector<std::shared_ptr<const DagConfig>> dags;
   std::shared_ptr<const FleetConfig> fleet;  // Null unless the main file is YAML.
   std::vector<std::string> warnings;

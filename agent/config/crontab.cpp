@@ -1,9 +1,9 @@
 #include "config/crontab.h"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
-#include <array>
 #include "base/text.h"
 #include "config/accounts.h"
 #include "config/text/crontab_syntax.h"

@@ -5,7 +5,6 @@
 
 #include "config/config.h"
 #include "config/sources.h"
-#include "config/text/lines.h"
 
 namespace tidemark {
 

@@ -1,6 +1,7 @@
 // A graph of tasks, as a DAG file or an entry of `dags` describes it.
 #pragma once
 
+#include "base/json_fields.h"
 #include "config/config.h"
 #include "tidemark/dag.h"
 
@@ -13,20 +14,21 @@ struct TaskConfig {
   std::string id;
   Arguments command;  // Ready for exec: a simple string is split, and any other has its shell.
   std::vector<std::string> depends_on;
-  PoolAmounts resources;  // As declared, with one cpu_slots unless it says otherwise.
+  Amounts resources;  // As declared, with one cpu_slots unless it says otherwise.
   std::optional<Seconds> cost;
   bool enforce_memory = false;  // Whether a declared memory_mb is also a limit.
   // Its environment, folder, limits, retries, monitoring and statsd. The tasks that set none of
   // these share one.
   std::shared_ptr<const JobConfig> options;
 };
+JSON_FIELDS(TaskConfig, id, command, depends_on, resources, cost, enforce_memory)
 
 struct DagConfig {
   // The run as a whole: its name, schedule, user, timeout, retries and reporters. It has no
   // command.
   JobConfig job;
   bool fail_fast = true;
-  PoolAmounts pool;       // Of a file: it always has cpu_slots and memory_mb. In the daemon: empty.
+  Amounts pool;           // Of a file: it always has cpu_slots and memory_mb. In the daemon: empty.
   bool own_pool = false;  // Whether the file has a `pool`.
   std::vector<TaskConfig> tasks;
 };
@@ -34,6 +36,11 @@ struct DagConfig {
 // An error is "FILE:LINE: what; the likely fix". Ids, cycles and capacities are checked by
 // checked_graph().
 Result<DagConfig> load_dag_file(const std::string& path);
+
+// A DAG as the daemon hands it to its runner, so that no later edit of a file can change a run. It
+// leaves out the schedule, the user and the reporters.
+std::string encode_dag(const DagConfig& dag);
+Result<DagConfig> decode_dag(std::string_view bytes);
 
 // With what is declared, and no more.
 std::vector<DagNode> nodes_of(const DagConfig& dag);

@@ -1,14 +1,12 @@
-#include "config/sections.h"
-
 #include <algorithm>
 #include <filesystem>
-
 #include <set>
 
 #include "base/text.h"
 #include "config/sections.h"
 #include "config/text/command_words.h"
 #include "config/text/job_name.h"
+#include "config/values.h"
 
 namespace tidemark {
 namespace {

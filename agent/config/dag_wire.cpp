@@ -1,118 +1,76 @@
-#include "config/dag_wire.h"
-
-#include <nlohmann/json.hpp>
+// What tasks share is sent once, and referred to by its place in a list.
+#include "base/json.h"
+#include "config/dag.h"
 
 namespace tidemark {
 namespace {
 
-using Packed = nlohmann::json;
-
-// Each struct is an array of its fields. One list of them serves both ways.
-auto packed_fields(StatsdSink& sink) { return std::tie(sink.host, sink.port, sink.prefix); }
-auto packed_fields(Monitoring& how) { return std::tie(how.enabled, how.interval, how.history); }
-auto packed_fields(RetryPolicy& retry) {
-  return std::tie(retry.maximum_retries, retry.initial_delay, retry.maximum_delay,
-                  retry.backoff_multiplier);
-}
-auto packed_fields(JobConfig& job) {
-  return std::tie(job.name, job.redact, job.secrets, job.env_file, job.working_directory,
-                  job.execution_timeout, job.kill_timeout, job.max_memory, job.max_output,
-                  job.monitoring, job.retry, job.statsd);
-}
-auto packed_fields(TaskConfig& task) {
-  return std::tie(task.id, task.command, task.depends_on, task.resources, task.cost,
-                  task.enforce_memory);
-}
-
-template <typename Value>
-// NOLINTNEXTLINE(performance-unnecessary-value-param): packed_fields serves unpacking too.
-Packed pack(Value value) {
-  if constexpr (requires { packed_fields(value); })
-    return std::apply([](auto&... field) { return Packed::array({pack(field)...}); },
-                      packed_fields(value));
-  else if constexpr (requires { value.has_value(); })
-    return value ? pack(*value) : Packed();
-  else if constexpr (std::is_same_v<Value, Seconds>)
-    return value.count();
-  else
-    return value;
-}
-
-template <typename Value>
-void unpack(const Packed& packed, Value& value) {
-  if constexpr (requires { packed_fields(value); }) {
-    std::size_t index = 0;
-    std::apply([&](auto&... field) { (unpack(packed.at(index++), field), ...); },
-               packed_fields(value));
-  } else if constexpr (requires { value.has_value(); }) {
-    if (!packed.is_null()) unpack(packed, value.emplace(typename Value::value_type{}));
-  } else if constexpr (std::is_same_v<Value, Seconds>) {
-    value = Seconds(packed.get<double>());
-  } else {
-    packed.get_to(value);
-  }
-}
-
-// Gives each thing that tasks share a place in a list, so that it is sent once.
-template <typename Thing>
-class SharedList {
- public:
-  std::size_t place_of(const Thing* thing, const auto& pack_it) {
-    const auto [place, fresh] = places_.emplace(thing, places_.size());
-    if (fresh) packed.push_back(pack_it());
-    return place->second;
-  }
-
-  Packed packed = Packed::array();
-
- private:
-  std::map<const Thing*, std::size_t> places_;
+struct SentAssignment {
+  std::string name;
+  std::string value;
 };
+JSON_ROW(SentAssignment, name, value)
+
+struct SentOptions {
+  JobConfig job;
+  std::vector<std::size_t> layers;
+};
+JSON_ROW(SentOptions, job, layers)
+
+struct SentTask : TaskConfig {
+  std::size_t options_place = 0;
+};
+JSON_EXTENDS(SentTask, (TaskConfig), options_place)
+
+struct SentDag {
+  JobConfig job;
+  bool fail_fast = true;
+  std::vector<std::vector<SentAssignment>> layers;
+  std::vector<SentOptions> options;
+  std::vector<SentTask> tasks;
+};
+JSON_FIELDS(SentDag, job, fail_fast, layers, options, tasks)
 
 }  // namespace
 
 std::string encode_dag(const DagConfig& dag) {
-  SharedList<Environment::Assignments> layers;
-  const auto pack_options = [&layers](const JobConfig& job) {
-    Packed environment = Packed::array();
-    for (const Environment::Layer& layer : job.environment.layers())
-      environment.push_back(layers.place_of(layer.assignments.get(),
-                                            [&] { return Packed(layer.assignments->all()); }));
-    return Packed::array({pack(job), std::move(environment)});
+  SentDag sent{{.name = dag.job.name, .redact = dag.job.redact, .secrets = dag.job.secrets},
+               dag.fail_fast};
+  std::map<const void*, std::size_t> places;
+  const auto place_of_layer = [&](const Environment::Assignments* layer) {
+    const auto [place, is_new] = places.emplace(layer, sent.layers.size());
+    if (!is_new) return place->second;
+    sent.layers.emplace_back();
+    for (const auto& [name, value] : layer->all()) sent.layers.back().push_back({name, value});
+    return place->second;
   };
-  SharedList<JobConfig> options;
-  Packed tasks = Packed::array();
   for (const TaskConfig& task : dag.tasks) {
-    const std::size_t place =
-        options.place_of(task.options.get(), [&] { return pack_options(*task.options); });
-    tasks.push_back(Packed::array({pack(task), place}));
+    const auto [place, is_new] = places.emplace(task.options.get(), sent.options.size());
+    sent.tasks.push_back({task, place->second});
+    if (!is_new) continue;
+    sent.options.push_back({*task.options});
+    for (const Environment::Layer& layer : task.options->environment.layers())
+      sent.options.back().layers.push_back(place_of_layer(layer.assignments.get()));
   }
-  const JobConfig whole{.name = dag.job.name, .redact = dag.job.redact, .secrets = dag.job.secrets};
-  std::string bytes;
-  Packed::to_msgpack(Packed::array({pack(whole), dag.fail_fast, std::move(layers.packed),
-                                    std::move(options.packed), std::move(tasks)}),
-                     bytes);
-  return bytes;
+  return to_json(sent, JsonStyle::bytes);
 }
 
 Result<DagConfig> decode_dag(std::string_view bytes) try {
-  const Packed packed = Packed::from_msgpack(bytes);
-  DagConfig dag{.fail_fast = packed.at(1)};
-  unpack(packed.at(0), dag.job);
+  SentDag sent = from_json<SentDag>(bytes, JsonStyle::bytes).value();
+  DagConfig dag{std::move(sent.job), sent.fail_fast};
   std::vector<std::shared_ptr<Environment::Assignments>> layers;
-  for (const Packed& entry : packed.at(2)) {
+  for (const auto& assignments : sent.layers) {
     layers.push_back(std::make_shared<Environment::Assignments>());
-    for (const Packed& assignment : entry) layers.back()->add(assignment.at(0), assignment.at(1));
+    for (const auto& [name, value] : assignments) layers.back()->add(name, value);
   }
   std::vector<std::shared_ptr<JobConfig>> options;
-  for (const Packed& entry : packed.at(3)) {
-    JobConfig& job = *options.emplace_back(std::make_shared<JobConfig>());
-    unpack(entry.at(0), job);
-    for (const Packed& place : entry.at(1)) job.environment.add(layers.at(place));
+  for (auto& [job, places] : sent.options) {
+    for (const std::size_t place : places) job.environment.add(layers.at(place));
+    options.push_back(std::make_shared<JobConfig>(std::move(job)));
   }
-  for (const Packed& entry : packed.at(4)) {
-    unpack(entry.at(0), dag.tasks.emplace_back());
-    dag.tasks.back().options = options.at(entry.at(1));
+  for (SentTask& task : sent.tasks) {
+    task.options = options.at(task.options_place);
+    dag.tasks.push_back(std::move(static_cast<TaskConfig&>(task)));
   }
   return dag;
 } catch (const std::exception&) {

@@ -5,6 +5,7 @@
 
 #include "config/sections.h"
 #include "config/text/job_name.h"
+#include "config/values.h"
 #include "tidemark/letter_case.h"
 
 namespace tidemark {

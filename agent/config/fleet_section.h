@@ -1,8 +1,9 @@
 // The keys `batchPools` and `cluster`.
 #pragma once
 
+#include "config/sources.h"
 #include "config/text/report_target.h"
-#include "config/values.h"
+#include "config/yaml/yaml.h"
 
 namespace tidemark {
 

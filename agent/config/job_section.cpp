@@ -1,11 +1,10 @@
-#include "config/sections.h"
-
 #include <unistd.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "config/sections.h"
 #include "config/text/job_name.h"
+#include "config/values.h"
 #include "tidemark/letter_case.h"
 
 namespace tidemark {

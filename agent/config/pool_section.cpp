@@ -1,12 +1,11 @@
-#include "config/sections.h"
-
-#include "base/text.h"
 #include "base/units.h"
+#include "config/sections.h"
+#include "config/values.h"
 #include "measure/proc/node_counters.h"
 
 namespace tidemark {
 
-Status read_amounts(const YamlNode& node, PoolAmounts& amounts) {
+Status read_amounts(const YamlNode& node, Amounts& amounts) {
   constexpr std::size_t kLongestName = 64;
   if (!node.is(YamlNode::Kind::map) && !node.is(YamlNode::Kind::null))
     return node.error("expected a map; write it like {{gpu: 2, memory_mb: 4096}}");
@@ -20,7 +19,7 @@ Status read_amounts(const YamlNode& node, PoolAmounts& amounts) {
   return {};
 }
 
-PoolAmounts with_host_defaults(PoolAmounts pool) {
+Amounts with_host_defaults(Amounts pool) {
   const NodeCounters node = read_node_counters("");
   pool.emplace("cpu_slots", usable_cpus(node));
   pool.emplace("memory_mb", node.memory.total.value_or(0) / kMiB * 9 / 10);

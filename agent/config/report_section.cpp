@@ -1,9 +1,8 @@
-#include "config/sections.h"
-
-#include <algorithm>
 #include <kainjow/mustache.hpp>
 
 #include "base/text.h"
+#include "config/sections.h"
+#include "config/values.h"
 #include "tidemark/letter_case.h"
 
 namespace tidemark {

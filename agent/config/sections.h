@@ -2,7 +2,9 @@
 #pragma once
 
 #include "config/dag.h"
-#include "config/values.h"
+#include "config/sources.h"
+#include "config/yaml/fields.h"
+#include "config/yaml/yaml.h"
 
 namespace tidemark {
 
@@ -43,11 +45,11 @@ Result<DagConfig> read_dag(const YamlNode& node, const JobDraft& defaults, const
 // pool_section.cpp
 
 // A map of resources to whole numbers. memory_mb may also be a size, such as 4G.
-Status read_amounts(const YamlNode& node, PoolAmounts& amounts);
+Status read_amounts(const YamlNode& node, Amounts& amounts);
 
 // Adds cpu_slots and memory_mb where they are missing: the CPUs, and 90% of the memory, that the
 // host or this process's cgroup allows.
-PoolAmounts with_host_defaults(PoolAmounts pool);
+Amounts with_host_defaults(Amounts pool);
 
 // report_section.cpp
 

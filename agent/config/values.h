@@ -1,7 +1,6 @@
 // Readers of single values.
 #pragma once
 
-#include "config/config.h"
 #include "config/sources.h"
 #include "config/yaml/fields.h"
 

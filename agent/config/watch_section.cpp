@@ -1,9 +1,8 @@
-#include "config/sections.h"
-
 #include "base/redactor.h"
 #include "base/text.h"
 #include "config/accounts.h"
 #include "config/sections.h"
+#include "config/values.h"
 
 namespace tidemark {
 namespace {

@@ -1,9 +1,9 @@
-#include "config/sections.h"
-
 #include <arpa/inet.h>
 
 #include "base/text.h"
+#include "config/sections.h"
 #include "config/text/job_name.h"
+#include "config/values.h"
 
 namespace tidemark {
 namespace {

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <memory>
 
-#include "base/clock.h"
+#include "tidemark/types.h"
 
 namespace tidemark {
 

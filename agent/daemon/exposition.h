@@ -2,27 +2,39 @@
 
 #include <prometheus/metric_family.h>
 
+#include <span>
+#include <sstream>
 #include <string>
 #include <vector>
+
+#include "tidemark/types.h"
 
 namespace tidemark {
 
 using prometheus::MetricType;
 
-// Metrics in Prometheus's text format, a family at a time. One with no samples is left out.
+// Metrics in Prometheus's text format, which prometheus-cpp writes. Each family is serialised as
+// soon as the next begins, since a sample takes many times the memory of its line. A family with no
+// samples is left out.
 class Exposition {
  public:
   using Labels = std::vector<prometheus::ClientMetric::Label>;
 
   // The name gets our prefix.
-  void family(const char* name, MetricType type, const char* help);
+  void family(std::string_view name, MetricType type, const char* help);
   void add(double value, Labels labels = {});
-  void single(const char* name, MetricType type, const char* help, double value);
+  // `counts` has one for each bound, and one for the rest.
+  void add_histogram(std::span<const double> bounds, std::span<const Count> counts, double sum,
+                     Labels labels);
+  void single(std::string_view name, MetricType type, const char* help, double value);
 
   std::string finish();
 
  private:
-  std::vector<prometheus::MetricFamily> families_;
+  void serialise_family();
+
+  std::vector<prometheus::MetricFamily> open_{1};
+  std::ostringstream text_;
 };
 
 }  // namespace tidemark

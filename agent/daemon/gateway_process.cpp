@@ -8,8 +8,8 @@
 
 #include "base/log.h"
 #include "base/units.h"
-#include "daemon/jobs/state_folder.h"
 #include "exec/spawn.h"
+#include "store/state_folder.h"
 
 namespace tidemark {
 namespace {
@@ -34,7 +34,8 @@ Result<Fd> listen_on(const std::string& address) {
   const int on = 1;
   setsockopt(listener.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   setsockopt(listener.get(), IPPROTO_IPV6, IPV6_V6ONLY, &on, sizeof on);
-  if (!soon([&] { return bind(listener.get(), found->ai_addr, found->ai_addrlen) == 0; }) ||
+  if (!retry_briefly(
+          [&] { return bind(listener.get(), found->ai_addr, found->ai_addrlen) == 0; }) ||
       listen(listener.get(), SOMAXCONN) != 0)
     return fail_errno("cannot listen on {}", address);
   return listener;
@@ -51,52 +52,46 @@ std::vector<std::string> network_environment() {
   return variables;
 }
 
-void choose_unprivileged_user(Json& settings) {
-  if (geteuid() != 0) return;
+std::optional<ChildUser> unprivileged_user() {
+  if (geteuid() != 0) return std::nullopt;
   const passwd* own = getpwnam("tidemark");
-  settings["uid"] = own != nullptr ? own->pw_uid : kNobody;
-  settings["gid"] = own != nullptr ? own->pw_gid : kNobody;
+  return own != nullptr ? ChildUser{own->pw_uid, own->pw_gid} : ChildUser{kNobody, kNobody};
 }
 
-Result<Gateway::Setup> Gateway::Setup::prepare(const WebConfig& web, const std::string& token) {
+Result<GatewayProcess::Setup> GatewayProcess::Setup::prepare(const WebConfig& web,
+                                                             const std::string& token) {
   Setup setup{.program = TRY(find_program("tidemark-gateway"))};
   for (const std::string& address : web.listen) setup.listeners.push_back(TRY(listen_on(address)));
-  Json& settings = setup.settings;
-  settings = {{"uid", nullptr},
-              {"gid", nullptr},
-              {"listeners", setup.listeners.size()},
-              {"token", token},
-              {"read_only_tokens", web.read_only_tokens},
-              {"bound_tokens", {{"app", web.app_tokens}, {"key", web.reporter_tokens}}},
-              {"allowed_hosts", web.allowed_hosts},
-              {"tls", nullptr},
-              {"node_history", nullptr},
-              {"core_pid", getpid()},
-              {"version", TIDEMARK_VERSION}};
-  choose_unprivileged_user(settings);
+  setup.settings = {.user = unprivileged_user(),
+                    .listeners = static_cast<int>(setup.listeners.size()),
+                    .credentials = {token, web.read_only_tokens, web.app_tokens,
+                                    web.reporter_tokens, web.allowed_hosts},
+                    .history_points = web.node_history_points,
+                    .core_pid = getpid()};
   if (web.tls) {
-    settings["tls"]["certificate"] = TRY(read_file(web.tls->certificate));
-    settings["tls"]["key"] = TRY(read_file(web.tls->key));
+    std::string certificate = TRY(read_file(web.tls->certificate));
+    setup.settings.tls = {std::move(certificate), TRY(read_file(web.tls->key))};
   }
+  // Without a listener nobody could read the history.
   if (web.node_history && !web.listen.empty())
-    settings["node_history"] = {{"interval", web.node_history_interval.count()},
-                                {"points", web.node_history_points}};
+    setup.settings.history_interval = web.node_history_interval;
   return setup;
 }
 
-Gateway::Gateway(EventLoop& loop, Setup setup, OnMessage on_message)
-    : loop_(loop), setup_(std::move(setup)), on_message_(std::move(on_message)) {
+GatewayProcess::GatewayProcess(EventLoop& loop, Setup setup, const Router& router,
+                               Handlers handlers)
+    : loop_(loop), setup_(std::move(setup)), router_(router), handlers_(std::move(handlers)) {
   keep_running();
 }
 
-void Gateway::keep_running() {
+void GatewayProcess::keep_running() {
   const Status started = start();
   if (started) return;
   log_error(started.error().message);
   restart_ = loop_.after(kRestartPause, [this] { keep_running(); });
 }
 
-Status Gateway::start() {
+Status GatewayProcess::start() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return fail_errno("cannot connect to the gateway");
@@ -115,18 +110,26 @@ Status Gateway::start() {
   const auto on_closed = [this] {
     log_error("the gateway has ended, and will be started again");
     peer_.reset();
-    on_message_({{"tell", "gateway_ended"}}, [](const Reply&) {});
+    handlers_.on_ended();
     restart_ = loop_.after(kRestartPause, [this] { keep_running(); });
   };
-  peer_ = std::make_shared<Peer>(loop_, Channel(std::move(ours), Channel::Trust::none),
-                                 kMostOpenQuestions, Peer::Handlers{on_message_, on_closed});
-  peer_->send({{"setup", setup_.settings}});
+  peer_ = std::make_shared<Peer>(
+      loop_, Channel(std::move(ours), Channel::Trust::none), kMostOpenQuestions,
+      Peer::Handlers{std::bind_front(&GatewayProcess::hear, this), on_closed});
+  peer_->send(Frame::of({}, setup_.settings));
   return {};
 }
 
-bool Gateway::send(Json message) {
+void GatewayProcess::hear(Message message, const SendReply& reply) const {
+  if (const uid_t uid = message.caller.value_or(geteuid()); message.ask)
+    router_.dispatch({uid}, std::move(message), reply);
+  else if (const auto result = message.content.as<DeliveryResult>())
+    handlers_.on_delivery(*result);
+}
+
+bool GatewayProcess::send(const GatewayOrder& order) {
   if (!peer_ || peer_->unsent() > kMostUnsent) return false;
-  peer_->send(std::move(message));
+  peer_->send(Frame::of({}, order));
   return true;
 }
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "measure/meter.h"
 #include "measure/tree/cron_lookout.h"
-#include "protocol/wire.h"
 
 namespace tidemark {
 namespace {
@@ -25,49 +25,69 @@ bool is_in_another_pid_namespace(pid_t pid) {
 
 }  // namespace
 
-Measuring::Measuring(EventLoop& loop)
+template <typename Request, typename Reply, typename Handler>
+void Measuring::on_tree(Router& router, const Operation<Request, Reply>& operation,
+                        Handler handler) {
+  router.on(operation,
+            [this, handler](const Caller& caller, const Request& request) -> Result<Reply> {
+              const auto found = trees_.find(caller.peer);
+              if (found == trees_.end())
+                return fail(ErrorKind::invalid, "this connection has no tree");
+              return handler(found->second, request);
+            });
+}
+
+Measuring::Measuring(EventLoop& loop, Router& router)
     : loop_(loop),
       source_(open_source({.choice = SourceChoice::ebpf, .trees = kMostTrees, .cron = true})) {
   if (source_)
     (*source_)->rest();
   else
     log_error("runs will be sampled from /proc: " + source_.error().message);
+  router.on(op::open_tree, std::bind_front(&Measuring::open, this));
+  on_tree(router, op::tree_status, [](Measured& its, Nothing) {
+    its.awaits_empty = !its.tree->empty();
+    return TreeStatus{!its.awaits_empty, its.tree->over_memory_limit()};
+  });
+  on_tree(router, op::tree_members, [](Measured& its, Nothing) { return its.tree->members(); });
+  on_tree(router, op::tree_cpu, [](Measured& its, Nothing) { return its.tree->cpu_time(); });
+  on_tree(router, op::tree_memory, [](Measured& its, Nothing) { return its.tree->memory_now(); });
+  on_tree(router, op::tree_bucket, [](Measured& its, Nothing) { return its.tree->close_bucket(); });
+  on_tree(router, op::tree_peek, [](Measured& its, Nothing) { return its.tree->peek(); });
+  on_tree(router, op::tree_finish,
+          [this](Measured& its, TreeRoot ended) { return finish(its, ended.root); });
+  router.on_disconnect([this](const Peer& peer) { forget(peer); });
 }
 
-Reply Measuring::open(Peer& peer, const ucred& caller, const Json& question) {
-  if (!source_)
-    return Reply::refusal(Reply::unavailable,
-                          "the daemon has no eBPF either: " + source_.error().message);
+Result<TreeLoan> Measuring::open(const Caller& caller, const TreeRequest& request) {
+  Peer& peer = *caller.peer;
+  if (!source_) return fail("the daemon has no eBPF either: {}", source_.error().message);
   if (trees_.contains(&peer))
-    return Reply::refusal(Reply::conflict, "this connection has a tree already");
+    return fail(ErrorKind::conflict, "this connection has a tree already");
   if (is_in_another_pid_namespace(caller.pid))
-    return Reply::refusal(Reply::conflict,
-                          "the daemon is in another pid namespace; run one in this one");
+    return fail(ErrorKind::conflict, "the daemon is in another pid namespace; run one in this one");
 
   const bool trusted = is_trusted(caller.uid);
-  TreeOptions options{
-      .kept_processes = question.at("kept"), .spawner = caller.pid, .owner = caller.uid};
-  if (!trusted) options.kept_processes = std::min(options.kept_processes, kMostKeptForUsers);
-  if (question.contains("memory_limit"))
-    options.memory_limit = question["memory_limit"].get<Bytes>();
-  auto opened = (*source_)->open_tree(options);
-  if (!opened)
-    return Reply::refusal(Reply::unavailable,
-                          "the daemon cannot measure: " + opened.error().message);
+  auto opened = (*source_)->open_tree(
+      {.memory_limit = request.memory_limit,
+       .kept_processes = trusted ? request.kept : std::min(request.kept, kMostKeptForUsers),
+       .spawner = caller.pid,
+       .owner = caller.uid});
+  if (!opened) return fail("the daemon cannot measure: {}", opened.error().message);
   Tree& tree = *trees_.emplace(&peer, Measured{&peer, *std::move(opened)}).first->second.tree;
   tree.expect_root();
   serve(tree);
 
   // The maps hold everyone's trees.
   const Loan loan = trusted ? tree.lend() : Loan();
-  Json granted{{"numbers", loan.numbers}, {"descriptors", Json::array()}};
+  TreeLoan granted{loan.numbers};
   std::vector<int> descriptors;
   for (const auto& [name, fd] : loan.descriptors) {
-    granted["descriptors"].push_back(name);
+    granted.descriptors.push_back(name);
     descriptors.push_back(fd);
   }
   peer.enclose(std::move(descriptors));
-  return Reply::of(granted);
+  return granted;
 }
 
 Result<std::unique_ptr<CronLookout>> Measuring::watch_cron() {
@@ -75,50 +95,18 @@ Result<std::unique_ptr<CronLookout>> Measuring::watch_cron() {
   return (*source_)->watch_cron();
 }
 
-void Measuring::count(const Resources& finished) {
-  lost_events_ += finished.lost_events;
-  if (!finished.exact()) ++inexact_runs_;
+void Measuring::count(const Resources& finished, Count lost_events) {
+  lost_events_ += lost_events;
+  if (!finished.inexact_reasons.empty()) ++inexact_runs_;
 }
 
-Reply Measuring::finish(Measured& measured, pid_t root) {
+TreeUsage Measuring::finish(Measured& measured, pid_t root) {
   measured.tree->spawned(root);
   measured.tree->reaped(root, 0, {});
-  const Resources resources = measured.tree->finish();
-  count(resources);
+  TreeUsage used = measured.tree->finish();
+  count(used, used.lost_events);
   forget(*measured.peer);
-  return Reply::of(encode(resources));
-}
-
-bool Measuring::answer(Peer& peer, const ucred& caller, const Json& question,
-                       const Respond& respond) {
-  const std::string asked = question.value("ask", "");
-  if (asked == "measure") {
-    respond(open(peer, caller, question));
-    return true;
-  }
-  const auto found = trees_.find(&peer);
-  if (found == trees_.end()) return false;
-  Tree& tree = *found->second.tree;
-  if (asked == "finish") {
-    respond(finish(found->second, question.at("root")));
-  } else if (asked == "peek") {
-    respond(Reply::of(encode(tree.peek())));
-  } else if (asked == "status") {
-    found->second.awaits_empty = !tree.empty();
-    respond(Reply::of(
-        {{"empty", !found->second.awaits_empty}, {"over_limit", tree.over_memory_limit()}}));
-  } else if (asked == "members") {
-    respond(Reply::of(tree.members()));
-  } else if (asked == "cpu") {
-    respond(Reply::of(tree.cpu_time().count()));
-  } else if (asked == "memory") {
-    respond(Reply::of(tree.memory_now()));
-  } else if (asked == "bucket") {
-    respond(Reply::of(encode(Reading{.peaks = tree.close_bucket()})));
-  } else {
-    return false;
-  }
-  return true;
+  return used;
 }
 
 void Measuring::take_events() {
@@ -133,7 +121,7 @@ void Measuring::wake_clients() {
     if (!emptied && !crossed) continue;
     measured.awaits_empty &= !emptied;
     measured.told_of_limit |= crossed;
-    measured.peer->send({{"tell", "wake"}});
+    measured.peer->wake();
   }
 }
 

@@ -6,8 +6,13 @@
 #include <memory>
 #include <set>
 
+#include "daemon/event_loop.h"
 #include "daemon/peer.h"
+#include "daemon/router.h"
+#include "measure/tree/cron_lookout.h"
 #include "measure/tree/source.h"
+#include "protocol/operations.h"
+#include "protocol/requests.h"
 
 namespace tidemark {
 
@@ -17,11 +22,7 @@ class Measuring {
  public:
   static constexpr unsigned kMostTrees = 2048;
 
-  explicit Measuring(EventLoop& loop);
-
-  // Says whether the question was one of ours.
-  bool answer(Peer& peer, const ucred& caller, const Json& question, const Respond& respond);
-  void forget(const Peer& peer);
+  Measuring(EventLoop& loop, Router& router);
 
   Result<std::unique_ptr<CronLookout>> watch_cron();
   // Keeps up with the events of a tree of cron's, until it is released.
@@ -29,7 +30,7 @@ class Measuring {
   void release(Tree& tree);
   // All trees share one ring, so call this after updating any.
   void wake_clients();
-  void count(const Resources& finished);
+  void count(const Resources& finished, Count lost_events);
   // Call it after closing a tree that was not served.
   void rest_soon();
 
@@ -46,8 +47,11 @@ class Measuring {
     bool told_of_limit = false;
   };
 
-  Reply open(Peer& peer, const ucred& caller, const Json& question);
-  Reply finish(Measured& measured, pid_t root);
+  template <typename Request, typename Reply, typename Handler>
+  void on_tree(Router& router, const Operation<Request, Reply>& operation, Handler handler);
+  Result<TreeLoan> open(const Caller& caller, const TreeRequest& request);
+  TreeUsage finish(Measured& measured, pid_t root);
+  void forget(const Peer& peer);
   void take_events();
 
   EventLoop& loop_;

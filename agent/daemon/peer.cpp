@@ -17,9 +17,9 @@ Peer::Peer(EventLoop& loop, Channel channel, std::size_t most_open, Handlers han
       most_open_(most_open),
       handlers_(std::move(handlers)) {}
 
-void Peer::send(Json message, std::string body) {
+void Peer::send(Frame message) {
   if (!channel_.has_unsent()) last_read_ = now();
-  channel_.queue(std::move(message), std::move(body));
+  channel_.queue(std::move(message));
   std::ignore = channel_.flush(std::exchange(enclosed_, {}));  // If it failed, it will again.
   if (!serving_) watch();
   if (channel_.has_unsent()) handlers_.on_backlog();
@@ -54,32 +54,24 @@ void Peer::serve(bool readable) {
 // One at each turn of the loop, so that no peer can keep the others waiting.
 Status Peer::take_message() {
   if (channel_.has_unsent() || open_ >= most_open_) return {};
-  if (auto message = TRY(channel_.take())) {
-    body_ = std::move(message->body);
-    handle(message->head);
-    take_body();
+  auto message = TRY(channel_.take());
+  if (!message) return {};
+  SendReply send_reply = [](const RawReply&) {};
+  if (message->ask) {
+    ++open_;
+    send_reply = [weak = weak_from_this(), id = message->id](RawReply given) {
+      if (const auto self = weak.lock()) self->reply(id, std::move(given));
+    };
   }
+  handlers_.on_message(*std::move(message), send_reply);
   return {};
 }
 
-void Peer::handle(const Json& message) {
-  Respond respond = [](const Reply&) {};
-  if (message.contains("ask")) {
-    ++open_;
-    respond = [weak = weak_from_this(), id = message.value("id", Json())](Reply reply) {
-      const auto self = weak.lock();
-      if (!self) return;
-      --self->open_;
-      if (reply.body.size() > kLargeReply && self->unsent() > kMostBeforeLargeReply)
-        reply = Reply::refusal(Reply::unavailable, "the daemon is busy; try again");
-      self->send({{"id", id}, {"status", reply.status}}, std::move(reply.body));
-    };
-  }
-  try {
-    handlers_.on_message(message, respond);
-  } catch (const Json::exception& error) {
-    respond(Reply::refusal(Reply::bad_request, error.what()));
-  }
+void Peer::reply(const Omittable<Count>& id, RawReply reply) {
+  --open_;
+  if (reply.body.size() > kLargeReply && unsent() > kMostBeforeLargeReply)
+    reply = RawReply::of({"the daemon is busy; try again"});
+  send(Frame::of({.id = id, .status = reply.status}, Nothing(), std::move(reply.body)));
 }
 
 }  // namespace tidemark

@@ -7,54 +7,20 @@
 
 #include "daemon/event_loop.h"
 #include "protocol/channel.h"
+#include "protocol/framing.h"
+#include "protocol/operations.h"
 
 namespace tidemark {
 
-// The statuses are HTTP's, since the gateway passes them on.
-struct Reply {
-  enum Code : std::uint16_t {
-    ok = 200,
-    accepted = 202,
-    bad_request = 400,
-    forbidden = 403,
-    not_found = 404,
-    conflict = 409,
-    too_large = 413,
-    unavailable = 503
-  };
-
-  Code status = ok;
-  std::string body;
-
-  static Reply of(const Json& body, Code status = ok) { return {status, dump(body)}; }
-  static Reply refusal(Code status, const std::string& why) { return of({{"error", why}}, status); }
-  // An error's code, if it has one, is the status.
-  static Reply from(const Result<Json>& answer, Code otherwise) {
-    if (answer) return of(*answer);
-    const Error& error = answer.error();
-    return refusal(error.code >= bad_request ? static_cast<Code>(error.code) : otherwise,
-                   error.message);
-  }
-};
-
-// An error for Reply::from.
-inline tl::unexpected<Error> refusal(Reply::Code status, std::string why) {
-  return tl::unexpected(Error{std::move(why), status});
-}
-
-// Root and the daemon's own user see everything, and no quota binds them.
-inline bool is_trusted(uid_t uid) { return uid == 0 || uid == geteuid(); }
-
-// To be called once, on the loop. It does nothing if whoever asked has gone.
-using Respond = std::function<void(Reply)>;
+// Sends a reply. Call it once, on the loop. It does nothing if whoever asked has gone.
+using SendReply = std::function<void(RawReply)>;
 
 // The daemon's end of a connection. It never blocks, and a peer that does not read its replies is
 // not heard until it does.
 class Peer : public std::enable_shared_from_this<Peer> {
  public:
   struct Handlers {
-    // It may throw Json::exception, which the peer hears as a bad request.
-    std::function<void(const Json& message, const Respond& respond)> on_message;
+    std::function<void(Message message, const SendReply& reply)> on_message;
     std::function<void()> on_closed;           // May drop the peer.
     std::function<void()> on_backlog = [] {};  // A reply was too large to be sent at once.
   };
@@ -63,14 +29,14 @@ class Peer : public std::enable_shared_from_this<Peer> {
   Peer(EventLoop& loop, Channel channel, std::size_t most_open, Handlers handlers);
   void start() { watch(); }
 
-  void send(Json message, std::string body = {});
+  void send(Frame message);
+  // Tells a client that something has changed, which it can then ask about.
+  void wake() { send(Frame::of({.tell = "wake"})); }
   // They go with the next message.
   void enclose(std::vector<int> descriptors) { enclosed_ = std::move(descriptors); }
   [[nodiscard]] Bytes unsent() const { return channel_.unsent(); }
   // When it last took some of what it is sent.
   [[nodiscard]] Instant last_read() const { return last_read_; }
-  // The body of the message that is being handled.
-  std::string take_body() { return std::exchange(body_, {}); }
 
  private:
   enum class Waiting : std::uint8_t { for_nothing, to_read, to_write };
@@ -78,7 +44,7 @@ class Peer : public std::enable_shared_from_this<Peer> {
   void watch();
   void serve(bool readable);
   Status take_message();
-  void handle(const Json& message);
+  void reply(const Omittable<Count>& id, RawReply reply);
 
   EventLoop& loop_;
   Channel channel_;
@@ -86,7 +52,6 @@ class Peer : public std::enable_shared_from_this<Peer> {
   Handlers handlers_;
   std::size_t open_ = 0;
   std::vector<int> enclosed_;
-  std::string body_;
   Instant last_read_;
   Waiting waiting_ = Waiting::for_nothing;
   bool serving_ = false;

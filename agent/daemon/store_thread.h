@@ -1,3 +1,6 @@
+// The Store and the watchdog on a thread of their own, so that neither the disk nor a reader delays
+// a job. Writes go in batches, and before any later question. Those that fail are kept and tried
+// again. Tasks run on that thread, and every other callback on the loop.
 #pragma once
 
 #include <atomic>
@@ -7,41 +10,65 @@
 #include <thread>
 
 #include "daemon/event_loop.h"
-#include "daemon/peer.h"
 #include "daemon/watchdog/watchdog.h"
 
 namespace tidemark {
 
-// The ledger and the watchdog on a thread of their own, so that neither the disk nor a reader
-// delays a job. Writes go in batches, and before any later question. Those that fail are kept and
-// tried again. Every callback but a question's or a task's own runs on the loop.
-class Archive {
+// A Store with the watchdog that subscribes to it.
+struct WatchedStore {
+  std::unique_ptr<Store> store;
+  std::unique_ptr<Watchdog> watchdog;
+
+  static Result<WatchedStore> open(const std::string& ledger_path);
+};
+
+class StoreThread {
  public:
   struct Filing {
     StoredRun run;
-    // After the first try. An error is a refusal, unless its code is EAGAIN. With ENOSPC, too many
-    // are kept already.
+    // After the first try. An error of the kind `unavailable` means that the run is kept, and will
+    // be written later.
     std::function<void(const Status&)> on_tried = [](const Status&) {};
     // Once it is in the ledger. It was there already if it is not `fresh`.
     std::function<void(bool fresh)> on_stored = [](bool) {};
   };
-  using Question = std::function<Reply(Ledger&)>;
-  using Task = std::function<Reply(Watchdog&)>;
-  using Deliver = std::function<void(const Letter&)>;
+  using Deliver = std::function<void(const Notification&)>;
 
-  Archive(EventLoop& loop, Watchdog watchdog);
-  ~Archive() { close(); }
+  StoreThread(EventLoop& loop, WatchedStore state);
+  ~StoreThread() { close(); }
 
   void file(Filing filing);
-  void save_state(const JobKey& job, const JobState& state);
-  void ask(Question question, Respond respond);
-  // The same, for a question that needs the watchdog.
-  void consult(Task task, Respond respond);
-  // Changes are made in order with filings. The reply waits until this one is stored, and is a 503
-  // if it could not be yet.
-  void change(Task task, Respond respond = [](const Reply&) {});
+  // Makes a change, in order with filings.
   void tell(std::function<void(Watchdog&)> change);
-  // From now on, each letter is handed over when it is due. Outbox::settle must follow.
+
+  // `task` takes the Watchdog and gives a Result. `done` takes that, and may be a Respond.
+  template <typename Task, typename Done>
+  void consult(Task task, Done done) {
+    add_question([task = std::move(task), done = std::move(done)](Watchdog& watchdog) mutable {
+      return hand_to(std::move(done), task(watchdog));
+    });
+  }
+  // The same for a task that takes the Database.
+  template <typename Task, typename Done>
+  void query(Task task, Done done) {
+    consult([task = std::move(task)](
+                Watchdog& watchdog) mutable { return task(watchdog.store().database()); },
+            std::move(done));
+  }
+  // The same for a change. `done` waits until it is stored, and gets an error if it could not be
+  // yet.
+  template <typename Task, typename Done>
+  void change(Task task, Done done) {
+    tell([this, task = std::move(task), done = std::move(done)](Watchdog& watchdog) {
+      on_tried_.emplace_back([result = task(watchdog), done](const Status& stored) {
+        if (stored || !result) return done(result);
+        done(fail("the change holds for now, but a restart would undo it: {}",
+                  stored.error().message));
+      });
+    });
+  }
+
+  // From now on, each notification is handed over when it is due. Outbox::settle must follow.
   void deliver_with(Deliver deliver);
   // Writes what is pending, and stops.
   void close();
@@ -50,19 +77,32 @@ class Archive {
   [[nodiscard]] Count unwritten_runs() const { return unwritten_runs_; }
 
  private:
+  // Gives what is then to be done on the loop.
+  using Question = std::function<EventLoop::Callback(Watchdog&)>;
   struct Work {
     std::vector<std::function<void(Watchdog&)>> changes;
-    std::vector<std::pair<Task, Respond>> questions;
+    std::vector<Question> questions;
     bool closing = false;
   };
 
+  template <typename Done, typename Value>
+  static EventLoop::Callback hand_to(Done done, Result<Value> result) {
+    if constexpr (requires { done.encode(std::move(result)); })
+      return
+          [done, reply = done.encode(std::move(result))]() mutable { done.send(std::move(reply)); };
+    else
+      return [done = std::move(done), result = std::move(result)]() mutable {
+        done(std::move(result));
+      };
+  }
+
   void add(const std::function<void(Work&)>& change);
+  void add_question(Question question);
   void work();
   Work await_work();
-  Reply perform(const Task& task);
   void take(Filing filing);
   void write();
-  void send_letters();
+  void send_notifications();
 
   EventLoop& loop_;
   std::mutex mutex_;
@@ -73,7 +113,9 @@ class Archive {
   std::atomic<Count> unwritten_runs_ = 0;
 
   // The thread's own.
-  Watchdog watchdog_;
+  WatchedStore state_;
+  Store& store_ = *state_.store;
+  Watchdog& watchdog_ = *state_.watchdog;
   Deliver deliver_;
   std::vector<std::function<void(const Status&)>> on_tried_;
   std::vector<std::function<void()>> on_stored_;

@@ -1,3 +1,3 @@
-add_folder_library(tidemark_exec PUBLIC tidemark_base tidemark_config_text tidemark_measure
-  tidemark_measure_proc tidemark_measure_tree)
+add_folder_library(tidemark_exec PUBLIC tidemark_config_text tidemark_measure
+  tidemark_measure_remote)
 add_subfolders()

@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "exec/limits.h"
 #include "exec/signals.h"
 #include "exec/spawn.h"
 #include "measure/proc/procfs.h"
@@ -77,7 +76,7 @@ Result<RunRecord> AttachTarget::measure(Meter& meter, std::optional<Seconds> lon
   RunRecord record{.command = {root_ != 0 ? Procfs().command(root_) : "cgroup " + cgroup_}};
   for (const pid_t pid : processes()) redactor.add_variables(variables_of(pid));
   tree.adopt(processes());
-  record.started_at = std::chrono::system_clock::now();
+  record.started_at = wall_clock();
   const Instant started = now();
   const Instant deadline = longest ? started + *longest : Instant::max();
   meter.start(started);
@@ -90,13 +89,14 @@ Result<RunRecord> AttachTarget::measure(Meter& meter, std::optional<Seconds> lon
                   std::min({meter.next_update(), next_scan, deadline}));
     while (const auto signal = inbox.take()) {
       asked_to_end |= asks_to_end(signal->number);
-      if (signal->number == SIGTSTP) succumb_to(signal->number);
+      if (signal->number == SIGTSTP) raise_with_default_action(signal->number);
     }
     if (root_ == 0) tree.adopt(processes());
     meter.update(now());
   }
   meter.finish(record, now(), root_ != 0 ? RunEnd::of_root : RunEnd::of_tree);
-  redactor.hide_in(record);
+  record.outcome = Outcome::success;
+  redact(record, redactor);
   record.command = {join(record.command)};
   return record;
 }

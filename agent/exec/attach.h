@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "base/files.h"
 #include "base/redactor.h"
 #include "measure/meter.h"
 

@@ -27,8 +27,8 @@ Status drop_capabilities() {
 
 }  // namespace
 
-Status give_up_privileges(std::optional<uid_t> uid, std::optional<gid_t> gid) {
-  if (uid) TRY(become_user(*uid, *gid));
+Status give_up_privileges(const std::optional<ChildUser>& user) {
+  if (user) TRY(become_user(user->uid, user->gid));
   TRY(drop_capabilities());
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0)
     return fail_errno("cannot give up privileges");

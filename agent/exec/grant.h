@@ -1,8 +1,11 @@
 // How a command is told what it was granted.
 #pragma once
 
+#include <optional>
+#include <vector>
+
 #include "base/result.h"
-#include "tidemark/pool_grant.h"
+#include "tidemark/resources.h"
 
 namespace tidemark {
 

@@ -1,12 +1,11 @@
 // As whom a job or a DAG's task runs, and with what variables.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "exec/spawn.h"
+#include "base/text.h"
+#include "exec/user.h"
 
 namespace tidemark {
 

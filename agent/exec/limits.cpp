@@ -1,6 +1,5 @@
 #include "exec/limits.h"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,12 +14,6 @@ constexpr Seconds kShortestPause{0.01};
 constexpr Seconds kPatience{5};
 
 }  // namespace
-
-Fd open_pidfd(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
-
-void signal_pidfd(const Fd& process, int signal) {
-  syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0);
-}
 
 // A pidfd names one process for good. If its pid is a member's after it was opened, then it names
 // that member or a process that is gone.

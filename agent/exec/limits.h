@@ -7,13 +7,6 @@
 
 namespace tidemark {
 
-// The memory limit is the tree's own: see TreeOptions.
-struct Limits {
-  std::optional<Seconds> timeout;
-  std::optional<Seconds> cpu_time;
-  Seconds kill_after{5};  // From a timeout's SIGTERM to SIGKILL.
-};
-
 // Ends a whole tree when it passes a limit.
 class LimitKeeper {
  public:
@@ -51,11 +44,6 @@ class LimitKeeper {
   std::optional<Limit> passed_;
   bool ending_ = false;
 };
-
-// Empty on kernels before 5.3, and if there is no such process.
-Fd open_pidfd(pid_t pid);
-
-void signal_pidfd(const Fd& process, int signal);
 
 // Sends a signal to every member, and never to a process that has since taken a member's pid.
 void signal_tree(Tree& tree, int signal);

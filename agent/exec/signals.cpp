@@ -47,7 +47,7 @@ bool was_asked_to_end() {
          });
 }
 
-void succumb_to(int signal) {
+void raise_with_default_action(int signal) {
   sigset_t only;
   sigemptyset(&only);
   sigaddset(&only, signal);

@@ -42,6 +42,6 @@ bool asks_to_end(int signal);
 bool was_asked_to_end();
 
 // Lets a blocked signal do to this process what it does by default: stop it, or end it.
-void succumb_to(int signal);
+void raise_with_default_action(int signal);
 
 }  // namespace tidemark

@@ -20,7 +20,7 @@ constexpr int kNotFoundStatus = 127;
 constexpr std::size_t kMostDescriptors = 64;
 
 // What a child that does not reach its program tells us.
-struct Mishap {
+struct ExecFailure {
   int status;
   int code;
 };
@@ -93,10 +93,10 @@ void exec(const Image& image) {
 
 // Any that is in the way is first copied above them all, so that none is overwritten before its
 // turn.
-bool place_descriptors(const std::vector<int>& sources, int& mishaps) {
+bool place_descriptors(const std::vector<int>& sources, int& failure_pipe) {
   const int count = static_cast<int>(sources.size());
   std::array<int, kMostDescriptors> copies{};
-  if (count > 0 && mishaps >= 0) mishaps = fcntl(mishaps, F_DUPFD_CLOEXEC, count);
+  if (count > 0 && failure_pipe >= 0) failure_pipe = fcntl(failure_pipe, F_DUPFD_CLOEXEC, count);
   for (int i = 0; i < count; ++i)
     copies[i] = sources[i] < 0 || sources[i] >= count ? sources[i]
                                                       : fcntl(sources[i], F_DUPFD_CLOEXEC, count);
@@ -131,27 +131,31 @@ bool prepare_child(const Command& command) {
   return !command.signal_mask || sigprocmask(SIG_SETMASK, &*command.signal_mask, nullptr) == 0;
 }
 
-// May share the parent's memory, so it only makes system calls. A mishap goes into the pipe, if
-// there is one, and else is left in that memory.
-[[noreturn]] void become(const Command& command, const Image& image, int mishaps, Mishap& mishap) {
+// The child may share the parent's memory, so it only makes system calls. A failure goes into the
+// pipe, if there is one, and else is left in that memory.
+[[noreturn]] void become(const Command& command, const Image& image, int failure_pipe,
+                         ExecFailure& failure) {
   int status = kOwnErrorStatus;
-  if (place_descriptors(command.descriptors, mishaps) && prepare_child(command)) {
+  if (place_descriptors(command.descriptors, failure_pipe) && prepare_child(command)) {
     exec(image);
     status = errno == ENOENT ? kNotFoundStatus : kNotExecutableStatus;
   }
-  mishap = {status, errno};
-  std::ignore = write(mishaps, &mishap, sizeof mishap);
+  failure = {status, errno};
+  std::ignore = write(failure_pipe, &failure, sizeof failure);
   _exit(status);
 }
 
 // On its own, so that the child of vfork can spoil nothing that the caller keeps in registers.
-[[gnu::noinline]] pid_t start(const Command& command, const Image& image, int mishaps,
-                              Mishap& mishap) {
+[[gnu::noinline]] pid_t start(const Command& command, const Image& image, int failure_pipe,
+                              ExecFailure& failure) {
   // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions): posix_spawn cannot do all of this.
-  const pid_t pid = mishaps >= 0 ? fork() : vfork();
-  if (pid == 0) become(command, image, mishaps, mishap);
+  const pid_t pid = failure_pipe >= 0 ? fork() : vfork();
+  if (pid == 0) become(command, image, failure_pipe, failure);
   // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
-  asm volatile("" : : "r"(&mishap) : "memory");  // No compiler expects what never returns to write.
+  asm volatile(""
+               :
+               : "r"(&failure)
+               : "memory");  // No compiler expects what never returns to write.
   return pid;
 }
 
@@ -186,42 +190,27 @@ std::vector<std::string> environment_entries(const Variables& variables) {
 
 Result<Child> spawn(const Command& command) {
   if (command.descriptors.size() > kMostDescriptors) return fail("too many descriptors to pass on");
-  Pipe mishaps;
+  Pipe failure_pipe;
   // Another user's process must never run in our memory.
-  if (command.user || command.needs_own_maxrss) mishaps = TRY(open_pipe());
-  Mishap mishap{};
+  if (command.user || command.needs_own_maxrss) failure_pipe = TRY(open_pipe());
+  ExecFailure failure{};
   const auto own = own_entries(command);
   const Image image{places_of_program(command), c_strings(command.arguments),
                     whole_environment(command, own)};
-  const pid_t pid = start(command, image, mishaps.writer.get(), mishap);
+  const pid_t pid = start(command, image, failure_pipe.writer.get(), failure);
   if (pid < 0) return fail_errno("cannot start {}", command.arguments.front());
 
-  mishaps.writer = {};
-  if (mishaps.reader)
-    std::ignore = TEMP_FAILURE_RETRY(read(mishaps.reader.get(), &mishap, sizeof mishap));
-  if (mishap.status == 0) return Child{pid};
-  errno = mishap.code;
-  const bool unprepared = mishap.status == kOwnErrorStatus;
+  failure_pipe.writer = {};
+  if (failure_pipe.reader)
+    std::ignore = TEMP_FAILURE_RETRY(read(failure_pipe.reader.get(), &failure, sizeof failure));
+  if (failure.status == 0) return Child{pid};
+  errno = failure.code;
+  const bool unprepared = failure.status == kOwnErrorStatus;
   const std::string place =
       unprepared && !command.directory.empty() ? " in " + command.directory : "";
   return Child{pid, fail_errno("cannot {} {}{}", unprepared ? "prepare to run" : "run",
                                command.arguments.front(), place)
                         .value()};
-}
-
-Result<std::string> output_of(std::vector<std::string> arguments, std::optional<User> user) {
-  Pipe output = TRY(open_pipe());
-  const Command command{.arguments = std::move(arguments),
-                        .user = std::move(user),
-                        .descriptors = {-1, output.writer.get()}};
-  const Child child = TRY(spawn(command));
-  output.writer = {};
-  auto text = read_all(output.reader.get());
-  int status = 0;
-  waitpid(child.pid, &status, 0);
-  if (child.exec_error) return tl::unexpected(*child.exec_error);
-  if (status != 0) return fail("{} failed", command.arguments.front());
-  return text;
 }
 
 }  // namespace tidemark

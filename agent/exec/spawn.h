@@ -5,18 +5,16 @@
 #include <sys/types.h>
 
 #include <csignal>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/redactor.h"
 #include "base/result.h"
+#include "base/text.h"
 #include "exec/user.h"
 
 namespace tidemark {
-
-using Variables = std::map<std::string, std::string>;
 
 Variables our_variables();
 // For a command that inherits them.
@@ -58,8 +56,5 @@ inline constexpr int kOwnErrorStatus = 125;
 
 // Returns once the child has called exec. Several threads may call it at once.
 Result<Child> spawn(const Command& command);
-
-// Runs a helper to its end. Gives its stdout, if it succeeded.
-Result<std::string> output_of(std::vector<std::string> arguments, std::optional<User> user = {});
 
 }  // namespace tidemark

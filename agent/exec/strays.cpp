@@ -6,7 +6,6 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "exec/limits.h"
 #include "measure/proc/procfs.h"
 
 namespace tidemark {

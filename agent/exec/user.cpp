@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <filesystem>
-
 #include <limits>
+
 #include "base/files.h"
 #include "base/text.h"
-#include "exec/spawn.h"
+#include "exec/subprocess.h"
 
 namespace tidemark {
 namespace {

@@ -1,9 +1,8 @@
 #pragma once
 
 #include "exec/group_witness.h"
-#include "exec/limits.h"
 #include "exec/spawn.h"
-#include "measure/meter.h"
+#include "exec/supervised.h"
 
 namespace tidemark {
 
@@ -14,23 +13,20 @@ class Companion {
   virtual void started(pid_t /*root*/) {}
   // The command has been stopped by that signal.
   virtual void stopped(int /*signal*/) {}
-  // It is updated after every wait, and so by this time and when one of these is readable.
-  [[nodiscard]] virtual Instant next_update() const = 0;
-  [[nodiscard]] virtual std::vector<int> wake_fds() const = 0;
-  virtual void update() = 0;
+  // update() is called after every wait: by next_update(), and when one of wake_fds() is readable.
+  [[nodiscard]] virtual Instant next_update() const { return Instant::max(); }
+  [[nodiscard]] virtual std::vector<int> wake_fds() const { return {}; }
+  virtual void update() {}
 };
 
 struct WrapOptions {
   Command command;
-  Limits limits;
-  bool wait_tree = false;  // For survivors too.
-  Meter* meter = nullptr;  // Without one nothing is measured, and no limit is kept.
+  Supervision supervision;
   // With a witness, signals are passed on to the command. Without, one that asks us to end cancels
   // the whole tree.
   GroupWitness* witness = nullptr;
   std::vector<Companion*> companions;
-  // Whether the command ends its own tree when it is asked to, so that only it gets the SIGTERM.
-  bool ends_its_tree = false;
+
   Redactor redactor = redactor_of_our_variables();  // For the record.
 };
 
@@ -41,17 +37,5 @@ struct WrappedRun {
 
 // Runs a command as if this process were not there, and returns when it ends.
 Result<WrappedRun> wrap(WrapOptions options);
-
-// Meter::finish, after which the limits see the final figures. A tree that they were ending lasts
-// to its last process. `was_stopped` says that the end may have been long before `seen_at`.
-void finish_measuring(RunRecord& record, Meter& meter, LimitKeeper& limits, Instant seen_at,
-                      RunEnd end, bool was_stopped);
-
-// Fills in the exit status, the limit that was passed, and the outcome.
-void note_ending(RunRecord& record, int wait_status, const std::optional<LimitKeeper>& limits,
-                 bool asked_to_end);
-
-// The status that a shell would give for this run.
-int exit_status(const RunRecord& record);
 
 }  // namespace tidemark

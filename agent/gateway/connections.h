@@ -7,8 +7,6 @@
 #include <memory>
 #include <vector>
 
-#include "gateway/http/http.h"
-
 namespace tidemark {
 
 struct Connection : std::enable_shared_from_this<Connection> {

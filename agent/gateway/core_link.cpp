@@ -2,10 +2,9 @@
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/read.hpp>
-#include <boost/asio/read_until.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
+#include <nlohmann/json.hpp>
 
 namespace tidemark {
 namespace {
@@ -15,8 +14,11 @@ namespace asio = boost::asio;
 constexpr std::size_t kMostOpenQuestions = 64;
 constexpr std::size_t kMostSharingAnAnswer = 1024;
 
-// Anyone may ask these, so however many do, they take one place each at the core.
-bool is_shared(std::string_view method) { return method == "metrics" || method == "health"; }
+template <typename Value>
+Value or_throw(Result<Value> result) {
+  if (!result) throw std::runtime_error("a message of the core: " + result.error().message);
+  return *std::move(result);
+}
 
 void rethrow(const std::exception_ptr& error) {
   if (error) std::rethrow_exception(error);
@@ -27,16 +29,12 @@ void rethrow(const std::exception_ptr& error) {
 CoreLink::CoreLink(asio::io_context& loop, int fd)
     : socket_(loop, asio::local::stream_protocol(), fd) {}
 
-Json CoreLink::take_line(std::size_t length) {
-  // The parser's own error would quote the line, secrets and all.
-  Json message = Json::parse(unread_.substr(0, length), nullptr, /*allow_exceptions=*/false);
-  if (!message.is_object()) throw std::runtime_error("the core sent a line that is not JSON");
-  unread_.erase(0, length);
-  return message;
-}
-
-Json CoreLink::read_first_message() {
-  return take_line(asio::read_until(socket_, asio::dynamic_buffer(unread_), '\n'));
+GatewaySetup CoreLink::read_setup() {
+  while (true) {
+    if (const auto message = or_throw(reader_.take()))
+      return or_throw(message->content.as<GatewaySetup>());
+    reader_.append({buffer_.data(), socket_.read_some(asio::buffer(buffer_))});
+  }
 }
 
 void CoreLink::listen(OnOrder on_order) {
@@ -45,53 +43,53 @@ void CoreLink::listen(OnOrder on_order) {
 
 asio::awaitable<void> CoreLink::read_messages(OnOrder on_order) {
   while (true) {
-    const std::size_t length = co_await asio::async_read_until(
-        socket_, asio::dynamic_buffer(unread_), '\n', asio::use_awaitable);
-    const Json message = take_line(length);
-    std::string body(message.value<std::size_t>("bytes", 0), '\0');
-    const std::size_t at_hand = unread_.copy(body.data(), body.size());
-    unread_.erase(0, at_hand);
-    if (at_hand < body.size())
-      co_await asio::async_read(socket_, asio::buffer(body) + at_hand, asio::use_awaitable);
-    if (message.contains("id"))
-      answer(message, std::move(body));
-    else
-      on_order(message);
+    while (auto message = or_throw(reader_.take())) {
+      if (message->id)
+        answer(*std::move(message));
+      else
+        on_order(or_throw(message->content.as<GatewayOrder>()));
+    }
+    const std::size_t size =
+        co_await socket_.async_read_some(asio::buffer(buffer_), asio::use_awaitable);
+    reader_.append({buffer_.data(), size});
   }
 }
 
-void CoreLink::answer(const Json& header, std::string body) {
-  const auto question = open_.extract(header.at("id").get<std::uint64_t>());
+void CoreLink::answer(Message message) {
+  const auto question = open_.extract(*message.id);
   if (!question) throw std::runtime_error("the core answered a question that was not asked");
-  Response response = json_response(std::move(body), header.at("status").get<unsigned>());
-  if (question.mapped().method == "metrics" && response.status == 200)
+  Response response = json_response(std::move(message.body), message.status.value_or(500));
+  if (question.mapped().route->verb == op::metrics.verb && response.status == 200)
     response.content_type = "text/plain; version=0.0.4; charset=utf-8";
   for (const Responder& reply : question.mapped().replies) reply(response);
 }
 
-void CoreLink::ask(Json question, Responder reply) {
-  const auto method = question.at("ask").get<std::string>();
-  const auto same = std::ranges::find_if(
-      open_, [&](const auto& open) { return is_shared(method) && open.second.method == method; });
+void CoreLink::ask(const Question& question, Responder reply) {
+  // Anyone may ask the open routes, so all who wait for one share a single place at the core.
+  const auto same = std::ranges::find_if(open_, [&](const auto& open) {
+    return question.route->access == Access::open && open.second.route == question.route;
+  });
   // Ordinary users' sessions cannot take every place.
-  const std::size_t places = kMostOpenQuestions / (question.contains("caller") ? 2 : 1);
+  const std::size_t places = kMostOpenQuestions / (question.caller ? 2 : 1);
   if (same != open_.end() && same->second.replies.size() < kMostSharingAnAnswer) {
     same->second.replies.push_back(std::move(reply));
   } else if (same != open_.end() || open_.size() >= places) {
     reply(error_response(503, "the daemon is busy; try again"));
   } else {
-    question["id"] = ++last_id_;
-    open_[last_id_] = {method, {std::move(reply)}};
-    send(dump(question));
+    open_[++last_id_] = {question.route, {std::move(reply)}};
+    send(Frame::of(
+             {.ask = std::string(question.route->verb), .id = last_id_, .caller = question.caller},
+             question.request)
+             .line);
   }
 }
 
-void CoreLink::tell(const Json& message) {
-  asio::post(socket_.get_executor(), [this, line = dump(message)] { send(line); });
+void CoreLink::tell(const DeliveryResult& result) {
+  asio::post(socket_.get_executor(), [this, line = Frame::of({}, result).line] { send(line); });
 }
 
 void CoreLink::send(const std::string& line) {
-  unsent_.append(line).push_back('\n');
+  unsent_ += line;
   if (!std::exchange(writing_, true))
     asio::co_spawn(socket_.get_executor(), write_messages(), rethrow);
 }

@@ -1,8 +1,5 @@
 // The gateway's end of its socket to the core.
-//
-// A message is a line of JSON. A question carries an "id", and its answer, which may overtake
-// others, is {"id", "status", "bytes": N} followed by N bytes. The core's other messages are
-// orders.
+// Replies may overtake each other. The core's other messages are orders.
 #pragma once
 
 #include <boost/asio/awaitable.hpp>
@@ -10,44 +7,47 @@
 #include <boost/asio/local/stream_protocol.hpp>
 #include <map>
 
-#include "gateway/http/ask.h"
+#include "gateway/http/http.h"
+#include "gateway/http/route_table.h"
+#include "gateway/http/routes.h"
+#include "protocol/framing.h"
 
 namespace tidemark {
 
 // When the core is gone or talks nonsense, an exception leaves the loop's run().
 class CoreLink {
  public:
-  using OnOrder = std::function<void(const Json&)>;
+  using OnOrder = std::function<void(const GatewayOrder&)>;
 
   CoreLink(boost::asio::io_context& loop, int fd);
 
   // Blocks.
-  Json read_first_message();
+  GatewaySetup read_setup();
   void listen(OnOrder on_order);
 
   // Replies 503 when too many questions are open.
-  void ask(Json question, Responder reply);
+  void ask(const Question& question, Responder reply);
   // From any thread.
-  void tell(const Json& message);
+  void tell(const DeliveryResult& result);
 
  private:
-  struct Question {
-    std::string method;
+  struct OpenQuestion {
+    const Route* route;
     std::vector<Responder> replies;
   };
 
-  Json take_line(std::size_t length);
   boost::asio::awaitable<void> read_messages(OnOrder on_order);
-  void answer(const Json& header, std::string body);
+  void answer(Message message);
   void send(const std::string& line);
   boost::asio::awaitable<void> write_messages();
 
   boost::asio::local::stream_protocol::socket socket_;
-  std::string unread_;
+  FrameReader reader_{/*expects_large=*/true};
+  std::vector<char> buffer_ = std::vector<char>(64 * kKiB);
   std::string unsent_;
   bool writing_ = false;
   std::uint64_t last_id_ = 0;
-  std::map<std::uint64_t, Question> open_;
+  std::map<std::uint64_t, OpenQuestion> open_;
 };
 
 }  // namespace tidemark

@@ -1,3 +1,2 @@
-add_folder_library(tidemark_measure PUBLIC tidemark_base tidemark_exec tidemark_measure_ebpf
-  tidemark_measure_proc tidemark_measure_remote tidemark_measure_tree tidemark_model)
+add_folder_library(tidemark_measure PUBLIC tidemark_measure_ebpf tidemark_measure_verdict)
 add_subfolders()

@@ -4,10 +4,26 @@
 #include <bit>
 #include <cmath>
 
+#include "base/files.h"
 #include "base/units.h"
+#include "measure/ebpf/ebpf_source.h"
 #include "measure/proc/cgroup.h"
+#include "measure/proc/proc_source.h"
+#include "measure/verdict/breakdown.h"
+#include "measure/verdict/span.h"
 
 namespace tidemark {
+
+Result<std::unique_ptr<Source>> open_source(const SourceOptions& options) {
+  if (options.choice == SourceChoice::proc)
+    return open_proc_source("sampled from /proc, as asked; drop --source proc for exact figures");
+  auto ebpf = open_ebpf_source(options);
+  if (ebpf) return ebpf;
+  const std::string why =
+      options.daemon_refusal.empty() ? ebpf.error().message : options.daemon_refusal;
+  if (options.choice == SourceChoice::ebpf) return fail("{}", why);
+  return open_proc_source("sampled from /proc: " + why);
+}
 
 Meter::Meter(std::unique_ptr<Tree> tree, const SeriesOptions& options)
     : tree_(std::move(tree)), interval_(options.interval), series_(interval_, options.history) {}
@@ -42,8 +58,8 @@ void Meter::complete(ThreadReading& reading, Instant time) const {
   if (!reading.limits.affinity) reading.limits.affinity = own_cpu_count();
 }
 
-Resources Meter::peek(Instant time) {
-  Resources resources = tree_->peek();
+TreeUsage Meter::peek(Instant time) {
+  TreeUsage resources = tree_->peek();
   complete(resources.thread_reading, time);
   return resources;
 }
@@ -55,24 +71,30 @@ Instant Meter::next_update() const {
 bool Meter::finish(RunRecord& record, Instant seen_at, RunEnd end) {
   // An only bucket is raised to the peaks below, which saves asking the daemon twice.
   const Peaks last = samples_ > 0 ? tree_->close_bucket() : Peaks();
-  Resources& resources = record.resources.emplace(tree_->finish());
-  const auto timed = end == RunEnd::of_root ? resources.root_end : resources.tree_end;
-  record.duration = std::min(timed.value_or(Seconds::max()), seen_at - started_);
-  const Seconds until = record.duration;
-  series_.extend(until, std::max(resources.cpu_total() - latest_.cpu, Seconds::zero()), last);
+  TreeUsage used = tree_->finish();
+  const auto timed = end == RunEnd::of_root ? used.root_end : used.tree_end;
+  const Seconds until = std::min(timed.value_or(Seconds::max()), seen_at - started_);
+  record.end_after(until);
+  series_.extend(until, std::max(used.cpu_total() - latest_.cpu, Seconds::zero()), last);
   // A peak that stood while a bucket was being closed can be in neither that one nor the next.
-  series_.raise(resources.max_rss_at.value_or(until), {.rss = resources.max_rss});
-  series_.raise(resources.max_memory_at.value_or(until), {.memory = resources.max_memory});
-  resources.series = series_.points();
-  resources.samples = samples_ + 1;
-  resources.suggested_memory = suggest_memory(resources);
-  complete(resources.thread_reading, started_ + until);
+  series_.raise(used.max_rss_at_seconds.value_or(until), {.rss = *used.max_rss_bytes});
+  series_.raise(used.max_memory_at_seconds.value_or(until), {.memory = *used.max_memory_bytes});
+  complete(used.thread_reading, started_ + until);
+  lost_events_ = used.lost_events;
+
+  used.exact = used.inexact_reasons.empty();
+  used.cpu_total_seconds = used.cpu_total();
+  used.suggested_memory_bytes = suggest_memory(used);
+  used.samples = samples_ + 1;
+  used.series = series_.points(*record.started_at);
+  used.workers = describe_workers(span_between({}, used.thread_reading));
+  record.resources = std::move(static_cast<Resources&>(used));
   return timed.has_value();
 }
 
-Bytes suggest_memory(const Resources& resources) {
-  const Bytes needed = resources.max_memory + resources.max_mapped + resources.max_page_tables;
-  const Bytes suggested = std::max(needed + needed / 10, resources.max_process_rss);
+Bytes suggest_memory(const Resources& used) {
+  const Bytes needed = *used.max_memory_bytes + *used.max_mapped_bytes + *used.max_page_table_bytes;
+  const Bytes suggested = std::max(needed + needed / 10, *used.max_process_rss_bytes);
   return (suggested + kMiB - 1) / kMiB * kMiB;
 }
 

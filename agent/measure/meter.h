@@ -7,19 +7,8 @@
 
 namespace tidemark {
 
-struct SeriesOptions {
-  static constexpr Seconds kShortestInterval{0.1};
-  static constexpr std::size_t kLongestHistory = 2000;
-
-  Seconds interval{1};
-  std::size_t history = 240;  // With 0 there is no series.
-};
-
-struct Reading {
-  Seconds at{};
-  Seconds cpu{};  // Since the start.
-  Peaks peaks;    // Since the reading before.
-};
+// Left to choose, it gives /proc where eBPF cannot load, and its trees say why.
+Result<std::unique_ptr<Source>> open_source(const SourceOptions& options);
 
 // Whose end is the end of a run.
 enum class RunEnd : std::uint8_t { of_root, of_tree };
@@ -42,12 +31,14 @@ class Meter {
   // As of the last reading.
   [[nodiscard]] const Reading& latest() const { return latest_; }
   [[nodiscard]] const Series& series() const { return series_; }
+  // Once it has finished: how many of the tree's events did not fit in the ring.
+  [[nodiscard]] Count lost_events() const { return lost_events_; }
 
   // Sets the record's resources and its duration. That is up to the end as the kernel has timed it,
   // and then the result is true; or else up to `seen_at`, when we came to see it.
   bool finish(RunRecord& record, Instant seen_at, RunEnd end);
   // The threads and processes as they stand.
-  Resources peek(Instant time);
+  TreeUsage peek(Instant time);
 
  private:
   void read_quota();
@@ -59,12 +50,13 @@ class Meter {
   Instant started_;
   double intervals_read_ = 0;
   Count samples_ = 0;
+  Count lost_events_ = 0;
   Reading latest_;
   CpuLimits limits_;
   bool quota_read_ = false;
 };
 
 // What to ask a scheduler for, in whole MiB.
-Bytes suggest_memory(const Resources& resources);
+Bytes suggest_memory(const Resources& used);
 
 }  // namespace tidemark

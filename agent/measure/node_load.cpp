@@ -7,21 +7,16 @@ namespace {
 
 constexpr Seconds kShortestWindow{0.25};
 
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
+std::optional<double> tenths(std::optional<double> value) {
+  return value ? std::optional(rounded(*value, 10)) : std::nullopt;
 }
-
-Json tenths(std::optional<double> value) { return value ? Json(rounded(*value, 10)) : Json(); }
-
-double milliseconds_kept(Seconds time) { return rounded(time.count(), 1e3); }
 
 std::optional<double> percent_used(const MemoryCounters& memory) {
   if (!memory.used || memory.total.value_or(0) == 0) return std::nullopt;
   return 100 * static_cast<double>(*memory.used) / static_cast<double>(*memory.total);
 }
 
-const char* scope(const std::string& cgroup) { return cgroup.empty() ? "host" : "cgroup"; }
+Label scope(const std::string& cgroup) { return {cgroup.empty() ? "host" : "cgroup"}; }
 
 }  // namespace
 
@@ -35,7 +30,9 @@ std::optional<double> CpuRate::update(std::optional<Seconds> busy, Instant time)
   return percent_;
 }
 
-Node::Node(NodeSettings settings, Instant time) : settings_(std::move(settings)) {
+Node::Node(NodeSettings settings, Instant time)
+    : settings_(std::move(settings)),
+      history_{settings_.history_interval.has_value(), settings_.history_interval} {
   snapshot(time);  // A rate needs a reading before it.
 }
 
@@ -46,53 +43,33 @@ std::optional<double> Node::cpu_percent(const CpuCounters& cpu, Instant time) {
   return std::min(*of_one / *cpu.count, 100.0);
 }
 
-Json Node::footprint(Instant time) {
+Footprint Node::footprint(Instant time) {
   const Procfs procfs(settings_.root + "/proc");
   Seconds cpu{};
   Bytes rss = 0;
   for (const pid_t pid : settings_.daemon) {
     const auto stat = procfs.stat(pid);
     const auto memory = procfs.memory(pid);
-    if (!stat || !memory)
-      return {{"cpu_seconds", nullptr}, {"cpu_percent", nullptr}, {"rss_bytes", nullptr}};
+    if (!stat || !memory) return {};
     cpu += stat->own.cpu();
     rss += memory->rss();
   }
-  return {{"cpu_seconds", milliseconds_kept(cpu)},
-          {"cpu_percent", tenths(daemon_rate_.update(cpu, time))},
-          {"rss_bytes", rss}};
+  return {cpu, tenths(daemon_rate_.update(cpu, time)), rss};
 }
 
-Json Node::snapshot(Instant time) {
+NodeSnapshot Node::snapshot(Instant time) {
   const auto [cpu, memory] = read_node_counters(settings_.root);
-  return {{"host", settings_.host_name},
-          {"cpu",
-           {{"scope", scope(cpu.cgroup)},
-            {"count", or_null(cpu.count)},
-            {"percent", tenths(cpu_percent(cpu, time))}}},
-          {"memory",
-           {{"scope", scope(memory.cgroup)},
-            {"total_bytes", or_null(memory.total)},
-            {"used_bytes", or_null(memory.used)},
-            {"percent", tenths(percent_used(memory))}}},
-          {"daemon", footprint(time)}};
+  return {
+      {settings_.host_name, CpuLoad{scope(cpu.cgroup), cpu.count, tenths(cpu_percent(cpu, time))},
+       MemoryLoad{scope(memory.cgroup), memory.total, memory.used, tenths(percent_used(memory))}},
+      footprint(time)};
 }
 
-void Node::record(Instant time, std::chrono::system_clock::time_point date) {
+void Node::record(Instant time, Moment date) {
   const auto [cpu, memory] = read_node_counters(settings_.root);
-  points_.push_back({date.time_since_epoch(), cpu_percent(cpu, time), memory.used});
-  if (points_.size() > settings_.history_points) points_.pop_front();
-}
-
-Json Node::history() const {
-  Json points = Json::array();
-  for (const Point& point : points_)
-    points.push_back({milliseconds_kept(point.since_epoch), tenths(point.cpu_percent),
-                      or_null(point.memory_used)});
-  const auto& interval = settings_.history_interval;
-  return {{"enabled", interval.has_value()},
-          {"interval", interval ? Json(interval->count()) : Json()},
-          {"points", std::move(points)}};
+  history_.points.push_back({std::chrono::round<std::chrono::milliseconds>(date),
+                             tenths(cpu_percent(cpu, time)), memory.used});
+  if (history_.points.size() > settings_.history_points) history_.points.pop_front();
 }
 
 }  // namespace tidemark

@@ -3,12 +3,11 @@
 
 #include <sys/types.h>
 
-#include <deque>
 #include <vector>
 
 #include "base/clock.h"
 #include "measure/proc/node_counters.h"
-#include "model/json.h"
+#include "model/node.h"
 
 namespace tidemark {
 
@@ -36,26 +35,20 @@ class Node {
  public:
   Node(NodeSettings settings, Instant time);
 
-  Json snapshot(Instant time);
+  NodeSnapshot snapshot(Instant time);
   // Adds a point to the history, and forgets the oldest when it is full.
-  void record(Instant time, std::chrono::system_clock::time_point date);
-  [[nodiscard]] Json history() const;
+  void record(Instant time, Moment date);
+  [[nodiscard]] const NodeHistory& history() const { return history_; }
 
  private:
-  struct Point {
-    Seconds since_epoch;
-    std::optional<double> cpu_percent;
-    std::optional<Bytes> memory_used;
-  };
-
   std::optional<double> cpu_percent(const CpuCounters& cpu, Instant time);
-  Json footprint(Instant time);
+  Footprint footprint(Instant time);
 
   NodeSettings settings_;
   std::string counted_cgroup_;  // Whose CPU time node_rate_ follows.
   CpuRate node_rate_;
   CpuRate daemon_rate_;
-  std::deque<Point> points_;
+  NodeHistory history_;
 };
 
 }  // namespace tidemark

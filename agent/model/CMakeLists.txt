@@ -1,1 +1,1 @@
-add_folder_library(tidemark_model PUBLIC tidemark_base tidemark_measure_verdict tidemark_ui_text)
+add_folder_library(tidemark_model PUBLIC tidemark_base)

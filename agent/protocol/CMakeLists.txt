@@ -1,3 +1,1 @@
-add_folder_library(tidemark_protocol PUBLIC tidemark_base tidemark_exec_shim tidemark_measure
-  tidemark_model)
-set_source_files_properties(wire.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_folder_library(tidemark_protocol PUBLIC tidemark_model)

@@ -18,14 +18,13 @@ struct DescriptorBuffer {
 
 }  // namespace
 
-void Channel::queue(Json head, std::string body) {
-  if (!body.empty()) head["bytes"] = body.size();
-  std::string& line = unsent_.emplace_back(dump(head) + '\n');
-  unsent_bytes_ += line.size() + body.size();
-  if (body.size() <= kLargestBodyToCopy)
-    line += body;
+void Channel::queue(Frame frame) {
+  unsent_bytes_ += frame.line.size() + frame.body.size();
+  unsent_.push_back(std::move(frame.line));
+  if (frame.body.size() <= kLargestBodyToCopy)
+    unsent_.back() += frame.body;
   else
-    unsent_.push_back(std::move(body));
+    unsent_.push_back(std::move(frame.body));
 }
 
 Status Channel::flush(const std::vector<int>& descriptors) {
@@ -68,45 +67,15 @@ Status Channel::fill() {
   const ssize_t count = recvmsg(fd(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   if (count < 0) return errno == EAGAIN ? Status() : fail_errno("the connection broke");
   if (count == 0) return fail("the connection was closed");
-  unread_.append(chunk.data(), count);
+  reader_.append({chunk.data(), static_cast<std::size_t>(count)});
   if (cmsghdr* header = CMSG_FIRSTHDR(&message)) {
     const auto* passed = reinterpret_cast<const int*>(CMSG_DATA(header));
     for (std::size_t i = 0; i < (header->cmsg_len - CMSG_LEN(0)) / sizeof(int); ++i)
       descriptors_.emplace_back(passed[i]);
   }
-  if (trust_ == Trust::none && unread_.size() > kMostUntrustedBytes)
+  if (trust_ == Trust::none && reader_.unread() > kMostUntrustedBytes)
     return fail("a message is over {}", format_size(kMostUntrustedBytes));
   return {};
-}
-
-Result<std::optional<Message>> Channel::take() {
-  if (!head_) {
-    const auto end = unread_.find('\n', searched_);
-    searched_ = end == std::string::npos ? unread_.size() : 0;
-    if (end == std::string::npos) return std::nullopt;
-    const std::string_view line(unread_.data(), end);
-    if (trust_ == Trust::none && !is_modest(line)) return fail("a message is too complex");
-    head_ = Json::parse(line, nullptr, false);
-    unread_.erase(0, end + 1);
-  }
-  if (!head_->is_object() || !head_->value("bytes", Json(0U)).is_number_unsigned())
-    return fail("a message is not a JSON object");
-  const auto bytes = head_->value<std::size_t>("bytes", 0);
-  if (unread_.size() < bytes) {
-    // Or a large body would be copied at each doubling.
-    if (trust_ == Trust::full && bytes < kGiB) unread_.reserve(bytes + kLargestRead);
-    return std::nullopt;
-  }
-  Message message{*std::exchange(head_, std::nullopt)};
-  if (bytes > unread_.size() / 2) {
-    message.body = std::exchange(unread_, unread_.substr(bytes));
-    message.body.resize(bytes);
-  } else {
-    message.body = unread_.substr(0, bytes);
-    unread_.erase(0, bytes);
-  }
-  if (unread_.empty()) unread_.shrink_to_fit();
-  return message;
 }
 
 Result<sockaddr_un> socket_address(const std::string& path) {

@@ -9,27 +9,22 @@
 #include <vector>
 
 #include "base/files.h"
-#include "model/json.h"
+#include "protocol/framing.h"
 
 namespace tidemark {
-
-// A JSON object on one line. If it has "bytes", that many follow as its body.
-struct Message {
-  Json head;
-  std::string body;
-};
 
 // Messages both ways over a Unix stream socket. No call blocks.
 class Channel {
  public:
-  // From a peer that is not trusted, only small and shallow messages are taken, and no descriptors.
+  // From a peer that is not trusted, only small messages are taken, and no descriptors.
   enum class Trust : bool { none, full };
 
-  Channel(Fd socket, Trust trust) : socket_(std::move(socket)), trust_(trust) {}
+  Channel(Fd socket, Trust trust)
+      : socket_(std::move(socket)), trust_(trust), reader_(trust == Trust::full) {}
 
   [[nodiscard]] int fd() const { return socket_.get(); }
 
-  void queue(Json head, std::string body = {});
+  void queue(Frame frame);
   // Sends what it can. `descriptors` go with the first byte, if any byte goes.
   Status flush(const std::vector<int>& descriptors = {});
   [[nodiscard]] Bytes unsent() const { return unsent_bytes_; }
@@ -38,10 +33,8 @@ class Channel {
   // Reads what has arrived. The end of the stream is an error.
   Status fill();
   // The next whole message. An error means that the peer does not speak the protocol.
-  Result<std::optional<Message>> take();
-  [[nodiscard]] bool may_hold_message() const {
-    return !head_ && unread_.find('\n', searched_) != std::string::npos;
-  }
+  Result<std::optional<Message>> take() { return reader_.take(); }
+  [[nodiscard]] bool may_hold_message() const { return reader_.may_hold_message(); }
   std::vector<Fd> take_descriptors() { return std::exchange(descriptors_, {}); }
 
  private:
@@ -52,9 +45,7 @@ class Channel {
   std::deque<std::string> unsent_;  // In pieces, since to copy a large one would hold up the loop.
   std::size_t sent_ = 0;            // Of the first.
   Bytes unsent_bytes_ = 0;
-  std::string unread_;
-  std::size_t searched_ = 0;  // So much of it holds no line end.
-  std::optional<Json> head_;  // Of a message whose body is still arriving.
+  FrameReader reader_;
   std::vector<Fd> descriptors_;
 };
 

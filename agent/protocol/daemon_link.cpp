@@ -4,6 +4,10 @@
 
 namespace tidemark {
 
+std::string daemon_socket() {
+  return unless_empty(environment("TIDEMARK_SOCKET")).value_or("/run/tidemark/agent.sock");
+}
+
 Result<DaemonLink> DaemonLink::open(const std::string& socket) {
   Fd connection = TRY(connect_to(socket));
   const ucred daemon = TRY(peer_of(connection.get()));
@@ -16,7 +20,7 @@ Status DaemonLink::exchange() {
   std::ignore = channel_.flush();  // A daemon that has hung up may have said why.
   TRY(channel_.fill());
   while (auto message = TRY(channel_.take())) {
-    if (message->head.contains("status"))
+    if (message->status)
       reply_ = std::move(message);
     else
       woken_ = true;
@@ -24,9 +28,9 @@ Status DaemonLink::exchange() {
   return {};
 }
 
-void DaemonLink::send_question(Json request, Seconds patience, std::string body) {
+void DaemonLink::send_question(Frame question, Seconds patience) {
   if (lost_) return;
-  channel_.queue(std::move(request), std::move(body));
+  channel_.queue(std::move(question));
   std::ignore = channel_.flush();
   deadline_ = now() + patience;
 }
@@ -51,29 +55,19 @@ Result<std::string> DaemonLink::take_reply() {
   deadline_ = Instant::max();
   auto reply = std::exchange(reply_, std::nullopt);
   if (!reply) return tl::unexpected(*lost_);
-  const int status = reply->head.value("status", 0);
-  if (status / 100 == 2) return std::move(reply->body);
-  return tl::unexpected(Error{Json::parse(reply->body).value("error", ""), status});
+  if (*reply->status / 100 == 2) return std::move(reply->body);
+  return fail(error_kind(*reply->status), "{}", TRY(from_json<Refusal>(reply->body)).error);
 }
 
-Result<std::string> DaemonLink::ask(Json request, Seconds patience) {
-  send_question(std::move(request), patience);
-  return take_reply();
-}
-
-Result<Json> DaemonLink::ask_json(Json request, Seconds patience) {
-  return Json::parse(TRY(ask(std::move(request), patience)));
-}
-
-bool DaemonLink::tell(Json message, std::string body) {
+bool DaemonLink::tell(Frame message) {
   if (lost_ || !channel_.flush() || channel_.has_unsent()) return false;
-  channel_.queue(std::move(message), std::move(body));
+  channel_.queue(std::move(message));
   return channel_.flush().has_value();
 }
 
 bool DaemonLink::was_woken() {
   if (lost_) return false;
-  if (const Status sound = exchange(); !sound) lost_ = sound.error();
+  if (const Status sound = exchange(); !sound) lost_ = Error{sound.error().message};
   return std::exchange(woken_, false);
 }
 

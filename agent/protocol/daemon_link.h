@@ -1,35 +1,57 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
 #include "protocol/channel.h"
+#include "protocol/framing.h"
+#include "protocol/operations.h"
+#include "protocol/requests.h"
 
 namespace tidemark {
 
-// A client's connection to the daemon. docs/daemon.md lists what can be asked.
+// $TIDEMARK_SOCKET, or the default.
+std::string daemon_socket();
+
+// A client's connection to the daemon. operations.def lists what can be asked.
 // Once the daemon has died or kept it waiting too long, every call fails at once.
 class DaemonLink {
  public:
   // Only to a daemon of root's or of our own: another user's is told nothing.
   static Result<DaemonLink> open(const std::string& socket);
 
-  // Gives the body of the reply. A refusal is an error whose code is the reply's HTTP status.
-  Result<std::string> ask(Json request, Seconds patience);
-  Result<Json> ask_json(Json request, Seconds patience);
+  // An error of the kind `failed` means that the daemon gave no answer.
+  template <typename Request, typename Reply>
+  Result<Reply> ask(const Operation<Request, Reply>& operation,
+                    const std::type_identity_t<Request>& request, Seconds patience) {
+    send_question(operation, request, patience);
+    return decode_reply<Reply>(TRY(take_reply()));
+  }
   std::vector<Fd> take_descriptors() { return channel_.take_descriptors(); }
 
   // The steps of ask(), for a caller with other things to do. One question is open at a time.
-  void send_question(Json request, Seconds patience, std::string body = {});
+  template <typename Request, typename Reply>
+  void send_question(const Operation<Request, Reply>& operation,
+                     const std::type_identity_t<Request>& request, Seconds patience,
+                     std::string body = {}) {
+    send_question(Frame::of({.ask = std::string(operation.verb)}, request, std::move(body)),
+                  patience);
+  }
+  void send_question(Frame question, Seconds patience);
   // Waits until then at most, and says whether take_reply() would now return at once.
   bool await_reply(Instant until);
+  // Gives the body of the reply.
   Result<std::string> take_reply();
   // When the open question will have been waited for too long.
   [[nodiscard]] Instant reply_deadline() const { return deadline_; }
 
   // Needs no reply, and never waits. While the daemon is not reading, it is dropped.
-  bool tell(Json message, std::string body = {});
+  template <typename Request>
+  bool tell(const Operation<Request, NoReply>& operation,
+            const std::type_identity_t<Request>& request, std::string body = {}) {
+    return tell(Frame::of({.tell = std::string(operation.verb)}, request, std::move(body)));
+  }
+  bool tell(Frame message);
   [[nodiscard]] bool is_sending() const { return !lost_ && channel_.has_unsent(); }
 
   // Takes in what the daemon sent unasked, which is only ever meant to wake us.

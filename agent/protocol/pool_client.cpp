@@ -8,12 +8,12 @@ constexpr Seconds kBetweenTries{0.25};
 // A grant wakes us. This is for the reasons alone.
 constexpr Seconds kBetweenLooks{2};
 
-void take_answer(const Json& answer, ClaimState& state) {
-  state.why = answer.value("why", "");
-  if (answer.contains("refusal")) state.refusal = answer["refusal"];
-  if (!answer.contains("granted_at") || state.granted()) return;
-  state.grant.granted_at = parse_iso_8601(answer["granted_at"]);
-  state.grant.gpus = answer.at("gpus");
+void take_answer(const ClaimAnswer& answer, ClaimState& state) {
+  state.why = answer.why.value_or("");
+  if (answer.refusal) state.refusal = *answer.refusal;
+  if (!answer.granted_at || state.granted()) return;
+  state.grant.grant_at(*answer.granted_at);
+  state.grant.gpus = answer.gpus;
 }
 
 }  // namespace
@@ -25,7 +25,7 @@ Result<PoolClient> PoolClient::open(std::string socket) {
 }
 
 PoolClient::Id PoolClient::claim(std::string label, Amounts needs) {
-  const PoolGrant asked{.needs = std::move(needs), .asked_at = std::chrono::system_clock::now()};
+  const PoolGrant asked{.needs = std::move(needs), .asked_at = wall_clock()};
   claims_[next_id_] = {std::move(label), {asked}};
   tell_soon();
   return next_id_++;
@@ -46,28 +46,22 @@ void PoolClient::tell_soon() {
   if (!failing_) next_update_ = now();
 }
 
-Json PoolClient::declaration() const {
-  Json claims = Json::array();
+ClaimList PoolClient::declaration() const {
+  ClaimList list;
   for (const auto& [id, claim] : claims_)
     if (!claim.state.refusal)
-      claims.push_back({{"id", id},
-                        {"label", claim.label},
-                        {"needs", claim.state.grant.needs},
-                        {"root", claim.root}});
-  Json released = Json::array();
-  for (const auto& [id, outcome] : released_)
-    released.push_back({{"id", id}, {"outcome", static_cast<int>(outcome)}});
-  return {{"ask", "claims"}, {"claims", std::move(claims)}, {"released", std::move(released)}};
+      list.claims.push_back({id, claim.label, claim.state.grant.needs, claim.root});
+  for (const auto& [id, outcome] : released_) list.released.push_back({id, outcome});
+  return list;
 }
 
 Status PoolClient::exchange() {
   if (link_ && link_->lost()) link_.reset();
   if (!link_) link_ = TRY(DaemonLink::open(socket_));
-  const Json reply = TRY(link_->ask_json(declaration(), kPatienceForPool));
+  const ClaimAnswers reply = TRY(link_->ask(op::claims, declaration(), kPatienceForPool));
   released_.clear();
-  capacities_ = reply.at("capacities").get<Amounts>();
-  for (const Json& answer : reply.at("claims"))
-    take_answer(answer, claims_.at(answer.at("id")).state);
+  capacities_ = reply.capacities;
+  for (const ClaimAnswer& answer : reply.claims) take_answer(answer, claims_.at(answer.id).state);
   return {};
 }
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "model/pool.h"
 #include "protocol/daemon_link.h"
-#include "tidemark/pool_grant.h"
 
 namespace tidemark {
 
@@ -21,7 +21,7 @@ struct ClaimState {
 // outlast a restart of the daemon, and nothing is lost with a message.
 class PoolClient {
  public:
-  using Id = std::uint64_t;
+  using Id = Count;
 
   // It connects when it has something to say, and tries until a daemon answers.
   explicit PoolClient(std::string socket) : socket_(std::move(socket)) {}
@@ -47,20 +47,20 @@ class PoolClient {
   [[nodiscard]] Instant next_update() const { return next_update_; }
 
  private:
-  struct Claim {
+  struct OwnClaim {
     std::string label;
     ClaimState state;
     pid_t root = 0;
   };
 
   void tell_soon();
-  [[nodiscard]] Json declaration() const;
+  [[nodiscard]] ClaimList declaration() const;
   Status exchange();
 
   std::string socket_;
   std::optional<DaemonLink> link_;
   Amounts capacities_;
-  std::map<Id, Claim> claims_;
+  std::map<Id, OwnClaim> claims_;
   std::map<Id, Outcome> released_;  // Of which the daemon has not heard yet.
   Id next_id_ = 1;
   Instant next_update_ = Instant::max();

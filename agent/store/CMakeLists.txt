@@ -1,2 +1,2 @@
-add_folder_library(tidemark_store PUBLIC tidemark_base tidemark_exec_shim tidemark_model)
+add_folder_library(tidemark_store PUBLIC tidemark_protocol)
 add_subfolders()

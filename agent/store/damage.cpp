@@ -14,7 +14,7 @@ std::string set_aside(const std::string& file, const std::string& state_folder,
                       std::string_view what_is_wrong) {
   const std::string folder = damaged_folder(state_folder);
   mkdir(folder.c_str(), 0700);
-  const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
+  const auto since_epoch = wall_clock().time_since_epoch();
   std::string kept = fmt::format("{}/{}-{}", folder, since_epoch / std::chrono::milliseconds(1),
                                  std::filesystem::path(file).filename().string());
   if (rename(file.c_str(), kept.c_str()) != 0)

@@ -6,10 +6,11 @@
 #include <string>
 #include <string_view>
 #include <tl/expected.hpp>
+#include "tidemark/types.h"
 
 namespace tidemark {
 
-using WallTime = std::chrono::sys_seconds;
+
 
 // When a job is due: a cron expression in a time zone, "every 90s" or "@reboot". Cheap to copy.
 class Schedule {

@@ -12,7 +12,7 @@
 
 namespace tidemark {
 
-using Moment = std::chrono::time_point<std::chrono::system_clock, Seconds>;
+
 
 inline constexpr Seconds kEarliestStart{60};  // Before its due time.
 inline constexpr Seconds kUnseenRunIsStuck{3600};

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "tidemark/run_record.h"
+#include "tidemark/types.h"
 
 namespace tidemark {
 

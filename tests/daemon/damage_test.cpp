@@ -67,7 +67,7 @@ TEST_F(Damage, AGarbledFileOfTheSpoolIsSetAside) {
   run_daemon("[{name: a, command: 'true'}]");
   const Json header{{"run_id", "0"},           {"job", "a"},
                     {"trigger", "manual"},     {"attempt", 1},
-                    {"scheduled_at", nullptr}, {"started_at", nullptr}};
+                    {"scheduled_at", nullptr}, {"started_at", "2001-09-09T01:46:40Z"}};
   for (const std::string& text :
        {std::string("\x01garbage"), std::string(R"({"header": {"job": 7}})"),
         Json{{"header", header}}.dump() + "\n{\"result\": {\"rec"}) {
@@ -81,14 +81,12 @@ TEST_F(Damage, AGarbledFileOfTheSpoolIsSetAside) {
 TEST_F(Damage, APauseThatCannotBeStoredIsNotConfirmed) {
   NEEDS_ROOT();
   configure("[{name: a, command: 'true', schedule: '@yearly'}]");
-  start_daemon(
-      "unshare -m sh -c 'mkdir state; mount -t tmpfs -o size=1m,mode=755 none state; exec \"$@\"' "
-      "-");
-  const std::string filler = fmt::format("/proc/{}/cwd/state/filler", daemon_pid());
-  shell("cat /dev/zero >" + filler);
+  const std::string on_disk = mount_small_disk();
+  start_daemon(on_disk);
+  fill_disk(on_disk);
   for (int again = 0; again < 2; ++again)
     EXPECT_THAT(agent("pause a")["error"].dump(), HasSubstr("a restart would undo it"));
-  shell("rm " + filler);
+  free_disk(on_disk);
   EXPECT_EQ(agent("pause a")["paused"], true);
 }
 

@@ -181,7 +181,7 @@ TEST_F(Durability, ARunThatWaitedThroughALongStopFollowsOnMissed) {
   for (const std::string name : {"made-up", "passed", "removed"}) {
     const Json header{{"run_id", name},          {"job", name},
                       {"trigger", "schedule"},   {"attempt", 1},
-                      {"scheduled_at", nullptr}, {"started_at", nullptr}};
+                      {"scheduled_at", nullptr}, {"started_at", "2001-09-09T01:46:40Z"}};
     scratch.write("state/own/running/" + name, Json{{"waiting", header}, {"until", 1e9}}.dump());
   }
   start_daemon();
@@ -233,30 +233,24 @@ TEST_F(Durability, SystemdIsToldOnceTheDaemonAnswers) {
 TEST_F(Durability, AFullDiskIsReportedAndStopsNoJob) {
   NEEDS_ROOT();
   configure("[{name: note, command: 'echo $PPID >>ran'}]");
-  start_daemon(
-      "unshare -m sh -c 'mkdir state; mount -t tmpfs -o size=1m,mode=755 none state; exec \"$@\"' "
-      "-");
-  const std::string filler = fmt::format("/proc/{}/cwd/state/filler", daemon_pid());
-  shell("cat /dev/zero >" + filler);
+  const std::string on_disk = mount_small_disk();
+  start_daemon(on_disk);
+  fill_disk(on_disk);
   for (int i = 0; i < 3; ++i) agent("start note");
   EXPECT_TRUE(has_lines("ran", 3));
   EXPECT_TRUE(eventually([&] { return metric("ledger_unwritten_runs") == 3; }));
   EXPECT_THAT(scratch.read("daemon.log"), HasSubstr("disk is full"));
-  shell("rm " + filler);
+  free_disk(on_disk);
   for (const Json& run : await_runs("note", 3)) EXPECT_EQ(run["outcome"], "success");
   EXPECT_TRUE(all_end(scratch.read("ran")));  // The shims, once they hear that it is stored.
 }
 
 TEST_F(Durability, ACrashOnAFullDiskLosesNoRun) {
   NEEDS_ROOT();
-  Running mounts = start(
-      "exec unshare -m sh -c 'mkdir state; mount -t tmpfs -o size=1m,mode=755 none state; echo; "
-      "cat'");
-  mounts.read_line();
-  const std::string within = fmt::format("nsenter -t {} -m -w ", mounts.pid());
+  const std::string within = mount_small_disk();
   configure("[{name: note, command: 'echo $PPID >>ran'}]");
   start_daemon(within);
-  shell(within + "sh -c 'cat /dev/zero >state/filler'");
+  fill_disk(within);
   agent("start note");
   ASSERT_TRUE(has_lines("ran", 1));
   shell("XDG_STATE_HOME=$PWD agent run --name named -- true");
@@ -316,7 +310,7 @@ TEST_F(Durability, ASpoolOfFormat1IsFiledWithItsOutput) {
   run_daemon("[{name: a, command: 'true'}]");
   stop_daemon(SIGTERM);
   scratch.write("state/own/running/0", R"(
-{"header":{"run_id":"0","trigger":"manual","attempt":1,"scheduled_at":null,"job":"a","origin":"config","started_at":null},"pid":0}
+{"header":{"run_id":"0","trigger":"manual","attempt":1,"scheduled_at":null,"job":"a","origin":"config","started_at":"2027-01-01T00:00:00.000000+00:00"},"pid":0}
 
 {"result":{"record":{"outcome":"success","started_at":"2027-01-01T00:00:00.000000+00:00","duration":1},"output":{"stdout":"a\u0000","stderr":"b","dropped_bytes":7}}}
 )");

@@ -53,6 +53,15 @@ void DaemonTest::TearDown() {
   if (HasFailure()) std::cerr << scratch.read("daemon.log");
 }
 
+std::string DaemonTest::mount_small_disk(const char* size) {
+  disk_.emplace(fmt::format("mkdir state; exec unshare -m sh -c "
+                            "'mount -t tmpfs -o size={},mode=755 none state; echo; exec cat'",
+                            size),
+                scratch.path(), Terminal::no);
+  disk_->read_line();
+  return fmt::format("nsenter -m -w -t {} ", disk_->pid());
+}
+
 Json DaemonTest::agent(const std::string& arguments) const {
   const Finished run = shell("agent " + arguments + " --json");
   return run.status == 0 ? Json::parse(run.out) : Json{{"error", run.err}};

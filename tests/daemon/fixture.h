@@ -25,6 +25,14 @@ class DaemonTest : public ShellTest {
   [[nodiscard]] pid_t daemon_pid() const { return daemon_->pid(); }
   void TearDown() override;
 
+  // Mounts a small tmpfs on the folder `state`, in a namespace that lasts as long as the test.
+  // Gives the prefix with which a command sees it.
+  std::string mount_small_disk(const char* size = "1m");
+  void fill_disk(const std::string& prefix) const {
+    shell(prefix + "sh -c 'cat /dev/zero >state/filler'");
+  }
+  void free_disk(const std::string& prefix) const { shell(prefix + "rm state/filler"); }
+
   // What `agent ARGUMENTS --json` prints.
   Json agent(const std::string& arguments) const;
   [[nodiscard]] Json job(const std::string& name) const;
@@ -48,6 +56,7 @@ class DaemonTest : public ShellTest {
 
  private:
   int port_ = free_port();
+  std::optional<Running> disk_;
   std::optional<Running> daemon_;
 };
 

@@ -69,11 +69,24 @@ class Isolation : public DaemonTest {
     EXPECT_EQ(seteuid(0), 0);
     return std::move(link).value();
   }
-  // A refusal gives nothing.
-  static std::string answer(DaemonLink& link, const Json& question) {
-    std::string body = link.ask(question, Seconds(30)).value_or("");
+  static Result<std::string> ask(DaemonLink& link, const Json& question) {
+    link.send_question({dump(question) + '\n'}, Seconds(30));
+    auto body = link.take_reply();
     EXPECT_FALSE(link.lost()) << question;
     return body;
+  }
+  // A refusal gives nothing.
+  static std::string answer(DaemonLink& link, const Json& question) {
+    return ask(link, question).value_or("");
+  }
+  static void expect_refused(DaemonLink& link, Json question, std::string_view verbs,
+                             ErrorKind kind) {
+    for (const auto verb : split(verbs)) {
+      question["ask"] = verb;
+      const auto body = ask(link, question);
+      ASSERT_FALSE(body) << question;
+      EXPECT_EQ(body.error().kind, kind) << question << body.error().message;
+    }
   }
 
   // The options with which curl is the user's dashboard.
@@ -113,26 +126,24 @@ class Isolation : public DaemonTest {
 TEST_F(Isolation, TheSocketTellsAndDoesNothingOfOthers) {
   constexpr std::string_view kOfAJob =
       "job runs run resources workers logs start cancel pause resume silence unsilence accept "
-      "forget "
-      "dag_job dag_runs dag_run dag_resources dag_logs dag_start dag_cancel dag_pause dag_resume "
-      "bridge_sync bridge_open bridge_close bridge_take_back metrics dag_metrics fleet "
-      "host_reports "
-      "host_report host_report_history post_host_report forget_host_report "
-      // These need a tree or a run of the connection's own.
-      "finish peek status members cpu memory bucket end";
+      "forget dag_job dag_runs dag_run dag_logs dag_start dag_cancel dag_pause dag_resume";
+  constexpr std::string_view kForTheTrusted =
+      "bridge_sync bridge_open bridge_close bridge_take_back metrics fleet host_reports "
+      "host_report host_report_history post_host_report forget_host_report";
+  constexpr std::string_view kOfATreeOrRun =
+      "tree_finish tree_peek tree_status tree_members tree_cpu tree_memory tree_bucket end";
   DaemonLink link = connect_as_nobody();
   for (const std::string name : kOthersJobs) {
     Json question{{"job", name},  {"run", finished(name)}, {"for", "1h"},           {"caller", 0},
                   {"app", "app"}, {"key", "key"},          {"body", Json::object()}};
     for (const bool names_the_owner : {false, true}) {
       if (names_the_owner) question["owner"] = owner_of(name);
-      for (const auto verb : split(kOfAJob)) {
-        question["ask"] = verb;
-        EXPECT_EQ(answer(link, question), "") << question;
-      }
+      expect_refused(link, question, kOfAJob, ErrorKind::not_found);
+      expect_refused(link, question, kForTheTrusted, ErrorKind::forbidden);
+      expect_refused(link, question, kOfATreeOrRun, ErrorKind::invalid);
     }
   }
-  for (const auto verb : split("health jobs dags dag_jobs alerts check pool queues batch_pools"))
+  for (const auto verb : split("health jobs dags alerts check pool queues batch_pools"))
     for (const uid_t owner : {0, 65533}) {
       const std::string body = answer(link, {{"ask", verb}, {"owner", owner}});
       EXPECT_NE(body, "") << verb;
@@ -141,11 +152,11 @@ TEST_F(Isolation, TheSocketTellsAndDoesNothingOfOthers) {
   EXPECT_THAT(answer(link, {{"ask", "queue"}, {"queue", "local"}}), Not(HasSubstr(kPrivate)));
 
   // A tree holds only the asker's own next child, whatever pid it is told.
-  ASSERT_NE(answer(link, {{"ask", "measure"}, {"kept", 100}}), "");
+  ASSERT_NE(answer(link, {{"ask", "open_tree"}, {"kept", 100}}), "");
   EXPECT_TRUE(link.take_descriptors().empty());
-  EXPECT_EQ(answer(link, {{"ask", "members"}}), "[]");
-  EXPECT_THAT(answer(link, {{"ask", "peek"}}), Not(HasSubstr(kPrivate)));
-  EXPECT_THAT(answer(link, {{"ask", "finish"}, {"root", std::stoi(scratch.read("held"))}}),
+  EXPECT_EQ(answer(link, {{"ask", "tree_members"}}), "[]");
+  EXPECT_THAT(answer(link, {{"ask", "tree_peek"}}), Not(HasSubstr(kPrivate)));
+  EXPECT_THAT(answer(link, {{"ask", "tree_finish"}, {"root", std::stoi(scratch.read("held"))}}),
               testing::AllOf(HasSubstr("\"processes\":0"), Not(HasSubstr(kPrivate))));
   EXPECT_EQ(shell(fmt::format("{}find state/own -mindepth 1 -readable", kAsNobody)).out, "");
   expect_nothing_touched();

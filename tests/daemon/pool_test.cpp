@@ -97,19 +97,15 @@ TEST_F(PoolTest, ARestartKeepsHoldersAndTheLineAndFreesWhatEndedMeanwhile) {
 
 TEST_F(PoolTest, AGrantMadeOnAFullDiskIsRememberedToo) {
   NEEDS_ROOT();
-  Running disk = start(
-      "mkdir state; exec unshare -m sh -c "
-      "'mount -t tmpfs -o size=4m,mode=755 none state; echo; exec cat'");
-  disk.read_line();
-  const std::string on_it = fmt::format("nsenter -m -w -t {} ", disk.pid());
+  const std::string on_it = mount_small_disk("4m");
   configure("[]", "pool: {gpu: 2}");
   start_daemon(on_it);
-  shell(on_it + "sh -c 'cat /dev/zero >state/filler'");
+  fill_disk(on_it);
   Running holder = needing("gpu=1");
   EXPECT_EQ(holder.read_line(), "0");
   kill(holder.pid(), SIGSTOP);
   stop_daemon(SIGKILL);
-  shell(on_it + "rm state/filler");
+  free_disk(on_it);
   start_daemon(on_it);
   EXPECT_EQ(needing("gpu=1").read_line(), "1");
 }

@@ -105,7 +105,7 @@ TEST_F(Supervision, LargeOutputIsStoredAsItIsAndClientsThatDoNotReadItAreDropped
   std::vector<DaemonLink> clients;
   for (int i = 0; i < 6; ++i) {
     clients.push_back(DaemonLink::open(scratch.path() / "agent.sock").value());
-    clients.back().tell({{"ask", "logs"}, {"job", "nuls"}});
+    clients.back().send_question(op::logs, {{.job = "nuls"}}, Seconds(30));
   }
   const auto is_dropped = [](const DaemonLink& client) {
     pollfd hung_up{client.fd()};

@@ -152,14 +152,13 @@ TEST_F(Users, ACommandOutlivesADaemonThatDiesOrHangs) {
 TEST_F(Users, NonsenseOnTheSocketHarmsNothing) {
   run_daemon("[{name: once, command: 'true'}]");
   const std::string deep = std::string(100'000, '[') + std::string(100'000, ']');
-  for (
-      const std::string& line : std::vector<std::string>{
-          "hello", "[]", R"({"ask":7})", R"({"ask":"runs"})", R"({"ask":"measure","kept":"all"})",
-          R"({"bytes":-1})",
-          R"({"tell":"shim","run":"{\"run_id\":\"1\",\"job\":\"once\",\"trigger\":\"manual\",\"attempt\":1,\"scheduled_at\":null,\"started_at\":null}"})",
-          R"({"tell":"named","job":"x","run_id":"1","started_at":"2027-01-01T00:00:00+00:00"})" +
-              std::string("\n") + R"({"ask":"end","result":{"record":7}})",
-          R"({"ask":"jobs","id":)" + deep + "}", std::string(2 << 20, 'x')}) {
+  for (const std::string& line : std::vector<std::string>{
+           "hello", "[]", R"({"ask":7})", R"({"ask":"runs"})",
+           R"({"ask":"open_tree","kept":"all"})", R"({"bytes":-1})",
+           R"({"tell":"shim","run_id":"1","job":"once","started_at":"2027-01-01T00:00:00+00:00"})",
+           R"({"tell":"named","job":"x","run_id":"1","started_at":"2027-01-01T00:00:00+00:00"})" +
+               std::string("\n") + R"({"ask":"end","result":{"record":7}})",
+           R"({"ask":"jobs","id":)" + deep + "}", std::string(2 << 20, 'x')}) {
     ASSERT_EQ(seteuid(65534), 0);
     const auto socket = connect_to(scratch.path() / "agent.sock");
     ASSERT_EQ(seteuid(0), 0);

@@ -71,9 +71,9 @@ TEST_F(LiveWorkers, ASampledRunIsReadTooAndOnlyByItsOwner) {
   auto link = DaemonLink::open(scratch.path() / "agent.sock");
   ASSERT_EQ(seteuid(0), 0);
   ASSERT_TRUE(link);
-  const auto reply = link->ask({{"ask", "workers"}, {"job", "own"}, {"owner", 0}}, Seconds(30));
+  const auto reply = link->ask(op::workers, {{{.job = "own", .owner = 0U}}}, Seconds(30));
   ASSERT_FALSE(reply);
-  EXPECT_EQ(reply.error().code, 404);
+  EXPECT_EQ(reply.error().kind, ErrorKind::not_found);
 }
 
 TEST_F(LiveWorkers, AnUnmonitoredJobSaysSo) {

@@ -1,6 +1,5 @@
 // Reading DAG files.
 #include "base/units.h"
-#include "config/dag_wire.h"
 #include "config/text/command_words.h"
 #include "dag/fixture.h"
 

@@ -28,6 +28,21 @@ TEST(Lanes, OverlapOnlyAside) {
   EXPECT_GE(rounds, 1000);
 }
 
+TEST(Lanes, AnExceptionInAnyLaneEndsThemAll) {
+  const auto first = std::this_thread::get_id();
+  Lanes lanes;
+  for (const bool in_first : {true, false}) {
+    const auto round = [&] {
+      lanes.aside([&] {
+        if ((std::this_thread::get_id() == first) == in_first) throw std::runtime_error("thrown");
+        std::this_thread::yield();
+      });
+      return true;
+    };
+    EXPECT_THROW(lanes.run(3, round), std::runtime_error);
+  }
+}
+
 TEST(Lanes, TheEndWakesThoseThatAreParkedOrAwaitAChild) {
   const pid_t child = spawn({.arguments = {"sleep", "600"}}).value().pid;
   const auto first = std::this_thread::get_id();

@@ -142,14 +142,10 @@ TEST_F(DagRunning, ATaskThatHasEndedUnseenIsNotCancelled) {
       "tasks: [{id: a, command: echo $$ >root; await go}, {id: b, command: x, dependsOn: a}]");
   Running runner = start(documented());
   const pid_t root = pid_in("root");
-  const auto is_in_state = [](pid_t pid, std::string_view state) {
-    return read_file(fmt::format("/proc/{}/stat", pid)).value_or("").find(state) !=
-           std::string::npos;
-  };
   kill(runner.pid(), SIGSTOP);
-  EXPECT_TRUE(eventually([&] { return is_in_state(runner.pid(), ") T"); }));
+  EXPECT_TRUE(eventually([&] { return is_in_state(runner.pid(), 'T'); }));
   scratch.write("go", "");
-  EXPECT_TRUE(eventually([&] { return is_in_state(root, ") Z"); }));
+  EXPECT_TRUE(eventually([&] { return is_in_state(root, 'Z'); }));
   kill(runner.pid(), SIGTERM);
   kill(runner.pid(), SIGCONT);
   EXPECT_EQ(runner.finish().status, 128 + SIGTERM);

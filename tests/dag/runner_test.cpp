@@ -12,50 +12,56 @@
 namespace tidemark::test {
 namespace {
 
-class PretendExecutor : public TaskExecutor {
+// Checks each start against the graph and the pool, and ends the tasks that the test tells it to.
+class PretendExecutor final : public TaskExecutor {
  public:
+  PretendExecutor(const Workload& work, Bytes each_holds) : work_(work), each_holds_(each_holds) {}
+
   [[nodiscard]] std::size_t most_at_once() const override { return 100; }
   [[nodiscard]] bool is_local() const override { return true; }
   void cancel(std::size_t /*task*/, bool /*at_once*/) override {}
   void end_stray(std::string_view /*handle*/) override {}
   void add_wake_fds(std::vector<int>& /*fds*/) override {}
   [[nodiscard]] Instant next_update() const override { return Instant::max(); }
-};
-
-// Ends its tasks in any order and in any way, and checks each start.
-class ArbitraryExecutor final : public PretendExecutor {
- public:
-  explicit ArbitraryExecutor(const Workload& work) : work_(work) {}
+  Bytes memory_in_use(std::size_t /*task*/) override { return each_holds_; }
 
   void start(Launch launch, TaskEvents& /*events*/) override {
     const auto task = static_cast<TaskIndex>(launch.task);
     for (const TaskIndex parent : work_.dag.parents(task)) RC_ASSERT(succeeded_.contains(parent));
-    RC_ASSERT(!succeeded_.contains(task) && running_.emplace(task, launch.grant).second);
+    RC_ASSERT(!succeeded_.contains(task) && running.emplace(task, launch.grant).second);
     for (const auto& [resource, capacity] : work_.config.pool) {
       Amount held = 0;
-      for (const auto& [other, grant] : running_) held += amount_of(grant, resource);
+      for (const auto& [other, grant] : running) held += amount_of(grant, resource);
       RC_ASSERT(held <= capacity);
     }
   }
 
   void update(TaskEvents& events) override {
-    if (running_.empty()) return;
-    const TaskIndex task =
-        std::next(running_.begin(), *rc::gen::inRange<std::size_t>(0, running_.size()))->first;
-    running_.erase(task);
-    RunRecord record{.resources = Resources{.max_memory = *rc::gen::inRange(0, 150) * kMiB}};
-    if (*rc::gen::inRange(0, 8) == 7)
-      record.outcome = Outcome::failure;
-    else
-      succeeded_.insert(task);
-    events.ended(task, record);
+    for (const auto& [task, record] : std::exchange(to_end, {})) {
+      running.erase(task);
+      if (record.outcome == Outcome::success) succeeded_.insert(task);
+      events.ended(task, record);
+    }
   }
+
+  std::map<TaskIndex, Amounts> running;  // With their grants.
+  std::map<TaskIndex, RunRecord> to_end;
 
  private:
   const Workload& work_;
-  std::map<TaskIndex, Amounts> running_;
+  Bytes each_holds_;
   std::set<TaskIndex> succeeded_;
 };
+
+void end_any_task(PretendExecutor& executor) {
+  const auto& running = executor.running;
+  if (running.empty()) return;
+  const TaskIndex task =
+      std::next(running.begin(), *rc::gen::inRange<std::size_t>(0, running.size()))->first;
+  executor.to_end[task] = {
+      .outcome = *rc::gen::inRange(0, 8) == 7 ? Outcome::failure : Outcome::success,
+      .resources = Resources{.exact = true, .max_memory_bytes = *rc::gen::inRange(0, 150) * kMiB}};
+}
 
 DagConfig arbitrary_dag() {
   DagConfig dag{.fail_fast = *rc::gen::arbitrary<bool>(),
@@ -82,27 +88,17 @@ TEST(DagRunner, BreaksNoCapacityAndNoDependencyAndComesToAnEnd) {
     DagRun run(work,
                DagDispatcher::create(work.dag, work.config.pool, {work.config.fail_fast}).value(),
                *grants);
-    ArbitraryExecutor executor(work);
+    PretendExecutor executor(work, 0);
     Runner runner(run, executor, {});
-    for (int step = 0; step < 200 && !run.dispatcher.finished(); ++step) runner.advance();
+    for (int step = 0; step < 200 && !run.dispatcher.finished(); ++step) {
+      end_any_task(executor);
+      runner.advance();
+    }
     RC_ASSERT(run.dispatcher.finished());
     for (TaskIndex task = 0; task < work.dag.size(); ++task)
       RC_ASSERT(run.why(task).empty() == (run.state(task) != "skipped"));
   }));
 }
-
-// Each of its tasks holds 110 MiB until it is told to end.
-class HoldingExecutor final : public PretendExecutor {
- public:
-  Bytes memory_in_use(std::size_t /*task*/) override { return 110 * kMiB; }
-  void start(Launch launch, TaskEvents& /*events*/) override { started.push_back(launch); }
-  void update(TaskEvents& events) override {
-    if (to_end) events.ended(*std::exchange(to_end, {}), {});
-  }
-
-  std::vector<Launch> started;
-  std::optional<std::size_t> to_end;
-};
 
 TEST(DagRunner, OnAFirstRunATaskLikeNoOtherWaitsForRoomAndThenHoldsNone) {
   DagConfig config{.pool = {{"memory_mb", 300}}};
@@ -111,7 +107,7 @@ TEST(DagRunner, OnAFirstRunATaskLikeNoOtherWaitsForRoomAndThenHoldsNone) {
   const Workload work = Workload::of(config, TaskHistory(StateFiles("/nonexistent", ""))).value();
   const auto grants = own_grants(config.pool).value();
   DagRun run(work, DagDispatcher::create(work.dag, config.pool).value(), *grants);
-  HoldingExecutor executor;
+  PretendExecutor executor(work, 110 * kMiB);
   Runner runner(run, executor, {});
   const auto advances_to = [&](const auto& condition) {
     return eventually([&] {
@@ -120,10 +116,10 @@ TEST(DagRunner, OnAFirstRunATaskLikeNoOtherWaitsForRoomAndThenHoldsNone) {
     });
   };
   ASSERT_TRUE(advances_to([&] { return run.why(2).starts_with("needs memory_mb=124"); }));
-  EXPECT_EQ(executor.started.size(), 2);
-  executor.to_end = 0;
-  ASSERT_TRUE(advances_to([&] { return executor.started.size() == 3; }));
-  EXPECT_EQ(executor.started[2].grant, Amounts());
+  EXPECT_EQ(executor.running.size(), 2);
+  executor.to_end[0] = {.outcome = Outcome::success};
+  ASSERT_TRUE(advances_to([&] { return executor.running.contains(2); }));
+  EXPECT_EQ(executor.running[2], Amounts());
 }
 
 }  // namespace

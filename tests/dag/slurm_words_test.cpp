@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "dag/slurm/slurm_client.h"
-#include "dag/slurm/slurm_request.h"
+#include "dag/slurm/slurm_submitter.h"
 
 namespace tidemark {
 namespace {

@@ -1,7 +1,6 @@
 #include "config/text/job_name.h"
 #include "daemon/bridge/run_report.h"
 #include "daemon/bridge/sync_request.h"
-#include "daemon/watchdog/declaration.h"
 #include "fuzz/targets.h"
 
 namespace tidemark::fuzz {
@@ -23,9 +22,9 @@ void bridge_reports(std::string_view input) {
     require(RunStart::of(open->start.as_open("run")).firing == open->start.firing);
 
   if (const auto close = RunReport::read_close(*body, nullptr, moment); accepted(close)) {
-    const Json record = reported_record("run", close->start, close->end);
-    require(parse_iso_8601(record.at("started_at")).has_value());
-    require(record.at("duration").is_null() || record.at("duration") >= 0);
+    const Run record = reported_record("run", close->start, close->end);
+    require(from_json<Run>(to_json(record)).has_value());
+    require(record.duration.value_or(Seconds()) >= Seconds::zero());
   }
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "config/crontab.h"
-#include "config/dag_wire.h"
+#include "config/dag.h"
 #include "config/text/env_file.h"
 #include "config/text/job_name.h"
 #include "config/yaml/yaml.h"

@@ -25,7 +25,7 @@ void listen_to(Channel& channel, Heard& heard) {
     const auto message = channel.take();
     heard.refused = !accepted(message);
     if (heard.refused || !*message) return;
-    heard.messages.emplace_back(dump((*message)->head), (*message)->body);
+    heard.messages.emplace_back((*message)->content.root().json(), (*message)->body);
   }
 }
 
@@ -46,7 +46,7 @@ void framing(std::string_view input) {
   require(hear_in_pieces(input, input.size()) == hear_in_pieces(input, 1 + input.size() / 7));
 
   auto [sender, receiver] = connected_channels();
-  sender.queue({{"tell", input}}, std::string(input));
+  sender.queue(Frame::of({.tell = std::string(input)}, Nothing(), std::string(input)));
   require(sender.flush().has_value());
   Heard heard;
   listen_to(receiver, heard);

@@ -1,5 +1,6 @@
 // Changing bytes mostly breaks JSON's syntax, so a line that is JSON has its values changed
 // instead.
+#include <array>
 #include <random>
 
 #include "base/text.h"
@@ -9,6 +10,12 @@ extern "C" std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_
 
 namespace tidemark::fuzz {
 namespace {
+
+constexpr std::array kVerbs{
+#define OPERATION(verb, ...) #verb,
+#include "protocol/operations.def"
+#undef OPERATION
+};
 
 class JsonMutator {
  public:
@@ -20,7 +27,10 @@ class JsonMutator {
     const std::string_view line = lines[below(lines.size())];
     auto json = json_in(line);
     if (!json || json->empty()) return std::nullopt;
-    mutate(*json);
+    if (json->contains("ask") && below(8) == 0)
+      (*json)["ask"] = kVerbs.at(below(kVerbs.size()));
+    else
+      mutate(*json);
     return std::string(text).replace(line.begin() - text.begin(), line.size(), dump(*json));
   }
 

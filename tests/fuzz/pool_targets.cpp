@@ -18,15 +18,15 @@ Result<Tally> tally_from(std::string_view output, Result<Tally> (*parse)(std::is
 }
 
 // Whatever a client prints, the reading adds up, and the daemon takes it.
-void require_sound_reading(std::string_view scheduler, const Result<SlotTally>& slots,
+void require_sound_reading(const std::string& scheduler, const Result<SlotTally>& slots,
                            const Result<QueueTally>& queue) {
-  constexpr double kNow = 1.8e9;
+  const Moment moment = from_unix_time(1.8e9);
   if (slots) {
     require(slots->claimed + slots->unclaimed <= slots->total());
     require(slots->claimed_cores <= slots->cores);
   }
-  const Json report{{"reading", reading_json(scheduler, slots, queue, kNow)}};
-  require(HostReport::from("pool", Json::parse(dump(report)), kNow).has_value());
+  const DatedReading report{.reading = pool_reading(scheduler, slots, queue, moment)};
+  require(HostReport::from("pool", {to_json(report)}, moment).has_value());
 }
 
 }  // namespace

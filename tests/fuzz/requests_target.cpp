@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "daemon/app/daemon.h"
 #include "fuzz/targets.h"
-#include "model/json_field.h"
 #include "protocol/channel.h"
 
 namespace tidemark::fuzz {
@@ -42,8 +41,7 @@ class OwnDaemon {
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
     std::array<__user_cap_data_struct, 2> none{};
     require(syscall(SYS_capset, &header, none.data()) == 0);
-    std::string name = "daemon";
-    std::string option = "--config=" + write_own_file("daemon.yaml", R"(
+    const std::string config = write_own_file("daemon.yaml", R"(
 socket: socket
 state: {path: state, maxRunsPerJob: 5}
 web: {listen: []}
@@ -52,8 +50,7 @@ pool: {cpu_slots: 2, gpu: 2}
 batchPools: [{name: farm, source: report, queuePrefix: q}]
 watch: [{name: a, schedule: every 1s, grace: 0, expect: done, budget: {cpu: 1, memory: 1M}}]
 )");
-    std::array arguments{name.data(), option.data()};
-    fmt::print(stderr, "{}\n", daemon_command(arguments).error().message);
+    fmt::print(stderr, "{}\n", run_daemon(config).message);
     std::abort();
   }
 };
@@ -62,25 +59,29 @@ Message next_reply(Channel& channel) {
   const Instant deadline = now() + kPatience;
   while (true) {
     auto message = channel.take().value();
-    if (message && !message->head.contains("tell")) return *std::move(message);
+    if (message && message->status) return *std::move(message);
     if (message) continue;
     wait_readable({channel.fd()}, deadline);  // The fuzzer's alarm may end the wait early.
     require(now() < deadline && channel.fill().has_value());
   }
 }
 
-// Each question gets one reply, and the connection lasts.
-Message converse(Channel& channel, Json message) {
+// Each question gets one reply, and the connection lasts. Gives the status of the reply.
+std::optional<unsigned> converse(Channel& channel, Json message) {
   static Count id = 0;
   message["id"] = ++id;
   message.erase("bytes");
-  channel.queue(message);
+  const std::string line = dump(message);
+  // The daemon hangs up on a line that is no message, which is the business of framing().
+  const auto envelope = from_json<Envelope>(line);
+  if (!envelope) return {};
+  channel.queue({line + '\n'});
   require(channel.flush().has_value());
-  if (!message.contains("ask")) return {};
-  Message reply = next_reply(channel);
-  require(reply.head.at("id") == id);
-  if (reply.head.at("status") >= 400) require(Json::parse(reply.body).at("error").is_string());
-  return reply;
+  if (!envelope->ask) return {};
+  const Message reply = next_reply(channel);
+  require(reply.id == id);
+  if (reply.status >= 400U) require(Json::parse(reply.body).at("error").is_string());
+  return reply.status;
 }
 
 }  // namespace
@@ -99,7 +100,7 @@ void requests(std::string_view input) {
   constexpr std::array kListings{"jobs",   "metrics",     "alerts", "pool",
                                  "queues", "batch_pools", "fleet"};
   const Json question{{"ask", kListings.at(turn++ % kListings.size())}};
-  require(converse(channel, question).head.at("status") == 200);
+  require(converse(channel, question) == 200U);
 }
 
 }  // namespace tidemark::fuzz

@@ -18,8 +18,7 @@ void require(bool holds, std::source_location where) {
 bool is_printable(std::string_view text) { return printable(text) == text; }
 
 std::optional<Json> json_in(std::string_view text) {
-  if (!is_modest(text)) return std::nullopt;
-  Json json = Json::parse(text, nullptr, false);
+  Json json = parse_json(text).value_or(Json());
   if (!json.is_structured()) return std::nullopt;
   return json;
 }

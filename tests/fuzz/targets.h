@@ -2,13 +2,14 @@
 // An exception that escapes is a failure too.
 #pragma once
 
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <source_location>
 #include <string>
 #include <string_view>
 
+#include "base/json.h"
 #include "base/result.h"
-#include "model/json.h"
 
 namespace tidemark::fuzz {
 

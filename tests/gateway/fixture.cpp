@@ -41,12 +41,13 @@ void GatewayTest::launch(const Json& changes, int descriptor_limit) {
                    trusted_certificates);
 
   Json setup = Json::parse(R"({
-    "uid": null, "gid": null, "listeners": 1, "token": "full", "read_only_tokens": ["reader"],
-    "bound_tokens": {"app": {"billing": "billing-token"}, "key": {"farm": "farm-token"}},
-    "allowed_hosts": [], "tls": null, "node_history": null, "version": "1.2.3"})");
+    "listeners": 1,
+    "credentials": {
+      "token": "full", "read_only_tokens": ["reader"],
+      "app_tokens": {"billing": "billing-token"}, "reporter_tokens": {"farm": "farm-token"}}})");
   setup["core_pid"] = getpid();
   setup.update(changes);
-  send({{"setup", setup}});
+  send(setup);
 }
 
 int GatewayTest::hang_up() {

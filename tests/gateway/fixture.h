@@ -12,7 +12,7 @@ class GatewayTest : public ShellTest {
  protected:
   ~GatewayTest() override;
 
-  // `changes` replace parts of the usual setup, whose tokens are "full" and "reader".
+  // `changes` replace fields of the usual GatewaySetup, whose tokens are "full" and "reader".
   void launch(const Json& changes = Json::object(), int descriptor_limit = 2048);
   // Closes the core's socket, and gives the gateway's wait status.
   int hang_up();

@@ -145,7 +145,7 @@ TEST_F(Http, ServesTls) {
 }
 
 TEST_F(Http, DescribesThisNode) {
-  launch({{"node_history", {{"interval", 0.01}, {"points", 3}}}});
+  launch({{"history_interval", 0.01}, {"history_points", 3}});
   const Json node = Json::parse(get("/node").read_http().second);
   EXPECT_GT(node["cpu"]["count"], 0);
   EXPECT_GT(node["memory"]["total_bytes"], node["memory"]["used_bytes"]);
@@ -170,7 +170,7 @@ TEST_P(McpClient, TheOfficialOneCallsTools) {
   ASSERT_EQ(finished.status, 0) << finished.err;
   const Json seen = Json::parse(finished.out);
   EXPECT_EQ(seen["revision"], GetParam());
-  EXPECT_EQ(seen["server"]["version"], "1.2.3");
+  EXPECT_EQ(seen["server"]["version"], TIDEMARK_VERSION);
   EXPECT_EQ(seen["read_only_tools"].size(), 13);
   EXPECT_EQ(seen["jobs"]["value"][0]["name"], "nightly");
   EXPECT_EQ(seen["runs"], Json::parse(R"({"failed":false,"value":{"runs":[]}})"));
@@ -180,7 +180,7 @@ TEST_P(McpClient, TheOfficialOneCallsTools) {
 
 TEST_F(Process, GivesUpRoot) {
   NEEDS_ROOT();
-  launch({{"uid", 65534}, {"gid", 65534}});
+  launch({{"user", {{"uid", 65534}, {"gid", 65534}}}});
   catch_up();
   const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value();
   for (const char* line : {"Uid:(\t65534){4}\n", "Gid:(\t65534){4}\n", "Groups:\t *\n",

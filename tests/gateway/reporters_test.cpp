@@ -17,15 +17,11 @@ class Reporter : public GatewayTest {
       "run_id": "7", "command": ["make"], "outcome": "failure", "exit_code": 2, "duration": 1.5,
       "resources": {"cpu_total_seconds": 0.25, "max_rss_bytes": 4096, "max_memory_bytes": 2048}})");
   }
+  // The notification is named after the kind of its reporter.
   void report(const std::string& kind, const Json& settings, const std::string& output = "") {
-    send({{"report", kind},
-          {"letter", "1"},
-          {"settings", settings},
-          {"event", "failure"},
-          {"job", "nightly"},
-          {"run", failed_run()},
-          {"stdout", output},
-          {"stderr", ""}});
+    const Json told{
+        {"event", "failure"}, {"job", "nightly"}, {"run", failed_run()}, {"stdout", output}};
+    send({{"deliver", {{"notification", kind}, {"report", told}, {kind, settings}}}});
   }
   static std::string hook(const Listener& server) {
     return fmt::format("http://127.0.0.1:{}/secret", server.port());
@@ -76,7 +72,7 @@ class Reporter : public GatewayTest {
   }
   void expect_failure(const std::string& kind, const std::string& reason, bool may_pass = false) {
     const Json told = receive();
-    EXPECT_EQ(told["kind"], kind);
+    EXPECT_EQ(told["notification"], kind);
     EXPECT_EQ(told["may_pass"], may_pass);
     EXPECT_THAT(told.value("error", ""), AllOf(HasSubstr(reason), Not(HasSubstr("secret"))));
   }
@@ -92,8 +88,10 @@ TEST_F(Reporter, PostsAWebhook) {
                           HasSubstr("Content-Type: application/json\r\n")));
   EXPECT_EQ(Json::parse(body)["stdout"], "\"quoted\"\n");
   EXPECT_THAT(Json::parse(body).value("text", ""), StartsWith("Job nightly failed"));
-  EXPECT_EQ(receive(), Json::parse(R"({"tell": "reported", "kind": "webhook", "letter": "1",
-                                       "error": null, "may_pass": false})"));
+  const Json told = receive();
+  EXPECT_EQ(told.at("notification"), "webhook");
+  EXPECT_EQ(told.at("error"), nullptr);
+  EXPECT_EQ(told.at("may_pass"), false);
 }
 
 TEST_F(Reporter, AServersErrorMayPassButNotARefusal) {
@@ -230,11 +228,11 @@ TEST_F(TlsReporter, SendsNoMailUnderACertificateThatIsNotTrusted) {
 
 TEST_F(Reporter, SendsStatsdDatagramsInOrder) {
   const Listener statsd(SOCK_DGRAM);
-  const Json settings{{"host", "localhost"}, {"port", statsd.port()}, {"prefix", "p"}};
-  send({{"statsd", "start"}, {"settings", settings}});
-  send({{"statsd", "stop"}, {"settings", settings}, {"run", failed_run()}});
-  EXPECT_EQ(statsd.receive(), "p.start:1|g\n");
-  EXPECT_THAT(statsd.receive(), AllOf(StartsWith("p.stop:1|g\n"), HasSubstr("p.max_rss:4096|g\n")));
+  const Json sink{{"host", "localhost"}, {"port", statsd.port()}};
+  const std::array datagrams{"p.start:1|g\n", "p.stop:1|g\np.max_rss:4096|g\n"};
+  for (const char* datagram : datagrams)
+    send({{"statsd", {{"sink", sink}, {"datagram", datagram}}}});
+  for (const char* datagram : datagrams) EXPECT_EQ(statsd.receive(), datagram);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Against a real Slurm and a real HTCondor.
-#include "exec/spawn.h"
+#include "exec/subprocess.h"
 #include "pools/site.h"
 
 namespace tidemark::test {

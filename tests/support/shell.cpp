@@ -119,6 +119,11 @@ bool eventually(const std::function<bool()>& holds) {
   return false;
 }
 
+bool is_in_state(pid_t pid, char state) {
+  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
+  return stat.find(fmt::format(") {}", state)) != std::string::npos;
+}
+
 bool is_running(pid_t pid) {
   return read_file(fmt::format("/proc/{}/stat", pid)).value_or(") Z").find(") Z") ==
          std::string::npos;

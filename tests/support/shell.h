@@ -9,6 +9,7 @@
 #include <string>
 
 #include "base/files.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "support/scratch.h"
 
@@ -22,7 +23,8 @@
 
 namespace tidemark::test {
 
-using Json = nlohmann::json;
+using tidemark::Json;
+using tidemark::json_field;
 
 struct Finished {
   int status = 0;  // As a shell gives it.
@@ -81,6 +83,8 @@ class ShellTest : public testing::Test {
 
 // Waits for a condition, for half a minute at most.
 bool eventually(const std::function<bool()>& holds);
+// `state` is the letter in /proc/PID/stat, such as T for stopped.
+bool is_in_state(pid_t pid, char state);
 bool is_running(pid_t pid);
 
 inline double mib(const Json& bytes) { return bytes.get<double>() / (1 << 20); }

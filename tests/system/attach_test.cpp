@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "measure/meter.h"
 #include "measure/tree/source.h"
 #include "support/shell.h"
 
@@ -115,7 +116,7 @@ TEST_F(SharedSource, OverlappingTreesEachCountTheProcess) {
   for (int i = 0; i < 4; ++i) {
     const Resources used = trees[i]->finish();
     EXPECT_EQ(used.processes, 2);
-    EXPECT_THAT(mib(used.max_memory), Between(40, 43));
+    EXPECT_THAT(mib(used.max_memory_bytes.value()), Between(40, 43));
   }
   EXPECT_THAT(trees[4]->finish().inexact_reasons,
               testing::Contains(HasSubstr("more than 4 trees")));
@@ -130,7 +131,7 @@ TEST_F(SharedSource, MeasuresAgainAfterARest) {
   Running job = start("exec workload hold 40");
   tree->spawned(job.pid());
   job.finish();
-  EXPECT_THAT(mib(tree->finish().max_memory), testing::Ge(40));
+  EXPECT_THAT(mib(tree->finish().max_memory_bytes.value()), testing::Ge(40));
 }
 
 TEST_F(SharedSource, AReusedSlotInheritsNoMembers) {
@@ -147,7 +148,7 @@ TEST_F(SharedSource, AReusedSlotInheritsNoMembers) {
   survivor.finish();
   const Resources used = tree->finish();
   EXPECT_EQ(used.processes, 0);
-  EXPECT_EQ(used.max_rss, 0);
+  EXPECT_EQ(used.max_rss_bytes, 0);
 }
 
 }  // namespace

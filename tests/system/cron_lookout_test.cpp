@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "measure/meter.h"
 #include "support/shell.h"
 
 namespace tidemark::test {
@@ -47,7 +48,7 @@ TEST_F(SharedSourceAndCron, AJobRootsAWaitingTreeAtItsFirstExec) {
   const Resources used = starts[0].tree->finish();
   EXPECT_EQ(used.processes, 2);
   EXPECT_THAT(used.inexact_reasons, testing::Each(testing::HasSubstr("preempted")));
-  EXPECT_THAT(mib(used.max_memory), Between(40, 44));
+  EXPECT_THAT(mib(used.max_memory_bytes.value()), Between(40, 44));
 }
 
 TEST_F(SharedSourceAndCron, WithNoTreeForItsUserAJobIsStillSeenToStartAndEnd) {

@@ -11,9 +11,7 @@ using testing::MatchesRegex;
 using testing::Not;
 
 bool comes_to_a_stop(pid_t pid) {
-  return eventually([&] {
-    return read_file(fmt::format("/proc/{}/stat", pid))->find(") T") != std::string::npos;
-  });
+  return eventually([&] { return is_in_state(pid, 'T'); });
 }
 
 using Wrapper = ShellTest;

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <latch>
 
+#include <nlohmann/json.hpp>
+#include "base/json.h"
 #include "base/text.h"
 #include "gateway/notify/compose.h"
 #include "gateway/notify/delivery_queue.h"
@@ -15,18 +17,20 @@ namespace {
 using testing::EndsWith;
 using testing::HasSubstr;
 
-Json failed_run() {
-  return Json::parse(R"({
-    "run_id": "7", "command": ["make", "all"], "outcome": "failure", "exit_code": 2, "duration": 1.5,
-    "resources": {"cpu_total_seconds": 0.25, "max_rss_bytes": 4096, "max_memory_bytes": 2048}})");
+RunRecord failed_run() {
+  return {.command = {"make", "all"},
+          .outcome = Outcome::failure,
+          .exit_code = 2,
+          .duration = Seconds(1.5),
+          .resources = Resources{
+              .cpu_total_seconds = Seconds(0.25), .max_memory_bytes = 2048, .max_rss_bytes = 4096}};
 }
 
-Json variables(const std::string& output = "", const Json& run = failed_run()) {
-  return report_variables(
-      {{"event", "failure"}, {"job", "nightly"}, {"run", run}, {"stdout", output}}, "box");
+ReportVariables variables(const std::string& output = "", const RunRecord& run = failed_run()) {
+  return report_variables({ReportEvent::failure, "nightly", ReportedRun{run, "7"}, output}, "box");
 }
 
-std::string plain(std::string_view source, const Json& values = variables()) {
+std::string plain(std::string_view source, const ReportVariables& values = variables()) {
   return render(source, values, Escaping::none).value();
 }
 
@@ -49,7 +53,7 @@ TEST(Template, HasTheRunsFigures) {
 
 TEST(Template, SaysWhyARunFailed) {
   const auto headline = [](const char* run) {
-    return plain(kHeadline, variables("", Json::parse(run)));
+    return plain(kHeadline, variables("", from_json<RunRecord>(run).value()));
   };
   EXPECT_EQ(headline(R"({"outcome":"success","exit_code":0})"), "Job nightly succeeded on box");
   EXPECT_EQ(headline(R"({"outcome":"failure","exit_code":3})"),
@@ -63,7 +67,7 @@ TEST(Template, SaysWhyARunFailed) {
 }
 
 TEST(Template, WhatIsUnknownIsEmptyAndFalse) {
-  const Json unmeasured = variables("", {{"outcome", "failure"}, {"resources", nullptr}});
+  const ReportVariables unmeasured = variables("", {.outcome = Outcome::failure});
   EXPECT_EQ(plain("[{{cpu_seconds}}]{{^cpu_seconds}}none{{/cpu_seconds}}", unmeasured), "[]none");
 }
 
@@ -99,9 +103,8 @@ TEST(Webhook, TheDefaultTextHasNoOutputForAChatToInterpret) {
 }
 
 TEST(Webhook, AnAlertNeedsNoRunAndMentionsNobody) {
-  const Json alert{{"alert", "stuck"}, {"summary", "is stuck: <!here>"}};
-  const Json given = report_variables(
-      {{"event", "alert"}, {"job", "nightly"}, {"run", nullptr}, {"alert", alert}}, "box");
+  const ReportedAlert alert{.alert = "stuck", .summary = "is stuck: <!here>"};
+  const ReportVariables given = report_variables({.job = "nightly", .alert = alert}, "box");
   const Json body = Json::parse(compose_webhook({}, given)->body);
   EXPECT_EQ(body["text"], "Job nightly on box is stuck: ‹!here>");
   EXPECT_EQ(body["alert"], "stuck");
@@ -126,16 +129,16 @@ TEST(Mail, EncodesWhatIsNotPlainAscii) {
 }
 
 TEST(Statsd, OnlyAMeasuredRunHasCpuAndMemory) {
-  Json run = failed_run();
+  RunRecord run = failed_run();
   const std::string always = "p.stop:1|g\np.success:0|g\np.duration:1500.000|ms\n";
   EXPECT_EQ(statsd_stop("p", run), always + "p.cpu:250.000|ms\np.max_rss:4096|g\n");
-  run["resources"] = nullptr;
+  run.resources.reset();
   EXPECT_EQ(statsd_stop("p", run), always);
 }
 
 TEST(Statsd, ANameAddsNoMetric) { EXPECT_EQ(statsd_start("a:1|c\nb"), "a_1_c_b.start:1|g\n"); }
 
-TEST(Courier, AStuckDestinationFillsOnlyItsOwnQueue) {
+TEST(DeliveryQueue, AStuckDestinationFillsOnlyItsOwnQueue) {
   std::latch other_arrived(1);
   std::atomic<int> refused = 0;
   const auto count_refusal = [&](const Status& sent) { refused += sent ? 0 : 1; };
@@ -147,10 +150,10 @@ TEST(Courier, AStuckDestinationFillsOnlyItsOwnQueue) {
     other_arrived.count_down();
     return Status();
   };
-  Courier courier;
+  DeliveryQueue courier;
   for (int i = 0; i < 5; ++i)
-    courier.send({"stuck", 1, Courier::kMostBytesForOne / 4, wait, count_refusal});
-  courier.send({"other", 1, Courier::kMostBytesForOne / 4, arrive, count_refusal});
+    courier.send({"stuck", 1, DeliveryQueue::kMostBytesForOne / 4, wait, count_refusal});
+  courier.send({"other", 1, DeliveryQueue::kMostBytesForOne / 4, arrive, count_refusal});
   EXPECT_EQ(refused, 2);
 }
 

@@ -2,8 +2,11 @@
 
 #include <set>
 
+#include <nlohmann/json.hpp>
 #include "base/text.h"
 #include "gateway/http/routes.h"
+#include "gateway/mcp/mcp.h"
+#include "protocol/framing.h"
 
 namespace tidemark {
 namespace {
@@ -40,12 +43,16 @@ class Api : public testing::Test {
 
   std::vector<std::string> asked;
   Handler api = make_api(
-      {"full", {"other", "reader", ""}, {"cron.example.org"}, "box.lan"},
-      [this](const Json& question, const Responder& reply) {
-        asked.push_back(dump(question));
+      {{.token = "full",
+        .read_only_tokens = {"other", "reader", ""},
+        .allowed_hosts = {"cron.example.org"}},
+       "box.lan"},
+      [this](const Question& question, const Responder& reply) {
+        asked.push_back(
+            merged_json(Envelope{.ask = std::string(question.route->verb)}, question.request));
         reply(json_response("{}"));
       },
-      "1.2.3");
+      serve_mcp);
 };
 
 TEST_F(Api, OnlyHealthAndMetricsAreOpen) {
@@ -111,45 +118,30 @@ TEST_F(Api, BadRequestsNeverReachTheCore) {
   EXPECT_THAT(asked, IsEmpty());
 }
 
-std::set<std::string> parameters_of(const Route& route) {
-  std::set<std::string> names;
-  for (const auto name : split(route.query)) names.insert("query " + std::string(name));
-  for (const auto segment : split(route.path, "/"))
-    if (segment.starts_with('{')) names.insert("path " + std::string(split(segment, "{}")[0]));
-  return names;
-}
-
 const Json& referred(const Json& document, const Json& reference) {
   return document.at(Json::json_pointer(reference.get<std::string>().substr(1)));
 }
 
-std::set<std::string> parameters_of(const Json& document, const Json& operation) {
-  std::set<std::string> names;
-  for (const Json& reference : operation.value("parameters", Json::array())) {
-    const Json& parameter = referred(document, reference.at("$ref"));
-    names.insert(parameter.value("in", "") + ' ' + parameter.value("name", ""));
-  }
-  return names;
+TEST(OpenApi, DescribesARouteFromItsRowAndItsTypes) {
+  const Json document = Json::parse(openapi_document());
+  const Json& runs = document["paths"]["/jobs/{name}/runs"]["get"];
+  std::vector<std::string> parameters;
+  for (const Json& parameter : runs["parameters"])
+    parameters.push_back(parameter.value("in", "") + ' ' + parameter.value("name", ""));
+  EXPECT_THAT(parameters, testing::ElementsAre("path name", "query owner", "query limit"));
+  EXPECT_EQ(runs["responses"]["200"]["content"]["application/json"]["schema"]["$ref"],
+            "#/components/schemas/RunList");
+  EXPECT_EQ(document["components"]["schemas"]["Resources"]["properties"]["max_rss_bytes"].dump(),
+            R"({"anyOf":[{"type":"integer"},{"type":"null"}]})");
 }
 
-TEST(OpenApi, DescribesTheRoutesAndNoOthers) {
-  const Json document = Json::parse(kOpenApi);
-  std::size_t operations = 0;
-  for (const Json& methods : document.at("paths")) operations += methods.size();
-  EXPECT_EQ(operations, routes().size());
-  for (const Route& route : routes()) {
-    SCOPED_TRACE(route.path);
-    const Json& methods = document.at("paths").at(std::string(route.path));
-    const Json& operation = methods.at(route.method == "GET" ? "get" : "post");
-    EXPECT_EQ(operation.contains("requestBody"), route.most_body > 0 || route.ask == "mcp");
-    EXPECT_EQ(operation.value("operationId", ""), route.ask);
-    EXPECT_EQ(operation.contains("security"), route.needs == Right::none);
-    EXPECT_EQ(parameters_of(document, operation), parameters_of(route));
-  }
+TEST(OpenApi, EveryParameterIsExplained) {
+  for (const Route& route : routes())
+    for (const Parameter& parameter : route.parameters) EXPECT_NE(parameter.help(), parameter.name);
 }
 
 TEST(OpenApi, EveryReferenceLeadsSomewhere) {
-  const Json document = Json::parse(kOpenApi);
+  const Json document = Json::parse(openapi_document());
   const Json leaves = document.flatten();
   for (const auto& [pointer, value] : leaves.items())
     if (pointer.ends_with("/$ref")) EXPECT_TRUE(referred(document, value).is_object()) << pointer;

@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+#include "batch/fleet/report_store.h"
 #include "store/ledger/ledger.h"
 #include "support/scratch.h"
 
@@ -10,6 +12,9 @@ namespace tidemark {
 namespace {
 
 using testing::HasSubstr;
+
+constexpr double kHourSeconds = 3600;
+constexpr double kDaySeconds = 24 * kHourSeconds;
 
 class PoolBoard : public testing::Test {
  protected:
@@ -20,7 +25,7 @@ class PoolBoard : public testing::Test {
   // Gives why it was refused.
   std::string post(const std::string& key, const Json& record) {
     const Status stored =
-        HostReport::from(key, record, time).and_then([&](const HostReport& report) {
+        HostReport::from(key, {dump(record)}, now()).and_then([&](const HostReport& report) {
           return store_report(ledger.database(), report).map([&] {
             board.take(key, report.parts);
           });
@@ -56,7 +61,7 @@ class PoolBoard : public testing::Test {
     Json carrier = worker(age, age, 0, "success");
     carrier["queue"] = name;
     carrier["pool_sample"] = {{"schema", "pool-sample/1"},
-                              {"sampled_at", iso_time(time - age)},
+                              {"sampled_at", iso_8601(from_unix_time(time - age))},
                               {"node", "nid7"},
                               {"job", job},
                               {"machine", {{"pending_jobs", 70}}},
@@ -64,19 +69,31 @@ class PoolBoard : public testing::Test {
     ASSERT_EQ(post("submit", {{"workers", Json::array({carrier})}}), "");
   }
 
+  [[nodiscard]] Moment now() const { return from_unix_time(time); }
   void survey() {
-    board.take(survey_queues(ledger.database(), time).value());
-    board.attribute(time);
+    board.take(survey_queues(ledger.database(), now()).value());
+    board.attribute(now());
   }
-  Json queue(const std::string& name = "q") {
+  Queue queue(const std::string& name = "q") {
     survey();
-    return board.queue(name, time);
+    return board.queue(name, now()).value();
   }
-  Json pool(const std::string& name) {
+  BatchPool pool(const std::string& name) {
     survey();
-    return board.pool(name, time);
+    return board.pool(name, now()).value();
   }
-  Json pool_of_queue() { return queue()["pool"]["name"]; }
+  bool has_queue(const std::string& name) {
+    survey();
+    return board.queue(name, now()).has_value();
+  }
+  bool has_pool(const std::string& name) {
+    survey();
+    return board.pool(name, now()).has_value();
+  }
+  std::string pool_of_queue() { return queue().pool.value_or(BatchPool()).name; }
+  std::vector<PastReport> history(const std::string& key) {
+    return report_history(ledger.database(), key, 100).value().reports;
+  }
 
   test::Scratch scratch;
   Ledger ledger = Ledger::open(scratch.path() / "ledger").value();
@@ -87,49 +104,49 @@ class PoolBoard : public testing::Test {
 
 TEST_F(PoolBoard, APoolIsAbsentThenFreshThenStale) {
   configure("batchPools: [{name: farm, source: report}]");
-  EXPECT_EQ(pool("farm")["message"], "Absent: no reading of this pool has arrived.");
-  EXPECT_TRUE(pool("farm")["fullness"].is_null());
-  EXPECT_TRUE(pool("other").is_null());
+  EXPECT_EQ(pool("farm").message, "Absent: no reading of this pool has arrived.");
+  EXPECT_FALSE(pool("farm").fullness);
+  EXPECT_FALSE(has_pool("other"));
 
-  post("farm", {{"collected_at", iso_time(time - 30)},
+  post("farm", {{"collected_at", iso_8601(now() - Seconds(30))},
                 {"interval", 60},
                 {"reading", {{"slots", {{"total", 8}, {"claimed", 2}}}}}});
-  EXPECT_EQ(pool("farm")["message"], "Read 30.0 s ago.");
+  EXPECT_EQ(pool("farm").message, "Read 30.0 s ago.");
   time += 150;
-  EXPECT_EQ(pool("farm")["state"], "fresh");
+  EXPECT_EQ(pool("farm").state, AgeState::fresh);
   time += 1;
-  EXPECT_EQ(pool("farm")["state"], "stale");
-  EXPECT_THAT(pool("farm")["message"].dump(), HasSubstr("Stale: read 3m 01s ago."));
-  EXPECT_EQ(pool("farm")["fullness"], 0.25);
+  EXPECT_EQ(pool("farm").state, AgeState::stale);
+  EXPECT_THAT(pool("farm").message, HasSubstr("Stale: read 3m 01s ago."));
+  EXPECT_EQ(pool("farm").fullness, 0.25);
 }
 
 TEST_F(PoolBoard, AClockThatRunsAheadKeepsNothingFresh) {
   post("farm", {{"collected_at", time + kDaySeconds}, {"reading", Json::object()}});
   time += 901;
-  EXPECT_EQ(pool("farm")["state"], "stale");
+  EXPECT_EQ(pool("farm").state, AgeState::stale);
 }
 
 TEST_F(PoolBoard, PartitionableSlotsShowTheirCores) {
   post("farm", Json::parse(R"({"reading": {"partitionable": true,
       "slots": {"total": 2, "claimed": 1}, "cores": {"total": 64, "claimed": 1}}})"));
-  EXPECT_EQ(pool("farm")["fullness"], 1.0 / 64);
-  EXPECT_EQ(pool("farm")["fullness_of"], "cores");
+  EXPECT_EQ(pool("farm").fullness, 1.0 / 64);
+  EXPECT_EQ(pool("farm").fullness_of, "cores");
 }
 
 TEST_F(PoolBoard, AFailedQueryIsSaidAndCostsNoAttribution) {
   post_pool("farm", "farm.test");
   post("farm", {{"reading", {{"error", "no collector"}}}});
   post_workers(1, "w.farm.test");
-  const Json shown = queue()["pool"];
-  EXPECT_EQ(shown["state"], "error");
-  EXPECT_THAT(shown["message"].dump(), HasSubstr("The query failed: no collector"));
-  EXPECT_TRUE(shown["idle_ahead"].is_null());
+  const BatchPool shown = queue().pool.value();
+  EXPECT_EQ(shown.state, AgeState::error);
+  EXPECT_THAT(shown.message, HasSubstr("The query failed: no collector"));
+  EXPECT_FALSE(shown.idle_ahead);
 }
 
 TEST_F(PoolBoard, AKeySpeaksOnlyForItsOwnPool) {
   post("mine", {{"pool", "theirs"}, {"reading", Json::object()}});
-  EXPECT_TRUE(pool("theirs").is_null());
-  EXPECT_EQ(pool("mine")["state"], "fresh");
+  EXPECT_FALSE(has_pool("theirs"));
+  EXPECT_EQ(pool("mine").state, AgeState::fresh);
 }
 
 TEST_F(PoolBoard, CountsAQueuesWorkers) {
@@ -138,7 +155,7 @@ TEST_F(PoolBoard, CountsAQueuesWorkers) {
                worker(7200 + 1000, 7200)};
   for (int wait = 1; wait <= 9; ++wait) workers.push_back(worker(60 + wait, 60, 30, "success"));
   ASSERT_EQ(post("submit", {{"workers", workers}}), "");
-  EXPECT_EQ(queue()["workers"], Json::parse(R"({
+  EXPECT_EQ(Json::parse(to_json(queue().workers)), Json::parse(R"({
       "state": "fresh", "age_seconds": 0, "message": "Last heard from 0.00 ms ago.",
       "waiting": 2, "oldest_waiting_seconds": 500, "running": 1,
       "started_last_hour": 9, "started_last_day": 10,
@@ -147,13 +164,13 @@ TEST_F(PoolBoard, CountsAQueuesWorkers) {
 
   workers[0]["started_at"] = time;
   post("submit", {{"workers", Json::array({workers[0]})}});
-  EXPECT_EQ(queue()["workers"]["oldest_waiting_seconds"], 20);
-  EXPECT_EQ(queue()["workers"]["running"], 2);
+  EXPECT_EQ(queue().workers.oldest_waiting_seconds, Seconds(20));
+  EXPECT_EQ(queue().workers.running, 2);
   time += 2 * kDaySeconds;
-  EXPECT_EQ(queue()["workers"]["state"], "stale");
-  EXPECT_TRUE(queue()["workers"]["median_wait_seconds"].is_null());
+  EXPECT_EQ(queue().workers.state, AgeState::stale);
+  EXPECT_FALSE(queue().workers.median_wait_seconds);
   time += 6 * kDaySeconds;
-  EXPECT_TRUE(queue().is_null());
+  EXPECT_FALSE(has_queue("q"));
 }
 
 TEST_F(PoolBoard, AttributesOnFourFifthsOfWhatStartedLately) {
@@ -161,23 +178,23 @@ TEST_F(PoolBoard, AttributesOnFourFifthsOfWhatStartedLately) {
   post_pool("office", "office.test");
   post_workers(50, "submit.office.test", std::nullopt);
   post_workers(50, "old.office.test", 2 * kDaySeconds + 1);
-  EXPECT_THAT(queue()["pool_message"].dump(), HasSubstr("None of its workers has started"));
+  EXPECT_THAT(queue().pool_message, HasSubstr("None of its workers has started"));
   post_workers(20, "nameless");
-  EXPECT_THAT(queue()["pool_message"].dump(), HasSubstr("names have no domain"));
+  EXPECT_THAT(queue().pool_message, HasSubstr("names have no domain"));
   post_workers(79, "slot1@w1.FARM.test");
-  EXPECT_TRUE(pool_of_queue().is_null());
+  EXPECT_EQ(pool_of_queue(), "");
   post_workers(1, "w2.farm.test");
   EXPECT_EQ(pool_of_queue(), "farm");
-  EXPECT_EQ(queue()["attribution"]["evidence"]["started"], 100);
-  EXPECT_EQ(queue()["attribution"]["evidence"]["in_pool"], 80);
+  EXPECT_EQ(queue().attribution->evidence->started.value(), 100);
+  EXPECT_EQ(queue().attribution->evidence->in_pool.value(), 80);
 }
 
 TEST_F(PoolBoard, PoolsThatShareTheDomainsGiveNoAnswer) {
   post_pool("one", "farm.test");
   post_pool("two", "farm.test");
   post_workers(5, "w.farm.test");
-  EXPECT_TRUE(pool_of_queue().is_null());
-  EXPECT_THAT(queue()["pool_message"].dump(), HasSubstr("Several pools"));
+  EXPECT_EQ(pool_of_queue(), "");
+  EXPECT_THAT(queue().pool_message, HasSubstr("Several pools"));
 }
 
 TEST_F(PoolBoard, AnAttributionHoldsForSixHours) {
@@ -200,44 +217,44 @@ TEST_F(PoolBoard, AListBeatsAPrefixWhichBeatsDomains) {
   EXPECT_EQ(pool_of_queue(), "far");
   post("host", {{"pool", "grid"}, {"queues", {"q", "unused"}}});
   EXPECT_EQ(pool_of_queue(), "grid");
-  EXPECT_EQ(queue("unused")["workers"]["state"], "absent");
-  EXPECT_TRUE(queue("unused")["workers"]["waiting"].is_null());
+  EXPECT_EQ(queue("unused").workers.state, AgeState::absent);
+  EXPECT_FALSE(queue("unused").workers.waiting);
   post("host", {{"queues", Json::array()}});
   EXPECT_EQ(pool_of_queue(), "far");
 }
 
 TEST_F(PoolBoard, TheNewestSampleOfThreeDaysIsTheReading) {
   configure("batchPools: [{name: far, source: sample, queuePrefix: far-}]");
-  EXPECT_EQ(pool("far")["state"], "absent");
+  EXPECT_EQ(pool("far").state, AgeState::absent);
   post_sample("far-cpu", "newest", 600, 9);
   post_sample("far-cpu", "late", 700, 1);
   post_sample("far-gpu", "older", 800, 2);
   post_sample("elsewhere", "foreign", 0, 3);
-  EXPECT_EQ(pool("far")["message"], "Sampled by job newest on nid7, 10m 00s ago.");
-  EXPECT_EQ(pool("far")["fullness"], 0.9);
-  EXPECT_EQ(pool("far")["idle_ahead"], 70);
+  EXPECT_EQ(pool("far").message, "Sampled by job newest on nid7, 10m 00s ago.");
+  EXPECT_EQ(pool("far").fullness, 0.9);
+  EXPECT_EQ(pool("far").idle_ahead, 70);
   time += 3 * kDaySeconds - 601;
-  EXPECT_EQ(pool("far")["state"], "stale");
+  EXPECT_EQ(pool("far").state, AgeState::stale);
   time += 2;
-  EXPECT_EQ(pool("far")["state"], "absent");
+  EXPECT_EQ(pool("far").state, AgeState::absent);
 }
 
 TEST_F(PoolBoard, ASilentNodeIsStaleAndAnExpectedOneAbsent) {
   configure("cluster: {observability: {expect: [a, b, self]}}");
   post("a", {{"interval", 15}, {"node", {{"cpu", {{"percent", 40}}}}}});
-  EXPECT_EQ(board.nodes("self", time + 45)[0]["state"], "fresh");
-  const Json nodes = board.nodes("self", time + 46);
+  EXPECT_EQ(board.nodes("self", now() + Seconds(45))[0].state, AgeState::fresh);
+  const auto nodes = board.nodes("self", now() + Seconds(46));
   ASSERT_EQ(nodes.size(), 2);
-  EXPECT_EQ(nodes[0]["state"], "stale");
-  EXPECT_EQ(nodes[0]["node"]["cpu"]["percent"], 40);
-  EXPECT_EQ(nodes[1]["state"], "absent");
+  EXPECT_EQ(nodes[0].state, AgeState::stale);
+  EXPECT_EQ(nodes[0].node.value().cpu.value().percent, 40);
+  EXPECT_EQ(nodes[1].state, AgeState::absent);
 }
 
 TEST_F(PoolBoard, NamesWhatIsMalformedAndStoresNoneOfIt) {
   const std::vector<std::pair<const char*, const char*>> cases{
       {R"({"reading": []})", "reading must be a JSON object"},
       {R"({"reading": {"slots": {"total": -1}}})", "reading.slots.total must be a number"},
-      {R"({"reading": {"queue": {"busiest": [null]}}})", "busiest[0] must not be null"},
+      {R"({"reading": {"queue": {"busiest": [null]}}})", "busiest[0] must be a JSON object"},
       {R"({"reading": {}, "collected_at": "2027-01-31T04:00:00"})", "with its zone"},
       {R"({"reading": {"claimed_fraction": 75}})", "claimed_fraction must be from 0 to 1"},
       {R"({"reading": {"cores": {"total": 1, "claimed": 2}}})", "claimed cores over all"},
@@ -246,10 +263,14 @@ TEST_F(PoolBoard, NamesWhatIsMalformedAndStoresNoneOfIt) {
       {R"({"interval": 0})", "interval must be over 0"},
       {R"({"queues": "q"})", "queues must be a list"},
       {R"({"node": {"cpu": {"percent": "high"}}})", "node.cpu.percent"},
-      {R"({"workers": [{"queue": "q", "id": 1, "submitted_at": 9}, 7]})", "workers[1]: queue, id"},
+      {R"({"workers": [{"queue": "q", "id": 1, "submitted_at": 9}, 7]})",
+       "workers[1] must be a JSON object"},
       {R"({"workers": [{"queue": "local", "id": 1, "submitted_at": 9}]})", "this daemon's"},
+      {R"({"workers": [{"queue": "q", "id": 1, "submitted_at": 9, "pool_sample": {}}]})",
+       "pool-sample/1"},
       {R"({"workers": [{"queue": "q", "id": 1, "submitted_at": 9, "pool_sample": 3}]})",
-       "pool-sample/1"}};
+       "workers[0].pool_sample must be a JSON object"},
+      {R"({"workers": [{"queue": "q"}]})", "workers[0]: queue, id"}};
   for (const auto& [record, why] : cases)
     EXPECT_THAT(post("k", Json::parse(record)), HasSubstr(why));
   EXPECT_THAT(post("@local", Json::object()), HasSubstr("is not a key"));
@@ -257,17 +278,17 @@ TEST_F(PoolBoard, NamesWhatIsMalformedAndStoresNoneOfIt) {
   Json workers = Json::array();
   for (int i = 0; i <= 500; ++i) workers.emplace_back(worker(1))["queue"] = i;
   EXPECT_THAT(post("k", {{"workers", workers}}), HasSubstr("in 500 queues"));
-  EXPECT_EQ(report_history(ledger.database(), "k", 10), "[]");
-  EXPECT_TRUE(queue("0").is_null());
+  EXPECT_TRUE(history("k").empty());
+  EXPECT_FALSE(has_queue("0"));
 }
 
 TEST_F(PoolBoard, AKeysHistoryIsBounded) {
   post("small", {{"n", 0}});
   for (int n = 1; n <= 35; ++n) post("large", {{"n", n}, {"text", std::string(500'000, 'x')}});
-  const Json kept = Json::parse(report_history(ledger.database(), "large", 100).value());
+  const auto kept = history("large");
   ASSERT_EQ(kept.size(), 33);
-  EXPECT_EQ(kept.back()["record"]["n"], 35);
-  EXPECT_NE(report_history(ledger.database(), "small", 1), "[]");
+  EXPECT_EQ(Json::parse(kept.back().record.text).at("n"), 35);
+  EXPECT_EQ(history("small").size(), 1);
 }
 
 TEST_F(PoolBoard, TheConfigurationNamesItsMistakes) {

@@ -4,6 +4,7 @@
 #include <ctime>
 #include <set>
 
+#include "base/clock.h"
 #include "tidemark/schedule.h"
 
 namespace tidemark {

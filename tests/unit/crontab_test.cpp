@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include "config/text/lines.h"
+
 namespace tidemark {
 namespace {
 

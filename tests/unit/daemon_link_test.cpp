@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "daemon/queries/server.h"
+#include "daemon/server.h"
 #include "measure/remote/remote_tree.h"
 #include "measure/tree/source.h"
 #include "support/scratch.h"
@@ -17,15 +17,15 @@ TEST(RemoteTree, AWakeThatIsReadTogetherWithAReplyIsNotLost) {
   const Fd listener = Server::listen_at(socket).value();
   DaemonLink link = DaemonLink::open(socket).value();
   Channel daemon(Fd(accept(listener.get(), nullptr, nullptr)), Channel::Trust::full);
-  daemon.queue({{"status", 200}}, "{}");
-  daemon.queue({{"tell", "wake"}});
+  daemon.queue(Frame::of({.status = 200U}, Nothing(), to_json(TreeLoan())));
+  daemon.queue(Frame::of({.tell = "wake"}));
   ASSERT_TRUE(daemon.flush());
   const auto tree = open_remote_tree(std::move(link), {}, {}).value();
   const Instant due = tree->next_update();
   EXPECT_LE(due, now());
 
   tree->update();
-  daemon.queue({{"status", 200}}, R"({"empty": false, "over_limit": true})");
+  daemon.queue(Frame::of({.status = 200U}, Nothing(), to_json(TreeStatus{.over_limit = true})));
   ASSERT_TRUE(daemon.flush());
   tree->update();
   EXPECT_TRUE(tree->over_memory_limit());

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
 #include "exec/output/output_capture.h"
 #include "support/scratch.h"
 
@@ -15,14 +16,17 @@ JobKey nightly(uid_t owner = 0) {
 }
 
 StoredRun run(const JobKey& job, int number, const std::string& output = "") {
-  Resources used{.cpu_user = Seconds(2),
-                 .max_memory = static_cast<Bytes>(100 - number),
-                 .series = {{Seconds(1), 50, 3, 4}}};
-  Json record = to_json(RunRecord{.started_at = std::chrono::system_clock::from_time_t(number),
-                                  .duration = Seconds(30),
-                                  .resources = used});
-  record["run_id"] = std::to_string(number);
-  return StoredRun::from(job, record, {output, "", 0}).value();
+  Resources used{.cpu_user_seconds = Seconds(2),
+                 .cpu_system_seconds = Seconds(0),
+                 .max_memory_bytes = 100 - number,
+                 .max_rss_bytes = 3};
+  used.series.push_back({from_unix_time(2), 50, 3, 4});
+  used.top_processes.push_back({.name = "cc"});
+  const RunRecord record{.outcome = Outcome::success,
+                         .started_at = from_unix_time(number),
+                         .duration = Seconds(30),
+                         .resources = used};
+  return StoredRun::of(job, {{std::to_string(number)}, record}, {output, "", 0});
 }
 
 class LedgerTest : public testing::Test {
@@ -32,8 +36,9 @@ class LedgerTest : public testing::Test {
 
   static std::vector<std::string> ids(Ledger& ledger, const JobKey& job) {
     std::vector<std::string> found;
-    const Json runs = ledger.runs(job, Ledger::Parts::summary, 100).value();
-    for (const Json& stored : runs) found.push_back(stored["run_id"]);
+    const auto runs = ledger.list_runs(job, 100).value();
+    for (const ListedRun& listed : runs)
+      found.push_back(from_json<RunFields>(listed.summary.text).value().run_id);
     return found;
   }
 
@@ -66,21 +71,21 @@ TEST_F(LedgerTest, TotalsThatWereStoredWithoutReportedUseAreRead) {
 
 TEST_F(LedgerTest, StoringARunAgainChangesNothing) {
   Ledger ledger = open();
-  EXPECT_THAT(
-      ledger.store({run(nightly(), 1), run(nightly(), 2), run(nightly(), 1)}, {}, {}).value(),
-      ElementsAre(true, true, false));
+  EXPECT_TRUE(ledger.store({run(nightly(), 1), run(nightly(), 2), run(nightly(), 1)}, {}, {}));
+  EXPECT_THAT(ids(ledger, nightly()), ElementsAre("1", "2"));
   EXPECT_EQ(ledger.jobs().at(nightly()).totals.runs[0], 2);
 }
 
 TEST_F(LedgerTest, PartsOfARunComeOnlyWhenAskedFor) {
   Ledger ledger = open();
   EXPECT_TRUE(ledger.store({run(nightly(), 1, std::string("a\0b", 3))}, {}, {}));
-  const auto used = [&](Ledger::Parts parts) {
-    return ledger.runs(nightly(), parts, 1).value()[0]["resources"];
-  };
-  EXPECT_FALSE(used(Ledger::Parts::summary).contains("series"));
-  EXPECT_EQ(used(Ledger::Parts::with_series)["series"], Json::parse("[[2, 50, 3, 4]]"));
-  EXPECT_TRUE(used(Ledger::Parts::whole).contains("top_processes"));
+  const ListedRun brief = ledger.list_runs(nightly(), 1).value().at(0);
+  EXPECT_THAT(brief.summary.text, testing::Not(testing::ContainsRegex("series|top_processes")));
+  EXPECT_EQ(brief.series.text, "null");
+  EXPECT_EQ(ledger.list_runs(nightly(), 1, true).value().at(0).series.text, "[[2.0,50.0,3,4]]");
+  const Resources whole = ledger.find_run(nightly(), {}).value().value().resources.value();
+  EXPECT_EQ(whole.series.size(), 1);
+  EXPECT_EQ(whole.top_processes.at(0).name, "cc");
   EXPECT_EQ(ledger.output(nightly(), {}).value()->output.out(), std::string("a\0b", 3));
 }
 
@@ -89,11 +94,9 @@ TEST_F(LedgerTest, FindsARunByItsIdAndNoOther) {
   EXPECT_TRUE(ledger.store(
       {run(nightly(), 1, "a"), run(nightly(), 2, "b"), run(nightly(), 3, "c"), run(nightly(7), 4)},
       {}, {}));
-  const Json found = ledger.runs(nightly(), Ledger::Parts::summary, 10, "2").value();
-  EXPECT_EQ(found.size(), 1);
-  EXPECT_EQ(found[0]["run_id"], "2");
+  EXPECT_EQ(ledger.find_run(nightly(), "2").value().value().run_id, "2");
   EXPECT_EQ(ledger.output(nightly(), "2").value()->output.out(), "b");
-  EXPECT_TRUE(ledger.runs(nightly(), Ledger::Parts::summary, 10, "4").value().empty());
+  EXPECT_FALSE(ledger.find_run(nightly(), "4").value());
   EXPECT_FALSE(ledger.output(nightly(), "4").value());
 }
 
@@ -113,7 +116,8 @@ TEST_F(LedgerTest, AUsersQuotaPrunesThatUserAlone) {
 TEST_F(LedgerTest, RefusesALaterFormatAndWhatIsNoRecord) {
   EXPECT_TRUE(Database::open(path()).value().run_script("PRAGMA user_version = 3"));
   EXPECT_THAT(Ledger::open(path()).error().message, testing::HasSubstr("from a later Tidemark"));
-  EXPECT_FALSE(StoredRun::from(nightly(), {{"run_id", "1"}, {"outcome", "glorious"}}, {}));
+  for (const char* text : {R"({"outcome": "glorious", "started_at": 1})", R"({"run_id": "1"})"})
+    EXPECT_FALSE(from_json<tidemark::Run>(text)) << text;
 }
 
 TEST_F(LedgerTest, OneOfFormat1IsReadAndIsUpgradedByTheFirstWrite) {
@@ -126,7 +130,7 @@ TEST_F(LedgerTest, OneOfFormat1IsReadAndIsUpgradedByTheFirstWrite) {
   EXPECT_EQ(ledger.output(nightly(), "1").value()->output.out(), "old");
   EXPECT_TRUE(ledger.store({run(nightly(), 2, "new")}, {}, {}));
   EXPECT_THAT(ids(ledger, nightly()), ElementsAre("1", "2"));
-  EXPECT_EQ(ledger.database().run("PRAGMA user_version").value()[0][0], Database::Value(2));
+  EXPECT_EQ(ledger.database().run("PRAGMA user_version").value()[0].integer(0), 2);
 }
 
 TEST(KeptOutput, IsEscapedAsAWholeThoughItIsDoneInPieces) {
@@ -134,8 +138,9 @@ TEST(KeptOutput, IsEscapedAsAWholeThoughItIsDoneInPieces) {
   while (text.size() < 200'000) text += "é€😀";
   text += std::string("\0\xff\x7f", 3);
   const KeptOutput output = KeptOutput::unpack(std::string(KeptOutput(text, "\n", 3).packed()));
-  EXPECT_EQ(output.added_to(JsonText::object({{"a", 1}})),
-            dump({{"a", 1}, {"stdout", text}, {"stderr", "\n"}, {"dropped_bytes", 3}}));
+  EXPECT_EQ(to_json(output.out()), dump(text));
+  EXPECT_EQ(output.err(), "\n");
+  EXPECT_EQ(output.dropped(), 3);
 }
 
 TEST(BoundedText, CanBeShownAsIfItKeptLess) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
 #include "support/scratch.h"
 
 namespace tidemark {
@@ -54,10 +55,10 @@ TEST_F(FakeNode, DescribesTheHostWhenNothingLimitsIt) {
   cgroup("slice/cpuset.cpus.effective", "0-3");
   Node watched = node();
   host(300);
-  const Json seen = watched.snapshot(at(2));
-  EXPECT_EQ(dump(seen["cpu"]), R"({"scope":"host","count":4.0,"percent":25.0})");
-  EXPECT_EQ(dump(seen["memory"]),
-            R"({"scope":"host","total_bytes":1024000,"used_bytes":256000,"percent":25.0})");
+  const NodeSnapshot seen = watched.snapshot(at(2));
+  EXPECT_EQ(to_json(seen.cpu), R"({"scope":"host","count":4,"percent":25})");
+  EXPECT_EQ(to_json(seen.memory),
+            R"({"scope":"host","total_bytes":1024000,"used_bytes":256000,"percent":25})");
 }
 
 TEST_F(FakeNode, HasOneUsableCpuIfItListsNone) {
@@ -76,16 +77,16 @@ TEST_F(FakeNode, DescribesTheCgroupWithTheTightestLimit) {
   cgroup("slice/daemon/cpu.stat", "usage_usec 1000000");
   Node watched = node();
   cgroup("slice/daemon/cpu.stat", "usage_usec 1400000");
-  const Json seen = watched.snapshot(at(1));
-  EXPECT_EQ(dump(seen["cpu"]), R"({"scope":"cgroup","count":0.5,"percent":80.0})");
-  EXPECT_EQ(dump(seen["memory"]),
-            R"({"scope":"cgroup","total_bytes":1000,"used_bytes":500,"percent":50.0})");
+  const NodeSnapshot seen = watched.snapshot(at(1));
+  EXPECT_EQ(to_json(seen.cpu), R"({"scope":"cgroup","count":0.5,"percent":80})");
+  EXPECT_EQ(to_json(seen.memory),
+            R"({"scope":"cgroup","total_bytes":1000,"used_bytes":500,"percent":50})");
 }
 
 TEST_F(FakeNode, ACpusetIsALimitToo) {
   host(100);
   cgroup("cpuset.cpus.effective", "0-1,3");
-  EXPECT_EQ(node().snapshot(at(1))["cpu"]["count"], 3);
+  EXPECT_EQ(node().snapshot(at(1)).cpu.value().count, 3);
 }
 
 TEST_F(FakeNode, ANewLimitStartsANewRate) {
@@ -93,11 +94,11 @@ TEST_F(FakeNode, ANewLimitStartsANewRate) {
   Node watched = node();
   cgroup("cpu.max", "100000 100000");
   cgroup("cpu.stat", "usage_usec 9000000");
-  EXPECT_EQ(watched.snapshot(at(1))["cpu"]["percent"], nullptr);
+  EXPECT_EQ(watched.snapshot(at(1)).cpu.value().percent, std::nullopt);
 }
 
 TEST_F(FakeNode, WhatCannotBeReadIsNull) {
-  const Json figures = node().snapshot(at(1)).flatten();
+  const Json figures = parse_json(to_json(node().snapshot(at(1)))).value().flatten();
   for (const auto& [name, value] : figures.items())
     EXPECT_TRUE(value.is_null() || value.is_string()) << name;
 }
@@ -109,7 +110,7 @@ TEST_F(FakeNode, HistoryKeepsTheNewestPoints) {
     host(40 * second * second);
     watched.record(at(second), std::chrono::system_clock::from_time_t(100 + second));
   }
-  EXPECT_EQ(dump(watched.history()["points"]), "[[102.0,30.0,256000],[103.0,50.0,256000]]");
+  EXPECT_EQ(to_json(watched.history().points), "[[102.0,30.0,256000],[103.0,50.0,256000]]");
 }
 
 TEST(CpuRate, NeedsTwoReadingsFarEnoughApart) {

@@ -11,7 +11,7 @@ using testing::Field;
 ProcessLog::Process& start(ProcessLog& log, pid_t pid, pid_t parent, std::string name, double cpu) {
   ProcessLog::Process& process = log.start(pid, parent, {});
   process.record.name = std::move(name);
-  process.record.cpu = Seconds(cpu);
+  process.record.cpu_seconds = Seconds(cpu);
   return process;
 }
 
@@ -28,13 +28,13 @@ TEST(ProcessLog, KeepsTheLeadersByEachMeasureAndTheirAncestors) {
     start(log, pid, 1, "cc", 1);
     log.end(pid, {});
   }
-  Resources used;
+  TreeUsage used;
   log.finish(900, used);
 
   ASSERT_EQ(used.top_processes.size(), 6);
   for (const char* name : {"make", "sh", "ld", "hog"})
     EXPECT_THAT(used.top_processes, Contains(Field(&ProcessRecord::name, name)));
-  EXPECT_THAT(used.programs[0], testing::FieldsAre("cc", 5000, Seconds(5000), 0, 0));
+  EXPECT_THAT(used.programs[0], testing::FieldsAre("cc", 5000, Seconds(5000), 0, 0, testing::_));
 }
 
 TEST(ProcessLog, EndlessNamesFoldIntoOneRowAndStillAddUp) {
@@ -43,7 +43,7 @@ TEST(ProcessLog, EndlessNamesFoldIntoOneRowAndStillAddUp) {
     start(log, pid, 0, "test" + std::to_string(pid), pid == 77 ? 1000 : 1);
     log.end(pid, {});
   }
-  Resources used;
+  TreeUsage used;
   log.finish(0, used);
   EXPECT_LE(used.programs.size(), ProcessLog::kListedPrograms);
   EXPECT_EQ(used.programs[0].name, ProcessLog::kOtherPrograms);
@@ -58,17 +58,17 @@ TEST(ProcessLog, AShareOfAnEarlierPeakIsNoShare) {
   start(log, 1, 0, "cc", 1).share = {100, 100};
   start(log, 2, 0, "cc", 1).share = {200, 120};
   start(log, 3, 0, "cc", 1).share = {200, 80};
-  Resources used;
+  TreeUsage used;
   log.finish(200, used);
-  EXPECT_EQ(used.top_processes[0].peak_share, 0);
-  EXPECT_EQ(used.programs[0].peak_share, 200);
+  EXPECT_EQ(used.top_processes[0].peak_share_bytes, 0);
+  EXPECT_EQ(used.programs[0].peak_share_bytes, 200);
 }
 
 TEST(ProcessLog, AReusedPidIsAnotherProcess) {
   ProcessLog log(10);
   start(log, 7, 0, "first", 1);
   start(log, 7, 0, "second", 1);
-  Resources used;
+  TreeUsage used;
   log.finish(0, used);
   EXPECT_THAT(used.top_processes,
               testing::ElementsAre(Field(&ProcessRecord::id, 1), Field(&ProcessRecord::id, 2)));

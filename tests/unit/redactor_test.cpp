@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "exec/output/output_capture.h"
+#include "model/record.h"
 
 namespace tidemark {
 namespace {
@@ -99,8 +100,9 @@ TEST(Redactor, ShowsNoPartOfASecretWhereverACommandIsCut) {
 TEST(Redactor, HidesAValueThatTheCommandPassesOnBare) {
   RunRecord record{.command = {"sh", "-c", "DB_PASSWORD=hunter2; tool $DB_PASSWORD"},
                    .error = "no token=abc",
-                   .resources = Resources{.top_processes = {{.command = {"tool\0hunter2;", 13}}}}};
-  Redactor(std::vector<std::string>{}).hide_in(record);
+                   .resources = Resources()};
+  record.resources->top_processes.push_back({.command = {"tool\0hunter2;", 13}});
+  redact(record, Redactor(std::vector<std::string>{}));
   EXPECT_EQ(record.resources->top_processes[0].command, "tool [redacted]");
   EXPECT_EQ(record.error, "no token=[redacted]");
 }

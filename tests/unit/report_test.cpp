@@ -4,7 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/units.h"
+#include "measure/verdict/breakdown.h"
+#include "tidemark/trace.h"
 #include "ui/text/time_format.h"
 #include "unit/thread_readings.h"
 
@@ -15,38 +18,45 @@ using namespace std::chrono_literals;
 using nlohmann::json;
 
 RunRecord build() {
+  const Moment start(1798776000s + 123ms);
   Resources used{.source = "ebpf",
-                 .cpu_user = 15s,
-                 .cpu_system = 5s,
-                 .max_memory = 280 * kMiB,
-                 .max_memory_at = 8s,
-                 .max_rss = 1800 * kMiB,
-                 .suggested_memory = 320 * kMiB,
+                 .exact = true,
+                 .cpu_user_seconds = 15s,
+                 .cpu_system_seconds = 5s,
+                 .cpu_total_seconds = 20s,
+                 .max_memory_bytes = 280 * kMiB,
+                 .max_memory_at_seconds = 8s,
+                 .max_rss_bytes = 1800 * kMiB,
+                 .suggested_memory_bytes = 320 * kMiB,
                  .processes = 5,
-                 .storage_written = 3 * kMiB};
-  used.series = {
-      {4s, 100, kMiB, kMiB}, {8s, 200, 1800 * kMiB, 280 * kMiB}, {12.5s, 0, kMiB, 160 * kMiB}};
+                 .storage_written_bytes = 3 * kMiB,
+                 .detail_complete = true};
+  used.series = {{start + 4s, 100, kMiB, kMiB},
+                 {start + 8s, 200, 1800 * kMiB, 280 * kMiB},
+                 {start + 12.5s, 0, kMiB, 160 * kMiB}};
   used.programs = {
       {"cc1plus", 3, 18s, 0, 200 * kMiB}, {"ld", 1, 2s, 0, 80 * kMiB}, {"make", 1, 1ms, 0, 0}};
-  used.top_processes = {{.id = 1, .pid = 10, .command = "make", .end = 12s, .wait_status = 0},
+  used.top_processes = {{.id = 1, .pid = 10, .command = "make", .end_seconds = 12s, .exit_code = 0},
                         {.id = 2,
                          .parent_id = 1,
                          .pid = 11,
                          .command = "cc1plus \x1b[2J",
-                         .start = 1s,
-                         .end = 9s,
-                         .wait_status = 256,
-                         .cpu = 8s,
-                         .max_memory = 210 * kMiB,
-                         .peak_share = 200 * kMiB},
-                        {.id = 3, .parent_id = 1, .pid = 12, .name = "ld", .start = 2s}};
-  used.thread_reading = {.at = 12.5s, .total = {20s, 5s}, .born = 5, .limits = {.affinity = 2}};
-  used.detail_complete = true;
-  return {.command = {"make", "-j2"},
-          .exit_code = 0,
-          .started_at = std::chrono::system_clock::time_point(1798776000s + 123ms),
-          .duration = 12.5s,
-          .resources = used};
+                         .start_seconds = 1s,
+                         .end_seconds = 9s,
+                         .exit_code = 1,
+                         .cpu_seconds = 8s,
+                         .max_memory_bytes = 210 * kMiB,
+                         .peak_share_bytes = 200 * kMiB},
+                        {.id = 3, .parent_id = 1, .pid = 12, .name = "ld", .start_seconds = 2s}};
+  used.workers = describe_workers(
+      span_between({}, {.at = 12.5s, .total = {20s, 5s}, .born = 5, .limits = {.affinity = 2}}));
+  RunRecord record{.command = {"make", "-j2"},
+                   .outcome = Outcome::success,
+                   .exit_code = 0,
+                   .started_at = start,
+                   .resources = used};
+  record.end_after(12.5s);
+  return record;
 }
 
 TEST(Summary, FitsOnAFewLines) {
@@ -65,7 +75,7 @@ TEST(Summary, FitsOnAFewLines) {
 
 TEST(Summary, WidensItsColumnForALongVerdict) {
   RunRecord record = build();
-  record.resources.value().thread_reading = test::reading_of({1.0});
+  record.resources.value().workers = describe_workers(span_between({}, test::reading_of({1.0})));
   EXPECT_THAT(format_summary(record, {}), testing::HasSubstr(R"(
   CPU       20.0 s          1.60 cores; 25% in the kernel; 5 processes
   workers   single_threaded thread shard-0 (100) of indexer uses 100% of a core
@@ -76,7 +86,7 @@ TEST(Summary, NamesTheLimitAndWhatIsMapped) {
   RunRecord record = build();
   record.signal = 9;
   record.limit = Limit::max_memory;
-  record.resources.value().max_mapped = kGiB;
+  record.resources.value().max_mapped_bytes = kGiB;
   EXPECT_THAT(format_summary(record, {}),
               testing::AllOf(testing::HasSubstr("ended by --max-memory (killed by SIGKILL)"),
                              testing::HasSubstr("1.00 GiB more mapped")));
@@ -93,7 +103,7 @@ and 2 smaller processes; --keep lists more
 }
 
 TEST(JsonRecord, HasTheDocumentedShapeAndNullForTheUnknown) {
-  const json record = json::parse(format_json(build()));
+  const json record = json::parse(to_json(build()));
   EXPECT_EQ(record["started_at"], "2027-01-01T04:00:00.123000+00:00");
   EXPECT_EQ(record["finished_at"], "2027-01-01T04:00:12.623000+00:00");
   EXPECT_EQ(record["outcome"], "success");

@@ -17,15 +17,15 @@ TEST(Series, MergesToMeanCpuAndPeakMemory) {
   series.extend(Seconds(1), Seconds(1), {10, 1});
   series.extend(Seconds(2), Seconds(0), {5, 7});
   series.extend(Seconds(2.5), Seconds(1), {3, 3});
-  EXPECT_THAT(series.points(),
-              ElementsAre(FieldsAre(Seconds(2), 50, 10, 7), FieldsAre(Seconds(2.5), 200, 3, 3)));
+  EXPECT_THAT(series.points(), ElementsAre(FieldsAre(from_unix_time(2), 50, 10, 7),
+                                           FieldsAre(from_unix_time(2.5), 200, 3, 3)));
 }
 
 TEST(Series, SpreadsALateReadingOverTheBucketsThatItSpans) {
   Series series(Seconds(1), 10);
   series.extend(Seconds(2), Seconds(1), {4, 4});
-  EXPECT_THAT(series.points(),
-              ElementsAre(FieldsAre(Seconds(1), 50, 4, 4), FieldsAre(Seconds(2), 50, 4, 4)));
+  EXPECT_THAT(series.points(), ElementsAre(FieldsAre(from_unix_time(1), 50, 4, 4),
+                                           FieldsAre(from_unix_time(2), 50, 4, 4)));
 }
 
 TEST(Series, WithNoHistoryIsEmpty) {
@@ -51,10 +51,10 @@ RC_GTEST_PROP(Series, StaysBoundedAndUniformAndLosesNothing, ()) {
   const auto points = series.points();
   RC_ASSERT(points.size() <= capacity);
   RC_ASSERT(std::ranges::max(points, {}, &SeriesPoint::max_memory).max_memory == peak);
-  Seconds from{};
+  Moment from;
   for (const SeriesPoint& point : points) {
     if (&point != &points.back())
-      RC_ASSERT(std::abs((point.until - from - points[0].until).count()) < 1e-9);
+      RC_ASSERT(std::abs((point.until - from).count() - unix_time(points[0].until)) < 1e-9);
     cpu -= point.cpu_percent / 100 * (point.until - from).count();
     from = point.until;
   }
@@ -62,10 +62,12 @@ RC_GTEST_PROP(Series, StaysBoundedAndUniformAndLosesNothing, ()) {
 }
 
 TEST(Suggestion, AddsMappedPagesPageTablesAndATenth) {
-  EXPECT_EQ(suggest_memory(
-                {.max_memory = 900 * kMiB, .max_mapped = 60 * kMiB, .max_page_tables = 40 * kMiB}),
+  EXPECT_EQ(suggest_memory({.max_memory_bytes = 900 * kMiB,
+                            .max_mapped_bytes = 60 * kMiB,
+                            .max_page_table_bytes = 40 * kMiB}),
             1100 * kMiB);
-  EXPECT_EQ(suggest_memory({.max_memory = kMiB, .max_process_rss = 72 * kMiB + 1}), 73 * kMiB);
+  EXPECT_EQ(suggest_memory({.max_memory_bytes = kMiB, .max_process_rss_bytes = 72 * kMiB + 1}),
+            73 * kMiB);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "gateway/http/dashboard.h"
+#include <nlohmann/json.hpp>
 #include "gateway/http/routes.h"
 
 namespace tidemark {
@@ -27,19 +27,20 @@ class SigningIn : public testing::Test {
   }
   std::string session_of(Visitor visitor) {
     invite("code", visitor);
-    return Json::parse(*send("POST", "/session", "code").body).at("token");
+    return json_field(parse_json(*send("POST", "/session", "code").body).value(), "token");
   }
 
   Instant time;
-  AccessRules rules{.token = "full"};
-  std::vector<std::string> asked;
-  Handler site = with_dashboard(rules, make_api(
-                                           rules,
-                                           [this](const Json& question, const Responder& reply) {
-                                             asked.push_back(dump(question));
-                                             reply(json_response("{}"));
-                                           },
-                                           "1.2.3"));
+  AccessRules rules{{.token = "full"}};
+  std::vector<Question> asked;
+  Handler site =
+      with_dashboard(rules, make_api(
+                                rules,
+                                [this](const Question& question, const Responder& reply) {
+                                  asked.push_back(question);
+                                  reply(json_response("{}"));
+                                },
+                                nullptr));
 };
 
 TEST_F(SigningIn, ALinkWorksOnceAndIsNoToken) {
@@ -75,8 +76,12 @@ TEST_F(SigningIn, AnOrdinaryUsersQuestionsCarryTheirName) {
   send("GET", "/metrics", token);
   send("GET", "/jobs", session_of({.trusted = true}));
   EXPECT_EQ(send("GET", "/jobs?caller=0", token).status, 400);
-  EXPECT_THAT(asked, testing::ElementsAre(R"({"ask":"start","job":"x","caller":1000})",
-                                          R"({"ask":"metrics"})", R"({"ask":"jobs"})"));
+  ASSERT_EQ(asked.size(), 3);
+  EXPECT_EQ(asked[0].route->verb, "start");
+  EXPECT_EQ(asked[0].request.text, R"({"job":"x"})");
+  EXPECT_EQ(asked[0].caller, 1000);
+  EXPECT_EQ(asked[1].caller, std::nullopt);
+  EXPECT_EQ(asked[2].caller, std::nullopt);
 }
 
 TEST_F(SigningIn, ManySessionsEndOnlyTheirOwnUsersOldest) {

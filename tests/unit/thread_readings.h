@@ -3,7 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "tidemark/run_record.h"
+#include "tidemark/types.h"
+#include "model/usage.h"
 
 namespace tidemark::test {
 

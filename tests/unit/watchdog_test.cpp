@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "daemon/watchdog/moments.h"
 #include "daemon/watchdog/views.h"
 #include "support/scratch.h"
 
@@ -28,49 +27,65 @@ class WatchdogTest : public testing::Test {
   // Whatever was not committed is lost, as at a crash.
   void restart(const std::string& yaml = "") {
     watchdog.reset();
-    watchdog = Watchdog::open(Ledger::open(scratch_.path() / "ledger.db").value(), [this] {
-                 return time;
-               }).value();
-    watchdog->configure(parse(kDefaults + yaml).value());
+    store.reset();
+    store = Store::open(scratch_.path() / "ledger.db").value();
+    watchdog = Watchdog::open(*store, [this] { return time; }).value();
+    const Config config = parse(kDefaults + yaml).value();
+    store->configure(config);
+    watchdog->configure(config);
   }
   void check_after(Seconds delay) {
     time += delay;
     watchdog->check();
-    EXPECT_TRUE(watchdog->commit());
+    EXPECT_TRUE(store->commit());
   }
-  void run(const JobKey& key, Json record = Json::object(),
+  void run(const JobKey& key, const RunRecord& record = {},
            const std::optional<std::string>& output = {}) {
-    record.emplace("run_id", std::to_string(++runs_));
-    record.emplace("outcome", "success");
-    record.emplace("started_at", iso_time(time));
-    EXPECT_TRUE(watchdog->end_reported_run(key, record, output));
+    file(key, std::to_string(++runs_), record, output);
   }
-  std::vector<Letter> due() { return watchdog->outbox().take_due(watchdog->jobs(), time); }
+  void file(const JobKey& key, const std::string& run_id, RunRecord record,
+            const std::optional<std::string>& output = {}) {
+    record.outcome = record.outcome.value_or(Outcome::success);
+    record.started_at = time;
+    EXPECT_TRUE(watchdog->file_reported_run(key, {{run_id}, record}, output));
+  }
+  std::vector<Notification> due() {
+    const auto config_of = [this](const JobKey& key) {
+      const WatchedJob* job = watchdog->find(key);
+      return job != nullptr ? job->config : nullptr;
+    };
+    return store->outbox().take_due(config_of, time);
+  }
+  static Report report_in(const Notification& letter) {
+    return from_json<Report>(letter.report.text).value();
+  }
+  AlertList alerts(const AlertQuery& query = {}) { return list_alerts(*watchdog, query).value(); }
   // Confirms all that is due, and gives what it was.
   std::vector<std::string> deliver() {
     std::vector<std::string> told;
     for (auto letters = due(); !letters.empty(); letters = due())
-      for (const Letter& letter : letters) {
-        told.push_back(letter.is_alert() ? Json::parse(letter.content)["alert"].value("alert", "")
-                                         : letter.event);
-        watchdog->outbox().settle(letter.id, {}, time);
+      for (const Notification& letter : letters) {
+        told.emplace_back(letter.is_alert() ? report_in(letter).alert.value().alert
+                                            : name_of(letter.event));
+        store->outbox().settle(letter.id, {}, time);
       }
-    EXPECT_TRUE(watchdog->commit());
+    EXPECT_TRUE(store->commit());
     return told;
   }
-  void refuse(int code) {
-    for (const Letter& letter : due())
-      watchdog->outbox().settle(letter.id, tl::unexpected(Error{"no", code}), time);
+  void refuse(ErrorKind kind) {
+    for (const Notification& letter : due())
+      store->outbox().settle(letter.id, fail(kind, "no"), time);
   }
   std::size_t stored_runs(const JobKey& key) {
-    return watchdog->ledger().runs(key, Ledger::Parts::summary, 1000)->size();
+    return store->ledger().list_runs(key, 1000)->size();
   }
 
   const JobKey app{geteuid(), Origin::bridge, "app.nightly"};
   const JobKey own{geteuid(), Origin::config, "own"};
-  const Json failure{{"outcome", "failure"}};
+  const RunRecord failure{.outcome = Outcome::failure};
   Moment time{days(20'000)};
-  std::optional<Watchdog> watchdog;
+  std::unique_ptr<Store> store;
+  std::unique_ptr<Watchdog> watchdog;
 
  private:
   test::Scratch scratch_;
@@ -83,8 +98,7 @@ TEST_F(WatchdogTest, AnAlertIsKeptUntilItIsConfirmed) {
   EXPECT_EQ(due().size(), 1);
   restart();
   check_after(hours(2));
-  EXPECT_EQ(describe_alerts(*watchdog, {}).value().parsed()["alerts"][0]["undelivered"],
-            Json{"shell"});
+  EXPECT_THAT(alerts().alerts.at(0).undelivered, ElementsAre("shell"));
   EXPECT_THAT(deliver(), ElementsAre("missed"));
   restart();
   watchdog->declare(app, {});
@@ -92,13 +106,13 @@ TEST_F(WatchdogTest, AnAlertIsKeptUntilItIsConfirmed) {
 }
 
 TEST_F(WatchdogTest, ARunAndItsAlertAreStoredTogetherOrNotAtAll) {
-  Database& database = watchdog->ledger().database();
+  Database& database = store->database();
   EXPECT_TRUE(database.run_script("ALTER TABLE outbox RENAME TO away"));
   run(app, failure);
-  EXPECT_FALSE(watchdog->commit());
+  EXPECT_FALSE(store->commit());
   EXPECT_EQ(stored_runs(app), 0);
   EXPECT_TRUE(database.run_script("ALTER TABLE away RENAME TO outbox"));
-  EXPECT_TRUE(watchdog->commit());
+  EXPECT_TRUE(store->commit());
   restart();
   EXPECT_EQ(stored_runs(app), 1);
   EXPECT_THAT(deliver(), ElementsAre("failed"));
@@ -120,7 +134,7 @@ TEST_F(WatchdogTest, ACrontabsOldLinesGiveWayToItsNewOnes) {
 
 TEST_F(WatchdogTest, ARecoveryNeverOvertakesItsAlert) {
   run(app, failure);
-  refuse(0);
+  refuse(ErrorKind::failed);
   run(app);
   EXPECT_THAT(deliver(), IsEmpty());
   time += Seconds(1);
@@ -132,24 +146,24 @@ TEST_F(WatchdogTest, ARunsReportIsRetriedOnlyWhileItsFailureMayPass) {
       "jobs: [{name: own, command: x, onSuccess: {report: {shell: {command: x}}}}]";
   restart(jobs);
   run(own);
-  refuse(EAGAIN);
-  EXPECT_TRUE(watchdog->commit());
+  refuse(ErrorKind::unavailable);
+  EXPECT_TRUE(store->commit());
   restart(jobs);
-  EXPECT_EQ(watchdog->outbox().size(), 1);
-  refuse(0);
-  EXPECT_EQ(watchdog->outbox().size(), 0);
-  EXPECT_EQ(watchdog->outbox().lost(), 1);
+  EXPECT_EQ(store->outbox().size(), 1);
+  refuse(ErrorKind::failed);
+  EXPECT_EQ(store->outbox().size(), 0);
+  EXPECT_EQ(store->outbox().lost(), 1);
 }
 
 TEST_F(WatchdogTest, AReportedRunStaysOpenAndARepeatChangesNothing) {
   EXPECT_TRUE(watchdog->open_run(app, {"r", time, false, "node-1"}).value());
-  EXPECT_TRUE(watchdog->commit());
+  EXPECT_TRUE(store->commit());
   restart();
   EXPECT_FALSE(watchdog->open_run(app, {"r", time}).value());
   EXPECT_EQ(watchdog->find(app)->state.running.at(0).note, "node-1");
   check_after(hours(2));
-  run(app, {{"run_id", "r"}});
-  run(app, {{"run_id", "r"}, {"outcome", "failure"}});
+  file(app, "r", {});
+  file(app, "r", failure);
   EXPECT_FALSE(watchdog->open_run(app, {"r", time}).value());
   EXPECT_THAT(deliver(), ElementsAre("stuck", "recovered"));
 }
@@ -157,9 +171,9 @@ TEST_F(WatchdogTest, AReportedRunStaysOpenAndARepeatChangesNothing) {
 TEST_F(WatchdogTest, APausedOrRemovedJobIsNotMissed) {
   restart("jobs: [{name: own, command: x, schedule: '@hourly'}]");
   check_after(hours(2));
-  watchdog->set_state(own, {.paused = true});
+  store->set_state(own, {.paused = true});
   check_after(hours(9));
-  watchdog->set_state(own, {});
+  store->set_state(own, {});
   check_after(Seconds(1));
   EXPECT_THAT(deliver(), ElementsAre("missed", "recovered"));
   run(own, failure);
@@ -169,11 +183,11 @@ TEST_F(WatchdogTest, APausedOrRemovedJobIsNotMissed) {
 }
 
 TEST_F(WatchdogTest, AnAlertSaysHowBigTheRunWasAndWhatMadeItsPeak) {
-  watchdog->declare(app, {.options = {{"budget", {{"memory", "1G"}}}}});
-  run(app, Json::parse(R"({"duration": 90, "resources": {
+  watchdog->declare(app, {.options = {R"({"budget": {"memory": "1G"}})"}});
+  run(app, *from_json<RunRecord>(R"({"duration": 90, "resources": {
     "cpu_total_seconds": 30, "max_memory_bytes": 3221225472, "programs": [
       {"name": "sh", "peak_share_bytes": 0}, {"name": "sort", "peak_share_bytes": 3221225472}]}})"));
-  EXPECT_EQ(Json::parse(due().at(0).content)["alert"]["summary"],
+  EXPECT_EQ(report_in(due().at(0)).alert.value().summary,
             "went over budget: its memory peaked at 3.00 GiB, over its budget of 1.00 GiB. The run "
             "took 1m 30s, 30.0 s of CPU, 3.00 GiB at its peak (sort 3.00 GiB)");
 }
@@ -183,36 +197,36 @@ TEST_F(WatchdogTest, AStuckRunOfOursIsSizedAsFarAsItHasGone) {
   EXPECT_TRUE(watchdog->open_run(own, {"r", time, true}));
   time += Seconds(90);
   watchdog->check({{{own, "r"}, {.seconds = 90, .cpu_seconds = 30}}});
-  EXPECT_EQ(Json::parse(due().at(0).content)["alert"]["summary"],
+  EXPECT_EQ(report_in(due().at(0)).alert.value().summary,
             "is stuck: it has been running for over 1m 00s. The run has so far taken 1m 30s, 30.0 "
             "s of CPU");
 }
 
 TEST_F(WatchdogTest, TheBaselineOutlastsARestart) {
-  for (int i = 0; i < 5; ++i) run(app, {{"duration", 20}});
-  EXPECT_TRUE(watchdog->commit());
+  for (int i = 0; i < 5; ++i) run(app, {.duration = Seconds(20)});
+  EXPECT_TRUE(store->commit());
   restart();
-  run(app, {{"duration", 41}});
+  run(app, {.duration = Seconds(41)});
   EXPECT_THAT(deliver(), ElementsAre("slow"));
 }
 
 TEST_F(WatchdogTest, ARegressionThatFormat1KeptInTheBaselineStaysOpen) {
-  for (const int seconds : {10, 10, 10, 10, 10, 900}) run(app, {{"duration", seconds}});
+  for (const int seconds : {10, 10, 10, 10, 10, 900}) run(app, {.duration = Seconds(seconds)});
   EXPECT_THAT(deliver(), ElementsAre("slow"));
-  EXPECT_TRUE(watchdog->ledger().database().run_script(R"(
+  EXPECT_TRUE(store->database().run_script(R"(
     UPDATE watches SET state = json_remove(state, '$[9]');
     UPDATE baselines SET successes = json_insert(successes, '$[#]', json('[900,null,null]')))"));
   restart();
-  run(app, {{"duration", 899}});
+  run(app, {.duration = Seconds(899)});
   EXPECT_THAT(deliver(), IsEmpty());
 }
 
 TEST_F(WatchdogTest, AMailThatSomeHaveGotHoldsUpNoLaterAlert) {
-  run(app, {{"outcome", "failure"}});
-  EXPECT_TRUE(watchdog->commit());
-  const Letter first = due().at(0);
-  watchdog->outbox().amend(first.id, {{"settled_recipients", {"ann@x"}}});
-  watchdog->outbox().settle(first.id, tl::unexpected(Error{"452", EAGAIN}), time);
+  run(app, failure);
+  EXPECT_TRUE(store->commit());
+  const Notification first = due().at(0);
+  store->outbox().settle_recipients(first.id, {"ann@x"});
+  store->outbox().settle(first.id, fail(ErrorKind::unavailable, "452"), time);
   run(app);
   EXPECT_THAT(deliver(), ElementsAre("recovered"));
 }
@@ -227,24 +241,31 @@ TEST_F(WatchdogTest, AJobThatNothingDefinesLosesItsConditionsWithAge) {
 
 TEST_F(WatchdogTest, AReportHasTheEndOfTheOutputInWholeCharactersAndNoSecret) {
   const std::string end(16 * 1024 - 1, 'x');
-  run(app, {{"outcome", "failure"}, {"command", {"x", "token=abc"}}, {"error", "secret=def"}},
+  run(app, {.command = {"x", "token=abc"}, .outcome = Outcome::failure, .error = "secret=def"},
       "start é" + end);
-  const Json content = Json::parse(due().at(0).content);
-  EXPECT_EQ(content["stdout"], end);
-  EXPECT_EQ(content["run"]["command"], Json{"x token=[redacted]"});
-  EXPECT_EQ(content["alert"]["detail"], "an attempt failed (secret=[redacted])");
+  const Report report = report_in(due().at(0));
+  EXPECT_EQ(report.stdout_, end);
+  EXPECT_THAT(report.run.value().command, ElementsAre("x token=[redacted]"));
+  EXPECT_EQ(report.alert.value().detail, "an attempt failed (secret=[redacted])");
 }
 
 TEST_F(WatchdogTest, AnotherUsersJobSetsOffNoReporterOfOurs) {
   const JobKey theirs{geteuid() + 1, Origin::cli, "theirs"};
-  run(theirs, Json::parse(R"({"outcome": "failure", "command": 7, "error": [], "limit": {},
-                              "resources": {"programs": [1, {"peak_share_bytes": 1e99}]}})"));
+  run(theirs, failure);
   EXPECT_THAT(deliver(), IsEmpty());
-  EXPECT_EQ(describe_alerts(*watchdog, {.owner = theirs.owner}).value().parsed()["open"].size(), 1);
-  EXPECT_EQ(describe_alerts(*watchdog, {.job = theirs.name}).value().parsed()["alerts"].size(), 1);
-  EXPECT_FALSE(describe_alerts(*watchdog, {.owner = geteuid(), .job = theirs.name}));
-  EXPECT_THAT(describe_alerts(*watchdog, {.owner = geteuid()}).value().parsed()["alerts"],
-              IsEmpty());
+  EXPECT_EQ(alerts({.owner = theirs.owner}).open.size(), 1);
+  EXPECT_EQ(alerts({.job = theirs.name}).alerts.size(), 1);
+  EXPECT_FALSE(list_alerts(*watchdog, {.owner = geteuid(), .job = theirs.name}));
+  EXPECT_THAT(alerts({.owner = geteuid()}).alerts, IsEmpty());
+}
+
+TEST_F(WatchdogTest, AMalformedRunNeverReachesIt) {
+  for (const char* field :
+       {R"("command": 7)", R"("error": [])", R"("limit": {})", R"("resources": {"programs": [1]})",
+        R"("resources": {"programs": [{"peak_share_bytes": 1e99}]})"})
+    EXPECT_FALSE(from_json<tidemark::Run>(
+        fmt::format(R"({{"outcome": "failure", "started_at": 1, {}}})", field)))
+        << field;
 }
 
 TEST_F(WatchdogTest, RetentionByAgeKeepsTheNewestTwenty) {
@@ -256,11 +277,11 @@ TEST_F(WatchdogTest, RetentionByAgeKeepsTheNewestTwenty) {
 }
 
 TEST_F(WatchdogTest, ABadDeclarationSaysWhatIsWrong) {
-  EXPECT_THAT(Watchdog::validate({.options = {{"grase", "1m"}}}).error().message,
+  EXPECT_THAT(read_declaration({.options = {R"({"grase": "1m"})"}}, {}).error().message,
               "options: unknown key 'grase'; did you mean 'grace'?");
-  EXPECT_THAT(Watchdog::validate({.options = {{"grace", "soon"}}}).error().message,
+  EXPECT_THAT(read_declaration({.options = {R"({"grace": "soon"})"}}, {}).error().message,
               HasSubstr("options: grace: "));
-  EXPECT_FALSE(Watchdog::validate({"61 * * * *"}));
+  EXPECT_FALSE(read_declaration({"61 * * * *"}, {}));
 }
 
 TEST_F(WatchdogTest, TheConfigurationIsCheckedAsItLoads) {

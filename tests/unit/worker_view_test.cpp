@@ -7,6 +7,13 @@
 namespace tidemark::test {
 namespace {
 
+TreeUsage usage_of(const char* source, ThreadReading reading) {
+  TreeUsage usage;
+  usage.source = source;
+  usage.thread_reading = std::move(reading);
+  return usage;
+}
+
 // A run that has been even for 1,000 s when the view opens.
 class LiveView : public testing::Test {
  protected:
@@ -19,18 +26,18 @@ class LiveView : public testing::Test {
     }
   }
 
-  Json look(bool resume = false) {
+  WorkersView look(bool resume = false) {
     if (view.look(time(), resume)) {
       ++reads;
       view.asked(time());
       pass(read_takes);
-      view.take(run, time(), time().time_since_epoch().count());
+      view.take(run, time(), Moment(time().time_since_epoch()));
     }
     return view.describe();
   }
 
   // Asks every second.
-  Json watch(int seconds) {
+  WorkersView watch(int seconds) {
     for (int i = 0; i < seconds; ++i) {
       look();
       pass(1);
@@ -40,42 +47,41 @@ class LiveView : public testing::Test {
 
   [[nodiscard]] Instant time() const { return Instant(run.thread_reading.at); }
 
-  static std::ptrdiff_t breaks(const Json& seen) {
-    return std::count_if(seen["chart"].begin(), seen["chart"].end(),
-                         [](const Json& point) { return point[1].is_null(); });
+  static std::ptrdiff_t breaks(const WorkersView& seen) {
+    return std::ranges::count_if(seen.chart, [](const WorkerPoint& point) { return !point.cpu; });
   }
 
   WorkerView view;
-  Resources run{.source = "ebpf", .thread_reading = reading_of({0.3, 0.3}, 4, Seconds(1000))};
+  TreeUsage run = usage_of("ebpf", reading_of({0.3, 0.3}, 4, Seconds(1000)));
   std::vector<double> cores{1.0, 0.2};
   double read_takes = 0;
   int reads = 0;
 };
 
 TEST_F(LiveView, TheFirstLookIsOfTheWholeLifeUntilThirtySecondsExist) {
-  Json seen = watch(29);
-  EXPECT_EQ(seen["first_look"], true);
-  EXPECT_EQ(seen["workers"]["verdict"], "balanced");
+  WorkersView seen = watch(29);
+  EXPECT_EQ(seen.first_look, true);
+  EXPECT_EQ(seen.workers.value().verdict, "balanced");
   seen = watch(1);
-  EXPECT_EQ(seen["first_look"], false);
-  EXPECT_EQ(seen["workers"]["verdict"], "saturated");
-  EXPECT_EQ(seen["since_opened"]["rows"][0]["cpu_seconds"], 36);
-  EXPECT_EQ(seen["since_start"]["rows"][0]["cpu_seconds"], 636);
+  EXPECT_EQ(seen.first_look, false);
+  EXPECT_EQ(seen.workers.value().verdict, "saturated");
+  EXPECT_EQ(seen.since_opened.value().rows[0].cpu_seconds, Seconds(36));
+  EXPECT_EQ(seen.since_start.value().rows[0].cpu_seconds, Seconds(636));
 }
 
 TEST_F(LiveView, TheVerdictIsOfFiveMinutesAndTheChartOfThirtySeconds) {
   watch(200);
   cores = {0.4, 0.4};
-  EXPECT_EQ(watch(15)["chart"].back(), Json({1215, 25, 0, 70, 30}));
-  EXPECT_EQ(watch(15)["chart"].back(), Json({1230, 20, 0, 40, 40}));
-  const Json seen = watch(270);
-  EXPECT_EQ(seen["workers"]["span_seconds"], 300);
-  EXPECT_EQ(seen["workers"]["verdict"], "balanced");
-  EXPECT_EQ(seen["since_opened"]["span_seconds"], 500);
+  EXPECT_THAT(watch(15).chart.back(), testing::FieldsAre(from_unix_time(1215), 25, 0, 70, 30));
+  EXPECT_THAT(watch(15).chart.back(), testing::FieldsAre(from_unix_time(1230), 20, 0, 40, 40));
+  const WorkersView seen = watch(270);
+  EXPECT_EQ(seen.workers.value().span_seconds, Seconds(300));
+  EXPECT_EQ(seen.workers.value().verdict, "balanced");
+  EXPECT_EQ(seen.since_opened.value().span_seconds, Seconds(500));
 }
 
 TEST_F(LiveView, ReadsEveryFiveSecondsHoweverOftenItIsAsked) {
-  EXPECT_EQ(watch(62)["next_read_seconds"], 3);
+  EXPECT_EQ(watch(62).next_read_seconds, Seconds(3));
   EXPECT_EQ(reads, 13);
 }
 
@@ -86,27 +92,27 @@ TEST_F(LiveView, BacksOffToTenTimesASlowReadWithNoFalseBreak) {
 }
 
 TEST_F(LiveView, PausesAfterTenMinutesUntilResumed) {
-  EXPECT_EQ(watch(599)["state"], "reading");
-  EXPECT_EQ(watch(120)["state"], "paused");
+  EXPECT_EQ(watch(599).state, ViewState::reading);
+  EXPECT_EQ(watch(120).state, ViewState::paused);
   EXPECT_EQ(reads, 120);
-  EXPECT_EQ(look(true)["state"], "reading");
+  EXPECT_EQ(look(true).state, ViewState::reading);
   cores = {0.4, 0.4};
-  const Json seen = watch(5);
+  const WorkersView seen = watch(5);
   EXPECT_EQ(breaks(seen), 1);
-  EXPECT_EQ(seen["chart"].back()[3], 40);
+  EXPECT_EQ(seen.chart.back().busiest, 40);
 }
 
 TEST_F(LiveView, AViewOpenedAgainGoesOnForThirtyMinutes) {
   watch(600);
   pass(20 * 60);
-  Json seen = look();
-  EXPECT_EQ(seen["state"], "reading");
-  EXPECT_EQ(seen["since_opened"]["span_seconds"], 1800);
+  WorkersView seen = look();
+  EXPECT_EQ(seen.state, ViewState::reading);
+  EXPECT_EQ(seen.since_opened.value().span_seconds, Seconds(1800));
   EXPECT_EQ(breaks(seen), 1);
   pass(31 * 60);
   seen = look();
-  EXPECT_EQ(seen["since_opened"], nullptr);
-  EXPECT_EQ(seen["chart"].size(), 0);
+  EXPECT_EQ(seen.since_opened, std::nullopt);
+  EXPECT_EQ(seen.chart.size(), 0);
 }
 
 TEST_F(LiveView, ShortLivedWorkAndTotalsThatDipKeepTheWindow) {
@@ -117,37 +123,39 @@ TEST_F(LiveView, ShortLivedWorkAndTotalsThatDipKeepTheWindow) {
     run.thread_reading.total.run += Seconds(i % 2 == 0 ? -1 : 36);
     run.thread_reading.born += 10;
   }
-  const Json seen = look();
-  EXPECT_EQ(seen["first_look"], false);
-  EXPECT_EQ(seen["workers"]["verdict"], "high_cpu");
-  EXPECT_EQ(seen["workers"]["rows"].back()["cpu_seconds"], 140);
+  const WorkersView seen = look();
+  EXPECT_EQ(seen.first_look, false);
+  EXPECT_EQ(seen.workers.value().verdict, "high_cpu");
+  EXPECT_EQ(seen.workers.value().rows.back().cpu_seconds, Seconds(140));
   EXPECT_EQ(breaks(seen), 0);
 }
 
 TEST_F(LiveView, CountersThatRestartBreakTheChartAndTheWindow) {
   watch(60);
-  run = {.source = "proc", .thread_reading = reading_of({0.01, 0.01}, 4, Seconds(1060))};
-  const Json seen = watch(10);
+  run = usage_of("proc", reading_of({0.01, 0.01}, 4, Seconds(1060)));
+  const WorkersView seen = watch(10);
   EXPECT_EQ(breaks(seen), 1);
-  EXPECT_EQ(seen["first_look"], true);
-  EXPECT_EQ(seen["since_opened"]["span_seconds"], 5);
+  EXPECT_EQ(seen.first_look, true);
+  EXPECT_EQ(seen.since_opened.value().span_seconds, Seconds(5));
 }
 
 TEST_F(LiveView, ARunThatDoesNotAnswerIsNotPestered) {
   ASSERT_TRUE(view.look(time(), false));
   view.asked(time());
-  EXPECT_EQ(watch(29)["state"], "waiting");
-  EXPECT_EQ(watch(1)["state"], "reading");
+  EXPECT_EQ(watch(29).state, ViewState::waiting);
+  EXPECT_EQ(watch(1).state, ViewState::reading);
 }
 
 TEST_F(LiveView, ProcessesHaveRatesFromTheSecondReading) {
-  run.top_processes = {{.pid = 7, .cpu = Seconds(50), .rss = 4096}, {.pid = 8, .end = Seconds(1)}};
-  EXPECT_EQ(look()["processes"][0]["cpu_percent"], nullptr);
-  run.top_processes[0].cpu += Seconds(4);
-  const Json processes = watch(5)["processes"];
-  EXPECT_EQ(processes[0]["cpu_percent"], 80);
-  EXPECT_EQ(processes[0]["rss_bytes"], 4096);
-  EXPECT_EQ(processes[1]["rss_bytes"], nullptr);
+  run.top_processes.push_back({.id = 1, .pid = 7, .cpu_seconds = Seconds(50)});
+  run.top_processes.push_back({.id = 2, .pid = 8, .end_seconds = Seconds(1)});
+  run.resident = {{.process_id = 1, .bytes = 4096}};
+  EXPECT_EQ(look().processes[0].cpu_percent, std::nullopt);
+  run.top_processes[0].cpu_seconds += Seconds(4);
+  const auto processes = watch(5).processes;
+  EXPECT_EQ(processes[0].cpu_percent, 80);
+  EXPECT_EQ(processes[0].rss_bytes, 4096);
+  EXPECT_EQ(processes[1].rss_bytes, std::nullopt);
 }
 
 }  // namespace

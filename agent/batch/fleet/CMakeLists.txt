@@ -1,1 +1,1 @@
-add_folder_library(tidemark_batch_fleet PUBLIC tidemark_batch tidemark_config tidemark_store_ledger)
+add_folder_library(tidemark_batch_fleet PUBLIC tidemark_batch tidemark_store_ledger)

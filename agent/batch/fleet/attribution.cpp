@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "batch/tally.h"
+
 namespace tidemark {
 namespace {
 
-constexpr double kAttributionLife = 6 * kHourSeconds;
+constexpr Seconds kAttributionLife = std::chrono::hours(6);
 constexpr std::size_t kMostEvidenceDomains = 8;
 
 using DomainsByPool = std::map<std::string, std::set<std::string>>;
@@ -13,42 +15,47 @@ using DomainsByPool = std::map<std::string, std::set<std::string>>;
 DomainsByPool domains_of_pools(const PartsByKey& reports) {
   DomainsByPool pools;
   for (const auto& [key, parts] : reports)
-    if (const auto part = parts.find("domains"); part != parts.end())
-      for (const auto& entry : part->second.body.items())
-        pools[key].insert(domain_of('.' + entry.key()));  // In the spelling of a worker's.
+    if (parts.domains)
+      for (const auto& [domain, count] : parts.domains->body)
+        pools[key].insert(domain_of('.' + domain));  // In the spelling of a worker's.
   return pools;
 }
 
-// The configuration's word is last, and before it that of the newest report.
+Evidence listed_by(std::optional<std::string> key) {
+  Evidence evidence;
+  evidence.listed_by.emplace(std::move(key));
+  return evidence;
+}
+
+// The configuration's list outranks any report's, and a newer report's an older one's.
 Attributions listed_queues(const std::vector<BatchPoolConfig>& pools, const PartsByKey& reports,
-                           double now) {
+                           Moment now) {
   Attributions listed;
   for (const auto& [key, parts] : reports) {
-    const auto part = parts.find("queues");
-    if (part == parts.end()) continue;
-    const ReportPart& list = part->second;
-    for (const Json& queue : list.body["queues"])
+    if (!parts.queues) continue;
+    const auto& list = *parts.queues;
+    for (const Word& queue : list.body.queues.value_or(std::vector<Word>()))
       if (Attribution& held = listed[queue]; held.built_at < list.received_at)
-        held = {list.body["pool"], "list", list.received_at, {{"listed_by", key}}};
+        held = {list.body.pool, "list", list.received_at, listed_by(key)};
   }
   for (const BatchPoolConfig& pool : pools)
     for (const std::string& queue : pool.queues)
-      listed[queue] = {pool.name, "list", now, {{"listed_by", nullptr}}};
+      listed[queue] = {pool.name, "list", now, listed_by(std::nullopt)};
   return listed;
 }
 
 std::optional<Attribution> by_prefix(const std::string& queue,
-                                     const std::vector<BatchPoolConfig>& pools, double now) {
+                                     const std::vector<BatchPoolConfig>& pools, Moment now) {
   const auto matched = [&](const BatchPoolConfig& pool) {
     return queue.starts_with(pool.queue_prefix) ? pool.queue_prefix.size() : 0;
   };
   const auto best = std::ranges::max_element(pools, {}, matched);
   if (best == pools.end() || matched(*best) == 0) return std::nullopt;
-  return Attribution{best->name, "prefix", now, {{"prefix", best->queue_prefix}}};
+  return Attribution{best->name, "prefix", now, Evidence{.prefix = best->queue_prefix}};
 }
 
 Attribution by_domains(const ByName<Count>& started_by_domain, const DomainsByPool& pools,
-                       double now) {
+                       Moment now) {
   Count started = 0;
   for (const auto& [domain, count] : started_by_domain) started += count;
   Count most = 0;
@@ -65,19 +72,17 @@ Attribution by_domains(const ByName<Count>& started_by_domain, const DomainsByPo
   const bool has_majority = most > 0 && most * 5 >= started * 4;
   const bool shared = has_majority && leader.empty();
   if (!has_majority) leader.clear();
-  return {leader,
-          leader.empty() ? "" : "domains",
-          now,
-          {{"started", started},
-           {"in_pool", most},
-           {"shared", shared},
-           {"domains", largest_counts(started_by_domain, kMostEvidenceDomains)}}};
+  return {leader, unless_empty(leader.empty() ? "" : "domains"), now,
+          Evidence{.started = started,
+                   .in_pool = most,
+                   .shared = shared,
+                   .domains = Counts::largest(started_by_domain, kMostEvidenceDomains)}};
 }
 
 }  // namespace
 
 Attributions attribute_queues(const QueueSurvey& queues, const std::vector<BatchPoolConfig>& pools,
-                              const PartsByKey& reports, const Attributions& before, double now) {
+                              const PartsByKey& reports, const Attributions& before, Moment now) {
   const DomainsByPool domains = domains_of_pools(reports);
   const auto still_holds = [&](const Attribution& old) {
     return old.by == "domains" && now - old.built_at < kAttributionLife &&

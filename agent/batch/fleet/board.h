@@ -4,46 +4,45 @@
 #include <set>
 
 #include "batch/fleet/attribution.h"
+#include "batch/fleet/host_report.h"
+#include "batch/fleet/job_store.h"
 
 namespace tidemark {
 
-// The newest of all that is known of pools, queues and nodes, and the one read model of the API,
-// the tables and the metrics. docs/batch-pools.md has its JSON. Times are Unix time.
+// The newest of all that is known of pools, queues and nodes: the one read model of the API, the
+// tables and the metrics.
 class Board {
  public:
   void configure(const Config& config);
-  void take(const std::string& key, const ReportParts& parts);
+  void take(const std::string& key, const ReportParts& parts) { reports_[key].update(parts); }
   void forget(const std::string& key) { reports_.erase(key); }
   void take(QueueSurvey queues) { queues_ = std::move(queues); }
   // Until this is called, the views keep the queues and the attributions that they had.
-  void attribute(double now);
+  void attribute(Moment now);
 
   [[nodiscard]] const FleetConfig& settings() const { return *settings_; }
   [[nodiscard]] const Attributions& attributions() const { return attributions_; }
 
-  // Lists.
-  [[nodiscard]] Json pools(double now) const;
-  [[nodiscard]] Json queues(double now) const;
-  [[nodiscard]] Json nodes(std::string_view except, double now) const;
-  [[nodiscard]] Json reports(double now) const;
+  [[nodiscard]] std::vector<BatchPool> pools(Moment now) const;
+  [[nodiscard]] std::vector<Queue> queues(Moment now) const;
+  [[nodiscard]] std::vector<FleetNode> nodes(std::string_view except, Moment now) const;
+  [[nodiscard]] std::vector<HostReportView> reports(Moment now) const;
 
-  // Null if there is none of that name.
-  [[nodiscard]] Json pool(const std::string& name, double now) const;
-  [[nodiscard]] Json queue(const std::string& name, double now) const;
-
-  [[nodiscard]] Json workers(const std::string& queue, double now) const;
-  [[nodiscard]] Json report(const std::string& key, double now) const;
+  [[nodiscard]] Result<BatchPool> pool(const std::string& name, Moment now) const;
+  [[nodiscard]] Result<Queue> queue(const std::string& name, Moment now) const;
+  [[nodiscard]] QueueWorkers workers(const std::string& queue, Moment now) const;
+  [[nodiscard]] HostReportView report(const std::string& key, Moment now) const;
 
  private:
-  [[nodiscard]] const ReportPart* part(const std::string& key, const char* name) const;
-  [[nodiscard]] std::set<std::string> keys_with(const char* part_name) const;
+  [[nodiscard]] const ReportParts& parts_of(const std::string& key) const;
+  template <typename Part>
+  [[nodiscard]] std::set<std::string> keys_with(Part ReportParts::* part) const;
   [[nodiscard]] std::set<std::string> pool_names() const;
   [[nodiscard]] std::vector<std::string> queues_of(const std::string& pool) const;
-  [[nodiscard]] Json describe_pool(const std::string& name, double now) const;
-  [[nodiscard]] Json describe_read_pool(const std::string& name, double now) const;
-  [[nodiscard]] Json describe_sampled_pool(const std::string& name, double now) const;
-  [[nodiscard]] Json describe_queue(const std::string& name, Json pool, double now) const;
-  [[nodiscard]] Json freshness_of_sources(const QueueFacts& queue, double now) const;
+  [[nodiscard]] BatchPool describe_pool(const std::string& name, Moment now) const;
+  [[nodiscard]] BatchPool describe_read_pool(const std::string& name, Moment now) const;
+  [[nodiscard]] BatchPool describe_sampled_pool(const std::string& name, Moment now) const;
+  [[nodiscard]] Freshness freshness_of_sources(const QueueFacts& queue, Moment now) const;
 
   std::shared_ptr<const FleetConfig> settings_ = std::make_shared<FleetConfig>();
   std::set<std::string> reporter_keys_;
@@ -51,5 +50,10 @@ class Board {
   QueueSurvey queues_;
   Attributions attributions_;
 };
+
+// The freshness of what this daemon sees for itself.
+inline Freshness first_hand(std::string message) {
+  return {AgeState::fresh, Seconds::zero(), std::move(message)};
+}
 
 }  // namespace tidemark

@@ -1,4 +1,4 @@
-// What a host report means. Times here are Unix time.
+// What a host report means.
 #pragma once
 
 #include <map>
@@ -6,41 +6,61 @@
 #include <string>
 #include <vector>
 
-#include "batch/batch_job.h"
+#include "model/batch.h"
+#include "model/node.h"
 
 namespace tidemark {
 
-// A report need not repeat all that its key has said, so each part is remembered by itself.
-struct ReportPart {
-  double received_at = 0;
-  std::optional<double> interval;
-  Json body;
+inline constexpr std::string_view kLocalQueue = "local";
+
+// When a part of a report arrived.
+struct Receipt {
+  Moment received_at;
+  std::optional<Seconds> interval;
+
+  // After how long the part is stale.
+  [[nodiscard]] Seconds life() const { return 3 * interval.value_or(Seconds(300)); }
 };
 
-// "report": null, for any report at all.       "workers": null.
-// "reading": {collected_at, reading}.          "domains": of the last reading that had them.
-// "queues": {pool, queues}.                    "node": {node, jobs}.
-using ReportParts = std::map<std::string, ReportPart>;
+template <typename Body>
+struct ReportPart : Receipt {
+  Body body;
+};
+
+// A report need not repeat all that its key has said, so each part is remembered by itself.
+struct ReportParts {
+  std::optional<ReportPart<RawJson>> report;  // For any report at all. These two have no body.
+  std::optional<ReportPart<RawJson>> workers;
+  std::optional<ReportPart<DatedReading>> reading;
+  std::optional<ReportPart<Counts>> domains;  // Of the last reading that had them.
+  std::optional<ReportPart<PoolQueues>> queues;
+  std::optional<ReportPart<NodeStatus>> node;
+
+  // Takes the parts that `newer` has.
+  void update(const ReportParts& newer);
+};
+JSON_FIELDS(ReportParts, report, workers, reading, domains, queues,
+            node)  // Each is a row of the ledger.
+
+using PartsByKey = std::map<std::string, ReportParts>;
 
 struct HostReport {
   std::string key;
-  double received_at = 0;
-  std::string record;
+  Moment received_at;
+  RawJson record;
   ReportParts parts;
-  std::vector<QueueWorker> workers;
+  std::vector<BatchJob> jobs;
 
-  static Result<HostReport> from(std::string key, const Json& record, double now);
+  // `record` is a JSON object that anyone may have written.
+  static Result<HostReport> from(std::string key, RawJson record, Moment now);
 };
 
-inline constexpr std::string_view kLocalQueue = "local";
+// Gives the job's sample, if it has one, the job's node and id where it lacks them, and a time that
+// is not after `now`.
+void complete_sample(BatchJob& job, Moment now);
 
-// With its sample, if it has one, in the form of pool-sample/1 and not dated after `now`.
-Result<QueueWorker> checked_worker(const Json& record, double now);
-
-// The fraction that pages show of a reading, and what it is a fraction of. Both may be null.
-std::pair<Json, Json> fullness_of(const Json& reading);
-Json reading_of_sample(const Json& sample);
-
-std::string iso_time(double time);
+// The fraction that pages show of a reading, and what it is a fraction of.
+std::pair<std::optional<Figure>, std::optional<std::string>> fullness_of(
+    const PoolReading& reading);
 
 }  // namespace tidemark

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "batch/fleet/host_report.h"
-#include "batch/fleet/rows.h"
+#include "batch/tally.h"
 
 namespace tidemark {
 namespace {
@@ -11,33 +10,32 @@ namespace {
 constexpr Count kMostWorkersASource = 200'000;
 constexpr Count kMostQueuesAKey = 500;
 constexpr Count kMostQueuesAUser = 32;
-constexpr double kEvidenceLife = 2 * kDaySeconds;
-constexpr double kUnmentionedLife = 7 * kDaySeconds;
+constexpr Seconds kOneHour = std::chrono::hours(1);
+constexpr Seconds kOneDay = std::chrono::days(1);
+constexpr Seconds kEvidenceLife = 2 * kOneDay;
+constexpr Seconds kUnmentionedLife = 7 * kOneDay;
 
-Database::Value time_or_null(const std::optional<QueueWorker::Time>& time) {
-  return time ? Database::Value(unix_time(*time)) : Database::Value();
-}
-
-Status store_worker(Database& database, const std::string& source, const QueueWorker& worker,
-                    double now) {
+Status store_worker(Database& database, const std::string& source, const BatchJob& worker,
+                    Moment now) {
   TRY(database.run("REPLACE INTO queue_workers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                   {source, worker.queue, worker.id, now, unix_time(worker.submitted_at),
-                    time_or_null(worker.started_at), time_or_null(worker.finished_at),
-                    worker.status.empty() ? "unknown" : worker.status, domain_of(worker.node)}));
-  if (worker.pool_sample.is_null()) return {};
-  const auto sampled_at = TRY(time_in(worker.pool_sample, "sampled_at"));
+                   {source, worker.queue, worker.id, unix_time(now), unix_time(worker.submitted_at),
+                    Database::value_of(worker.started_at), Database::value_of(worker.finished_at),
+                    unless_empty(worker.status).value_or("unknown"), domain_of(worker.node)}));
+  if (!worker.pool_sample) return {};
   TRY(
       database.run("INSERT INTO pool_samples VALUES (?1, ?2, ?3, ?4) ON CONFLICT (source, queue) "
                    "DO UPDATE SET sampled_at = ?3, sample = ?4 WHERE ?3 > sampled_at",
-                   {source, worker.queue, time_or_null(sampled_at), dump(worker.pool_sample)}));
+                   {source, worker.queue, unix_time(worker.pool_sample->sampled_at),
+                    to_json(worker.pool_sample)}));
   return {};
 }
 
-Status forget_old_workers(Database& database, double now) {
+Status forget_old_workers(Database& database, Moment now) {
   TRY(database.run(
       "DELETE FROM queue_workers WHERE finished_at < ? OR (noted_at < ? AND source NOT LIKE '@%')",
-      {now - kEvidenceLife, now - kUnmentionedLife}));
-  TRY(database.run("DELETE FROM pool_samples WHERE sampled_at < ?", {now - kSampleLife}));
+      {unix_time(now - kEvidenceLife), unix_time(now - kUnmentionedLife)}));
+  TRY(database.run("DELETE FROM pool_samples WHERE sampled_at < ?",
+                   {unix_time(now - kSampleLife)}));
   return {};
 }
 
@@ -48,11 +46,11 @@ Status check_room(Database& database, const std::string& source) {
       "UNION SELECT queue FROM pool_samples WHERE source = ?1)) "
       "FROM queue_workers WHERE source = ?1",
       {source}));
-  if (count_column(rows[0][0]) <= kMostWorkersASource && count_column(rows[0][1]) <= most_queues)
+  if (std::cmp_less_equal(rows[0].integer(0), kMostWorkersASource) &&
+      std::cmp_less_equal(rows[0].integer(1), most_queues))
     return {};
-  return tl::unexpected(Error{fmt::format("{} may have at most {} workers in {} queues", source,
-                                          kMostWorkersASource, most_queues),
-                              E2BIG});
+  return fail(ErrorKind::too_large, "{} may have at most {} workers in {} queues", source,
+              kMostWorkersASource, most_queues);
 }
 
 Status count_open(Database& database, QueueSurvey& queues) {
@@ -61,24 +59,24 @@ Status count_open(Database& database, QueueSurvey& queues) {
                         "min(iif(finished_at ISNULL AND started_at ISNULL, submitted_at, NULL)), "
                         "sum(finished_at ISNULL AND started_at NOTNULL) "
                         "FROM queue_workers GROUP BY source, queue"))) {
-    QueueFacts& queue = queues[text_column(row[0])];
-    queue.sources.insert(text_column(row[1]));
-    queue.waiting += count_column(row[2]);
-    if (const auto oldest = real_column(row[3]))
+    QueueFacts& queue = queues[row.text(0)];
+    queue.sources.insert(row.text(1));
+    queue.waiting += row.integer(2);
+    if (const auto oldest = row.time(3))
       queue.oldest_submission = std::min(*oldest, queue.oldest_submission.value_or(*oldest));
-    queue.running += count_column(row[4]);
+    queue.running += row.integer(4);
   }
   return {};
 }
 
-Status count_waits(Database& database, QueueSurvey& queues, double now) {
-  ByName<std::vector<double>> waits;
+Status count_waits(Database& database, QueueSurvey& queues, Moment now) {
+  ByName<std::vector<Seconds>> waits;
   for (const auto& row :
        TRY(database.run("SELECT queue, max(started_at - submitted_at, 0.0), started_at > ? "
                         "FROM queue_workers WHERE started_at > ?",
-                        {now - kHourSeconds, now - kDaySeconds}))) {
-    waits[text_column(row[0])].push_back(*real_column(row[1]));
-    queues[text_column(row[0])].started_last_hour += count_column(row[2]);
+                        {unix_time(now - kOneHour), unix_time(now - kOneDay)}))) {
+    waits[row.text(0)].push_back(std::chrono::round<std::chrono::milliseconds>(*row.seconds(1)));
+    queues[row.text(0)].started_last_hour += row.integer(2);
   }
   for (auto& [name, sorted] : waits) {
     std::ranges::sort(sorted);
@@ -93,39 +91,36 @@ Status count_waits(Database& database, QueueSurvey& queues, double now) {
 
 // `statement` gives a queue, a name and a count.
 Status count_by_name(Database& database, QueueSurvey& queues, ByName<Count> QueueFacts::* counts,
-                     const char* statement, double since) {
-  for (const auto& row : TRY(database.run(statement, {since})))
-    (queues[text_column(row[0])].*counts)[text_column(row[1])] = count_column(row[2]);
+                     const char* statement, Moment since) {
+  for (const auto& row : TRY(database.run(statement, {unix_time(since)})))
+    (queues[row.text(0)].*counts)[row.text(1)] = row.integer(2);
   return {};
 }
 
 Status find_samples(Database& database, QueueSurvey& queues) {
-  for (const auto& row : TRY(database.run(
-           "SELECT queue, max(sampled_at), sample FROM pool_samples GROUP BY queue"))) {
-    QueueFacts& queue = queues[text_column(row[0])];
-    queue.sampled_at = *real_column(row[1]);
-    queue.sample = Json::parse(text_column(row[2]));
-  }
+  for (const auto& row :
+       TRY(database.run("SELECT queue, max(sampled_at), sample FROM pool_samples GROUP BY queue")))
+    queues[row.text(0)].sample = row.json<std::optional<PoolSample>>(2).value_or(std::nullopt);
   return {};
 }
 
 }  // namespace
 
 Status store_workers(Database& database, const std::string& source,
-                     std::span<const QueueWorker> workers, double now) {
-  for (const QueueWorker& worker : workers) TRY(store_worker(database, source, worker, now));
+                     std::span<const BatchJob> workers, Moment now) {
+  for (const BatchJob& worker : workers) TRY(store_worker(database, source, worker, now));
   return workers.empty() || source == kLocalSource ? Status() : check_room(database, source);
 }
 
-Status write_off_workers(Database& database, double now) {
+Status write_off_workers(Database& database, Moment now) {
   TRY(
       database.run("UPDATE queue_workers SET finished_at = ?, status = 'lost' "
                    "WHERE finished_at ISNULL AND source LIKE '@%'",
-                   {now}));
+                   {unix_time(now)}));
   return {};
 }
 
-Result<QueueSurvey> survey_queues(Database& database, double now) {
+Result<QueueSurvey> survey_queues(Database& database, Moment now) {
   std::ignore = forget_old_workers(database, now);  // A full disk can still be read.
   QueueSurvey queues;
   TRY(count_open(database, queues));
@@ -133,7 +128,7 @@ Result<QueueSurvey> survey_queues(Database& database, double now) {
   TRY(count_by_name(database, queues, &QueueFacts::ended_last_day,
                     "SELECT queue, status, count(*) FROM queue_workers WHERE finished_at > ? "
                     "GROUP BY queue, status",
-                    now - kDaySeconds));
+                    now - kOneDay));
   TRY(count_by_name(database, queues, &QueueFacts::started_by_domain,
                     "SELECT queue, domain, count(*) FROM queue_workers WHERE started_at > ? "
                     "GROUP BY queue, domain",

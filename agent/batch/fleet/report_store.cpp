@@ -1,10 +1,7 @@
 #include "batch/fleet/report_store.h"
 
-#include "base/text.h"
 #include "base/units.h"
 #include "batch/fleet/job_store.h"
-#include "batch/fleet/rows.h"
-#include "model/json_field.h"
 
 namespace tidemark {
 namespace {
@@ -13,27 +10,30 @@ constexpr std::int64_t kMostReportsAKey = 1000;
 constexpr std::int64_t kMostBytesAKey = 16 * kMiB;
 
 Database::Value history_point(const HostReport& report) {
-  const auto part = report.parts.find("reading");
-  if (part == report.parts.end()) return {};
-  const Json& reading = part->second.body["reading"];
-  return dump({part->second.body["collected_at"], fullness_of(reading).first,
-               json_field(reading, "queue", "idle"), json_field(reading, "queue", "running")});
+  if (!report.parts.reading) return {};
+  const auto& [collected_at, reading] = report.parts.reading->body;
+  const QueueReading queue = reading.queue.value_or(QueueReading());
+  return to_json(PoolPoint{*collected_at, fullness_of(reading).first, queue.idle, queue.running});
 }
 
 Status append_report(Database& database, const HostReport& report) {
   TRY(database.run(
       "INSERT INTO host_reports (key, received_at, bytes, point, record) VALUES (?, ?, ?, ?, ?)",
-      {report.key, report.received_at, std::ssize(report.record), history_point(report),
-       report.record}));
+      {report.key, unix_time(report.received_at), std::ssize(report.record.text),
+       history_point(report), report.record.text}));
   TRY(database.run(
       "DELETE FROM host_reports WHERE id IN (SELECT id FROM ("
       "SELECT id, count(*) OVER newer AS reports, sum(bytes) OVER newer AS size FROM host_reports "
       "WHERE key = ? WINDOW newer AS (ORDER BY id DESC)) WHERE reports > ? OR size > ?)",
       {report.key, kMostReportsAKey, kMostBytesAKey}));
-  for (const auto& [name, part] : report.parts)
-    TRY(database.run(
-        "REPLACE INTO report_parts VALUES (?, ?, ?, ?, ?)",
-        {report.key, name, part.received_at, real_or_null(part.interval), dump(part.body)}));
+  std::vector<Database::Row> rows;
+  for_each_field(report.parts, [&](std::string_view name, const auto& part) {
+    if (part)
+      rows.push_back({report.key, std::string(name), unix_time(part->received_at),
+                      Database::value_of(part->interval), to_json(part->body)});
+  });
+  for (const Database::Row& row : rows)
+    TRY(database.run("REPLACE INTO report_parts VALUES (?, ?, ?, ?, ?)", row));
   return {};
 }
 
@@ -42,7 +42,7 @@ Status append_report(Database& database, const HostReport& report) {
 Status store_report(Database& database, const HostReport& report) {
   return database.transact([&] {
     return append_report(database, report).and_then([&] {
-      return store_workers(database, report.key, report.workers, report.received_at);
+      return store_workers(database, report.key, report.jobs, report.received_at);
     });
   });
 }
@@ -62,27 +62,30 @@ Result<PartsByKey> load_parts(Database& database) {
   PartsByKey keys;
   for (const auto& row :
        TRY(database.run("SELECT key, part, received_at, interval, body FROM report_parts")))
-    keys[text_column(row[0])][text_column(row[1])] = {*real_column(row[2]), real_column(row[3]),
-                                                      Json::parse(text_column(row[4]))};
+    for_each_field(keys[row.text(0)], [&](std::string_view name, auto& part) {
+      if (name != row.text(1)) return;
+      if (auto body = row.template json<decltype(part->body)>(4))
+        part = {{*row.time(2), row.seconds(3)}, *std::move(body)};
+    });
   return keys;
 }
 
-Result<std::string> report_history(Database& database, const std::string& key, std::size_t limit) {
-  const auto rows = TRY(database.run(
-      "SELECT received_at, record FROM host_reports WHERE key = ? ORDER BY id DESC LIMIT ?",
-      {key, static_cast<std::int64_t>(limit)}));
-  std::string list = "[";
-  for (auto row = rows.rbegin(); row != rows.rend(); ++row)
-    list += fmt::format(R"({}{{"received_at":"{}","record":{}}})", row == rows.rbegin() ? "" : ",",
-                        iso_time(*real_column(row->front())), text_column(row->back()));
-  return list + ']';
+Result<ReportHistory> report_history(Database& database, const std::string& key,
+                                     std::size_t limit) {
+  ReportHistory history{key};
+  for (auto& row : TRY(database.run(
+           "SELECT received_at, record FROM host_reports WHERE key = ? ORDER BY id DESC LIMIT ?",
+           {key, static_cast<std::int64_t>(limit)})))
+    history.reports.push_back({*row.time(0), {row.take_text(1)}});
+  std::ranges::reverse(history.reports);
+  return history;
 }
 
-Result<Json> reading_history(Database& database, const std::string& key) {
-  Json points = Json::array();
+Result<std::vector<PoolPoint>> reading_history(Database& database, const std::string& key) {
+  std::vector<PoolPoint> points;
   for (const auto& row : TRY(database.run(
            "SELECT point FROM host_reports WHERE key = ? AND point NOTNULL ORDER BY id", {key})))
-    points.push_back(Json::parse(text_column(row[0])));
+    points.push_back(TRY(row.json<PoolPoint>(0)));
   return points;
 }
 

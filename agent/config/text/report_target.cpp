@@ -1,6 +1,6 @@
 #include "config/text/report_target.h"
 
-#include "base/loopback.h"
+#include "base/identity.h"
 #include "config/text/lines.h"
 #include "tidemark/letter_case.h"
 

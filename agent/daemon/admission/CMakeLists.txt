@@ -1,2 +1,1 @@
-add_folder_library(tidemark_daemon_admission PUBLIC tidemark_batch tidemark_daemon
-  tidemark_daemon_jobs)
+add_folder_library(tidemark_daemon_admission PUBLIC tidemark_daemon_jobs)

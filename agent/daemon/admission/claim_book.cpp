@@ -40,7 +40,7 @@ Checked<void> ClaimBook::enter(Ticket ticket, const Claim& claim) {
   const Amounts& needs = claim.grant.needs;
   const Amounts limited = limited_part(claim);
   const auto share = [&]() -> Allocator& {
-    return shares_.try_emplace(claim.claimant.owner, terms_.quota).first->second;
+    return shares_.try_emplace(claim.owner, terms_.quota).first->second;
   };
   if (claim.granted()) {
     hold_regardless(common_, ticket, needs);
@@ -71,21 +71,21 @@ void ClaimBook::remove(Ticket ticket) {
   const Claim claim = std::move(claims_.extract(ticket).mapped());
   common_.release(ticket);
   for (const std::string& gpu : claim.grant.gpus) busy_gpus_.erase(gpu);
-  const auto share = shares_.find(claim.claimant.owner);
+  const auto share = shares_.find(claim.owner);
   if (share == shares_.end()) return;
   share->second.release(ticket);
   if (share->second.grants() + share->second.waiting() == 0) shares_.erase(share);
 }
 
-void ClaimBook::grant(Claim& claim, std::chrono::system_clock::time_point time) {
-  claim.grant.granted_at = time;
+void ClaimBook::grant(Claim& claim, Moment time) {
+  claim.grant.grant_at(time);
   const Amount count = amount_of(claim.grant.needs, kGpu);
   for (const std::string& gpu : terms_.gpus)
     if (std::ssize(claim.grant.gpus) < count && busy_gpus_.insert(gpu).second)
       claim.grant.gpus.push_back(gpu);
 }
 
-std::vector<ClaimBook::Ticket> ClaimBook::settle(std::chrono::system_clock::time_point time) {
+std::vector<ClaimBook::Ticket> ClaimBook::settle(Moment time) {
   std::set<Ticket> within_quota;
   for (auto& [owner, share] : shares_)
     while (const auto ticket = share.grant_next()) within_quota.insert(*ticket);
@@ -102,7 +102,7 @@ std::vector<ClaimBook::Ticket> ClaimBook::settle(std::chrono::system_clock::time
 std::string ClaimBook::why_waiting(Ticket ticket) const {
   const Claim& claim = claims_.at(ticket);
   if (!limited_part(claim).empty())
-    if (const Allocator& share = shares_.at(claim.claimant.owner); !share.granted(ticket))
+    if (const Allocator& share = shares_.at(claim.owner); !share.granted(ticket))
       return share.why_waiting(ticket) + " within its user's quota";
   return common_.why_waiting(ticket);
 }

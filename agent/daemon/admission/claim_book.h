@@ -2,10 +2,38 @@
 
 #include <set>
 
-#include "daemon/admission/claim.h"
+#include "model/record.h"
 #include "tidemark/allocator.h"
 
 namespace tidemark {
+
+// Within one boot it names one process for good.
+struct ProcessIdentity {
+  pid_t pid = 0;
+  std::uint64_t start_ticks = 0;
+
+  auto operator<=>(const ProcessIdentity&) const = default;
+};
+JSON_ROW(ProcessIdentity, pid, start_ticks)
+
+struct Claimant {
+  uid_t owner = 0;
+  ProcessIdentity process;
+
+  auto operator<=>(const Claimant&) const = default;
+};
+JSON_FIELDS(Claimant, owner, process)
+
+struct Claim : Claimant {
+  Count id = 0;  // The claimant's name for it.
+  bool under_quota = false;
+  std::string label;
+  PoolGrant grant;
+  ProcessIdentity root;  // Of the command, once that has started.
+
+  [[nodiscard]] bool granted() const { return grant.granted_at.has_value(); }
+};
+JSON_EXTENDS(Claim, (Claimant), id, under_quota, label, grant, root)
 
 struct PoolTerms {
   Amounts capacities;
@@ -31,7 +59,7 @@ class ClaimBook {
   void set_root(Ticket ticket, ProcessIdentity root) { claims_.at(ticket).root = root; }
   void remove(Ticket ticket);
   // Grants all that can be. Call it after any change.
-  std::vector<Ticket> settle(std::chrono::system_clock::time_point time);
+  std::vector<Ticket> settle(Moment time);
 
   // In order of arrival.
   [[nodiscard]] const std::map<Ticket, Claim>& claims() const { return claims_; }
@@ -46,7 +74,7 @@ class ClaimBook {
  private:
   [[nodiscard]] Amounts limited_part(const Claim& claim) const;
   Checked<void> enter(Ticket ticket, const Claim& claim);
-  void grant(Claim& claim, std::chrono::system_clock::time_point time);
+  void grant(Claim& claim, Moment time);
 
   PoolTerms terms_;
   Allocator common_{Amounts()};

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
+#include "base/identity.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "config/sections.h"
 #include "daemon/admission/pool_view.h"
-#include "daemon/jobs/state_folder.h"
 #include "exec/grant.h"
-#include "exec/limits.h"
 #include "measure/proc/procfs.h"
-#include "store/ledger/job_history.h"
 
 namespace tidemark {
 namespace {
@@ -32,15 +30,15 @@ PoolTerms terms_of(const Config& config) {
   return terms;
 }
 
-Json answer_for(const ClaimBook& book, const Checked<ClaimBook::Ticket>& ticket) {
-  if (!ticket) return {{"refusal", ticket.error()}};
+ClaimAnswer answer_for(const ClaimBook& book, Count id, const Checked<ClaimBook::Ticket>& ticket) {
+  if (!ticket) return {.id = id, .refusal = ticket.error()};
   const PoolGrant& grant = book.claims().at(*ticket).grant;
-  if (!grant.granted_at) return {{"why", book.why_waiting(*ticket)}};
-  return {{"granted_at", iso_8601(*grant.granted_at)}, {"gpus", grant.gpus}};
+  if (!grant.granted_at) return {.id = id, .why = book.why_waiting(*ticket)};
+  return {.id = id, .granted_at = grant.granted_at, .gpus = grant.gpus};
 }
 
-QueueWorker worker_of(const Claim& claim) {
-  const ProcessIdentity& process = claim.claimant.process;
+BatchJob as_batch_job(const Claim& claim) {
+  const ProcessIdentity& process = claim.process;
   return {.id = fmt::format("{}.{}.{}", process.pid, process.start_ticks, claim.id),
           .submitted_at = claim.grant.asked_at,
           .started_at = claim.grant.granted_at};
@@ -48,17 +46,20 @@ QueueWorker worker_of(const Claim& claim) {
 
 }  // namespace
 
-Pool::Pool(const Core& core, Witness witness)
-    : loop_(core.loop),
-      witness_(std::move(witness)),
-      file_(core.state.claims(), read_file("/proc/sys/kernel/random/boot_id").value_or("")) {}
+Pool::Pool(const Core& core, OnChange on_change)
+    : loop_(core.loop), on_change_(std::move(on_change)), file_(core.state.claims(), boot_id()) {
+  core.router.on(
+      op::pool, [this](const Caller& caller, Nothing) { return describe_pool(book_, caller.uid); });
+  core.router.on(op::claims, std::bind_front(&Pool::hear, this));
+  core.router.on_disconnect([this](const Peer& peer) { disconnected(peer); });
+}
 
 void Pool::configure(const Config& config) {
   for (const Ticket ticket : book_.set_terms(terms_of(config))) {
     // It hears why when it lists the claim again.
-    Peer* peer = clients_.at(book_.claims().at(ticket).claimant).peer;
+    Peer* peer = clients_.at(book_.claims().at(ticket)).peer;
     end(ticket, Outcome::failure);
-    if (peer != nullptr) peer->send({{"tell", "wake"}});
+    if (peer != nullptr) peer->wake();
   }
   settle();
 }
@@ -68,7 +69,7 @@ void Pool::start() {
   std::vector<Claimant> dead;
   for (const auto& [claimant, client] : clients_)
     if (!follow(claimant)) dead.push_back(claimant);
-  for (const Claimant& claimant : dead) bury(claimant);
+  for (const Claimant& claimant : dead) claimant_exited(claimant);
   settle();
 }
 
@@ -87,10 +88,11 @@ bool Pool::watch(ProcessIdentity process, ExitWatch& exit, EventLoop::Callback o
 
 bool Pool::follow(const Claimant& claimant) {
   ExitWatch& exit = clients_[claimant].exit;
-  return exit.wait || watch(claimant.process, exit, [this, claimant] { bury(claimant); });
+  return exit.wait ||
+         watch(claimant.process, exit, [this, claimant] { claimant_exited(claimant); });
 }
 
-void Pool::bury(const Claimant& claimant) {
+void Pool::claimant_exited(const Claimant& claimant) {
   const auto client = clients_.extract(claimant);
   for (const auto& entry : client.mapped().tickets) {
     const Ticket ticket = entry.second;
@@ -99,64 +101,40 @@ void Pool::bury(const Claimant& claimant) {
   }
 }
 
-bool Pool::answer(const Caller& caller, const Json& question, const Respond& respond) {
-  if (question.at("ask") == "pool")
-    respond(Reply::of(describe_pool(book_, caller.uid)));
-  else if (question.at("ask") == "claims" && caller.peer != nullptr)
-    respond(hear(caller, question));
-  else
-    return false;
-  return true;
-}
-
-Reply Pool::hear(const Caller& caller, const Json& declaration) {
+Result<ClaimAnswers> Pool::hear(const Caller& caller, const ClaimList& list) {
   const Claimant claimant{
       caller.uid, {caller.pid, Procfs().stat(caller.pid).value_or(ProcessStat()).start_ticks}};
   if (!follow(claimant)) {
-    bury(claimant);
+    claimant_exited(claimant);
     settle();
-    return Reply::refusal(Reply::conflict, "the daemon cannot follow this process");
+    return fail(ErrorKind::conflict, "the daemon cannot follow this process");
   }
   Client& client = clients_.at(claimant);
   client.peer = caller.peer;
-  const Json& listed = declaration.at("claims");
+  drop_unlisted(client, list);
   std::vector<Checked<Ticket>> tickets;
-  try {
-    drop_unlisted(client, declaration);
-    for (const Json& claim : listed) tickets.push_back(take_listed(claimant, claim));
-  } catch (const Json::exception&) {
-    settle();
-    throw;
-  }
+  for (const ClaimRequest& claim : list.claims) tickets.push_back(take_listed(claimant, claim));
   settle(caller.peer);
 
-  Json answers = Json::array();
-  for (const auto& ticket : tickets) {
-    Json answer = answer_for(book_, ticket);
-    answer["id"] = listed.at(answers.size()).at("id");
-    answers.push_back(std::move(answer));
-  }
-  return Reply::of(
-      {{"capacities", book_.ceiling(!is_trusted(caller.uid))}, {"claims", std::move(answers)}});
+  ClaimAnswers answers{book_.ceiling(!is_trusted(caller.uid))};
+  for (std::size_t i = 0; i < tickets.size(); ++i)
+    answers.claims.push_back(answer_for(book_, list.claims[i].id, tickets[i]));
+  return answers;
 }
 
-void Pool::drop_unlisted(const Client& client, const Json& declaration) {
+void Pool::drop_unlisted(const Client& client, const ClaimList& list) {
   auto unlisted = client.tickets;
-  for (const Json& claim : declaration.at("claims")) unlisted.erase(claim.at("id"));
-  std::map<std::uint64_t, std::optional<Outcome>> outcomes;
-  for (const Json& released : declaration.at("released"))
-    if (const auto outcome = released.at("outcome").get<std::uint8_t>();
-        outcome <= static_cast<std::uint8_t>(Outcome::interrupted))
-      outcomes[released.at("id")] = static_cast<Outcome>(outcome);
+  for (const ClaimRequest& claim : list.claims) unlisted.erase(claim.id);
+  std::map<Count, std::optional<Outcome>> outcomes;
+  for (const auto& [id, outcome] : list.released) outcomes[id] = outcome;
   for (const auto& [id, ticket] : unlisted) end(ticket, outcomes[id]);
 }
 
-Checked<Pool::Ticket> Pool::take_listed(const Claimant& claimant, const Json& listed) {
-  const auto id = listed.at("id").get<std::uint64_t>();
+Checked<Pool::Ticket> Pool::take_listed(const Claimant& claimant, const ClaimRequest& listed) {
   const auto& tickets = clients_.at(claimant).tickets;
-  if (const auto known = tickets.find(id); known != tickets.end()) {
+  if (const auto known = tickets.find(listed.id); known != tickets.end()) {
     const Claim& claim = book_.claims().at(known->second);
-    const auto root = listed.at("root").get<pid_t>();
+    const pid_t root = listed.root;
     const auto stat =
         claim.granted() && root != claim.root.pid ? Procfs().stat(root) : std::nullopt;
     if (stat && stat->parent == claimant.process.pid) {
@@ -169,23 +147,22 @@ Checked<Pool::Ticket> Pool::take_listed(const Claimant& claimant, const Json& li
   if (under_quota && claims_of_[claimant.owner] >= kMostClaimsAUser)
     return tl::unexpected(
         fmt::format("is one claim too many: a user may have {}", kMostClaimsAUser));
-  auto needs = listed.at("needs").get<Amounts>();
+  Amounts needs = listed.needs;
   std::erase_if(needs, [](const auto& need) { return need.second == 0; });
-  return queue(
-      {.claimant = claimant,
-       .id = id,
-       .under_quota = under_quota,
-       .label = printable(listed.at("label").get<std::string>(), kLongestLabel),
-       .grant = {.needs = std::move(needs), .asked_at = std::chrono::system_clock::now()}});
+  return queue({claimant,
+                listed.id,
+                under_quota,
+                printable(listed.label, kLongestLabel),
+                {.needs = std::move(needs), .asked_at = wall_clock()}});
 }
 
 Checked<Pool::Ticket> Pool::queue(Claim claim) {
   auto ticket = book_.add(std::move(claim));
   if (!ticket) return ticket;
   const Claim& added = book_.claims().at(*ticket);
-  clients_[added.claimant].tickets[added.id] = *ticket;
-  ++claims_of_[added.claimant.owner];
-  witness_(worker_of(added));
+  clients_[added].tickets[added.id] = *ticket;
+  ++claims_of_[added.owner];
+  on_change_(as_batch_job(added));
   unsaved_ = true;
   return ticket;
 }
@@ -193,13 +170,13 @@ Checked<Pool::Ticket> Pool::queue(Claim claim) {
 // There is no outcome if the claimant died first.
 void Pool::end(Ticket ticket, std::optional<Outcome> outcome) {
   const Claim& claim = book_.claims().at(ticket);
-  QueueWorker worker = worker_of(claim);
-  worker.finished_at = std::chrono::system_clock::now();
-  worker.status = outcome ? kOutcomeNames.at(static_cast<std::size_t>(*outcome)) : "lost";
-  witness_(std::move(worker));
-  if (const auto client = clients_.find(claim.claimant); client != clients_.end())
+  BatchJob worker = as_batch_job(claim);
+  worker.finished_at = wall_clock();
+  worker.status = std::string(outcome ? name_of(*outcome) : "lost");
+  on_change_(std::move(worker));
+  if (const auto client = clients_.find(claim); client != clients_.end())
     client->second.tickets.erase(claim.id);
-  --claims_of_[claim.claimant.owner];
+  --claims_of_[claim.owner];
   orphans_.erase(ticket);
   book_.remove(ticket);
   unsaved_ = true;
@@ -208,12 +185,12 @@ void Pool::end(Ticket ticket, std::optional<Outcome> outcome) {
 // Nobody hears of a grant before it is saved.
 void Pool::settle(const Peer* asking) {
   std::set<Peer*> to_wake;
-  for (const Ticket ticket : book_.settle(std::chrono::system_clock::now())) {
+  for (const Ticket ticket : book_.settle(wall_clock())) {
     const Claim& claim = book_.claims().at(ticket);
-    to_wake.insert(clients_.at(claim.claimant).peer);
-    witness_(worker_of(claim));
+    to_wake.insert(clients_.at(claim).peer);
+    on_change_(as_batch_job(claim));
     ++grants_;
-    waited_ += std::max<Seconds>(*claim.grant.granted_at - claim.grant.asked_at, {});
+    waited_ += *claim.grant.wait_seconds;
     unsaved_ = true;
   }
   if (unsaved_) {
@@ -223,10 +200,10 @@ void Pool::settle(const Peer* asking) {
     unsaved_ = !saved;
   }
   for (Peer* peer : to_wake)
-    if (peer != nullptr && peer != asking) peer->send({{"tell", "wake"}});
+    if (peer != nullptr && peer != asking) peer->wake();
 }
 
-void Pool::peer_left(const Peer& peer) {
+void Pool::disconnected(const Peer& peer) {
   for (auto& [claimant, client] : clients_)
     if (client.peer == &peer) client.peer = nullptr;
   std::erase_if(clients_, [](const auto& entry) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "batch/batch_job.h"
 #include "daemon/admission/claim_book.h"
 #include "daemon/admission/claim_file.h"
 #include "daemon/jobs/feature.h"
@@ -12,14 +11,13 @@ namespace tidemark {
 class Pool final : public Feature {
  public:
   // Hears of each claim when it is made, granted and ended.
-  using Witness = std::function<void(QueueWorker)>;
+  using OnChange = std::function<void(BatchJob)>;
 
-  Pool(const Core& core, Witness witness);
+  Pool(const Core& core, OnChange on_change);
 
   void configure(const Config& config) override;
   void start() override;
-  bool answer(const Caller& caller, const Json& question, const Respond& respond) override;
-  void peer_left(const Peer& peer) override;
+
   void add_metrics(Exposition& out) const override;
 
  private:
@@ -38,16 +36,18 @@ class Pool final : public Feature {
   // Says whether the process is there to be watched.
   bool watch(ProcessIdentity process, ExitWatch& exit, EventLoop::Callback on_exit);
   bool follow(const Claimant& claimant);
-  void bury(const Claimant& claimant);
-  Reply hear(const Caller& caller, const Json& declaration);
-  void drop_unlisted(const Client& client, const Json& declaration);
-  Checked<Ticket> take_listed(const Claimant& claimant, const Json& listed);
+  // Its grants last for as long as their commands do.
+  void claimant_exited(const Claimant& claimant);
+  void disconnected(const Peer& peer);
+  Result<ClaimAnswers> hear(const Caller& caller, const ClaimList& list);
+  void drop_unlisted(const Client& client, const ClaimList& list);
+  Checked<Ticket> take_listed(const Claimant& claimant, const ClaimRequest& listed);
   Checked<Ticket> queue(Claim claim);
   void end(Ticket ticket, std::optional<Outcome> outcome);
   void settle(const Peer* asking = nullptr);
 
   EventLoop& loop_;
-  Witness witness_;
+  OnChange on_change_;
   ClaimBook book_;
   ClaimFile file_;
   std::map<Claimant, Client> clients_;

@@ -3,12 +3,12 @@
 
 #include "daemon/admission/claim_book.h"
 #include "daemon/exposition.h"
-#include "model/json.h"
+#include "model/pool.h"
 
 namespace tidemark {
 
 // Whose the other claims are is hidden from a viewer who is not trusted.
-Json describe_pool(const ClaimBook& book, uid_t viewer);
+PoolView describe_pool(const ClaimBook& book, uid_t viewer);
 
 void add_pool_gauges(const ClaimBook& book, Exposition& out);
 

@@ -1,2 +1,2 @@
 add_folder_library(tidemark_daemon_app PUBLIC tidemark_daemon_admission tidemark_daemon_bridge
-  tidemark_daemon_fleet tidemark_daemon_host tidemark_daemon_queries tidemark_ui_cli)
+  tidemark_daemon_fleet tidemark_daemon_host tidemark_daemon_queries tidemark_exec_shim)

@@ -12,14 +12,17 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "daemon/app/features.h"
-#include "daemon/app/readiness.h"
+#include "daemon/admission/pool.h"
+#include "daemon/bridge/bridge.h"
+#include "daemon/fleet/fleet.h"
+#include "daemon/host/host_cron.h"
 #include "daemon/jobs/dag_job.h"
 #include "daemon/jobs/notifier.h"
-#include "daemon/jobs/state_folder.h"
-#include "daemon/queries/server.h"
+#include "daemon/jobs/run_connections.h"
+#include "daemon/queries/queries.h"
+#include "daemon/server.h"
 #include "exec/signals.h"
-#include "ui/cli/options.h"
+#include "store/state_folder.h"
 
 namespace tidemark {
 namespace {
@@ -49,81 +52,102 @@ bool needs_restart(const Config& old, const Config& fresh) {
   return fixed(old) != fixed(fresh);
 }
 
-// Or the jobs that it has just started would keep it from starting the rest. They do not inherit
-// this.
-void hurry_this_thread() {
+// Ends the wait of `systemctl start`, by the protocol of sd_notify(3).
+Status announce_readiness() {
+  constexpr std::string_view kReady = "READY=1";
+  const std::string path = environment("NOTIFY_SOCKET");
+  if (path.empty()) return {};
+  sockaddr_un address = TRY(socket_address(path));
+  if (path.starts_with('@')) address.sun_path[0] = '\0';
+  const auto length = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size());
+  const Fd sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  if (sendto(sender.get(), kReady.data(), kReady.size(), 0, reinterpret_cast<sockaddr*>(&address),
+             length) < 0)
+    return fail_errno("cannot tell the service manager at {}", path);
+  return {};
+}
+
+// Raises the loop's priority, so that the jobs which it has just started do not keep it from
+// starting the rest. Jobs do not inherit the priority.
+void raise_loop_priority() {
   const sched_param unused{};
   if (getpriority(PRIO_PROCESS, 0) == 0 && sched_getscheduler(0) == SCHED_OTHER &&
       sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &unused) == 0)
     setpriority(PRIO_PROCESS, 0, -10);
 }
 
-// All that can keep the daemon from starting, got before anything runs.
-struct Premises {
+// What the daemon cannot start without. All of it is acquired before anything runs.
+struct Startup {
   std::optional<std::string> config_path;
   Config config;
   SignalInbox signals;
   StateFolder state;
-  Watchdog watchdog;
-  Jobs::Memory memory;
+  WatchedStore store;
+  Fd tick_file;
   std::string agent;
-  Gateway::Setup gateway;
+  GatewayProcess::Setup gateway;
   Fd listener;
 
-  static Result<Premises> get(std::optional<std::string> config_path) {
+  static Result<Startup> get(std::optional<std::string> config_path) {
     Config config = TRY(read_config(config_path));
     config.socket = std::filesystem::absolute(config.socket);
     SignalInbox signals = TRY(SignalInbox::open());
     if (!open_pidfd(getpid())) return fail("the daemon needs pidfds, so Linux 5.3 or later");
     StateFolder state = TRY(StateFolder::claim(config.state_path));
-    Ledger ledger = TRY(Ledger::open(state.ledger()));
-    Fd clock = TRY(open_file(state.clock(), O_RDWR | O_CREAT, 0600));
-    Jobs::Memory memory{remembered_states(ledger), std::move(clock)};
-    Watchdog watchdog = TRY(Watchdog::open(std::move(ledger)));
+    WatchedStore store = TRY(WatchedStore::open(state.ledger()));
+    Fd tick_file = TRY(open_file(state.clock(), O_RDWR | O_CREAT, 0600));
     std::string agent = TRY(find_program("agent"));
     const std::string token = config.web.auth_token ? *config.web.auth_token : TRY(state.token());
-    Gateway::Setup gateway = TRY(Gateway::Setup::prepare(config.web, token));
+    GatewayProcess::Setup gateway = TRY(GatewayProcess::Setup::prepare(config.web, token));
     Fd listener = TRY(Server::listen_at(config.socket));
-    return Premises{std::move(config_path), std::move(config),   std::move(signals),
-                    std::move(state),       std::move(watchdog), std::move(memory),
-                    std::move(agent),       std::move(gateway),  std::move(listener)};
+    return Startup{std::move(config_path), std::move(config),  std::move(signals),
+                   std::move(state),       std::move(store),   std::move(tick_file),
+                   std::move(agent),       std::move(gateway), std::move(listener)};
   }
 };
 
 // Wires the parts together.
 class Daemon {
  public:
-  explicit Daemon(Premises& premises)
-      : premises_(premises),
-        archive_(loop_, std::move(premises.watchdog)),
-        runs_(loop_, archive_, premises.state, premises.agent, premises.config.socket,
-              std::bind_front(&Daemon::run_ended, this)),
-        jobs_(loop_, archive_, runs_, std::move(premises.memory),
-              [this](const JobConfig& job) { reporting_.run_started(job); }),
-        queries_(archive_, jobs_, runs_, features_, std::bind_front(&Daemon::health, this)),
-        server_(loop_, std::move(premises.listener), measuring_, runs_, queries_),
-        gateway_(loop_, std::move(premises.gateway), std::bind_front(&Daemon::hear_gateway, this)) {
-    features_ = open_features({loop_, archive_, measuring_, runs_, jobs_, gateway_, reporting_,
-                               premises.state, premises.agent});
+  Daemon(Startup& startup, std::map<JobKey, JobState> states)
+      : startup_(startup),
+        store_(loop_, std::move(startup.store)),
+        runs_(loop_, store_, startup.state, shims_,
+              {[this](const JobConfig& job) { notifier_.run_started(job); },
+               std::bind_front(&Daemon::run_ended, this)}),
+        jobs_(*clock_, runs_, *memory_, std::move(states)),
+        server_(loop_, std::move(startup.listener), router_),
+        gateway_(loop_, std::move(startup.gateway), router_,
+                 {std::bind_front(&Notifier::take_result, &notifier_),
+                  [this] { notifier_.gateway_ended(); }}) {
+    const Core core{loop_, router_, store_, measuring_, runs_, jobs_, gateway_, startup.state};
+    for (const auto open : {open_job_queries, open_watchdog_queries, open_live_workers,
+                            open_dag_documents, open_sign_in, open_bridge, open_host_cron})
+      features_.push_back(open(core));
+    features_.push_back(open_metrics(core, features_, [this] { return health(); }));
+    auto fleet = std::make_unique<Fleet>(core);
+    features_.push_back(
+        std::make_unique<Pool>(core, std::bind_front(&Fleet::note_local, fleet.get())));
+    features_.push_back(std::move(fleet));
   }
 
   void run(bool after_boot) {
     const auto signals =
-        loop_.when(premises_.signals.fd(), EventLoop::Ready::to_read, [this] { take_signals(); });
-    apply(premises_.config);
+        loop_.when(startup_.signals.fd(), EventLoop::Ready::to_read, [this] { take_signals(); });
+    apply(startup_.config);
     jobs_.resume(runs_.recover());
-    reporting_.start();
+    notifier_.start();
     for (const auto& feature : features_) feature->start();
     if (after_boot) jobs_.start_reboot_jobs();
     log_info(fmt::format("running {}, at {}", counted(jobs_.all().size(), "job", "jobs"),
-                         premises_.config.socket));
-    announce_readiness();
-    hurry_this_thread();
+                         startup_.config.socket));
+    if (const Status told = announce_readiness(); !told) log_error(told.error().message);
+    raise_loop_priority();
     loop_.run();
     jobs_.stop();
     for (const auto& feature : features_) feature->stop();
-    archive_.close();
-    unlink(premises_.config.socket.c_str());
+    store_.close();
+    unlink(startup_.config.socket.c_str());
   }
 
  private:
@@ -133,16 +157,19 @@ class Daemon {
                            [](const auto& job) { return Jobs::Entry{job}; });
     for (const auto& dag : config.dags)
       entries.push_back(
-          {std::make_shared<JobConfig>(job_of_dag(*dag, premises_.agent, premises_.state)), dag});
+          {std::make_shared<JobConfig>(job_of_dag(*dag, startup_.agent, startup_.state)), dag});
     return entries;
   }
 
   void apply(const Config& config) {
     for (const std::string& warning : config.warnings) log_error(warning);
-    archive_.tell([config](Watchdog& watchdog) { watchdog.configure(config); });
+    store_.tell([config](Watchdog& watchdog) {
+      watchdog.store().configure(config);
+      watchdog.configure(config);
+    });
     runs_.configure(config);
     server_.set_quota(config.quota);
-    queries_.set_export_user_jobs(config.web.export_user_jobs);
+
     for (const auto& feature : features_) feature->configure(config);
     jobs_.configure(entries_of(config));
     malloc_trim(0);  // Parsing takes many times what is kept.
@@ -153,7 +180,7 @@ class Daemon {
     reload_again_ = reloading_.valid();
     if (reload_again_) return;
     reloading_ = std::async(std::launch::async, [this] {
-      loop_.post([this, config = read_config(premises_.config_path)] { finish_reload(config); });
+      loop_.post([this, config = read_config(startup_.config_path)] { finish_reload(config); });
     });
   }
 
@@ -162,7 +189,7 @@ class Daemon {
     health_.last_reload_succeeded = config.has_value();
     if (config) {
       apply(*config);
-      if (needs_restart(premises_.config, *config))
+      if (needs_restart(startup_.config, *config))
         log_error(
             "changes to socket, state.path and web, tokens too, take effect only at a restart");
       log_info("reloaded, with " + counted(config->jobs.size(), "job", "jobs"));
@@ -174,58 +201,47 @@ class Daemon {
   }
 
   void take_signals() {
-    while (const auto signal = premises_.signals.take()) {
+    while (const auto signal = startup_.signals.take()) {
       if (signal->number == SIGHUP) reload();
       if (signal->number == SIGTERM || signal->number == SIGINT) loop_.stop();
     }
     int status = 0;
     for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
-      reporting_.child_ended(child, status);
+      notifier_.child_ended(child, status);
       for (const auto& feature : features_) feature->child_ended(child, status);
     }
   }
 
-  void run_ended(const RunHeader& header, const Json& record) {
-    const bool failed = has_failed(record);
-    if (failed)
-      log_error(fmt::format("{}: run {} ended in {}", header.job.name, header.run_id,
-                            record["outcome"].get<std::string>()));
-    jobs_.run_ended(header, failed);
-    if (const auto* job = jobs_.find(header.job.name)) reporting_.run_ended(*job->config, record);
-    for (const auto& feature : features_) feature->run_ended(header, record);
-  }
-
-  void hear_gateway(const Json& message, const Respond& respond) {
-    if (message.contains("ask"))
-      queries_.answer({.uid = message.value("caller", geteuid())}, message, respond);
-    else
-      reporting_.hear_gateway(message);
+  void run_ended(const RunHeader& header, const RunRecord& record) {
+    if (record.has_failed())
+      log_error(fmt::format("{}: run {} ended in {}", header.job, header.run_id,
+                            name_of(*record.outcome)));
+    jobs_.run_ended(header, record.has_failed());
+    if (const auto* job = jobs_.find(header.job)) notifier_.run_ended(*job->config, record);
+    for (const auto& feature : features_) feature->run_ended(header);
   }
 
   [[nodiscard]] Health health() const {
     Health health = health_;
-    health.has_ebpf = measuring_.has_ebpf();
-    health.live_trees = measuring_.live_trees();
-    health.inexact_runs = measuring_.inexact_runs();
-    health.lost_events = measuring_.lost_events();
-    health.ledger_write_errors = archive_.write_errors();
-    health.unwritten_runs = archive_.unwritten_runs();
-    health.damaged_files = list_folder(premises_.state.damaged()).size();
-    health.failed_reports = reporting_.failures();
+    health.failed_reports = notifier_.failures();
     return health;
   }
 
-  Premises& premises_;
-  Health health_{.started_at = unix_time(std::chrono::system_clock::now())};
+  Startup& startup_;
+  Health health_;
   EventLoop loop_;
-  Archive archive_;
-  Measuring measuring_{loop_};
+  Router router_;
+  StoreThread store_;
+  Measuring measuring_{loop_, router_};
+  ShimStarter shims_{startup_.agent, startup_.config.socket};
   Runs runs_;
+  RunConnections connections_{router_, runs_};
+  std::unique_ptr<JobClock> clock_ = open_job_clock(loop_);
+  std::unique_ptr<JobMemory> memory_ = open_job_memory(store_, std::move(startup_.tick_file));
   Jobs jobs_;
-  Queries queries_;
   Server server_;
-  Gateway gateway_;
-  Reporting reporting_{archive_, runs_, gateway_, premises_.state.receipts()};
+  GatewayProcess gateway_;
+  Notifier notifier_{store_, shims_, gateway_, startup_.state.receipts()};
   Features features_;
   std::future<void> reloading_;
   bool reload_again_ = false;
@@ -233,19 +249,13 @@ class Daemon {
 
 }  // namespace
 
-Result<int> daemon_command(std::span<char*> arguments) {
-  std::optional<std::string> config_path;
-  CLI::App app("Run scheduled jobs, and measure for users without root", "agent daemon");
-  app.add_option("-c,--config", config_path,
-                 "YAML or a crontab (/etc/tidemark/config.yaml, if there is one)")
-      ->type_name("FILE");
-  if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
-
+Error run_daemon(std::optional<std::string> config_path) {
   closefrom(STDERR_FILENO + 1);  // Jobs would inherit them.
-  Premises premises = TRY(Premises::get(config_path));
-  const auto boot_id = read_file("/proc/sys/kernel/random/boot_id").value_or("");
-  const bool after_boot = premises.watchdog.ledger().note_boot(boot_id).value_or(true);
-  Daemon daemon(premises);
+  auto startup = Startup::get(std::move(config_path));
+  if (!startup) return startup.error();
+  Ledger& ledger = startup->store.store->ledger();
+  const bool after_boot = ledger.note_boot(boot_id()).value_or(true);
+  Daemon daemon(*startup, remembered_states(ledger));
   daemon.run(after_boot);
   _exit(0);  // A destructor would close the trees that shims go on measuring.
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <span>
+#include <optional>
 
 #include "base/result.h"
 
 namespace tidemark {
 
-// `agent daemon`. It returns only if it cannot start.
-Result<int> daemon_command(std::span<char*> arguments);
+// Runs the daemon on that configuration, or on the default one. It returns only if it cannot start.
+Error run_daemon(std::optional<std::string> config_path);
 
 }  // namespace tidemark

@@ -3,7 +3,6 @@
 #include <sys/wait.h>
 
 #include "base/log.h"
-#include "base/state_home.h"
 #include "daemon/jobs/notifier.h"
 #include "daemon/watchdog/views.h"
 #include "exec/signals.h"
@@ -20,21 +19,15 @@ Result<LocalWatch> LocalWatch::open() {
   LocalRuns runs = TRY(LocalRuns::find());
   TRY(make_private_folders(runs.folder()));
   StateFolder state = TRY(StateFolder::claim(runs.folder()));
-  Ledger ledger = TRY(Ledger::open(state.ledger()));
-  Watchdog watchdog = TRY(Watchdog::open(std::move(ledger)));
-  return LocalWatch(std::move(runs), std::move(state), std::move(watchdog));
+  WatchedStore ledger = TRY(WatchedStore::open(state.ledger()));
+  return LocalWatch(std::move(runs), std::move(state), std::move(ledger));
 }
 
-Status LocalWatch::take_run(const LocalRun& run) {
-  const JobKey key{geteuid(), Origin::cli, run.job};
-  if (run.record.is_null()) {
-    if (const auto started_at = parse_iso_8601(run.started_at))
-      TRY(watchdog_.open_run(key, {run.run_id, *started_at, true}));
-    return {};
-  }
-  Json record = run_fields({run.run_id, key, "cli"});
-  record.update(run.record);
-  TRY(watchdog_.end_reported_run(key, std::move(record), std::nullopt));
+Status LocalWatch::take_run(const SpooledRun& run) {
+  const RunHeader& header = *run.header;
+  const JobKey key{geteuid(), Origin::cli, header.job};
+  TRY(run.record ? watchdog().file_reported_run(key, {header, *run.record}, std::nullopt)
+                 : watchdog().open_run(key, {header.run_id, header.started_at, true}));
   return {};
 }
 
@@ -42,55 +35,59 @@ Result<std::size_t> LocalWatch::take_runs() {
   std::size_t count = 0;
   std::vector<std::string> taken;
   const auto commit = [&]() -> Status {
-    TRY(watchdog_.commit());
+    TRY(ledger_.store->commit());
     count += taken.size();
-    for (const std::string& run_id : std::exchange(taken, {})) runs_.remove(run_id);
+    for (const std::string& run_id : std::exchange(taken, {})) runs_.spool().remove(run_id);
     return {};
   };
-  for (const std::string& run_id : runs_.run_ids()) {
+  for (const std::string& run_id : runs_.spool().run_ids()) {
     const auto run = runs_.read(run_id);
     if (!run) continue;
     if (const Status took = take_run(*run); !took)
-      log_error(fmt::format("{}: run {} is left out: {}", run->job, run_id, took.error().message));
-    if (!run->record.is_null()) taken.push_back(run_id);
+      log_error(fmt::format("{}: run {} is left out: {}", run->header->job, run_id,
+                            took.error().message));
+    if (run->record) taken.push_back(run_id);
     if (taken.size() == kRunsInACommit) TRY(commit());
   }
   TRY(commit());
   return count;
 }
 
-// With the daemon's own parts, for as long as it takes.
+// Tries each waiting notification once, with the daemon's own parts.
 Status LocalWatch::deliver(const std::function<void(Watchdog&)>& afterwards) {
   SignalInbox signals = TRY(SignalInbox::open());
-  Gateway::Setup setup = TRY(Gateway::Setup::prepare({.listen = {}}, ""));
+  GatewayProcess::Setup setup = TRY(GatewayProcess::Setup::prepare({.listen = {}}, ""));
   const std::string agent = TRY(find_program("agent"));
   EventLoop loop;
-  Archive archive(loop, std::move(watchdog_));
-  const Runs shims(loop, archive, state_, agent, "", {});
-  std::optional<Reporting> reporting;
-  Gateway gateway(loop, std::move(setup),
-                  [&](const Json& message, const Respond&) { reporting->hear_gateway(message); });
-  reporting.emplace(archive, shims, gateway, state_.receipts()).start();
+  StoreThread store(loop, std::move(ledger_));
+  const ShimStarter shims(agent, "");
+  const Router no_questions;
+  std::optional<Notifier> notifier;
+  GatewayProcess gateway(loop, std::move(setup), no_questions,
+                         {[&](const DeliveryResult& result) { notifier->take_result(result); },
+                          [&] { notifier->gateway_ended(); }});
+  notifier.emplace(store, shims, gateway, state_.receipts()).start();
 
   const auto on_signal = loop.when(signals.fd(), EventLoop::Ready::to_read, [&] {
     while (const auto signal = signals.take())
       if (asks_to_end(signal->number)) loop.stop();
     int status = 0;
     for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;)
-      reporting->child_ended(child, status);
+      notifier->child_ended(child, status);
   });
   EventLoop::Wait next_look;
   const std::function<void()> look = [&] {
-    archive.consult([](Watchdog& watchdog) { return Reply::of(watchdog.outbox().has_untried()); },
-                    [&](const Reply& untried) {
-                      if (untried.body == "false") return loop.stop();
-                      next_look = loop.after(kBetweenLooksAtOutbox, look);
-                    });
+    store.consult(
+        [](Watchdog& watchdog) { return Result<bool>(watchdog.store().outbox().has_untried()); },
+        [&](const Result<bool>& has_untried) {
+          if (!*has_untried) return loop.stop();
+          next_look = loop.after(kBetweenLooksAtOutbox, look);
+        });
   };
   look();
   loop.run();
-  archive.tell(afterwards);
-  archive.close();
+  store.tell(afterwards);
+  store.close();
   return {};
 }
 
@@ -98,7 +95,7 @@ Result<LocalWatch::Checked> LocalWatch::check(std::optional<Config> found,
                                               const Change& change) && {
   const auto has_schedule = [](const auto& entry) { return !entry.second.timing.empty(); };
   if (!found &&
-      (std::ranges::any_of(watchdog_.jobs(), has_schedule) || watchdog_.outbox().size() > 0))
+      (std::ranges::any_of(watchdog().jobs(), has_schedule) || ledger_.store->outbox().size() > 0))
     return fail(
         "the last check had a configuration, without which its schedules and alerts would be "
         "dropped; name it with -c");
@@ -112,21 +109,22 @@ Result<LocalWatch::Checked> LocalWatch::check(std::optional<Config> found,
     if (job->watch.expect) expected[job->name] = *job->watch.expect;
   TRY(runs_.set_expected(expected));
 
-  watchdog_.configure(config);
+  ledger_.store->configure(config);
+  watchdog().configure(config);
   Checked checked{.runs = TRY(take_runs())};
-  if (change) change(watchdog_);
-  watchdog_.check();
-  const Status stored = watchdog_.commit();
-  Result<Json> alerts;
+  if (change) change(watchdog());
+  watchdog().check();
+  const Status stored = ledger_.store->commit();
+  Result<AlertList> alerts;
   const auto sum_up = [&](Watchdog& watchdog) {
     checked.jobs = watchdog.jobs().size();
-    checked.undelivered = watchdog.outbox().size();
-    alerts = describe_alerts(watchdog, {}).map(&JsonText::parsed);
+    checked.undelivered = watchdog.store().outbox().size();
+    alerts = list_alerts(watchdog, {});
   };
-  if (watchdog_.outbox().size() > 0)
+  if (ledger_.store->outbox().size() > 0)
     TRY(deliver(sum_up));
   else
-    sum_up(watchdog_);
+    sum_up(watchdog());
   TRY(stored);
   checked.alerts = TRY(std::move(alerts));
   return checked;

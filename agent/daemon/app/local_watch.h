@@ -1,9 +1,10 @@
 // The watchdog of a host with no daemon.
 #pragma once
 
-#include "daemon/jobs/state_folder.h"
+#include "daemon/store_thread.h"
 #include "daemon/watchdog/watchdog.h"
-#include "store/local_runs.h"
+#include "exec/shim/local_runs.h"
+#include "store/state_folder.h"
 
 namespace tidemark {
 
@@ -13,7 +14,7 @@ class LocalWatch {
     std::size_t jobs = 0;
     std::size_t runs = 0;         // That had ended since the last check.
     std::size_t undelivered = 0;  // They wait for the next.
-    Json alerts;                  // As the API gives them.
+    AlertList alerts;
   };
 
   using Change = std::function<void(Watchdog&)>;
@@ -21,22 +22,22 @@ class LocalWatch {
   // Only one is open at a time.
   static Result<LocalWatch> open();
 
-  Watchdog& watchdog() { return watchdog_; }
+  Watchdog& watchdog() { return *ledger_.watchdog; }
   // Takes in the runs that were left for it, makes the change if there is one, checks, and tries
-  // each letter that is waiting. With no configuration the built-in rules apply.
+  // each notification that is waiting. With no configuration the built-in rules apply.
   Result<Checked> check(std::optional<Config> found, const Change& change) &&;
 
  private:
-  LocalWatch(LocalRuns runs, StateFolder state, Watchdog watchdog)
-      : runs_(std::move(runs)), state_(std::move(state)), watchdog_(std::move(watchdog)) {}
+  LocalWatch(LocalRuns runs, StateFolder state, WatchedStore ledger)
+      : runs_(std::move(runs)), state_(std::move(state)), ledger_(std::move(ledger)) {}
 
   Result<std::size_t> take_runs();
-  Status take_run(const LocalRun& run);
+  Status take_run(const SpooledRun& run);
   Status deliver(const std::function<void(Watchdog&)>& afterwards);
 
   LocalRuns runs_;
   StateFolder state_;
-  Watchdog watchdog_;
+  WatchedStore ledger_;
 };
 
 }  // namespace tidemark

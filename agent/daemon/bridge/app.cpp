@@ -2,20 +2,8 @@
 
 #include "config/text/job_name.h"
 #include "config/values.h"
-#include "daemon/peer.h"
-#include "daemon/watchdog/moments.h"
-#include "model/json_field.h"
 
 namespace tidemark {
-
-AppJob AppJob::of(const Declaration& declaration) {
-  const auto text = [&](const char* key) {
-    const Json& value = json_field(declaration.details, key);
-    return value.is_string() ? value.get<std::string>() : "";
-  };
-  return {text("integration"), json_field(declaration.details, "gone") == true,
-          text("why_unscheduled"), text("disputed")};
-}
 
 Result<App> App::named(std::string name, Watchdog& watchdog) {
   if (!check_job_name(name)) return fail("an app's name has the form of a job's");
@@ -44,18 +32,14 @@ std::vector<JobKey> App::jobs() const {
 
 Status App::check_room(std::size_t more) const {
   if (more == 0 || jobs().size() + more <= kMostJobs) return {};
-  return refusal(Reply::conflict, fmt::format("an app may have {} jobs at most", kMostJobs));
+  return fail(ErrorKind::conflict, "an app may have {} jobs at most", kMostJobs);
 }
 
-void App::declare(const JobKey& key, Declaration declaration, const AppJob& job) {
-  const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
+void App::declare(const JobKey& key, Declaration declaration, AppJob job) {
+  job.app = name_;
   declaration.tags = {"app:" + name_};
-  if (!job.integration.empty()) declaration.tags.push_back("integration:" + job.integration);
-  declaration.details = {{"app", name_},
-                         {"integration", text(job.integration)},
-                         {"gone", job.gone},
-                         {"why_unscheduled", text(job.why_unscheduled)},
-                         {"disputed", text(job.disputed)}};
+  if (job.integration) declaration.tags.push_back("integration:" + *job.integration);
+  declaration.details.text = to_json(job);
   watchdog_->declare(key, declaration);
 }
 
@@ -67,7 +51,7 @@ Result<Moment> read_moment(const YamlNode& node) {
 
 Status check_not_ahead(std::string_view what, Moment time, Moment now) {
   if (time <= now + kEarliestStart) return {};
-  return fail("{} is in the future, since it is {} here; check the clocks", what, iso_time(now));
+  return fail("{} is in the future, since it is {} here; check the clocks", what, iso_8601(now));
 }
 
 }  // namespace tidemark

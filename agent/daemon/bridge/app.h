@@ -7,16 +7,20 @@ namespace tidemark {
 
 // What the bridge remembers of a job. It is kept as the declaration's details.
 struct AppJob {
-  std::string integration;  // Empty until a sync has declared it.
+  std::string app;
+  std::optional<std::string> integration;  // Empty until a sync has declared it.
   bool gone = false;
-  std::string why_unscheduled;
-  std::string disputed;  // The schedule that a notice has been sent about.
+  std::optional<std::string> why_unscheduled;
+  std::optional<std::string> disputed;  // The schedule that a notice has been sent about.
 
-  static AppJob of(const Declaration& declaration);
+  static AppJob of(const Declaration& declaration) {
+    return from_json<AppJob>(declaration.details.text).value_or(AppJob());
+  }
 };
+JSON_FIELDS(AppJob, app, integration, gone, why_unscheduled, disputed)
 
 // One app's jobs among the watchdog's. They are named APP:JOB, and no other name holds a colon.
-// An error's code, where it has one, is an HTTP status.
+
 class App {
  public:
   static constexpr std::size_t kMostJobs = 10'000;
@@ -31,7 +35,7 @@ class App {
   [[nodiscard]] Status check_room(std::size_t more) const;
 
   // Adds the tags and the details.
-  void declare(const JobKey& key, Declaration declaration, const AppJob& job);
+  void declare(const JobKey& key, Declaration declaration, AppJob job);
 
  private:
   App(std::string name, Watchdog& watchdog) : name_(std::move(name)), watchdog_(&watchdog) {}

@@ -1,59 +1,63 @@
 #include "daemon/bridge/bridge.h"
 
+#include <nlohmann/json.hpp>
+
 #include "config/text/job_name.h"
 #include "daemon/bridge/reported_runs.h"
 #include "daemon/bridge/syncs.h"
-#include "daemon/store_thread.h"
 
 namespace tidemark {
 namespace {
 
 class Bridge final : public Feature {
  public:
-  explicit Bridge(Archive& archive) : archive_(archive) {}
-
-  bool answer(const Caller& caller, const Json& question, const Respond& respond) override {
-    if (!question.at("ask").get<std::string>().starts_with("bridge_")) return false;
-    if (is_trusted(caller.uid))
-      archive_.change(
-          [this, question](Watchdog& watchdog) {
-            return Reply::from(carry_out(watchdog, question), Reply::bad_request);
-          },
-          respond);
-    else
-      respond(Reply::refusal(Reply::forbidden, "only an app's token may report for it"));
-    return true;
+  explicit Bridge(const Core& core) : core_(core) {
+    on_report(op::bridge_sync, [this](App& app, const AppSync&, const Json& body) {
+      return syncs_.take(app, body);
+    });
+    on_run_report(op::bridge_open, &ReportedRuns::open);
+    on_run_report(op::bridge_close, &ReportedRuns::close);
+    on_run_report(op::bridge_take_back, &ReportedRuns::take_back);
   }
 
  private:
-  Result<Json> carry_out(Watchdog& watchdog, const Json& question) {
-    const Json& verb = question.at("ask");
-    const Json& body = question.at("body");
-    App app = TRY(App::named(question.at("app"), watchdog));
-    if (verb == "bridge_sync") return syncs_.take(app, body);
-
-    const RunName run{TRY(app.key_of(question.at("job"))), question.at("run")};
-    if (!check_job_name(run.id)) return fail("a run's id has the form of a job's name");
-    const bool changed = TRY(take_report(verb, app, run, body));
-    return Json{{"job", run.job.name}, {"run_id", run.id}, {"changed", changed}};
+  // `take` runs on the store's thread. An error of no other kind is the app's mistake.
+  template <typename Request, typename Reply, typename Take>
+  void on_report(const Operation<Request, Reply>& operation, Take take) {
+    core_.router.on(operation, [this, take](const Caller&, const Request& request,
+                                            const Respond<Reply>& respond) {
+      const auto carry_out = [take, request](Watchdog& watchdog) -> Result<Reply> {
+        App app = TRY(App::named(request.app, watchdog));
+        return take(app, request, TRY(parse_json(request.body.text)));
+      };
+      core_.store.change(
+          [carry_out](Watchdog& watchdog) {
+            return classified(ErrorKind::invalid, carry_out(watchdog));
+          },
+          respond);
+    });
   }
 
-  Result<bool> take_report(const Json& verb, App& app, const RunName& run, const Json& body) {
-    if (verb == "bridge_open") return runs_.open(app, run, body);
-    if (verb == "bridge_close") return runs_.close(app, run, body);
-    return runs_.take_back(app, run);
+  template <typename Take>
+  void on_run_report(const Operation<AppRunReport, AppRunReply>& operation, Take take) {
+    on_report(operation,
+              [this, take](App& app, const AppRunReport& report,
+                           const Json& body) -> Result<AppRunReply> {
+                const RunName run{TRY(app.key_of(report.job)), report.run};
+                if (!check_job_name(run.id)) return fail("a run's id has the form of a job's name");
+                const bool changed = TRY((runs_.*take)(app, run, body));
+                return AppRunReply{run.job.name, run.id, changed};
+              });
   }
 
-  Archive& archive_;
-  // These two belong to the archive's thread.
+  Core core_;
+  // These two belong to the store's thread.
   Syncs syncs_;
   ReportedRuns runs_;
 };
 
 }  // namespace
 
-std::unique_ptr<Feature> open_bridge(const Core& core) {
-  return std::make_unique<Bridge>(core.archive);
-}
+std::unique_ptr<Feature> open_bridge(const Core& core) { return std::make_unique<Bridge>(core); }
 
 }  // namespace tidemark

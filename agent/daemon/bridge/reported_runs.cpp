@@ -1,9 +1,9 @@
 #include "daemon/bridge/reported_runs.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "daemon/bridge/run_report.h"
-#include "daemon/peer.h"
 
 namespace tidemark {
 namespace {
@@ -18,9 +18,7 @@ const OpenRun* find_open_run(const Watchdog& watchdog, const RunName& run) {
 }
 
 Result<bool> has_closed(Watchdog& watchdog, const RunName& run) {
-  auto ended = watchdog.has_ended(run.job, run.id);
-  if (!ended) return refusal(Reply::unavailable, ended.error().message);
-  return ended;
+  return classified(ErrorKind::unavailable, watchdog.store().has_run(run.job, run.id));
 }
 
 // A run can be reported before the first sync, or by an app that sends none. But a repeated report
@@ -33,13 +31,6 @@ Result<bool> declare_if_unknown(App& app, const RunName& run) {
   return true;
 }
 
-Result<bool> open_reported(Watchdog& watchdog, const RunName& run, const RunStart& start) {
-  auto opened = watchdog.open_run(run.job, start.as_open(run.id));
-  if (opened) return opened;
-  const bool is_full = watchdog.find(run.job)->state.running.size() >= Watchdog::kMostOpenRuns;
-  return refusal(is_full ? Reply::conflict : Reply::unavailable, opened.error().message);
-}
-
 Status fail_recovered(Watchdog& watchdog, const RunName& recovery, const std::string& firing) {
   if (firing.empty()) return {};
   const auto& running = watchdog.find(recovery.job)->state.running;
@@ -48,8 +39,8 @@ Status fail_recovered(Watchdog& watchdog, const RunName& recovery, const std::st
   });
   if (dead == running.end()) return {};
   const ReportedEnd end{.error = fmt::format("its node died, and run {} recovers it", recovery.id)};
-  TRY(watchdog.end_reported_run(recovery.job, reported_record(dead->id, RunStart::of(*dead), end),
-                                std::nullopt));
+  TRY(watchdog.file_reported_run(recovery.job, reported_record(dead->id, RunStart::of(*dead), end),
+                                 std::nullopt));
   return {};
 }
 
@@ -59,7 +50,9 @@ Result<bool> ReportedRuns::open(App& app, const RunName& run, const Json& body) 
   Watchdog& watchdog = app.watchdog();
   const RunReport report = TRY(RunReport::read_open(body, watchdog.now()));
   if (taken_back_.contains(run) || !TRY(declare_if_unknown(app, run))) return false;
-  if (!TRY(open_reported(watchdog, run, report.start))) return false;
+  if (!TRY(classified(ErrorKind::unavailable,
+                      watchdog.open_run(run.job, report.start.as_open(run.id)))))
+    return false;
   TRY(fail_recovered(watchdog, run, report.recovers));
   return true;
 }
@@ -70,13 +63,13 @@ Result<bool> ReportedRuns::close(App& app, const RunName& run, const Json& body)
   const RunReport report = TRY(RunReport::read_close(body, opened, watchdog.now()));
   if (taken_back_.contains(run) || !TRY(declare_if_unknown(app, run))) return false;
   if (opened == nullptr) TRY(fail_recovered(watchdog, run, report.recovers));
-  return watchdog.end_reported_run(run.job, reported_record(run.id, report.start, report.end),
-                                   report.end.output);
+  return watchdog.file_reported_run(run.job, reported_record(run.id, report.start, report.end),
+                                    report.end.output);
 }
 
-Result<bool> ReportedRuns::take_back(App& app, const RunName& run) {
+Result<bool> ReportedRuns::take_back(App& app, const RunName& run, const Json& /*body*/) {
   if (TRY(has_closed(app.watchdog(), run)))
-    return refusal(Reply::conflict, "that run has closed, and cannot be taken back");
+    return fail(ErrorKind::conflict, "that run has closed, and cannot be taken back");
   if (taken_back_.insert(run).second) in_order_.push_back(run);
   if (in_order_.size() > kMostTakenBack) {
     taken_back_.erase(in_order_.front());

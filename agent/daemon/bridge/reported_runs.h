@@ -19,7 +19,7 @@ class ReportedRuns {
  public:
   Result<bool> open(App& app, const RunName& run, const Json& body);
   Result<bool> close(App& app, const RunName& run, const Json& body);
-  Result<bool> take_back(App& app, const RunName& run);
+  Result<bool> take_back(App& app, const RunName& run, const Json& body);
 
  private:
   // The latest, so that an open which comes late or again does not bring one back.

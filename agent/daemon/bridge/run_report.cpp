@@ -1,12 +1,11 @@
 #include "daemon/bridge/run_report.h"
 
+#include <nlohmann/json.hpp>
+
 #include "base/text.h"
 #include "config/values.h"
 #include "daemon/bridge/app.h"
-#include "daemon/jobs/runs.h"
 #include "daemon/watchdog/json_fields.h"
-#include "daemon/watchdog/moments.h"
-#include "model/without_end.h"
 
 namespace tidemark {
 namespace {
@@ -29,7 +28,7 @@ Result<double> read_figure(const YamlNode& node) {
 Result<Outcome> read_outcome(const YamlNode& node) {
   for (const Outcome outcome :
        {Outcome::success, Outcome::failure, Outcome::timeout, Outcome::cancelled})
-    if (node.text == kOutcomeNames.at(static_cast<std::size_t>(outcome))) return outcome;
+    if (node.text == name_of(outcome)) return outcome;
   return node.error("expected success, failure, timeout or cancelled");
 }
 
@@ -41,29 +40,16 @@ std::vector<YamlField> start_fields(RunReport& report) {
           {"recovers", report.recovers, read_label}};
 }
 
-Json reported_resources(Json blank, const RunSize& size) {
-  for (Json& value : blank)
-    if (value.is_number() || value.is_object()) value = nullptr;
-  blank.update(
-      {{"source", "reported"},
-       {"exact", false},
-       {"inexact_reasons", {"its scheduler reported these figures; we measured nothing"}}});
-  if (size.cpu_seconds) blank["cpu_total_seconds"] = *size.cpu_seconds;
-  if (size.memory_bytes) blank["max_memory_bytes"] = static_cast<Bytes>(*size.memory_bytes);
-  return blank;
-}
-
 }  // namespace
 
 RunStart RunStart::of(const OpenRun& run) {
-  const Json note = Json::parse(run.note);
-  return {run.started_at, note.at("trigger"), note.at("attempt"), note.at("firing")};
+  RunStart start = from_json<RunStart>(run.note).value_or(RunStart());
+  start.at = run.started_at;
+  return start;
 }
 
 OpenRun RunStart::as_open(const std::string& run_id) const {
-  return {.id = run_id,
-          .started_at = at,
-          .note = dump({{"trigger", trigger}, {"attempt", attempt}, {"firing", firing}})};
+  return {.id = run_id, .started_at = at, .note = to_json(*this)};
 }
 
 Result<RunReport> RunReport::read_open(const Json& body, Moment now) {
@@ -87,7 +73,7 @@ Result<RunReport> RunReport::read_close(const Json& body, const OpenRun* opened,
   if (!body.contains("outcome")) return fail("outcome is missing");
   Moment& start = report.start.at;
   if (opened == nullptr && !body.contains("started_at"))
-    start -= Seconds(std::min(end.size.seconds.value_or(0), unix_seconds(now)));
+    start -= Seconds(std::min(end.size.seconds.value_or(0), unix_time(now)));
   else if (!end.size.seconds)
     end.size.seconds = std::max(0.0, (now - start).count());
   TRY(check_not_ahead("the run's end", start + Seconds(end.size.seconds.value_or(0)), now));
@@ -97,17 +83,18 @@ Result<RunReport> RunReport::read_close(const Json& body, const OpenRun* opened,
   return report;
 }
 
-Json reported_record(const std::string& run_id, const RunStart& start, const ReportedEnd& end) {
+Run reported_record(const std::string& run_id, const RunStart& start, const ReportedEnd& end) {
   const RunSize& size = end.size;
-  RunRecord record{.outcome = end.outcome,
-                   .error = end.error,
-                   .started_at = std::chrono::round<std::chrono::microseconds>(start.at),
-                   .duration = Seconds(size.seconds.value_or(0))};
-  if (size.cpu_seconds || size.memory_bytes) record.resources.emplace();
-  Json json = run_fields({.run_id = run_id, .trigger = start.trigger, .attempt = start.attempt});
-  json.update(to_json(record));
-  if (record.resources) json["resources"] = reported_resources(json["resources"], size);
-  return size.seconds ? json : without_end(json);
+  Run run{{run_id, start.trigger, start.attempt},
+          {.outcome = end.outcome, .error = end.error, .started_at = start.at}};
+  if (size.seconds) run.end_after(Seconds(*size.seconds));
+  if (size.cpu_seconds || size.memory_bytes)
+    run.resources = {
+        .source = "reported",
+        .inexact_reasons = {"its scheduler reported these figures; we measured nothing"},
+        .cpu_total_seconds = std::optional<Seconds>(size.cpu_seconds),
+        .max_memory_bytes = size.memory_bytes};
+  return run;
 }
 
 }  // namespace tidemark

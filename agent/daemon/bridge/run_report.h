@@ -1,8 +1,9 @@
 // What an app says of a run, as it opens or closes.
 #pragma once
 
+#include "base/json.h"
 #include "base/result.h"
-#include "model/json.h"
+#include "model/job.h"
 #include "tidemark/watch.h"
 
 namespace tidemark {
@@ -16,6 +17,7 @@ struct RunStart {
   static RunStart of(const OpenRun& run);
   [[nodiscard]] OpenRun as_open(const std::string& run_id) const;
 };
+JSON_FIELDS(RunStart, trigger, attempt, firing)  // They are the note of the open run.
 
 struct ReportedEnd {
   Outcome outcome = Outcome::failure;
@@ -34,7 +36,7 @@ struct RunReport {
   static Result<RunReport> read_close(const Json& body, const OpenRun* opened, Moment now);
 };
 
-// A record like any other, with null for each figure that was not reported.
-Json reported_record(const std::string& run_id, const RunStart& start, const ReportedEnd& end);
+// A record like any other, which has only the figures that were reported.
+Run reported_record(const std::string& run_id, const RunStart& start, const ReportedEnd& end);
 
 }  // namespace tidemark

@@ -1,6 +1,7 @@
 #include "daemon/bridge/sync_request.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/text.h"
@@ -8,9 +9,6 @@
 #include "config/values.h"
 #include "daemon/bridge/app.h"
 #include "daemon/watchdog/json_fields.h"
-#include "daemon/watchdog/moments.h"
-#include "daemon/watchdog/watchdog.h"
-#include "model/json_field.h"
 
 namespace tidemark {
 namespace {
@@ -87,8 +85,8 @@ Status compare(const Schedule& ours, const std::vector<Moment>& theirs, Moment a
         i > 0 ? theirs[i - 1] : std::min(theirs[0] - Seconds(1), as_of + kEarliestStart);
     const auto due = due_after(ours, before);
     if (!due || abs(*due - theirs[i]) >= Seconds(1))
-      return fail("its scheduler fires it at {}, where we expect {}", iso_time(theirs[i]),
-                  due ? iso_time(*due) : "nothing");
+      return fail("its scheduler fires it at {}, where we expect {}", iso_8601(theirs[i]),
+                  due ? iso_8601(*due) : "nothing");
   }
   return {};
 }
@@ -114,19 +112,20 @@ Result<SyncedJob> read_synced_job(const Json& entry, const Json& defaults, Momen
   const Json& own = json_field(entry, "options");
   const Trigger* only = triggers.size() == 1 ? triggers.data() : nullptr;
 
-  Json& options = job.declaration.options = defaults;
+  Json options = defaults;
   options["schedule"] = only != nullptr ? only->expression : "";
   if (only != nullptr && only->zone) options["timezone"] = *only->zone;
   TRY(within("options", lay_over(options, own)));
   job.declaration.schedule = TRY(take_text(options, "schedule"));
   job.declaration.zone = TRY(take_text(options, "timezone"));
+  job.declaration.options.text = dump(options);
 
   if (!own.contains("schedule") && !triggers.empty()) {
     job.why_unscheduled =
         only != nullptr ? printable(only->opaque, 300) : "it has several schedules";
     if (job.why_unscheduled.empty()) drop_if_disputed(job, triggers.front(), as_of);
   }
-  TRY(Watchdog::validate(job.declaration));
+  TRY(read_declaration(job.declaration, {}));
   return job;
 }
 

@@ -1,6 +1,7 @@
 // The body of a sync, and what it means for each job.
 #pragma once
 
+#include "base/json.h"
 #include "daemon/watchdog/watched_job.h"
 
 namespace tidemark {

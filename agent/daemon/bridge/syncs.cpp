@@ -1,9 +1,9 @@
 #include "daemon/bridge/syncs.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "daemon/bridge/sync_request.h"
-#include "daemon/peer.h"
 
 namespace tidemark {
 namespace {
@@ -15,20 +15,20 @@ std::string declare_synced(App& app, const JobKey& key, const std::string& integ
                            const SyncedJob& synced) {
   const Declaration* known = app.find(key);
   const AppJob before = known != nullptr ? AppJob::of(*known) : AppJob();
-  if (!before.gone && !before.integration.empty() && before.integration != integration)
+  if (!before.gone && before.integration && before.integration != integration)
     return fmt::format("{} is left as the integration {} declares it", synced.name,
-                       before.integration);
+                       *before.integration);
 
   // A dispute is remembered, as readings can agree for months and differ at each clock change.
   AppJob job{.integration = integration, .disputed = before.disputed};
-  job.why_unscheduled = synced.why_unscheduled;
+  job.why_unscheduled = unless_empty(synced.why_unscheduled);
   if (!synced.disputed.empty()) {
     job.disputed = synced.disputed;
-    job.why_unscheduled = fmt::format("we do not read '{}' as its scheduler does", job.disputed);
+    job.why_unscheduled = fmt::format("we do not read '{}' as its scheduler does", synced.disputed);
   }
   app.declare(key, synced.declaration, job);
   if (job.disputed == before.disputed) return "";
-  const auto notice = fmt::format("{}, so it cannot be reported missed: {}", job.why_unscheduled,
+  const auto notice = fmt::format("{}, so it cannot be reported missed: {}", *job.why_unscheduled,
                                   synced.why_unscheduled);
   app.watchdog().notice(key, notice);
   return fmt::format("{}: {}", synced.name, notice);
@@ -40,9 +40,9 @@ void mark_gone(App& app, const JobKey& key, Declaration declaration) {
   const WatchState& state = watchdog.find(key)->state;
   const Moment latest = std::max(
       state.latest_start, state.running.empty() ? Moment() : state.running.back().started_at);
-  if (watchdog.now() - latest > watchdog.max_age()) return watchdog.undeclare(key);
+  if (watchdog.now() - latest > watchdog.store().max_age()) return watchdog.undeclare(key);
   AppJob job = AppJob::of(declaration);
-  if (job.integration.empty()) return;
+  if (!job.integration) return;
   job.gone = true;
   job.why_unscheduled = "its scheduler no longer has it";
   declaration.schedule.clear();
@@ -51,15 +51,14 @@ void mark_gone(App& app, const JobKey& key, Declaration declaration) {
 
 }  // namespace
 
-Result<Json> Syncs::take(App& app, const Json& body) {
+Result<SyncReply> Syncs::take(App& app, const Json& body) {
   const Moment now = app.watchdog().now();
   const SyncRequest sync = TRY(SyncRequest::read(body, now));
   auto& latest = latest_[app.name()];
   const auto last = latest.find(sync.integration);
   if (last == latest.end() && latest.size() >= kMostIntegrations)
-    return refusal(Reply::conflict,
-                   fmt::format("an app may have {} integrations at most", kMostIntegrations));
-  Json answer{{"applied", false}, {"notes", Json::array()}};
+    return fail(ErrorKind::conflict, "an app may have {} integrations at most", kMostIntegrations);
+  SyncReply answer;
   if (last != latest.end() && sync.as_of < last->second) return answer;
 
   std::map<JobKey, const SyncedJob*> listed;
@@ -69,14 +68,14 @@ Result<Json> Syncs::take(App& app, const Json& body) {
 
   // An instance whose clock is ahead must not drown out the others.
   latest[sync.integration] = std::min(sync.as_of, now);
-  answer["applied"] = true;
+  answer.applied = true;
   for (const auto& [key, job] : listed)
     if (const auto note = declare_synced(app, key, sync.integration, *job); !note.empty())
-      answer["notes"].push_back(note);
+      answer.notes.push_back(note);
   for (const JobKey& key : app.jobs()) {
     const Declaration& declaration = *app.find(key);
-    const std::string holder = AppJob::of(declaration).integration;
-    if (!listed.contains(key) && (holder.empty() || holder == sync.integration))
+    if (!listed.contains(key) &&
+        AppJob::of(declaration).integration.value_or(sync.integration) == sync.integration)
       mark_gone(app, key, declaration);
   }
   return answer;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "daemon/bridge/app.h"
+#include "protocol/requests.h"
 
 namespace tidemark {
 
@@ -10,7 +11,7 @@ namespace tidemark {
 class Syncs {
  public:
   // All or nothing. One that is older than the last of its integration changes nothing.
-  Result<Json> take(App& app, const Json& body);
+  Result<SyncReply> take(App& app, const Json& body);
 
  private:
   std::map<std::string, std::map<std::string, Moment>> latest_;  // By app and integration.

@@ -1,2 +1,1 @@
-add_folder_library(tidemark_daemon_fleet PUBLIC tidemark_batch_fleet tidemark_daemon
-  tidemark_daemon_jobs)
+add_folder_library(tidemark_daemon_fleet PUBLIC tidemark_batch_fleet tidemark_daemon_jobs)

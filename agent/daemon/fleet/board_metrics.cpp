@@ -1,105 +1,145 @@
 #include "daemon/fleet/board_metrics.h"
 
-#include <array>
-
-#include "daemon/exposition.h"
-
 namespace tidemark {
 namespace {
 
-struct BoardGauge {
-  const char* name;
-  const char* pointer;  // Into a view.
-  const char* help;
-  const char* label = nullptr;  // Of the keys, if it points at an object.
-  double scale = 1;
+// The gauges of one kind of thing. Each has a sample for every view that knows its figure.
+template <typename View>
+class BoardGauges {
+ public:
+  BoardGauges(Exposition& out, const std::string& prefix, const char* label, ByName<View> views)
+      : out_(out), label_(label), views_(std::move(views)) {
+    out.family(prefix + "_up", MetricType::Gauge,
+               "1 if it is fresh; 0 if it is stale, absent or has failed.");
+    for (const auto& [name, view] : views_)
+      out.add(view.state == AgeState::fresh ? 1 : 0, {{label, name}});
+    out.family(prefix + "_age_seconds", MetricType::Gauge, "How old its newest figures are.");
+    for (const auto& [name, view] : views_) add_value(view.age_seconds, name);
+  }
+
+  // `path` leads from a view to the figure, through optionals.
+  template <typename... Member>
+  void add(const char* family, const char* help, Member... path) const {
+    out_.family(family, MetricType::Gauge, help);
+    for (const auto& [name, view] : views_)
+      if (view.state != AgeState::stale) add_value(follow(view, path...), name);
+  }
+
+  // The same for Counts, whose names become `label`.
+  template <typename... Member>
+  void add_counts(const char* family, const char* help, const char* label, Member... path) const {
+    out_.family(family, MetricType::Gauge, help);
+    for (const auto& [name, view] : views_)
+      if (view.state != AgeState::stale)
+        for (const auto& [key, count] : follow(view, path...).value_or(Counts()))
+          out_.add(count, {{label_, name}, {label, key}});
+  }
+
+ private:
+  template <typename Whole, typename First, typename... Rest>
+  static auto follow(const Whole& whole, First first, Rest... rest) {
+    const auto& part = std::invoke(first, whole);
+    if constexpr (sizeof...(rest) == 0)
+      return part;
+    else
+      return part ? follow(*part, rest...) : std::nullopt;
+  }
+
+  void add_value(std::optional<double> value, const std::string& name) const {
+    if (value) out_.add(*value, {{label_, name}});
+  }
+  void add_value(std::optional<Seconds> time, const std::string& name) const {
+    if (time) add_value(time->count(), name);
+  }
+
+  Exposition& out_;
+  const char* label_;
+  ByName<View> views_;
 };
 
-constexpr auto kPoolGauges = std::to_array<BoardGauge>({
-    {"batch_pool_fullness_ratio", "/fullness",
-     "The claimed share of slots or nodes, or of cores where slots are partitionable."},
-    {"batch_pool_slots", "/reading/slots/by_state", "Slots or nodes by state.", "state"},
-    {"batch_pool_claimed_slots", "/reading/slots/claimed", "Slots or nodes that are claimed."},
-    {"batch_pool_cores", "/reading/cores/total", "Cores in the pool."},
-    {"batch_pool_claimed_cores", "/reading/cores/claimed", "Cores that are claimed."},
-    {"batch_pool_running_jobs", "/reading/queue/running", "Everyone's running jobs."},
-    {"batch_pool_idle_jobs", "/reading/queue/idle", "Everyone's jobs that wait to run."},
-    {"batch_pool_held_jobs", "/reading/queue/held", "Everyone's held jobs."},
-});
+template <typename View>
+ByName<View> by_name(std::vector<View> views, std::string View::* name) {
+  ByName<View> named;
+  for (View& view : views) named.try_emplace(std::string(view.*name), std::move(view));
+  return named;
+}
 
-constexpr auto kQueueGauges = std::to_array<BoardGauge>({
-    {"queue_waiting_workers", "/waiting", "Workers that are submitted and have not started."},
-    {"queue_oldest_waiting_seconds", "/oldest_waiting_seconds", "How long the oldest has waited."},
-    {"queue_running_workers", "/running", "Workers that are running."},
-    {"queue_started_last_hour", "/started_last_hour", "Workers that started in the last hour."},
-    {"queue_started_last_day", "/started_last_day", "Workers that started in the last day."},
-    {"queue_median_wait_seconds", "/median_wait_seconds", "Of those started in the last day."},
-    {"queue_p90_wait_seconds", "/p90_wait_seconds", "Of those started in the last day."},
-    {"queue_ended_last_day", "/ended_last_day", "Workers that ended in the last day.", "status"},
-});
+void add_pools(Exposition& out, const Board& board, Moment now) {
+  const BoardGauges pools(out, "batch_pool", "pool", by_name(board.pools(now), &BatchPool::name));
+  const auto reading = &BatchPool::reading;
+  pools.add("batch_pool_fullness_ratio",
+            "The claimed share of slots or nodes, or of cores where slots are partitionable.",
+            &BatchPool::fullness);
+  pools.add_counts("batch_pool_slots", "Slots or nodes by state.", "state", reading,
+                   &PoolReading::slots, &SlotCounts::by_state);
+  pools.add("batch_pool_claimed_slots", "Slots or nodes that are claimed.", reading,
+            &PoolReading::slots, &SlotCounts::claimed);
+  pools.add("batch_pool_cores", "Cores in the pool.", reading, &PoolReading::cores,
+            &CoreCounts::total);
+  pools.add("batch_pool_claimed_cores", "Cores that are claimed.", reading, &PoolReading::cores,
+            &CoreCounts::claimed);
+  pools.add("batch_pool_running_jobs", "Everyone's running jobs.", reading, &PoolReading::queue,
+            &JobCounts::running);
+  pools.add("batch_pool_idle_jobs", "Everyone's jobs that wait to run.", reading,
+            &PoolReading::queue, &JobCounts::idle);
+  pools.add("batch_pool_held_jobs", "Everyone's held jobs.", reading, &PoolReading::queue,
+            &JobCounts::held);
+}
 
-constexpr auto kNodeGauges = std::to_array<BoardGauge>({
-    {"fleet_node_cpu_ratio", "/node/cpu/percent", "The busy share of its CPUs.", nullptr, 0.01},
-    {"fleet_node_memory_used_bytes", "/node/memory/used_bytes", "Its memory in use."},
-    {"fleet_node_memory_total_bytes", "/node/memory/total_bytes", "Its memory."},
-    {"fleet_node_jobs", "/jobs/total", "Its jobs."},
-    {"fleet_node_running_jobs", "/jobs/running", "Its jobs that are running."},
-    {"fleet_node_failing_jobs", "/jobs/failing", "Its jobs whose last run failed."},
-    {"fleet_node_alerting_jobs", "/jobs/alerting", "Its jobs with an open alert."},
-});
+void add_nodes(Exposition& out, const Board& board, Moment now) {
+  const BoardGauges nodes(out, "fleet_node", "node",
+                          by_name(board.nodes("", now), &FleetNode::name));
+  const auto ratio = [](const CpuLoad& cpu) {
+    return cpu.percent ? std::optional(*cpu.percent / 100) : std::nullopt;
+  };
+  nodes.add("fleet_node_cpu_ratio", "The busy share of its CPUs.", &NodeStatus::node,
+            &NodeLoad::cpu, ratio);
+  nodes.add("fleet_node_memory_used_bytes", "Its memory in use.", &NodeStatus::node,
+            &NodeLoad::memory, &MemoryLoad::used_bytes);
+  nodes.add("fleet_node_memory_total_bytes", "Its memory.", &NodeStatus::node, &NodeLoad::memory,
+            &MemoryLoad::total_bytes);
+  nodes.add("fleet_node_jobs", "Its jobs.", &NodeStatus::jobs, &JobHealth::total);
+  nodes.add("fleet_node_running_jobs", "Its jobs that are running.", &NodeStatus::jobs,
+            &JobHealth::running);
+  nodes.add("fleet_node_failing_jobs", "Its jobs whose last run failed.", &NodeStatus::jobs,
+            &JobHealth::failing);
+  nodes.add("fleet_node_alerting_jobs", "Its jobs with an open alert.", &NodeStatus::jobs,
+            &JobHealth::alerting);
+}
 
-// The views of one kind of thing, each with its `name`.
-struct GaugeSet {
-  Exposition& out;
-  const char* label;
-  Json views;
-
-  void add(const char* up, const char* age, std::span<const BoardGauge> gauges) const {
-    out.family(up, MetricType::Gauge, "1 if it is fresh; 0 if it is stale, absent or has failed.");
-    for (const Json& view : views)
-      out.add(view["state"] == "fresh" ? 1 : 0, {{label, view["name"]}});
-    out.family(age, MetricType::Gauge, "How old its newest figures are.");
-    for (const Json& view : views) add_value(view["age_seconds"], 1, {{label, view["name"]}});
-    for (const BoardGauge& gauge : gauges) add_gauge(gauge);
-  }
-
-  void add_gauge(const BoardGauge& gauge) const {
-    const Json::json_pointer pointer(gauge.pointer);
-    out.family(gauge.name, MetricType::Gauge, gauge.help);
-    for (const Json& view : views) {
-      if (view["state"] == "stale" || !view.contains(pointer)) continue;
-      if (gauge.label == nullptr)
-        add_value(view[pointer], gauge.scale, {{label, view["name"]}});
-      else
-        for (const auto& [key, value] : view[pointer].items())
-          add_value(value, gauge.scale, {{label, view["name"]}, {gauge.label, key}});
-    }
-  }
-
-  void add_value(const Json& value, double scale, Exposition::Labels labels) const {
-    if (value.is_number()) out.add(value.get<double>() * scale, std::move(labels));
-  }
-};
-
-}  // namespace
-
-void add_board_metrics(Exposition& out, const Board& board, double now) {
-  GaugeSet{out, "pool", board.pools(now)}.add("batch_pool_up", "batch_pool_age_seconds",
-                                              kPoolGauges);
-  GaugeSet{out, "node", board.nodes("", now)}.add("fleet_node_up", "fleet_node_age_seconds",
-                                                  kNodeGauges);
-  Json queues = Json::array();
+void add_queues(Exposition& out, const Board& board, Moment now) {
+  ByName<QueueWorkers> views;
   out.family("queue_pool_info", MetricType::Gauge, "The pool that a queue draws on.");
   for (const auto& [name, attribution] : board.attributions()) {
     if (!attribution.pool.empty()) out.add(1, {{"queue", name}, {"pool", attribution.pool}});
-    queues.push_back(board.workers(name, now));
-    queues.back()["name"] = name;
+    views[name] = board.workers(name, now);
   }
-  GaugeSet{out, "queue", std::move(queues)}.add("queue_up", "queue_age_seconds", kQueueGauges);
+  const BoardGauges queues(out, "queue", "queue", std::move(views));
+  queues.add("queue_waiting_workers", "Workers that are submitted and have not started.",
+             &QueueWorkers::waiting);
+  queues.add("queue_oldest_waiting_seconds", "How long the oldest has waited.",
+             &QueueWorkers::oldest_waiting_seconds);
+  queues.add("queue_running_workers", "Workers that are running.", &QueueWorkers::running);
+  queues.add("queue_started_last_hour", "Workers that started in the last hour.",
+             &QueueWorkers::started_last_hour);
+  queues.add("queue_started_last_day", "Workers that started in the last day.",
+             &QueueWorkers::started_last_day);
+  queues.add("queue_median_wait_seconds", "Of those started in the last day.",
+             &QueueWorkers::median_wait_seconds);
+  queues.add("queue_p90_wait_seconds", "Of those started in the last day.",
+             &QueueWorkers::p90_wait_seconds);
+  queues.add_counts("queue_ended_last_day", "Workers that ended in the last day.", "status",
+                    &QueueWorkers::ended_last_day);
+}
 
-  Json reports = board.reports(now);
-  for (Json& report : reports) report["name"] = Json(report["key"]);
-  GaugeSet{out, "key", std::move(reports)}.add("host_report_up", "host_report_age_seconds", {});
+}  // namespace
+
+void add_board_metrics(Exposition& out, const Board& board, Moment now) {
+  add_pools(out, board, now);
+  add_nodes(out, board, now);
+  add_queues(out, board, now);
+  const BoardGauges reports(out, "host_report", "key",
+                            by_name(board.reports(now), &HostReportView::key));
 }
 
 }  // namespace tidemark

@@ -1,12 +1,11 @@
 #pragma once
 
 #include "batch/fleet/board.h"
+#include "daemon/exposition.h"
 
 namespace tidemark {
 
-class Exposition;
-
 // Figures that are unknown or stale have no sample.
-void add_board_metrics(Exposition& out, const Board& board, double now);
+void add_board_metrics(Exposition& out, const Board& board, Moment now);
 
 }  // namespace tidemark

@@ -1,10 +1,9 @@
 #include "daemon/fleet/fleet.h"
 
 #include "base/log.h"
-#include "batch/fleet/freshness.h"
+#include "batch/fleet/report_store.h"
 #include "daemon/exposition.h"
 #include "daemon/fleet/board_metrics.h"
-#include "daemon/fleet/with_database.h"
 
 namespace tidemark {
 namespace {
@@ -16,12 +15,6 @@ constexpr Seconds kSurveyInterval{60};
 constexpr Seconds kQuickSurvey{0.02};
 constexpr double kRestPerWork = 50;
 
-Reply unavailable(const Error& error) { return Reply::refusal(Reply::unavailable, error.message); }
-
-Reply no_such_thing(const char* what, const std::string& name) {
-  return Reply::refusal(Reply::not_found, fmt::format("there is no {} '{}'", what, name));
-}
-
 Seconds thread_cpu_time() {
   timespec time{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -30,21 +23,64 @@ Seconds thread_cpu_time() {
 
 }  // namespace
 
+template <typename Request, typename Reply, typename Handler>
+void Fleet::on_surveyed(Router& router, const Operation<Request, Reply>& operation,
+                        Handler handler) {
+  router.on(operation,
+            [this, handler](const Caller&, const Request& request, const Respond<Reply>& respond) {
+              survey([handler, request, respond](const Status& surveyed) {
+                surveyed ? handler(request, respond) : respond(tl::unexpected(surveyed.error()));
+              });
+            });
+}
+
 Fleet::Fleet(const Core& core)
     : loop_(core.loop),
-      archive_(core.archive),
+      store_(core.store),
       node_(core),
-      workers_(core.archive, [this] { survey_within(kSurveyAfterNews); }),
-      rounds_(core.loop, node_, [this](const std::string& key, const Json& record) {
-        keep(key, record, [key](const Reply& reply) {
-          if (reply.status != Reply::ok)
-            log_error(fmt::format("the reading of {} is lost: {}", key, reply.body));
+      workers_(core.store, [this] { survey_within(kSurveyAfterNews); }),
+      rounds_(core.loop, node_, [this](const std::string& key, RawJson record) {
+        keep(key, std::move(record), [key](const Result<ReportReceipt>& kept) {
+          if (!kept)
+            log_error(fmt::format("the reading of {} is lost: {}", key, kept.error().message));
         });
       }) {
-  with_database(archive_, load_parts, [this](const Result<PartsByKey>& stored) {
+  store_.query(load_parts, [this](const Result<PartsByKey>& stored) {
     if (!stored) return log_error(stored.error().message);
     for (const auto& [key, parts] : *stored) board_.take(key, parts);
   });
+  Router& router = core.router;
+  on_surveyed(router, op::batch_pools, [this](Nothing, const auto& respond) {
+    respond(BatchPoolList{board_.pools(wall_clock())});
+  });
+  on_surveyed(router, op::batch_pool, std::bind_front(&Fleet::show_pool, this));
+  on_surveyed(router, op::queues, [this](Nothing, const auto& respond) {
+    respond(QueueList{board_.queues(wall_clock())});
+  });
+  on_surveyed(router, op::queue, [this](const QueueName& name, const auto& respond) {
+    respond(board_.queue(name.queue, wall_clock()));
+  });
+  router.on(op::fleet, std::bind_front(&Fleet::show_fleet, this));
+  router.on(op::host_reports, [this](const Caller&, Nothing) {
+    return HostReportList{board_.reports(wall_clock())};
+  });
+  router.on(op::host_report, std::bind_front(&Fleet::show_report, this));
+  router.on(op::host_report_history, [this](const Caller&, const ReportHistoryQuery& query,
+                                            const Respond<ReportHistory>& respond) {
+    store_.query(
+        [query](Database& database) { return report_history(database, query.key, query.limit); },
+        respond);
+  });
+  router.on(op::post_host_report,
+            [this](const Caller&, PostedReport posted, const Respond<ReportReceipt>& respond) {
+              keep(posted.key, std::move(posted.body), respond);
+            });
+  router.on(op::forget_host_report, std::bind_front(&Fleet::forget, this));
+  router.on(op::note_worker, [this](const Caller& caller, BatchJobNote note) -> Result<Nothing> {
+    TRY(classified(ErrorKind::invalid, workers_.note_submitted(caller, std::move(note.worker))));
+    return {};
+  });
+  router.on_disconnect([this](const Peer& peer) { workers_.client_left(peer); });
 }
 
 void Fleet::configure(const Config& config) {
@@ -66,154 +102,91 @@ void Fleet::survey(std::function<void(const Status&)> then) {
   workers_.flush();
   if (now() < rested_at_) {
     survey_within(rested_at_ - now());
-    board_.attribute(unix_now());
+    board_.attribute(wall_clock());
     return then({});
   }
   using Timed = std::pair<QueueSurvey, Seconds>;
   const auto work = [](Database& database) -> Result<Timed> {
     const Seconds before = thread_cpu_time();
-    QueueSurvey queues = TRY(survey_queues(database, unix_now()));
+    QueueSurvey queues = TRY(survey_queues(database, wall_clock()));
     return Timed(std::move(queues), thread_cpu_time() - before);
   };
-  with_database(archive_, work, [this, tell = std::move(then)](Result<Timed> timed) {
+  store_.query(work, [this, tell = std::move(then)](Result<Timed> timed) {
     if (!timed || !timed->first.empty()) survey_within(kSurveyInterval);
     if (!timed) return tell(tl::unexpected(timed.error()));
     if (timed->second > kQuickSurvey) rested_at_ = now() + timed->second * kRestPerWork;
     board_.take(std::move(timed->first));
-    board_.attribute(unix_now());
+    board_.attribute(wall_clock());
     tell({});
   });
 }
 
-bool Fleet::answer(const Caller& caller, const Json& question, const Respond& respond) {
-  static const std::set<std::string> kForAnyone{"batch_pools", "batch_pool", "queues", "queue"};
-  static const std::set<std::string> kForTrusted{"fleet",
-                                                 "host_reports",
-                                                 "host_report",
-                                                 "host_report_history",
-                                                 "post_host_report",
-                                                 "forget_host_report"};
-  const std::string verb = question.at("ask");
-  if (verb == "note_worker" && caller.peer != nullptr) {
-    const Status noted = workers_.note_submitted(caller, question.at("worker"));
-    respond(noted ? Reply::of({}) : Reply::refusal(Reply::bad_request, noted.error().message));
-  } else if (kForAnyone.contains(verb)) {
-    const std::string name = question.value(verb == "queue" ? "queue" : "pool", "");
-    survey([this, verb, name, respond](const Status& surveyed) {
-      surveyed ? answer_anyone(verb, name, respond) : respond(unavailable(surveyed.error()));
-    });
-  } else if (!kForTrusted.contains(verb)) {
-    return false;
-  } else if (is_trusted(caller.uid)) {
-    answer_trusted(verb, question, respond);
-  } else {
-    respond(
-        Reply::refusal(Reply::forbidden, "only root and the daemon's user may see other hosts"));
-  }
-  return true;
-}
-
-void Fleet::answer_anyone(const std::string& verb, const std::string& name,
-                          const Respond& respond) {
-  if (verb == "batch_pools") return respond(Reply::of({{"pools", board_.pools(unix_now())}}));
-  if (verb == "batch_pool") return show_pool(name, respond);
-  if (verb == "queues") return respond(Reply::of({{"queues", board_.queues(unix_now())}}));
-  const Json queue = board_.queue(name, unix_now());
-  respond(queue.is_null() ? no_such_thing("queue", name) : Reply::of(queue));
-}
-
-void Fleet::answer_trusted(const std::string& verb, const Json& question, const Respond& respond) {
-  if (verb == "fleet") return show_fleet(respond);
-  if (verb == "host_reports") return respond(Reply::of({{"reports", board_.reports(unix_now())}}));
-  if (verb == "forget_host_report") return forget(question.at("report"), respond);
-  const std::string key = question.at("key");
-  if (verb == "host_report") return show_report(key, respond);
-  if (verb == "post_host_report") return keep(key, question.at("body"), respond);
-  show_history(key, question.value("limit", std::uint32_t{100}), respond);
-}
-
-void Fleet::show_pool(const std::string& name, const Respond& respond) {
-  Json pool = board_.pool(name, unix_now());
-  if (pool.is_null()) return respond(no_such_thing("pool", name));
-  archive_.ask(
-      [name, view = std::move(pool)](Ledger& ledger) mutable {
-        auto points = reading_history(ledger.database(), name);
-        if (!points) return unavailable(points.error());
-        view["history"] = *std::move(points);
-        return Reply::of(view);
+void Fleet::show_pool(const BatchPoolName& name, const Respond<BatchPool>& respond) {
+  store_.query(
+      [pool =
+           board_.pool(name.pool, wall_clock())](Database& database) mutable -> Result<BatchPool> {
+        if (pool) pool->history = TRY(reading_history(database, pool->name));
+        return std::move(pool);
       },
       respond);
 }
 
-void Fleet::show_fleet(const Respond& respond) {
-  node_.describe([this, respond](const Json& record) {
+void Fleet::show_fleet(const Caller& /*caller*/, Nothing /*request*/,
+                       const Respond<FleetView>& respond) {
+  node_.describe([this, respond](NodeStatus own) {
     const std::string name = node_.name(board_.settings().observability);
-    Json own{{"name", name}, {"self", true}};
-    own.update(liveness("This node."));
-    own.update(record);
-    Json nodes = board_.nodes(name, unix_now());
-    nodes.insert(nodes.begin(), std::move(own));
-    respond(Reply::of({{"nodes", std::move(nodes)}}));
+    FleetView fleet{board_.nodes(name, wall_clock())};
+    fleet.nodes.insert(fleet.nodes.begin(), {first_hand("This node."), std::move(own), name, true});
+    respond(std::move(fleet));
   });
 }
 
-void Fleet::show_report(const std::string& key, const Respond& respond) {
-  const auto newest = [key](Database& database) -> Result<Json> {
-    const Json reports = Json::parse(TRY(report_history(database, key, 1)));
-    return reports.empty() ? Json() : reports[0]["record"];
-  };
-  with_database(archive_, newest, [this, key, respond](Result<Json> record) {
-    if (!record) return respond(unavailable(record.error()));
-    Json view = board_.report(key, unix_now());
-    view["record"] = *std::move(record);
-    respond(Reply::of(view));
-  });
+void Fleet::show_report(const Caller& /*caller*/, const ReportKey& request,
+                        const Respond<HostReportView>& respond) {
+  store_.query([request](Database& database) { return report_history(database, request.key, 1); },
+               [this, respond](const Result<ReportHistory>& newest) {
+                 respond(newest.map([this](const ReportHistory& history) {
+                   HostReportView view = board_.report(history.key, wall_clock());
+                   view.record =
+                       history.reports.empty() ? RawJson() : history.reports.front().record;
+                   return view;
+                 }));
+               });
 }
 
-void Fleet::show_history(const std::string& key, std::size_t limit, const Respond& respond) {
-  archive_.ask(
-      [key, limit](Ledger& ledger) {
-        const auto list = report_history(ledger.database(), key, limit);
-        if (!list) return unavailable(list.error());
-        return Reply{.body = fmt::format(R"({{"key":{},"reports":{}}})", dump(key), *list)};
-      },
-      respond);
-}
-
-void Fleet::keep(const std::string& key, const Json& record, const Respond& respond) {
-  auto checked = HostReport::from(key, record, unix_now());
-  if (!checked) return respond(Reply::refusal(Reply::bad_request, checked.error().message));
+void Fleet::keep(const std::string& key, RawJson record,
+                 const std::function<void(Result<ReportReceipt>)>& respond) {
+  auto checked =
+      classified(ErrorKind::invalid, HostReport::from(key, std::move(record), wall_clock()));
+  if (!checked) return respond(tl::unexpected(checked.error()));
   const auto report = std::make_shared<const HostReport>(*std::move(checked));
-  with_database(
-      archive_, [report](Database& database) { return store_report(database, *report); },
-      [this, report, respond](const Status& stored) {
-        if (!stored)
-          return respond(
-              Reply::refusal(stored.error().code == E2BIG ? Reply::too_large : Reply::unavailable,
-                             stored.error().message));
-        board_.take(report->key, report->parts);
-        for (const char* part : {"workers", "queues", "domains"})
-          if (report->parts.contains(part)) survey_within(kSurveyAfterNews);
-        respond(Reply::of({{"key", report->key}, {"received_at", iso_time(report->received_at)}}));
-      });
+  store_.query([report](Database& database) { return store_report(database, *report); },
+               [this, report, respond](const Status& stored) {
+                 if (!stored) return respond(tl::unexpected(stored.error()));
+                 const ReportParts& parts = report->parts;
+                 board_.take(report->key, parts);
+                 if (parts.workers || parts.queues || parts.domains)
+                   survey_within(kSurveyAfterNews);
+                 respond(ReportReceipt{report->key, report->received_at});
+               });
 }
 
-void Fleet::forget(const std::string& key, const Respond& respond) {
-  if (board_.report(key, unix_now())["state"] == "absent")
-    return respond(no_such_thing("report of", key));
-  with_database(
-      archive_, [key](Database& database) { return forget_reports(database, key); },
-      [this, key, respond](const Status& forgotten) {
-        if (!forgotten) return respond(unavailable(forgotten.error()));
-        board_.forget(key);
-        rested_at_ = {};
-        survey_within({});
-        respond(Reply::of({{"key", key}}));
-      });
+void Fleet::forget(const Caller& /*caller*/, const ReportKey& request,
+                   const Respond<ReportReceipt>& respond) {
+  if (board_.report(request.key, wall_clock()).state == AgeState::absent)
+    return respond(no_such("report of", request.key));
+  store_.query([request](Database& database) { return forget_reports(database, request.key); },
+               [this, request, respond](const Status& forgotten) {
+                 if (!forgotten) return respond(tl::unexpected(forgotten.error()));
+                 board_.forget(request.key);
+                 rested_at_ = {};
+                 survey_within({});
+                 respond(ReportReceipt{request.key});
+               });
 }
 
 void Fleet::add_metrics(Exposition& out) const {
-  add_board_metrics(out, board_, unix_now());
+  add_board_metrics(out, board_, wall_clock());
   out.family("host_report_delivered", MetricType::Gauge,
              "Whether this daemon's last post of that key reached that peer.");
   for (const auto& [route, delivered] : rounds_.deliveries())

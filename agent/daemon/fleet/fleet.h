@@ -14,33 +14,34 @@ class Fleet : public Feature {
   explicit Fleet(const Core& core);
 
   // A claim on the daemon's pool has been made, granted or ended.
-  void note_local(QueueWorker worker) { workers_.note_local(std::move(worker)); }
+  void note_local(BatchJob worker) { workers_.note_local(std::move(worker)); }
 
   void configure(const Config& config) override;
   void stop() override { workers_.flush(); }
-  bool answer(const Caller& caller, const Json& question, const Respond& respond) override;
-  void peer_left(const Peer& peer) override { workers_.client_left(peer); }
-  void child_ended(pid_t pid, int /*wait_status*/) override { rounds_.child_ended(pid); }
+  void child_ended(pid_t pid, int wait_status) override { rounds_.child_ended(pid, wait_status); }
   void add_metrics(Exposition& out) const override;
 
  private:
-  void answer_anyone(const std::string& verb, const std::string& name, const Respond& respond);
-  void answer_trusted(const std::string& verb, const Json& question, const Respond& respond);
-  void show_pool(const std::string& name, const Respond& respond);
-  void show_fleet(const Respond& respond);
-  void show_report(const std::string& key, const Respond& respond);
-  void show_history(const std::string& key, std::size_t limit, const Respond& respond);
-  void keep(const std::string& key, const Json& record, const Respond& respond);
-  void forget(const std::string& key, const Respond& respond);
+  // The handler is called once the board has been brought up to date.
+  template <typename Request, typename Reply, typename Handler>
+  void on_surveyed(Router& router, const Operation<Request, Reply>& operation, Handler handler);
+  void show_pool(const BatchPoolName& name, const Respond<BatchPool>& respond);
+  void show_fleet(const Caller& caller, Nothing request, const Respond<FleetView>& respond);
+  void show_report(const Caller& caller, const ReportKey& request,
+                   const Respond<HostReportView>& respond);
+  void keep(const std::string& key, RawJson record,
+            const std::function<void(Result<ReportReceipt>)>& respond);
+  void forget(const Caller& caller, const ReportKey& request,
+              const Respond<ReportReceipt>& respond);
 
   void survey(std::function<void(const Status&)> then);
   void survey_within(Seconds delay);
 
   EventLoop& loop_;
-  Archive& archive_;
+  StoreThread& store_;
   Board board_;
   OwnNode node_;
-  OwnWorkers workers_;
+  OwnBatchJobs workers_;
   Rounds rounds_;
   Instant survey_due_ = Instant::max();
   Instant rested_at_;  // Until then, answers come from the last survey.

@@ -3,66 +3,53 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/text.h"
-#include "base/units.h"
+#include <csignal>
+
 #include "daemon/gateway_process.h"
-#include "exec/spawn.h"
 
 namespace tidemark {
 namespace {
 
-constexpr Seconds kErrandGrace{10};
-constexpr Bytes kLongestErrandAnswer = 512 * kKiB;
-
-std::vector<std::string> errand_environment(Errands::Variables variables) {
-  for (const char* name : {"PATH", "SLURM_CONF", "CONDOR_CONFIG"})
-    if (const std::string value = environment(name); !value.empty()) variables.emplace(name, value);
-  std::vector<std::string> all = network_environment();
-  for (const auto& [name, value] : variables) all.push_back(fmt::format("{}={}", name, value));
-  return all;
-}
+constexpr Seconds kHelperGrace{10};
+constexpr Bytes kLongestHelperAnswer = 512 * kKiB;
 
 // The order holds a token, so it goes on stdin.
-Result<pid_t> start_errand(Json order, const Errands::Variables& variables, const Fd& answer) {
-  choose_unprivileged_user(order);
-  const Fd input = TRY(file_holding(dump(order)));
+Result<Subprocess> start_helper(const HelperOrder& order, Variables variables) {
+  for (const char* name : {"PATH", "SLURM_CONF", "CONDOR_CONFIG"})
+    if (const std::string value = environment(name); !value.empty()) variables.emplace(name, value);
   const std::string program = TRY(find_program("tidemark-pools"));
-  const Child child = TRY(spawn({.arguments = {program, "errand"},
-                                 .signal_mask = sigset_t{},
-                                 .descriptors = {input.get(), answer.get()},
-                                 .environment = errand_environment(variables),
-                                 .directory = "/",
-                                 .own_session = true}));
-  if (child.exec_error) return tl::unexpected(*child.exec_error);
-  return child.pid;
+  return Subprocess::start({.arguments = {program, "helper"},
+                            .environment = network_environment(),
+                            .variables = std::move(variables),
+                            .directory = "/"},
+                           {.input = to_json(order), .shares_stderr = true});
 }
 
 // The child has read what others wrote, so it is trusted no more than they are.
-Result<Json> errand_answer(const Fd& file) {
-  std::string text(std::clamp<off_t>(lseek(file.get(), 0, SEEK_END), 0, kLongestErrandAnswer),
-                   '\0');
-  text.resize(std::max<ssize_t>(pread(file.get(), text.data(), text.size(), 0), 0));
-  Json answer = is_modest(text) ? Json::parse(text, nullptr, /*allow_exceptions=*/false) : Json();
-  if (!answer.is_object()) return fail("tidemark-pools ended with no answer");
-  if (!answer.contains("error")) return answer;
-  return fail("{}", answer["error"].is_string() ? answer["error"].get<std::string>() : "it failed");
+Result<HelperAnswer> answer_of(const Subprocess& helper) {
+  auto answer = from_json<HelperAnswer>(helper.output(kLongestHelperAnswer));
+  if (!answer) return fail("tidemark-pools ended with no answer");
+  if (answer->error) return fail("{}", std::string_view(*answer->error));
+  return answer;
 }
 
 }  // namespace
 
-void Errands::send(Json order, const Variables& variables, Done done) {
-  const Seconds patience = Seconds(order.at("timeout").get<double>()) + kErrandGrace;
-  auto answer = file_holding("");
-  if (!answer) return done(tl::unexpected(answer.error()));
-  const auto child = start_errand(std::move(order), variables, *answer);
-  if (!child) return done(tl::unexpected(child.error()));
-  under_way_[*child] = {*std::move(answer), std::move(done),
-                        loop_.after(patience, [pid = *child] { kill(pid, SIGKILL); })};
+void HelperProcesses::send(HelperOrder order, Variables variables, Done done) {
+  order.user = unprivileged_user();
+  auto helper = start_helper(order, std::move(variables));
+  if (!helper) return done(tl::unexpected(helper.error()));
+  const pid_t pid = helper->pid();
+  const Seconds patience = (order.read ? order.read->timeout : order.post->timeout) + kHelperGrace;
+  under_way_.emplace(pid, Helper{*std::move(helper), std::move(done),
+                                 loop_.after(patience, [pid] { kill(pid, SIGKILL); })});
 }
 
-void Errands::child_ended(pid_t pid) {
-  if (const auto ended = under_way_.extract(pid))
-    ended.mapped().done(errand_answer(ended.mapped().answer));
+void HelperProcesses::child_ended(pid_t pid, int wait_status) {
+  const auto ended = under_way_.extract(pid);
+  if (!ended) return;
+  ended.mapped().process.note_reaped(wait_status);
+  ended.mapped().done(answer_of(ended.mapped().process));
 }
 
 }  // namespace tidemark

@@ -2,20 +2,21 @@
 
 #include <map>
 
-#include "batch/batch_job.h"
-#include "daemon/jobs/feature.h"
+#include "daemon/router.h"
+#include "daemon/store_thread.h"
 
 namespace tidemark {
 
-// The workers of this host: those of the daemon's pool, and the Slurm jobs that clients tell of.
-// They are written in batches, so that a busy pool does not wait for the disk at each change.
-class OwnWorkers {
+// The batch jobs of this host: the claims on the daemon's pool, and the Slurm jobs that clients
+// tell of. They are written in batches, so that a busy pool does not wait for the disk at each
+// change.
+class OwnBatchJobs {
  public:
   // `on_news` is called when there is something to flush.
-  OwnWorkers(Archive& archive, std::function<void()> on_news);
+  OwnBatchJobs(StoreThread& store, std::function<void()> on_news);
 
-  void note_local(QueueWorker worker);
-  Status note_submitted(const Caller& caller, const Json& record);
+  void note_local(BatchJob worker);
+  Status note_submitted(const Caller& caller, BatchJob worker);
   // Its jobs may go on, but we will not hear how they end.
   void client_left(const Peer& peer);
   void flush();
@@ -23,14 +24,14 @@ class OwnWorkers {
  private:
   struct Client {
     uid_t uid = 0;
-    std::map<std::pair<std::string, std::string>, QueueWorker> open;  // By queue and id.
+    std::map<std::pair<std::string, std::string>, BatchJob> open;  // By queue and id.
   };
 
-  void add(const std::string& source, QueueWorker worker);
+  void add(const std::string& source, BatchJob worker);
 
-  Archive& archive_;
+  StoreThread& store_;
   std::function<void()> on_news_;
-  std::map<std::string, std::vector<QueueWorker>> unwritten_;  // By source.
+  std::map<std::string, std::vector<BatchJob>> unwritten_;  // By source.
   std::map<const Peer*, Client> clients_;
   bool failing_ = false;
 };

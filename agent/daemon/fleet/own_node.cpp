@@ -3,7 +3,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "daemon/store_thread.h"
 #include "daemon/watchdog/watchdog.h"
 
 namespace tidemark {
@@ -11,19 +10,13 @@ namespace {
 
 constexpr std::size_t kMostProblems = 20;
 
-std::string own_host_name() {
-  utsname names{};
-  uname(&names);
-  return names.nodename;
-}
-
-Json job_health(const Watchdog& watchdog) {
+Result<JobHealth> job_health(const Watchdog& watchdog) {
   Count total = 0;
   Count running = 0;
   Count paused = 0;
   Count failing = 0;
   Count alerting = 0;
-  Json problems = Json::array();
+  ShortList<JobProblem> problems;
   const uid_t self = geteuid();
   for (const auto& [key, job] : watchdog.jobs()) {
     if (key.owner != self || !job.is_defined()) continue;
@@ -36,24 +29,19 @@ Json job_health(const Watchdog& watchdog) {
     if (problems.size() == kMostProblems || (state.open.empty() && state.failures_in_a_row == 0))
       continue;
     const Condition problem = state.open.empty() ? Condition::failed : state.open[0].condition();
-    problems.push_back({{"name", key.name}, {"problem", name_of(problem)}});
+    problems.push_back({key.name, Label(name_of(problem))});
   }
-  return {{"total", total},     {"running", running},   {"paused", paused},
-          {"failing", failing}, {"alerting", alerting}, {"problems", problems}};
+  return JobHealth{total, running, paused, failing, alerting, problems};
 }
 
 }  // namespace
 
-OwnNode::OwnNode(const Core& core)
-    : archive_(core.archive), host_(own_host_name()), load_({.host_name = host_}, now()) {}
+OwnNode::OwnNode(const Core& core) : store_(core.store), load_({.host_name = host_}, now()) {}
 
-void OwnNode::describe(std::function<void(Json)> done) {
-  archive_.consult([](const Watchdog& watchdog) { return Reply::of(job_health(watchdog)); },
-                   [this, tell = std::move(done)](const Reply& jobs) {
-                     Json load = load_.snapshot(now());
-                     load.erase("daemon");
-                     tell({{"node", load}, {"jobs", Json::parse(jobs.body)}});
-                   });
+void OwnNode::describe(std::function<void(NodeStatus)> done) {
+  store_.consult(job_health, [this, tell = std::move(done)](const Result<JobHealth>& jobs) {
+    tell({load_.snapshot(now()), *jobs});
+  });
 }
 
 }  // namespace tidemark

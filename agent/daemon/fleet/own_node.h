@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/identity.h"
 #include "config/fleet_section.h"
 #include "daemon/jobs/feature.h"
 #include "measure/node_load.h"
@@ -14,12 +15,12 @@ class OwnNode {
   [[nodiscard]] const std::string& name(const ObservabilityConfig& settings) const {
     return settings.name.empty() ? host_ : settings.name;
   }
-  // Gives {node, jobs}. Of the jobs it tells only those of the daemon's own user.
-  void describe(std::function<void(Json)> done);
+  // Of the jobs it tells only those of the daemon's own user.
+  void describe(std::function<void(NodeStatus)> done);
 
  private:
-  Archive& archive_;
-  std::string host_;
+  StoreThread& store_;
+  std::string host_ = host_name();
   Node load_;
 };
 

@@ -1,23 +1,22 @@
 #include "daemon/fleet/rounds.h"
 
-#include <algorithm>
-
 #include "base/log.h"
 #include "batch/tally.h"
-#include "model/json_field.h"
 
 namespace tidemark {
 namespace {
 
-constexpr Seconds kPostTimeout{10};
+struct NodeReport : NodeStatus, ReportInterval {
+  Moment collected_at;
+};
+JSON_EXTENDS(NodeReport, (NodeStatus, ReportInterval), collected_at)
 
-Json record_or_failure(const BatchPoolConfig& pool, const Result<Json>& outcome) {
-  if (outcome && json_field(*outcome, "record").is_object()) return outcome->at("record");
-  const auto failure = tl::unexpected(outcome ? Error{"there is no record"} : outcome.error());
-  return {{"pool", pool.name},
-          {"collected_at", iso_8601(std::chrono::system_clock::now())},
-          {"reading", reading_json(pool.source == PoolSource::slurm ? "slurm" : "condor", failure,
-                                   failure, 0)}};
+PoolReport report_or_failure(const BatchPoolConfig& pool, const Result<HelperAnswer>& answer) {
+  if (answer && answer->report) return *answer->report;
+  const auto failure = tl::unexpected(answer ? Error{"there is no record"} : answer.error());
+  return {{pool.name},
+          {wall_clock(), pool_reading(pool.source == PoolSource::slurm ? "slurm" : "condor",
+                                      failure, failure, {})}};
 }
 
 }  // namespace
@@ -41,48 +40,41 @@ void Rounds::repeat(const std::string& name, Seconds delay, Seconds interval,
 
 void Rounds::read(const BatchPoolConfig& pool) {
   if (!being_read_.insert(pool.name).second) return;
-  errands_.send(
-      {{"key", pool.name},
-       {"slurm", pool.source == PoolSource::slurm},
-       {"collector", pool.collector},
-       {"timeout", pool.timeout.count()}},
-      pool.environment.variables(), [this, pool](const Result<Json>& outcome) {
+  helpers_.send(
+      {.read = BatchPoolQuery{pool.name, pool.source == PoolSource::slurm, pool.collector,
+                              pool.timeout}},
+      pool.environment.variables(), [this, pool](const Result<HelperAnswer>& answer) {
         being_read_.erase(pool.name);
-        Json record = record_or_failure(pool, outcome);
-        record["interval"] = pool.interval.count();
-        record["queues"] = pool.queues;
-        post(pool.name, record, pool.report_to);
-        record.erase("queues");  // Here the configuration says so, for as long as it does.
-        keep_(pool.name, record);
+        PoolReport report = report_or_failure(pool, answer);
+        report.interval = pool.interval.count();
+        report.queues.emplace(pool.queues.begin(), pool.queues.end());
+        post(pool.name, {to_json(report)}, pool.report_to);
+        report.queues.reset();  // Here the configuration lists them, for as long as it does.
+        keep_(pool.name, {to_json(report)});
       });
 }
 
 void Rounds::report_node(const ObservabilityConfig& settings) {
-  node_.describe([this, settings](Json record) {
-    record["collected_at"] = iso_8601(std::chrono::system_clock::now());
-    record["interval"] = settings.interval.count();
-    post(node_.name(settings), record, settings.peers);
+  node_.describe([this, settings](NodeStatus status) {
+    post(node_.name(settings),
+         {to_json(NodeReport{std::move(status), {settings.interval.count()}, wall_clock()})},
+         settings.peers);
   });
 }
 
-void Rounds::post(const std::string& key, const Json& record,
+void Rounds::post(const std::string& key, const RawJson& record,
                   const std::vector<ReportTarget>& targets) {
   for (const ReportTarget& target : targets) {
     const Route route(key, target.url);
     if (!being_posted_.insert(route).second) continue;
-    errands_.send({{"key", key},
-                   {"url", target.url},
-                   {"token", target.token},
-                   {"ca_file", target.ca_file},
-                   {"timeout", kPostTimeout.count()},
-                   {"record", record}},
-                  {},
-                  [this, route](const Result<Json>& outcome) { note_delivery(route, outcome); });
+    helpers_.send(
+        {.post = PostOrder{key, target.url, target.token, target.ca_file, record}}, {},
+        [this, route](const Result<HelperAnswer>& outcome) { note_delivery(route, outcome); });
   }
 }
 
 // Only a change is logged.
-void Rounds::note_delivery(const Route& route, const Result<Json>& outcome) {
+void Rounds::note_delivery(const Route& route, const Result<HelperAnswer>& outcome) {
   being_posted_.erase(route);
   bool& delivered = delivered_.try_emplace(route, true).first->second;
   if (std::exchange(delivered, outcome.has_value()) == outcome.has_value()) return;

@@ -12,14 +12,14 @@ namespace tidemark {
 // passed over while the one before it is still under way.
 class Rounds {
  public:
-  using Keep = std::function<void(const std::string& key, const Json& record)>;
+  using Keep = std::function<void(const std::string& key, RawJson record)>;
 
   Rounds(EventLoop& loop, OwnNode& node, Keep keep)
       : loop_(loop), node_(node), keep_(std::move(keep)) {}
 
   // Each has its first round at once.
   void restart(const FleetConfig& settings);
-  void child_ended(pid_t pid) { errands_.child_ended(pid); }
+  void child_ended(pid_t pid, int wait_status) { helpers_.child_ended(pid, wait_status); }
 
   // Whether the last post went through, by key and URL.
   [[nodiscard]] const auto& deliveries() const { return delivered_; }
@@ -30,13 +30,14 @@ class Rounds {
   void repeat(const std::string& name, Seconds delay, Seconds interval, EventLoop::Callback round);
   void read(const BatchPoolConfig& pool);
   void report_node(const ObservabilityConfig& settings);
-  void post(const std::string& key, const Json& record, const std::vector<ReportTarget>& targets);
-  void note_delivery(const Route& route, const Result<Json>& outcome);
+  void post(const std::string& key, const RawJson& record,
+            const std::vector<ReportTarget>& targets);
+  void note_delivery(const Route& route, const Result<HelperAnswer>& outcome);
 
   EventLoop& loop_;
   OwnNode& node_;
   Keep keep_;
-  Errands errands_{loop_};
+  HelperProcesses helpers_{loop_};
   std::map<std::string, EventLoop::Wait> timers_;
   std::set<std::string> being_read_;
   std::set<Route> being_posted_;

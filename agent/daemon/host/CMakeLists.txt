@@ -1,1 +1,1 @@
-add_folder_library(tidemark_daemon_host PUBLIC tidemark_daemon tidemark_daemon_jobs)
+add_folder_library(tidemark_daemon_host PUBLIC tidemark_daemon_jobs)

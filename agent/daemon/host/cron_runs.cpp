@@ -1,10 +1,7 @@
 #include "daemon/host/cron_runs.h"
 
 #include "base/log.h"
-#include "daemon/measuring.h"
-#include "exec/limits.h"
-#include "exec/wrapper.h"
-#include "model/without_end.h"
+#include "exec/spawn.h"
 
 namespace tidemark {
 
@@ -32,8 +29,8 @@ void CronRuns::follow(RunHeader header, CronStart start, Redactor redactor,
     meter.start(start.at);
     core_.measuring.serve(meter.tree());
     core_.runs.find(run.header)->peek = [&run] {
-      Resources used = run.meter->peek(now());
-      run.redactor.hide_in(used);
+      TreeUsage used = run.meter->peek(now());
+      redact(used, run.redactor);
       return used;
     };
   } else {
@@ -58,8 +55,9 @@ void CronRuns::end(std::uint32_t id) {
   RunRecord& record = run.record;
   const auto exit = lookout_.forget(id);
   if (exit) {
-    note_ending(record, exit->wait_status, std::nullopt, /*asked_to_end=*/false);
-    record.duration = exit->at - run.started;
+    note_wait_status(record, exit->wait_status);
+    record.outcome = exit->wait_status == 0 ? Outcome::success : Outcome::failure;
+    record.end_after(exit->at - run.started);
   } else {
     record.outcome = Outcome::interrupted;
     record.error = "the daemon stopped watching while it ran, so its end is unknown";
@@ -67,12 +65,10 @@ void CronRuns::end(std::uint32_t id) {
   if (exit && run.meter) {
     run.meter->tree().reaped(run.pid, exit->wait_status, {});
     run.meter->finish(record, exit->at, RunEnd::of_root);
-    core_.measuring.count(*record.resources);
+    core_.measuring.count(*record.resources, run.meter->lost_events());
   }
-  run.redactor.hide_in(record);
-  Json json = to_json(record);
-  if (!exit) json = without_end(json);
-  core_.runs.end(run.header, json, {}, [name = run.header.job.name](const Status& stored) {
+  redact(record, run.redactor);
+  core_.runs.end(run.header, std::move(record), {}, [name = run.header.job](const Status& stored) {
     if (!stored) log_error(fmt::format("{}: {}", name, stored.error().message));
   });
   if (run.meter) core_.measuring.release(run.meter->tree());

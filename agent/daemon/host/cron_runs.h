@@ -3,7 +3,7 @@
 #include <map>
 
 #include "daemon/jobs/feature.h"
-#include "daemon/jobs/runs.h"
+#include "measure/meter.h"
 #include "measure/tree/cron_lookout.h"
 
 namespace tidemark {

@@ -7,23 +7,19 @@
 #include "daemon/host/cron_runs.h"
 #include "daemon/host/host_crontabs.h"
 #include "daemon/measuring.h"
-#include "exec/shim/progress.h"
 #include "exec/spawn.h"
 
 namespace tidemark {
 namespace {
 
 using std::chrono::minutes;
-using std::chrono::system_clock;
 
 // Trees wait from just before a minute until its jobs have started, or for this long.
 constexpr std::chrono::seconds kLead{2};
 constexpr Seconds kPatienceForCron{45};
 constexpr std::size_t kMostCronTrees = Measuring::kMostTrees / 4;
 
-WallTime minute_of(system_clock::time_point time) {
-  return std::chrono::floor<minutes>(time + kLead);
-}
+WallTime minute_of(Moment time) { return std::chrono::floor<minutes>(time + kLead); }
 
 bool is_due_in(const CronLine& line, WallTime minute) {
   return line.schedule.next_after(minute - std::chrono::seconds(1)) == minute;
@@ -35,11 +31,9 @@ bool is_start_of(const CronStart& start, const CronLine& line) {
 }
 
 Declaration declaration_of(const std::string& path, const CronLine& line) {
-  return {
-      .schedule = line.schedule.text(),
-      .tags = {"integration:cron"},
-      .details = {
-          {"file", path}, {"line", line.number}, {"user", line.user}, {"command", line.command}}};
+  return {.schedule = line.schedule.text(),
+          .tags = {"integration:cron"},
+          .details = {to_json(CrontabDetails{path, line.number, line.user, line.command})}};
 }
 
 // The jobs of a crontab that cannot be read stay. If cron cannot read it either, they are missed.
@@ -50,7 +44,8 @@ void declare_only(Watchdog& watchdog, const HostCrontabs& crontabs) {
       if (listed.insert(line.key).second) watchdog.declare(line.key, declaration_of(path, line));
   for (const auto& [key, job] : watchdog.jobs()) {
     if (key.origin != Origin::cron || !job.declaration || listed.contains(key)) continue;
-    const auto crontab = crontabs.find(job.declaration->details.value("file", ""));
+    const auto crontab = crontabs.find(
+        from_json<CrontabDetails>(job.declaration->details.text).value_or(CrontabDetails()).file);
     const HostCrontab* source = crontab != crontabs.end() ? &crontab->second : nullptr;
     if (source != nullptr && source->is_unreadable) continue;
     // A slip in an edit must not end the watching in silence.
@@ -75,7 +70,7 @@ class CronWatch {
     refresh(crontabs_, quota_.jobs);
     declare();
     // Cron may well have run them while nobody looked.
-    core_.archive.tell([](Watchdog& watchdog) { watchdog.excuse(Origin::cron); });
+    core_.store.tell([](Watchdog& watchdog) { watchdog.excuse(Origin::cron); });
     booting_ = true;
     begin_minute();
   }
@@ -88,7 +83,7 @@ class CronWatch {
     for (auto& [path, crontab] : shown)
       for (CronLine& line : crontab.lines)
         line.command = redactor_for(line).arguments(line.command);
-    core_.archive.tell(
+    core_.store.tell(
         [shown = std::move(shown)](Watchdog& watchdog) { declare_only(watchdog, shown); });
   }
 
@@ -106,7 +101,7 @@ class CronWatch {
   }
 
   void begin_minute() {
-    const auto time = system_clock::now();
+    const auto time = wall_clock();
     minute_ = minute_of(time);
     reread();
     offer();
@@ -164,8 +159,7 @@ class CronWatch {
   }
 
   void take(CronStart start) {
-    const auto started_at =
-        system_clock::now() - std::chrono::round<system_clock::duration>(now() - start.at);
+    const auto started_at = wall_clock() - (now() - start.at);
     const WallTime minute = minute_of(started_at);
     CronLine* line = line_of(start, minute);
     if (line == nullptr && reread()) line = line_of(start, minute);
@@ -177,8 +171,7 @@ class CronWatch {
                                                    : "it started when it was not due";
     if (!offered_) why_unmeasured = offered_.error().message;
     line->started_in = minute;
-    RunHeader header{
-        .run_id = new_run_id(), .job = line->key, .trigger = "cron", .started_at = started_at};
+    RunHeader header = RunHeader::of(line->key, "cron", started_at);
     if (is_due_in(*line, minute)) header.scheduled_at = minute;
     runs_.follow(std::move(header), std::move(start), redactor_for(*line), why_unmeasured);
   }
@@ -217,7 +210,7 @@ class HostCron final : public Feature {
             fmt::format("the host's cron is not watched: {}; use 'agent run --name' in its lines",
                         lookout.error().message));
     }
-    if (!watch_) core_.archive.tell([](Watchdog& watchdog) { declare_only(watchdog, {}); });
+    if (!watch_) core_.store.tell([](Watchdog& watchdog) { declare_only(watchdog, {}); });
   }
 
   void stop() override {

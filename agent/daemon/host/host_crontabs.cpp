@@ -3,8 +3,6 @@
 #include <pwd.h>
 #include <sys/stat.h>
 
-#include <filesystem>
-
 #include "base/files.h"
 #include "base/log.h"
 #include "config/crontab.h"

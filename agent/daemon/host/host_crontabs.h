@@ -2,8 +2,9 @@
 
 #include <map>
 
-#include "config/config.h"
-#include "store/ledger/job_history.h"
+#include "config/text/environment.h"
+#include "model/job.h"
+#include "tidemark/schedule.h"
 
 namespace tidemark {
 

@@ -1,3 +1,1 @@
-add_folder_library(tidemark_daemon_jobs PUBLIC tidemark_base tidemark_config tidemark_config_text
-  tidemark_daemon tidemark_daemon_watchdog tidemark_exec tidemark_exec_shim tidemark_measure
-  tidemark_model tidemark_protocol tidemark_store tidemark_store_ledger)
+add_folder_library(tidemark_daemon_jobs PUBLIC tidemark_daemon tidemark_gateway_statsd)

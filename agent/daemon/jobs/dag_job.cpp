@@ -1,7 +1,5 @@
 #include "daemon/jobs/dag_job.h"
 
-#include "config/dag_wire.h"
-
 namespace tidemark {
 namespace {
 
@@ -10,8 +8,13 @@ namespace {
 std::string encode_for_user(DagConfig dag) {
   auto secrets = std::exchange(dag.job.secrets, {});
   const std::string given = encode_dag(dag);
-  std::erase_if(secrets,
-                [&](const std::string& secret) { return given.find(secret) == std::string::npos; });
+  const auto as_sent = [](const std::string& secret) {
+    const std::string quoted = to_json(secret, JsonStyle::bytes);
+    return quoted.substr(1, quoted.size() - 2);
+  };
+  std::erase_if(secrets, [&](const std::string& secret) {
+    return given.find(as_sent(secret)) == std::string::npos;
+  });
   dag.job.secrets = std::move(secrets);
   return encode_dag(dag);
 }
@@ -28,18 +31,6 @@ JobConfig job_of_dag(const DagConfig& dag, const std::string& agent, const State
     job.kill_timeout = std::max(job.kill_timeout, task.options->kill_timeout);
   job.kill_timeout += kTimeToWindUp;
   return job;
-}
-
-JsonText describe_graph(const DagConfig& dag) {
-  const auto describe_task = [redactor = dag.job.redactor()](const TaskConfig& task) {
-    return JsonText::object({{"id", task.id},
-                             {"command", redactor.arguments(task.command)},
-                             {"depends_on", task.depends_on},
-                             {"resources", task.resources},
-                             {"cost", task.cost}});
-  };
-  return JsonText::object(
-      {{"fail_fast", dag.fail_fast}, {"tasks", JsonText::array(dag.tasks, describe_task)}});
 }
 
 }  // namespace tidemark

@@ -4,62 +4,44 @@
 #include <memory>
 #include <vector>
 
-#include "config/config.h"
-#include "daemon/peer.h"
+#include "daemon/exposition.h"
+#include "daemon/gateway_process.h"
+#include "daemon/jobs/jobs.h"
+#include "daemon/jobs/runs.h"
+#include "daemon/measuring.h"
 
 namespace tidemark {
-
-class Archive;
-class Exposition;
-class Gateway;
-class Jobs;
-class Measuring;
-class Reporting;
-class Runs;
-class StateFolder;
-struct RunHeader;
 
 // What a feature may use. All of it outlives the feature.
 struct Core {
   EventLoop& loop;
-  Archive& archive;
+  Router& router;
+  StoreThread& store;
   Measuring& measuring;
   Runs& runs;
   Jobs& jobs;
-  Gateway& gateway;
-  Reporting& reporting;
+  GatewayProcess& gateway;
   const StateFolder& state;
-  const std::string& agent;  // The path of that program.
 };
 
-// Who asks. For HTTP, which the gateway has authorised, it is the daemon's own user with no peer.
-struct Caller {
-  uid_t uid = 0;
-  pid_t pid = 0;
-  Peer* peer = nullptr;
-};
-
-// Everything here is called on the loop, and must not hold it up.
+// A feature gives the router the handlers of its operations when it is made. Every call below comes
+// from the loop, and must not block.
 class Feature {
  public:
   virtual ~Feature() = default;
 
-  // Once before start(), and again at each reload.
+  // Called once before start(), and again at each reload that succeeds.
   virtual void configure(const Config& /*config*/) {}
-  // The runs that an earlier daemon left have been picked up.
+  // Called once the runs that an earlier daemon left have been picked up, before the loop runs.
   virtual void start() {}
-  // The loop has ended, but the archive is still open.
+  // Called when the loop has ended. The StoreThread still takes work, but answers no more.
   virtual void stop() {}
 
-  // Says whether the question was one of its own. It may throw Json::exception for a bad one.
-  virtual bool answer(const Caller& /*caller*/, const Json& /*question*/,
-                      const Respond& /*respond*/) {
-    return false;
-  }
-  virtual void peer_left(const Peer& /*peer*/) {}
-  // Of the configuration's jobs.
-  virtual void run_ended(const RunHeader& /*header*/, const Json& /*record*/) {}
+  // Called once for each run that the daemon had started, perhaps before the ledger has it.
+  virtual void run_ended(const RunHeader& /*header*/) {}
+  // Called for every child of the daemon, whoever started it.
   virtual void child_ended(pid_t /*pid*/, int /*wait_status*/) {}
+  // Called at each scrape.
   virtual void add_metrics(Exposition& /*out*/) const {}
 };
 

@@ -4,14 +4,10 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "daemon/watchdog/moments.h"
-#include "exec/shim/progress.h"
 #include "tidemark/timetable.h"
 
 namespace tidemark {
 namespace {
-
-using std::chrono::system_clock;
 
 // Shims are started this long before their slot, and no more than this many.
 constexpr Seconds kHeadStart{0.6};
@@ -28,17 +24,13 @@ JobKey Jobs::Entry::key() const {
   return {kSelf, dag ? Origin::dag : Origin::config, config->name};
 }
 
-Jobs::Jobs(EventLoop& loop, Archive& archive, Runs& runs, Memory memory, Started on_started)
-    : loop_(loop),
-      archive_(archive),
-      runs_(runs),
-      memory_(std::move(memory)),
-      on_started_(std::move(on_started)),
-      clock_(timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK)),
-      clock_wait_(loop.when(clock_.get(), EventLoop::Ready::to_read, [this] { on_clock(); })) {
-  if (const auto noted = to_number(trim(read_all(memory_.clock.get()).value_or(""))))
-    resume_from_ = WallTime(std::chrono::seconds(*noted));
-}
+Jobs::Jobs(JobClock& clock, Launcher& launcher, JobMemory& memory,
+           std::map<JobKey, JobState> states)
+    : clock_(clock),
+      launcher_(launcher),
+      memory_(memory),
+      remembered_(std::move(states)),
+      resume_from_(memory.last_tick()) {}
 
 const Jobs::Job* Jobs::find(const std::string& name) const {
   const auto found = jobs_.find(name);
@@ -48,7 +40,7 @@ const Jobs::Job* Jobs::find(const std::string& name) const {
 std::optional<JobKey> Jobs::key_for(const std::string& name) const {
   if (const Job* job = find(name)) return job->key();
   for (const Origin origin : {Origin::config, Origin::dag})
-    if (JobKey key{geteuid(), origin, name}; !runs_.of(key).empty()) return key;
+    if (JobKey key{geteuid(), origin, name}; launcher_.is_running(key)) return key;
   return std::nullopt;
 }
 
@@ -56,19 +48,19 @@ std::optional<JobKey> Jobs::key_for(const std::string& name) const {
 // newcomer.
 std::optional<JobState> Jobs::recall(const JobKey& key) {
   const JobKey other{key.owner, key.origin == Origin::dag ? Origin::config : Origin::dag, key.name};
-  const auto own = memory_.states.extract(key);
-  const auto others = memory_.states.extract(other);
+  const auto own = remembered_.extract(key);
+  const auto others = remembered_.extract(other);
   if (own) return own.mapped();
   if (!others) return std::nullopt;
   const JobState state{.paused = others.mapped().paused};
-  archive_.save_state(other, {});
-  archive_.save_state(key, state);
+  memory_.save_state(other, {});
+  memory_.save_state(key, state);
   return state;
 }
 
 // The old jobs run up to an instant and the new ones from it, so no slot is lost or doubled.
 void Jobs::configure(const std::vector<Entry>& entries) {
-  const WallTime time = wall_now();
+  const WallTime time = this_second();
   const WallTime left_off =
       std::min(std::exchange(resume_from_, std::nullopt).value_or(time), time);
   if (left_off == time) tick(time);
@@ -81,17 +73,17 @@ void Jobs::configure(const std::vector<Entry>& entries) {
     const bool changes_kind = !is_new && (job.dag == nullptr) != (dag == nullptr);
     if (changes_kind) {
       drop_pending(job, "a job became a DAG, or a DAG a job");
-      archive_.save_state(job.key(), {});
+      memory_.save_state(job.key(), {});
     }
     job.config = config;
     job.dag = dag;
-    if (changes_kind) archive_.save_state(job.key(), job.state);
+    if (changes_kind) memory_.save_state(job.key(), job.state);
     const auto remembered = is_new ? recall(job.key()) : std::nullopt;
     if (remembered) {
       job.state = *remembered;
       await_retry(job);
     } else if (is_new && config->on_missed != OnMissed::skip) {
-      archive_.save_state(job.key(), job.state);
+      memory_.save_state(job.key(), job.state);
     }
     if (!config->enabled) drop_pending(job, "the job was disabled");
     // One that the ledger does not know may not have existed while we were down.
@@ -101,55 +93,55 @@ void Jobs::configure(const std::vector<Entry>& entries) {
   for (auto& [name, job] : before) {
     drop_pending(job, "the job was removed");
     set_due(job, std::nullopt);
-    memory_.states[job.key()] = job.state;
+    remembered_[job.key()] = job.state;
   }
-  set_clock();
+  set_alarm();
 }
 
 void Jobs::resume(const std::vector<LeftRun>& left) {
   for (const auto& [header, waits_until] : left) {
-    const auto found = jobs_.find(header.job.name);
-    if (found == jobs_.end() || found->second.key() != header.job) {
-      if (waits_until) runs_.skip({}, header, "the job was removed");
+    const auto found = jobs_.find(header.job);
+    if (found == jobs_.end() || found->second.key() != header.key()) {
+      if (waits_until) launcher_.skip({}, header, "the job was removed");
       continue;
     }
     Job& job = found->second;
     if (const auto slot = header.scheduled_at;
-        job.next_due && slot && *job.next_due <= *slot && *slot <= wall_now())
+        job.next_due && slot && *job.next_due <= *slot && *slot <= this_second())
       move_due(job, job.config->schedule->next_after(*slot));
     if (header.attempt == job.state.retry_attempt) set_retry(job, 0, 0);  // This is that retry.
     if (waits_until) resume_wait(job, header, *waits_until);
   }
   for (auto& [name, job] : jobs_) start_waiting(job);
-  set_clock();
+  set_alarm();
 }
 
 // One that is long overdue is a missed slot like any other.
-void Jobs::resume_wait(Job& job, RunHeader header, double until) {
+void Jobs::resume_wait(Job& job, RunHeader header, Moment until) {
   const JobConfig& config = *job.config;
-  if (!config.enabled) return runs_.skip(config, header, "the job was disabled");
-  const Seconds left(until - unix_time(system_clock::now()));
+  if (!config.enabled) return launcher_.skip(config, header, "the job was disabled");
+  const Seconds left = until - clock_.now();
   if (header.trigger != "missed" && -left < kLatestStart)
     return delay(job, header, std::clamp(left, Seconds::zero(), config.jitter));
-  const bool has_another = !job.waiting.empty() || (job.next_due && *job.next_due <= wall_now());
+  const bool has_another = !job.waiting.empty() || (job.next_due && *job.next_due <= this_second());
   if (config.on_missed == OnMissed::skip || (config.on_missed == OnMissed::run_once && has_another))
-    return runs_.skip(config, header, "the daemon was down when it was to start");
+    return launcher_.skip(config, header, "the daemon was down when it was to start");
   header.trigger = "missed";
   enqueue(job, std::move(header));
 }
 
 void Jobs::stop() {
-  const WallTime time = wall_now();
-  if (timetable_.empty() || timetable_.begin()->first > time) note_clock(time);
+  const WallTime time = this_second();
+  if (timetable_.empty() || timetable_.begin()->first > time) memory_.save_tick(time);
   for (auto& [name, job] : jobs_) set_due(job, std::nullopt);
 }
 
 void Jobs::drop_pending(Job& job, const char* why) {
   set_retry(job, 0, 0);
   for (const auto& [run_id, delayed] : std::exchange(job.jittered, {}))
-    runs_.skip(*job.config, delayed.first, why);
+    launcher_.skip(*job.config, delayed.first, why);
   for (const RunHeader& header : std::exchange(job.waiting, {}))
-    runs_.skip(*job.config, header, why);
+    launcher_.skip(*job.config, header, why);
 }
 
 void Jobs::start_reboot_jobs() {
@@ -158,13 +150,16 @@ void Jobs::start_reboot_jobs() {
       launch(job, header_for(job, "reboot"));
 }
 
-RunHeader Jobs::header_for(const Job& job, const char* trigger, std::optional<WallTime> slot) {
-  return {new_run_id(), job.key(), trigger, 1, slot, system_clock::now()};
+RunHeader Jobs::header_for(const Job& job, const char* trigger,
+                           std::optional<WallTime> slot) const {
+  RunHeader header = RunHeader::of(job.key(), trigger, clock_.now());
+  header.scheduled_at = slot;
+  return header;
 }
 
 // The job must not be in the timetable.
 void Jobs::set_due(Job& job, std::optional<WallTime> due) {
-  if (job.ready) runs_.call_off(std::exchange(job.ready, std::nullopt)->run_id);
+  if (job.ready) launcher_.call_off(std::exchange(job.ready, std::nullopt)->run_id);
   job.next_due = due;
   if (due) timetable_.emplace(*due, &job);
 }
@@ -174,56 +169,43 @@ void Jobs::move_due(Job& job, std::optional<WallTime> due) {
   set_due(job, due);
 }
 
-// In place, so that it works on a full disk too.
-void Jobs::note_clock(WallTime time) const {
-  const std::string text = fmt::format("{:20}\n", time.time_since_epoch().count());
-  std::ignore = pwrite(memory_.clock.get(), text.data(), text.size(), 0);
-}
-
-void Jobs::set_clock() {
-  itimerspec alarm{};
+void Jobs::set_alarm() {
+  std::optional<WallTime> due;
   get_ready_.reset();
-  if (!timetable_.empty()) {
-    const WallTime due = timetable_.begin()->first;
-    alarm.it_value.tv_sec = due.time_since_epoch().count();
-    const Seconds left(unix_time(due) - unix_time(system_clock::now()));
-    if (left > Seconds::zero())
-      get_ready_ = loop_.after(left - kHeadStart, [this] { get_ready(); });
-  }
-  timerfd_settime(clock_.get(), TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &alarm, nullptr);
+  if (!timetable_.empty()) due = timetable_.begin()->first;
+  if (due > clock_.now())
+    get_ready_ = clock_.after(*due - clock_.now() - kHeadStart, [this] { get_ready(); });
+  clock_.set_alarm(due, [this](bool was_set) { on_alarm(was_set); });
 }
 
 void Jobs::get_ready() {
   const WallTime slot = timetable_.begin()->first;
   std::size_t ready = 0;
   for (const auto& [due, job] : timetable_) {
-    if (due != slot || ++ready > kMostReady || system_clock::now() >= slot) break;
+    if (due != slot || ++ready > kMostReady || clock_.now() >= slot) break;
     if (job->ready || job->config->jitter > Seconds::zero()) continue;
     job->ready = header_for(*job, "schedule", slot);
     job->ready->started_at = slot;
-    runs_.prepare(*job->config, *job->ready);
+    launcher_.prepare(*job->config, *job->ready);
   }
 }
 
-void Jobs::on_clock() {
-  std::uint64_t expirations = 0;
-  const bool stepped =
-      read(clock_.get(), &expirations, sizeof expirations) < 0 && errno == ECANCELED;
-  const WallTime time = wall_now();
-  if (stepped)
+void Jobs::on_alarm(bool clock_was_set) {
+  const WallTime time = this_second();
+  if (clock_was_set)
     for (const auto& [due, job] : std::exchange(timetable_, {}))
       set_due(*job, next_after_step_back(*job->config->schedule, due, time));
   tick(time);
-  set_clock();
+  set_alarm();
 }
 
 // After a crash in here, the spool tells which of the slots were taken. A full disk has no spool,
 // and there it is better to lose a slot than to run it twice.
 void Jobs::tick(WallTime time) {
-  if (archive_.unwritten_runs() > 0) note_clock(time);
+  if (memory_.is_failing()) memory_.save_tick(time);
   while (!timetable_.empty() && timetable_.begin()->first <= time)
     take_slots(*timetable_.extract(timetable_.begin()).mapped(), time);
-  note_clock(time);
+  memory_.save_tick(time);
 }
 
 void Jobs::take_slots(Job& job, WallTime time) {
@@ -238,9 +220,9 @@ void Jobs::take_slots(Job& job, WallTime time) {
     made_up = std::min<std::size_t>(slots.missed.size(), 1);
   made_up = std::min(made_up, kMostMissed - std::min(job.waiting.size(), kMostMissed));
   if (const std::size_t passed = slots.missed.size() - made_up; passed > 0)
-    runs_.skip(config, header_for(job, "missed", slots.missed.front()),
-               fmt::format("{}{} missed", slots.missed.size() == kMostMissed ? "at least " : "",
-                           counted(passed, "slot was", "slots were")));
+    launcher_.skip(config, header_for(job, "missed", slots.missed.front()),
+                   fmt::format("{}{} missed", slots.missed.size() == kMostMissed ? "at least " : "",
+                               counted(passed, "slot was", "slots were")));
   for (const WallTime slot : std::span(slots.missed).last(made_up))
     enqueue(job, header_for(job, "missed", slot));
 
@@ -255,44 +237,43 @@ void Jobs::take_slots(Job& job, WallTime time) {
 }
 
 void Jobs::delay(Job& job, const RunHeader& header, Seconds jitter) {
-  runs_.note_wait(header, unix_time(system_clock::now()) + jitter.count());
+  launcher_.note_wait(header, clock_.now() + jitter);
   const auto start_late = [this, &job, header] {
     job.jittered.erase(header.run_id);
     launch(job, header);
   };
-  job.jittered[header.run_id] = {header, loop_.after(jitter, start_late)};
+  job.jittered[header.run_id] = {header, clock_.after(jitter, start_late)};
 }
 
 void Jobs::enqueue(Job& job, RunHeader header) {
-  runs_.call_off(header.run_id);
-  runs_.note_wait(header, unix_time(system_clock::now()));
+  launcher_.call_off(header.run_id);
+  launcher_.note_wait(header, clock_.now());
   job.waiting.push_back(std::move(header));
 }
 
 void Jobs::launch(Job& job, RunHeader header) {
   const Concurrency policy = job.config->concurrency;
-  if (policy == Concurrency::allow || runs_.of(header.job).empty())
+  if (policy == Concurrency::allow || !launcher_.is_running(job.key()))
     return run_now(job, std::move(header));
   if (policy == Concurrency::forbid)
-    return runs_.skip(*job.config, header, "the previous run was still going");
-  runs_.cancel(header.job);
+    return launcher_.skip(*job.config, header, "the previous run was still going");
+  launcher_.cancel(header.key());
   const auto replaced = std::exchange(job.waiting, {});
   enqueue(job, std::move(header));
   for (const RunHeader& earlier : replaced)
-    runs_.skip(*job.config, earlier, "a later run replaced it before it could start");
+    launcher_.skip(*job.config, earlier, "a later run replaced it before it could start");
 }
 
 void Jobs::run_now(Job& job, RunHeader header) {
   // This run stands in for a pending retry, so that a job which always fails runs out of them.
   if (job.state.retry_at != 0) header.attempt = job.state.retry_attempt;
   set_retry(job, 0, 0);
-  header.started_at = system_clock::now();
-  runs_.start(*job.config, header);
-  on_started_(*job.config);
+  header.started_at = clock_.now();
+  launcher_.start(*job.config, header);
 }
 
 void Jobs::start_waiting(Job& job) {
-  if (job.waiting.empty() || !runs_.of(job.key()).empty()) return;
+  if (job.waiting.empty() || launcher_.is_running(job.key())) return;
   RunHeader next = std::move(job.waiting.front());
   job.waiting.pop_front();
   run_now(job, std::move(next));
@@ -301,8 +282,8 @@ void Jobs::start_waiting(Job& job) {
 Result<std::string> Jobs::start(const std::string& name) {
   Job& job = jobs_.at(name);
   const RunHeader header = header_for(job, "manual");
-  if (job.config->concurrency == Concurrency::forbid && !runs_.of(header.job).empty())
-    return fail("{} is running, and its concurrencyPolicy is Forbid", name);
+  if (job.config->concurrency == Concurrency::forbid && launcher_.is_running(job.key()))
+    return fail(ErrorKind::conflict, "{} is running, and its concurrencyPolicy is Forbid", name);
   launch(job, header);
   return header.run_id;
 }
@@ -310,43 +291,42 @@ Result<std::string> Jobs::start(const std::string& name) {
 std::size_t Jobs::cancel(const std::string& name) {
   if (const auto job = jobs_.find(name); job != jobs_.end())
     drop_pending(job->second, "it was cancelled");
-  return runs_.cancel({geteuid(), Origin::config, name}) +
-         runs_.cancel({geteuid(), Origin::dag, name});
+  return launcher_.cancel({geteuid(), Origin::config, name}) +
+         launcher_.cancel({geteuid(), Origin::dag, name});
 }
 
 void Jobs::pause(const std::string& name, bool paused) {
   Job& job = jobs_.at(name);
   if (std::exchange(job.state.paused, paused) == paused) return;
-  const WallTime time = wall_now();
+  const WallTime time = this_second();
   if (paused) drop_pending(job, "the job was paused");
   move_due(job, is_scheduled(job) ? job.config->schedule->next_after(time) : std::nullopt);
   tick(time);
-  archive_.save_state(job.key(), job.state);
-  set_clock();
+  memory_.save_state(job.key(), job.state);
+  set_alarm();
 }
 
 void Jobs::run_ended(const RunHeader& header, bool failed) {
-  const auto found = jobs_.find(header.job.name);
+  const auto found = jobs_.find(header.job);
   if (found == jobs_.end()) return;
   Job& job = found->second;
-  const auto rest = job.config->retry.delay_after(header.attempt);
-  if (failed && !job.state.paused && job.config->enabled && rest)
-    set_retry(job, unix_time(system_clock::now()) + rest->count(), header.attempt + 1);
+  if (const auto rest = job.config->retry_delay(header.attempt, job.state.paused); failed && rest)
+    set_retry(job, unix_time(clock_.now()) + rest->count(), header.attempt + 1);
   start_waiting(job);
 }
 
 void Jobs::set_retry(Job& job, double at, int attempt) {
   if (std::exchange(job.state.retry_at, at) == at) return;
   job.state.retry_attempt = attempt;
-  archive_.save_state(job.key(), job.state);
+  memory_.save_state(job.key(), job.state);
   await_retry(job);
 }
 
 void Jobs::await_retry(Job& job) {
   job.retry.reset();
   if (job.state.retry_at == 0) return;
-  const Seconds left(job.state.retry_at - unix_time(system_clock::now()));
-  job.retry = loop_.after(std::min(left, job.config->retry.maximum_delay), [this, &job] {
+  const Seconds left(job.state.retry_at - unix_time(clock_.now()));
+  job.retry = clock_.after(std::min(left, job.config->retry.maximum_delay), [this, &job] {
     RunHeader header = header_for(job, "retry");
     header.attempt = job.state.retry_attempt;
     set_retry(job, 0, 0);

@@ -4,8 +4,12 @@
 #include <map>
 #include <memory>
 
+#include "base/clock.h"
 #include "config/config.h"
-#include "daemon/jobs/runs.h"
+#include "config/dag.h"
+#include "daemon/event_loop.h"
+#include "daemon/jobs/job_ports.h"
+#include "store/ledger/job_history.h"
 
 namespace tidemark {
 
@@ -27,15 +31,9 @@ class Jobs {
     std::map<std::string, std::pair<RunHeader, EventLoop::Wait>> jittered;
     EventLoop::Wait retry;
   };
-  using Started = std::function<void(const JobConfig&)>;
 
-  // What the last daemon left.
-  struct Memory {
-    std::map<JobKey, JobState> states;
-    Fd clock;  // A file with the time up to which slots have been taken.
-  };
-
-  Jobs(EventLoop& loop, Archive& archive, Runs& runs, Memory memory, Started on_started);
+  // `states` are those that the last daemon left.
+  Jobs(JobClock& clock, Launcher& launcher, JobMemory& memory, std::map<JobKey, JobState> states);
 
   // A job keeps its runs, its pause and its retry for as long as it keeps its name.
   void configure(const std::vector<Entry>& entries);
@@ -60,37 +58,36 @@ class Jobs {
   void run_ended(const RunHeader& header, bool failed);
 
  private:
-  [[nodiscard]] static RunHeader header_for(const Job& job, const char* trigger,
-                                            std::optional<WallTime> slot = {});
+  [[nodiscard]] RunHeader header_for(const Job& job, const char* trigger,
+                                     std::optional<WallTime> slot = {}) const;
+  [[nodiscard]] WallTime this_second() const { return whole_second(clock_.now()); }
   std::optional<JobState> recall(const JobKey& key);
   void tick(WallTime time);
-  void note_clock(WallTime time) const;
+
   void get_ready();
   void drop_pending(Job& job, const char* why);
-  void on_clock();
-  void set_clock();
+  void on_alarm(bool clock_was_set);
+  void set_alarm();
   void set_due(Job& job, std::optional<WallTime> due);
   void move_due(Job& job, std::optional<WallTime> due);
   void take_slots(Job& job, WallTime time);
   void delay(Job& job, const RunHeader& header, Seconds jitter);
   void enqueue(Job& job, RunHeader header);
-  void resume_wait(Job& job, RunHeader header, double until);
+  void resume_wait(Job& job, RunHeader header, Moment until);
   void launch(Job& job, RunHeader header);
   void run_now(Job& job, RunHeader header);
   void start_waiting(Job& job);
   void set_retry(Job& job, double at, int attempt);
   void await_retry(Job& job);
 
-  EventLoop& loop_;
-  Archive& archive_;
-  Runs& runs_;
-  Memory memory_;
+  JobClock& clock_;
+  Launcher& launcher_;
+  JobMemory& memory_;
+  std::map<JobKey, JobState> remembered_;  // Of jobs that are not in the configuration now.
   std::optional<WallTime> resume_from_;
-  Started on_started_;
   std::map<std::string, Job> jobs_;
   std::multimap<WallTime, Job*> timetable_;
-  Fd clock_;
-  EventLoop::Wait clock_wait_;
+
   EventLoop::Wait get_ready_;
 };
 

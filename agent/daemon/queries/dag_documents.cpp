@@ -1,41 +1,33 @@
-#include "daemon/queries/dag_documents.h"
+// Serves the documents of DAGs' runs.
 
 #include <algorithm>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 
-#include "config/text/job_name.h"
 #include "daemon/jobs/runs.h"
-#include "daemon/jobs/state_folder.h"
+#include "daemon/queries/queries.h"
 
 namespace tidemark {
 namespace {
 
 namespace fs = std::filesystem;
 
-// `run` is a record, or only the fields of a header while it is `live`.
-// The text is spliced and never parsed into Json, whose cost grows with the square of the tasks.
-std::string complete_document(std::string text, const std::string& name, const Json& run,
-                              bool live) {
-  const Json state = live ? Json("running") : run.at("outcome");
+// The text is spliced and never decoded, since it may have 100,000 tasks.
+Encoded<DagRunView> complete_document(std::string text, const std::string& name, const Run& run,
+                                      bool live) {
+  const std::string state = live ? "running" : name_of(*run.outcome);
   if (!text.starts_with("{\"") || !Json::accept(text))
-    text = dump({{"name", name},
-                 {"state", state},
-                 {"started_at", run.at("started_at")},
-                 {"tasks", Json::object()}});
+    text = to_json(DagDocument{{.name = name, .state = state, .started_at = *run.started_at}});
   // The runner cannot tell a timeout from a cancel, and writes nothing when it is killed.
   const auto at = std::min(text.find(R"("state":)"), text.size());
   for (const std::string_view unsure : {R"("state":"running")", R"("state":"cancelled")"})
     if (text.compare(at, unsure.size(), unsure) == 0)
-      text.replace(at, unsure.size(), R"("state":)" + dump(state));
+      text.replace(at, unsure.size(), R"("state":)" + to_json(state));
 
-  std::string added = dump({{"run_key", run.at("run_id")},
-                            {"trigger", run.at("trigger")},
-                            {"attempt", run.at("attempt")},
-                            {"scheduled_at", run.at("scheduled_at")},
-                            {"live", live},
-                            {"run", live ? Json() : run}});
+  std::string added = to_json(DagRunFields{run.run_id, run.trigger, run.attempt, run.scheduled_at,
+                                           live, live ? std::nullopt : std::optional(run)});
   added.back() = ',';
-  return text.replace(0, 1, added);
+  return {{std::move(text.replace(0, 1, added))}};
 }
 
 // By the ledger's rules for runs: the last `most`, and of the old ones only the few that are always
@@ -55,60 +47,48 @@ void prune_documents(const fs::path& folder, std::size_t most, Seconds oldest,
 
 class DagDocuments final : public Feature {
  public:
-  explicit DagDocuments(const Core& core) : core_(core) {}
+  explicit DagDocuments(const Core& core) : core_(core) {
+    core.router.on(op::dag_run, std::bind_front(&DagDocuments::read, this));
+  }
 
   void configure(const Config& config) override {
     most_kept_ = config.max_runs_per_job;
     oldest_kept_ = config.retention;
   }
 
-  bool answer(const Caller& caller, const Json& question, const Respond& respond) override {
-    if (question.at("ask") != "dag_run") return false;
-    const JobKey dag{geteuid(), Origin::dag, question.at("job")};
-    const std::string run_key = question.value("run_key", question.value("run", kLatest));
-    if (is_trusted(caller.uid) && check_job_name(dag.name))
-      read(dag, run_key, respond);
-    else
-      respond(no_run(dag, run_key));
-    return true;
-  }
-
-  void run_ended(const RunHeader& header, const Json& /*record*/) override {
-    if (header.job.origin != Origin::dag) return;
+  void run_ended(const RunHeader& header) override {
+    if (header.origin != Origin::dag) return;
     std::set<std::string> live;
-    for (const LiveRun* run : core_.runs.of(header.job)) live.insert(run->header.run_id);
-    const fs::path folder = core_.state.documents(header.job.name);
-    core_.archive.ask(
-        [folder, most = most_kept_, oldest = oldest_kept_, live](Ledger& /*ledger*/) {
+    for (const LiveRun* run : core_.runs.of(header.key())) live.insert(run->header.run_id);
+    core_.store.consult(
+        [folder = core_.state.documents(header.job), most = most_kept_, oldest = oldest_kept_,
+         live](Watchdog&) {
           prune_documents(folder, most, oldest, live);
-          return Reply();
+          return Status();
         },
-        [](const Reply&) {});
+        [](const Status&) {});
   }
 
  private:
-  static constexpr const char* kLatest = "latest";
-
-  static Reply no_run(const JobKey& dag, const std::string& run_key) {
-    return Reply::refusal(Reply::not_found,
-                          fmt::format("there is no run '{}' of a DAG '{}'", run_key, dag.name));
-  }
-
-  void read(const JobKey& dag, const std::string& run_key, const Respond& respond) {
-    Json live;
+  void read(const Caller& /*caller*/, const RunQuery& query,
+            const Respond<DagRunView>& respond) const {
+    const JobKey dag{query.job_owner(), Origin::dag, query.job};
+    const auto run_id =
+        query.run.value_or("latest") == "latest" ? std::nullopt : std::optional(*query.run);
+    std::optional<Run> live;
     for (const LiveRun* run : core_.runs.of(dag))
-      if (run_key == kLatest || run_key == run->header.run_id) live = to_json(run->header);
-    const auto look_up = [dag, run_key, live, &state = core_.state](Ledger& ledger) {
-      const auto wanted = run_key == kLatest ? std::nullopt : std::optional(run_key);
-      const auto found =
-          live.is_null() ? ledger.runs(dag, Ledger::Parts::whole, 1, wanted) : Json::array({live});
-      if (!found) return Reply::refusal(Reply::unavailable, found.error().message);
-      if (found->empty()) return no_run(dag, run_key);
-      const Json& run = found->front();
-      std::string text = read_file(state.document(dag.name, run.at("run_id"))).value_or("");
-      return Reply{.body = complete_document(std::move(text), dag.name, run, !live.is_null())};
+      if (run_id.value_or(run->header.run_id) == run->header.run_id)
+        live = Run{run->header, {.started_at = run->header.started_at}};
+    const auto look_up = [dag, run_id, live,
+                          &state = core_.state](Watchdog& watchdog) -> Result<Encoded<DagRunView>> {
+      const auto run = live ? live : TRY(watchdog.store().ledger().find_run(dag, run_id));
+      if (!run)
+        return fail(ErrorKind::not_found, "there is no run '{}' of a DAG '{}'",
+                    run_id.value_or("latest"), dag.name);
+      return complete_document(read_file(state.document(dag.name, run->run_id)).value_or(""),
+                               dag.name, *run, live.has_value());
     };
-    core_.archive.ask(look_up, respond);
+    core_.store.consult(look_up, respond);
   }
 
   Core core_;

@@ -1,12 +1,11 @@
-#include "daemon/queries/live_workers.h"
+// Serves the threads and processes of live runs.
 
 #include <algorithm>
 #include <map>
 
-#include "daemon/jobs/jobs.h"
 #include "daemon/jobs/runs.h"
+#include "daemon/queries/queries.h"
 #include "daemon/queries/worker_view.h"
-#include "protocol/wire.h"
 
 namespace tidemark {
 namespace {
@@ -15,108 +14,80 @@ namespace {
 constexpr Seconds kPatienceForReading{1};
 constexpr std::ptrdiff_t kMostViewsForUsers = 8;
 
-Reply view_of_run(const std::string& name, Json run_id, Json started_at, const Json& view) {
-  Json reply{{"name", name}, {"run_id", std::move(run_id)}, {"started_at", std::move(started_at)}};
-  reply.update(view);
-  return Reply::of(reply);
-}
-
-Reply view_of_run(const RunHeader& header, const Json& view) {
-  return view_of_run(header.job.name, header.run_id, iso_8601(header.started_at), view);
-}
-
-// A named run's record is whatever its owner sent.
-Json view_of_record(Json& record) {
-  Json& used = record["resources"];
-  if (!used.is_object())
-    return WorkerView::blank(record["error"].is_null() ? "unmonitored" : "finished");
-  Json view = WorkerView::blank("finished");
-  if (Json& workers = view["workers"] = used["workers"]; workers.is_object()) {
-    Json table{{"span_seconds", workers["span_seconds"]}, {"rows", workers["rows"]}};
-    view["since_start"] = std::move(table);
-  }
-  if (used["programs"].is_array()) view["programs"] = used["programs"];
-  for (Json& process : used["top_processes"]) {
-    if (!process.is_object()) continue;
-    process.update({{"rss_bytes", nullptr}, {"cpu_percent", nullptr}});
-    view["processes"].push_back(process);
-  }
+WorkersView view_of_run(const RunHeader& header, WorkersView view) {
+  view.name = header.job;
+  view.run_id = header.run_id;
+  view.started_at = header.started_at;
   return view;
 }
 
-Reply view_finished(Ledger& ledger, JobKey job, const std::optional<std::string>& run_id) {
-  for (std::size_t origin = 0; origin < kOriginNames.size() && !ledger.jobs().contains(job);
+Result<WorkersView> view_finished(Ledger& ledger, const WorkersQuery& query) {
+  JobKey job{query.job_owner(), Origin::config, query.job};
+  for (std::size_t origin = 0; origin < kEnumerators<Origin> && !ledger.jobs().contains(job);
        ++origin)
     job.origin = static_cast<Origin>(origin);
-  auto runs = ledger.runs(job, Ledger::Parts::whole, 1, run_id);
-  if (!runs) return Reply::refusal(Reply::unavailable, runs.error().message);
-  if (runs->empty())
-    return Reply::refusal(Reply::not_found,
-                          run_id ? fmt::format("'{}' has no run '{}'", job.name, *run_id)
-                                 : fmt::format("no job '{}' has run yet", job.name));
-  Json& record = runs->front();
-  const Json view = view_of_record(record);
-  return view_of_run(job.name, record["run_id"], record["started_at"], view);
+  const auto run = TRY(ledger.find_run(job, query.run));
+  if (!run && query.run)
+    return fail(ErrorKind::not_found, "'{}' has no run '{}'", job.name, *query.run);
+  if (!run) return fail(ErrorKind::not_found, "no job '{}' has run yet", job.name);
+  const auto& used = run->resources;
+  WorkersView view{job.name, run->run_id, *run->started_at,
+                   used || run->error ? ViewState::finished : ViewState::unmonitored};
+  if (!used) return view;
+  view.workers = used->workers;
+  if (used->workers) view.since_start = {used->workers->span_seconds, used->workers->rows};
+  view.programs = used->programs;
+  for (const ProcessRecord& process : used->top_processes) view.processes.push_back({process});
+  return view;
 }
 
 class LiveWorkers final : public Feature {
  public:
-  explicit LiveWorkers(const Core& core) : core_(core) {}
+  explicit LiveWorkers(const Core& core) : core_(core) {
+    core.router.on(op::workers, [this](const Caller&, const WorkersQuery& query,
+                                       const Respond<WorkersView>& respond) {
+      if (LiveRun* run = newest_live(query)) return look(*run, query.resume != 0, respond);
+      core_.store.consult(
+          [query](Watchdog& watchdog) { return view_finished(watchdog.store().ledger(), query); },
+          respond);
+    });
+  }
 
-  bool answer(const Caller& caller, const Json& question, const Respond& respond) override;
-  void run_ended(const RunHeader& /*header*/, const Json& /*record*/) override { forget_ended(); }
+  void run_ended(const RunHeader& /*header*/) override { forget_ended(); }
 
  private:
   using Key = std::pair<JobKey, std::string>;
   struct Watched {
     RunHeader header;
     WorkerView view;
-    std::vector<Respond> waiting;
+    std::vector<Respond<WorkersView>> waiting;
     EventLoop::Wait patience;
     EventLoop::Wait retention;
 
     void answer_all() {
       patience.reset();
       if (waiting.empty()) return;
-      const Reply reply = view_of_run(header, view.describe());
-      for (const Respond& respond : std::exchange(waiting, {})) respond(reply);
+      const RawReply reply{.body = to_json(view_of_run(header, view.describe()))};
+      for (const auto& respond : std::exchange(waiting, {})) respond.send(reply);
     }
   };
 
-  LiveRun* newest_live(const JobKey& job, const std::optional<std::string>& run_id) const;
+  [[nodiscard]] LiveRun* newest_live(const RunQuery& query) const;
   [[nodiscard]] bool has_room_for(const Key& key) const;
-  void look(LiveRun& run, bool resume, const Respond& respond);
-  void take(const Key& key, const Json& detail);
+  void look(LiveRun& run, bool resume, const Respond<WorkersView>& respond);
+  void take(const Key& key, TreeUsage used);
   void forget_ended();
 
   Core core_;
   std::map<Key, Watched> views_;
 };
 
-bool LiveWorkers::answer(const Caller& caller, const Json& question, const Respond& respond) {
-  if (question.at("ask") != "workers") return false;
-  const bool sees_all = is_trusted(caller.uid);
-  const JobKey job{question.value("owner", sees_all ? geteuid() : caller.uid), Origin::config,
-                   question.at("job")};
-  std::optional<std::string> run_id;
-  if (question.contains("run")) run_id = question["run"].get<std::string>();
-
-  if (!sees_all && job.owner != caller.uid)
-    respond(Reply::refusal(Reply::not_found, fmt::format("no job '{}' has run yet", job.name)));
-  else if (LiveRun* run = newest_live(job, run_id))
-    look(*run, question.value("resume", "0") != "0", respond);
-  else
-    core_.archive.ask([=](Ledger& ledger) { return view_finished(ledger, job, run_id); }, respond);
-  return true;
-}
-
-LiveRun* LiveWorkers::newest_live(const JobKey& job,
-                                  const std::optional<std::string>& run_id) const {
+LiveRun* LiveWorkers::newest_live(const RunQuery& query) const {
   const RunHeader* newest = nullptr;
   for (const LiveRun* run : core_.runs.all()) {
     const RunHeader& header = run->header;
-    if (header.job.owner == job.owner && header.job.name == job.name &&
-        run_id.value_or(header.run_id) == header.run_id &&
+    if (header.owner == query.job_owner() && header.job == query.job &&
+        query.run.value_or(header.run_id) == header.run_id &&
         (newest == nullptr || header.started_at > newest->started_at))
       newest = &header;
   }
@@ -131,16 +102,14 @@ bool LiveWorkers::has_room_for(const Key& key) const {
          std::ranges::count_if(views_, is_the_owners) < kMostViewsForUsers;
 }
 
-void LiveWorkers::look(LiveRun& run, bool resume, const Respond& respond) {
-  const Key key{run.header.job, run.header.run_id};
+void LiveWorkers::look(LiveRun& run, bool resume, const Respond<WorkersView>& respond) {
+  const Key key{run.header.key(), run.header.run_id};
   const auto* job = key.first.origin == Origin::config ? core_.jobs.find(key.first.name) : nullptr;
   if (job != nullptr && !job->config->monitoring.enabled)
-    return respond(view_of_run(run.header, WorkerView::blank("unmonitored")));
+    return respond(view_of_run(run.header, {.state = ViewState::unmonitored}));
   forget_ended();
   if (!has_room_for(key))
-    return respond(Reply::refusal(
-        Reply::unavailable,
-        fmt::format("{} of this user's runs are being looked at already", kMostViewsForUsers)));
+    return respond(fail("{} of this user's runs are being looked at already", kMostViewsForUsers));
 
   Watched& watched = views_[key];
   watched.header = run.header;
@@ -150,23 +119,23 @@ void LiveWorkers::look(LiveRun& run, bool resume, const Respond& respond) {
   const bool reading_is_due = watched.view.look(now(), resume);
   if (reading_is_due && run.peek) {
     watched.view.asked(now());
-    take(key, encode(run.peek()));
+    take(key, run.peek());
   } else if (reading_is_due && agent) {
-    run.on_detail = [this, key](const Json& detail) { take(key, detail); };
+    run.on_detail = [this, key](TreeUsage used) { take(key, std::move(used)); };
     watched.view.asked(now());
     watched.patience = core_.loop.after(kPatienceForReading, [&watched] { watched.answer_all(); });
-    agent->send({{"tell", "look"}});
+    agent->wake();
   } else if (!watched.patience) {
     watched.answer_all();
   }
 }
 
-void LiveWorkers::take(const Key& key, const Json& detail) {
+void LiveWorkers::take(const Key& key, TreeUsage used) {
   const auto found = views_.find(key);
   if (found == views_.end() || !found->second.view.awaits_reading()) return;
-  auto used = decode<Resources>(detail);
-  if (!is_started_by_us(key.first.origin)) core_.runs.redactor_for(key.first).hide_in(used);
-  found->second.view.take(std::move(used), now(), unix_time(std::chrono::system_clock::now()));
+
+  if (!is_started_by_us(key.first.origin)) redact(used, core_.runs.redactor_for(key.first));
+  found->second.view.take(std::move(used), now(), wall_clock());
   found->second.answer_all();
 }
 

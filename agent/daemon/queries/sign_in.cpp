@@ -1,12 +1,12 @@
-#include "daemon/queries/sign_in.h"
+// Gives a caller at the socket a link that signs them in to the dashboard.
 
 #include <unistd.h>
 
-#include <array>
 #include <climits>
 
-#include "base/secret.h"
+#include "base/identity.h"
 #include "daemon/gateway_process.h"
+#include "daemon/queries/queries.h"
 
 namespace tidemark {
 namespace {
@@ -19,9 +19,7 @@ std::string host_for_browser(const WebConfig& web, const std::string& listened) 
   if (web.tls && !web.allowed_hosts.empty()) return web.allowed_hosts.front();
   if (listened != "0.0.0.0" && listened != "[::]") return listened;
   if (!web.tls) return listened == "[::]" ? "[::1]" : "127.0.0.1";
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  gethostname(name.data(), name.size());
-  return name.data();
+  return host_name();
 }
 
 std::string dashboard_url(const WebConfig& web) {
@@ -34,40 +32,31 @@ std::string dashboard_url(const WebConfig& web) {
 
 class SignIn final : public Feature {
  public:
-  explicit SignIn(Gateway& gateway) : gateway_(gateway) {}
+  explicit SignIn(const Core& core) : gateway_(core.gateway) {
+    core.router.on(op::ui, [this](const Caller& caller, Nothing) { return invite(caller.uid); });
+  }
 
   // A reload does not move the listeners.
   void configure(const Config& config) override {
     if (!url_) url_ = dashboard_url(config.web);
   }
 
-  bool answer(const Caller& caller, const Json& question, const Respond& respond) override {
-    if (question.at("ask") != "ui") return false;
-    respond(invite(caller.uid));
-    return true;
-  }
-
  private:
-  Reply invite(uid_t uid) {
-    const std::string url = url_.value_or("");
-    if (url.empty())
-      return Reply::refusal(Reply::conflict, "the daemon serves no HTTP; set web.listen");
-    const std::string code = new_secret();
-    const Json invitation{
-        {"code", code}, {"uid", uid}, {"trusted", is_trusted(uid)}, {"seconds", kLinkLife.count()}};
-    if (!gateway_.send({{"invite", invitation}}))
-      return Reply::refusal(Reply::unavailable, "the daemon's gateway is not running; try again");
-    return Reply::of({{"url", url}, {"code", code}, {"seconds", kLinkLife.count()}});
+  Result<SignInLink> invite(uid_t uid) {
+    const SignInLink link{url_.value_or(""), random_token(), kLinkLife};
+    if (link.url.empty())
+      return fail(ErrorKind::conflict, "the daemon serves no HTTP; set web.listen");
+    if (!gateway_.send({.invite = Invitation{link.code, uid, is_trusted(uid), kLinkLife}}))
+      return fail("the daemon's gateway is not running; try again");
+    return link;
   }
 
-  Gateway& gateway_;
+  GatewayProcess& gateway_;
   std::optional<std::string> url_;
 };
 
 }  // namespace
 
-std::unique_ptr<Feature> open_sign_in(const Core& core) {
-  return std::make_unique<SignIn>(core.gateway);
-}
+std::unique_ptr<Feature> open_sign_in(const Core& core) { return std::make_unique<SignIn>(core); }
 
 }  // namespace tidemark

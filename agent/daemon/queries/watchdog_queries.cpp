@@ -1,7 +1,7 @@
-#include "daemon/queries/watchdog_queries.h"
+// The handlers of the operations that the watchdog answers.
 
 #include "daemon/jobs/runs.h"
-#include "daemon/store_thread.h"
+#include "daemon/queries/queries.h"
 #include "daemon/watchdog/views.h"
 
 namespace tidemark {
@@ -9,7 +9,6 @@ namespace {
 
 // Time for the named runs that outlived the last daemon to make themselves known.
 constexpr Seconds kBeforeFirstCheck{3};
-constexpr std::size_t kMostAlertsListed = 1000;
 
 Watchdog::LiveSizes live_sizes(const Runs& runs) {
   Watchdog::LiveSizes sizes;
@@ -17,16 +16,38 @@ Watchdog::LiveSizes live_sizes(const Runs& runs) {
     if (!run->latest) continue;
     Bytes peak = run->latest->peaks.memory;
     for (const SeriesPoint& point : run->series.points()) peak = std::max(peak, point.max_memory);
-    sizes[{run->header.job, run->header.run_id}] = {
+    sizes[{run->header.key(), run->header.run_id}] = {
         run->latest->at.count(), run->latest->cpu.count(), static_cast<double>(peak)};
   }
   return sizes;
 }
 
-class Watching final : public Feature {
+class WatchdogQueries final : public Feature {
  public:
-  explicit Watching(const Core& core)
-      : loop_(core.loop), archive_(core.archive), runs_(core.runs) {}
+  explicit WatchdogQueries(const Core& core) : core_(core) {
+    core.router.on(op::alerts, [this](const Caller&, const AlertQuery& query,
+                                      const Respond<AlertList>& respond) {
+      core_.store.consult([query](Watchdog& watchdog) { return list_alerts(watchdog, query); },
+                          respond);
+    });
+    on_change(op::silence, silence_job);
+    on_change(op::accept, accept_level);
+    on_change(op::forget, forget_job);
+    on_change(op::unsilence, [](Watchdog& watchdog, const JobQuery& query) {
+      auto change = unsilence_job(watchdog, query);
+      if (change) watchdog.check();  // What was held back is told at once.
+      return change;
+    });
+    // On the loop, since a command waits for this before it starts.
+    core.router.on(op::expect, [this](const Caller&, const JobQuery& query) {
+      const auto found = expected_.find({query.job_owner(), query.job});
+      return PlainText{found != expected_.end() ? found->second : ""};
+    });
+    core.router.on(op::check,
+                   [this](const Caller& caller, Nothing, const Respond<Nothing>& respond) {
+                     is_trusted(caller.uid) ? check(respond) : respond(Nothing());
+                   });
+  }
 
   void configure(const Config& config) override {
     expected_.clear();
@@ -36,77 +57,33 @@ class Watching final : public Feature {
       check_after(std::min(interval_, kBeforeFirstCheck));
   }
 
-  bool answer(const Caller& caller, const Json& question, const Respond& respond) override {
-    const Json& verb = question.at("ask");
-    if (verb == "expect")
-      respond(expected_of(caller.uid, question.at("job")));
-    else if (verb == "alerts")
-      list(caller.uid, question, respond);
-    else if (verb == "silence" || verb == "unsilence" || verb == "accept" || verb == "forget")
-      change(caller.uid, question, respond);
-    else if (verb == "check" && is_trusted(caller.uid))
-      check(respond);
-    else if (verb == "check")
-      respond(Reply::of(Json::object()));  // It comes soon enough.
-    else
-      return false;
-    return true;
+ private:
+  template <typename Request, typename Change>
+  void on_change(const Operation<Request, JobChange>& operation, Change change) {
+    core_.router.on(operation, [this, change](const Caller&, const Request& request,
+                                              const Respond<JobChange>& respond) {
+      core_.store.change(
+          [change, request](Watchdog& watchdog) { return change(watchdog, request); }, respond);
+    });
   }
 
- private:
   void check_after(Seconds delay) {
-    next_check_ = loop_.after(delay, [this] {
-      check([](const Reply&) {});
+    next_check_ = core_.loop.after(delay, [this] {
+      check({});
       check_after(interval_);
     });
   }
 
-  // On the loop, since a command waits for this before it starts.
-  [[nodiscard]] Reply expected_of(uid_t owner, const std::string& name) const {
-    const auto found = expected_.find({owner, name});
-    return {.body = found != expected_.end() ? found->second : ""};
-  }
-
-  void check(const Respond& respond) {
-    archive_.change(
-        [live = live_sizes(runs_)](Watchdog& watchdog) {
+  void check(const Respond<Nothing>& respond) const {
+    core_.store.change(
+        [live = live_sizes(core_.runs)](Watchdog& watchdog) {
           watchdog.check(live);
-          return Reply::of(Json::object());
+          return Result<Nothing>();
         },
         respond);
   }
 
-  void list(uid_t caller, const Json& question, const Respond& respond) {
-    AlertFilter filter;
-    if (question.contains("owner")) filter.owner = question["owner"].get<uid_t>();
-    if (question.contains("job")) filter.job = question["job"].get<std::string>();
-    filter.limit = std::min(question.value("limit", filter.limit), kMostAlertsListed);
-    if (!is_trusted(caller)) filter.owner = caller;
-    archive_.consult(
-        [filter](Watchdog& watchdog) {
-          auto alerts = describe_alerts(watchdog, filter);
-          if (!alerts) return Reply::from(tl::unexpected(alerts.error()), Reply::unavailable);
-          return Reply{.body = std::move(*alerts).release()};
-        },
-        respond);
-  }
-
-  void change(uid_t caller, const Json& question, const Respond& respond) {
-    const uid_t owner = question.value("owner", is_trusted(caller) ? geteuid() : caller);
-    if (!is_trusted(caller) && owner != caller)
-      return respond(Reply::refusal(Reply::forbidden, "you can change only your own jobs"));
-    archive_.change(
-        [owner, question](Watchdog& watchdog) {
-          const auto answer = answer_change(watchdog, owner, question);
-          if (answer && question["ask"] == "unsilence") watchdog.check();
-          return Reply::from(answer, Reply::unavailable);
-        },
-        respond);
-  }
-
-  EventLoop& loop_;
-  Archive& archive_;
-  const Runs& runs_;
+  Core core_;
   std::map<std::pair<uid_t, std::string>, std::string> expected_;
   Seconds interval_{};
   EventLoop::Wait next_check_;
@@ -114,8 +91,8 @@ class Watching final : public Feature {
 
 }  // namespace
 
-std::unique_ptr<Feature> open_watching(const Core& core) {
-  return std::make_unique<Watching>(core);
+std::unique_ptr<Feature> open_watchdog_queries(const Core& core) {
+  return std::make_unique<WatchdogQueries>(core);
 }
 
 }  // namespace tidemark

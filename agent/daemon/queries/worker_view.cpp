@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "measure/verdict/breakdown.h"
 #include "measure/verdict/crew.h"
-#include "model/workers_json.h"
+#include "measure/verdict/span.h"
 
 namespace tidemark {
 namespace {
@@ -18,24 +19,9 @@ constexpr Seconds kEarlyEnough{0.25};  // A poller's timer is not ours.
 constexpr double kBackOff = 10;
 constexpr double kIntervalsInAGap = 3;
 
-Json table_of(const Span& span) {
-  return {{"span_seconds", rounded(span.length.count(), 1e3)}, {"rows", rows_json(span)}};
-}
+CpuTable table_of(const Span& span) { return {span.length, break_down(span)}; }
 
 }  // namespace
-
-Json WorkerView::blank(const char* state) {
-  return {{"state", state},
-          {"first_look", false},
-          {"read_at", nullptr},
-          {"next_read_seconds", nullptr},
-          {"workers", nullptr},
-          {"since_opened", nullptr},
-          {"since_start", nullptr},
-          {"chart", Json::array()},
-          {"processes", Json::array()},
-          {"programs", Json::array()}};
-}
 
 bool WorkerView::paused() const { return looked_at_ - looking_since_ >= kLongestLook; }
 
@@ -53,10 +39,10 @@ void WorkerView::forget_before(Instant time) {
   recent_.clear();
   first_.reset();
   process_cpu_.clear();
-  shown_ = blank("waiting");
+  shown_ = {};
 }
 
-void WorkerView::take(Resources reading, Instant time, double date) {
+void WorkerView::take(TreeUsage reading, Instant time, Moment date) {
   ThreadReading& threads = reading.thread_reading;
   const Kept* last = recent_.empty() ? nullptr : &recent_.back();
   // Counting starts afresh when another source takes over. A total that dips is no sign of that:
@@ -66,9 +52,10 @@ void WorkerView::take(Resources reading, Instant time, double date) {
   source_ = reading.source;
   const bool broken =
       restarted || (last != nullptr && *asked_at_ > last->taken_at + interval_ * kIntervalsInAGap);
-  shown_["processes"] = list_processes(reading.top_processes, threads.at);
-  shown_["programs"] = to_json(reading.programs);
-  shown_["read_at"] = date = rounded(date, 1e3);
+  shown_.processes = list_processes(reading);
+  shown_.programs = std::move(reading.programs);
+  date = std::chrono::round<std::chrono::milliseconds>(date);
+  shown_.read_at = unix_time(date);
 
   if (restarted) recent_.clear();
   if (recent_.empty()) first_ = threads;
@@ -82,9 +69,9 @@ void WorkerView::take(Resources reading, Instant time, double date) {
   due_at_ = asked_at + interval_;
 }
 
-Json WorkerView::chart_point(double date) const {
+WorkerPoint WorkerView::chart_point(Moment date) const {
   const Kept& newest = recent_.back();
-  if (newest.follows_a_break) return {date, nullptr, nullptr, nullptr, nullptr};
+  if (newest.follows_a_break) return {date};
   auto from = recent_.end() - 2;
   while (from != recent_.begin() && !from->follows_a_break &&
          newest.reading.at - from->reading.at < kTrailing - kEarlyEnough)
@@ -92,29 +79,30 @@ Json WorkerView::chart_point(double date) const {
   const Span span = span_between(from->reading, newest.reading);
   const Crew crew(span.threads);
   const std::size_t workers = crew.workers().size();
-  const auto of_a_core = [&](Seconds run) { return Json(in_percent(span.cores(run))); };
+  const auto of_a_core = [&](Seconds run) { return std::optional(in_percent(span.cores(run))); };
   return {date, in_percent(span.of_allocation(span.total.run)),
           in_percent(span.of_allocation(span.total.system)),
-          workers > 0 ? of_a_core(crew.busiest().used.run) : Json(),
-          workers > 1 ? of_a_core(crew.others_average(crew.busiest())) : Json()};
+          workers > 0 ? of_a_core(crew.busiest().used.run) : std::nullopt,
+          workers > 1 ? of_a_core(crew.others_average(crew.busiest())) : std::nullopt};
 }
 
-Json WorkerView::list_processes(const std::vector<ProcessRecord>& processes, Seconds at) {
+std::vector<LiveProcess> WorkerView::list_processes(const TreeUsage& reading) {
+  const Seconds at = reading.thread_reading.at;
   const auto before = std::exchange(process_cpu_, {});
   const Seconds read_before = recent_.empty() ? at : recent_.back().reading.at;
-  Json list = Json::array();
-  for (const ProcessRecord& process : processes) {
-    Json& listed = list.emplace_back(to_json(process));
-    listed.update({{"rss_bytes", nullptr}, {"cpu_percent", nullptr}});
-    if (process.end) continue;
-    listed["rss_bytes"] = process.rss;
-    process_cpu_[{process.pid, process.start}] = process.cpu;
-    if (const auto known = before.find({process.pid, process.start});
-        known != before.end() && at > read_before)
-      listed["cpu_percent"] =
-          in_percent(std::max(process.cpu - known->second, Seconds::zero()) / (at - read_before));
-    else if (process.start >= read_before)
-      listed["cpu_percent"] = in_percent(part_of(process.cpu, at - process.start));
+  std::map<Count, std::optional<Bytes>> resident;
+  for (const auto [id, bytes] : reading.resident) resident[id] = bytes;
+  std::vector<LiveProcess> list;
+  for (const ProcessRecord& process : reading.top_processes) {
+    LiveProcess& listed = list.emplace_back(LiveProcess{process, resident[process.id]});
+    if (process.end_seconds) continue;
+    const std::pair key(process.pid, process.start_seconds);
+    process_cpu_[key] = process.cpu_seconds;
+    if (const auto known = before.find(key); known != before.end() && at > read_before)
+      listed.cpu_percent = in_percent(
+          std::max(process.cpu_seconds - known->second, Seconds::zero()) / (at - read_before));
+    else if (process.start_seconds >= read_before)
+      listed.cpu_percent = in_percent(part_of(process.cpu_seconds, at - process.start_seconds));
   }
   return list;
 }
@@ -124,22 +112,22 @@ void WorkerView::judge_readings() {
   const ThreadReading& newest = recent_.back().reading;
   const Span lifetime = span_between({}, newest);
   const bool first_look = newest.at - oldest.at < kShortestWindow;
-  shown_["state"] = "reading";
-  shown_["first_look"] = first_look;
-  shown_["workers"] = workers_json(first_look ? lifetime : span_between(oldest, newest));
-  shown_["since_opened"] =
-      newest.at > first_->at ? table_of(span_between(*first_, newest)) : Json();
-  shown_["since_start"] = table_of(lifetime);
+  shown_.state = ViewState::reading;
+  shown_.first_look = first_look;
+  shown_.workers = describe_workers(first_look ? lifetime : span_between(oldest, newest));
+  shown_.since_opened = newest.at > first_->at
+                            ? std::optional(table_of(span_between(*first_, newest)))
+                            : std::nullopt;
+  shown_.since_start = table_of(lifetime);
 }
 
-Json WorkerView::describe() const {
-  Json view = shown_;
-  for (const auto& [taken_at, point] : chart_) view["chart"].push_back(point);
-  const Seconds until_due = due_at_ > looked_at_ ? due_at_ - looked_at_ : Seconds(1);
+WorkersView WorkerView::describe() const {
+  WorkersView view = shown_;
+  for (const auto& [taken_at, point] : chart_) view.chart.push_back(point);
   if (paused())
-    view["state"] = "paused";
+    view.state = ViewState::paused;
   else
-    view["next_read_seconds"] = rounded(until_due.count(), 1e3);
+    view.next_read_seconds = due_at_ > looked_at_ ? due_at_ - looked_at_ : Seconds(1);
   return view;
 }
 

@@ -5,7 +5,8 @@
 #include <optional>
 
 #include "base/clock.h"
-#include "model/json.h"
+#include "model/job_views.h"
+#include "model/usage.h"
 
 namespace tidemark {
 
@@ -20,13 +21,11 @@ class WorkerView {
   bool look(Instant time, bool resume);
   void asked(Instant time) { asked_at_ = time; }
   [[nodiscard]] bool awaits_reading() const { return asked_at_.has_value(); }
-  // Only while one is awaited. `date` is `time` as Unix time.
-  void take(Resources reading, Instant time, double date);
+  // Only while one is awaited. `date` is `time` by the wall clock.
+  void take(TreeUsage reading, Instant time, Moment date);
 
-  // As of the last look.
-  [[nodiscard]] Json describe() const;
-  // The same fields, with nothing known.
-  static Json blank(const char* state);
+  // As of the last look, and without the run's name, id and start.
+  [[nodiscard]] WorkersView describe() const;
 
  private:
   struct Kept {
@@ -37,8 +36,8 @@ class WorkerView {
 
   [[nodiscard]] bool paused() const;
   void forget_before(Instant time);
-  [[nodiscard]] Json chart_point(double date) const;
-  Json list_processes(const std::vector<ProcessRecord>& processes, Seconds at);
+  [[nodiscard]] WorkerPoint chart_point(Moment date) const;
+  std::vector<LiveProcess> list_processes(const TreeUsage& reading);
   void judge_readings();
 
   Instant looked_at_ = Instant::min();
@@ -50,9 +49,9 @@ class WorkerView {
   std::string source_;
   std::optional<ThreadReading> first_;
   std::deque<Kept> recent_;  // The verdict's window, and the newest even if it is older.
-  std::deque<std::pair<Instant, Json>> chart_;
+  std::deque<std::pair<Instant, WorkerPoint>> chart_;
   std::map<std::pair<int, Seconds>, Seconds> process_cpu_;  // By pid and start, as last read.
-  Json shown_ = blank("waiting");
+  WorkersView shown_;
 };
 
 }  // namespace tidemark

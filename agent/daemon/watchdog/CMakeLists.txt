@@ -1,1 +1,1 @@
-add_folder_library(tidemark_daemon_watchdog PUBLIC tidemark_config tidemark_store_ledger)
+add_folder_library(tidemark_daemon_watchdog PUBLIC tidemark_exec_output tidemark_store_ledger)

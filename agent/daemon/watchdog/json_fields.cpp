@@ -1,5 +1,7 @@
 #include "daemon/watchdog/json_fields.h"
 
+#include <nlohmann/json.hpp>
+
 #include "base/text.h"
 
 namespace tidemark {

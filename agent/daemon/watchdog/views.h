@@ -1,19 +1,24 @@
-// The watchdog's state, as the API gives it.
+// The watchdog's operations, which the daemon and `agent check` both carry out.
 #pragma once
 
 #include "daemon/watchdog/watchdog.h"
-#include "model/json_text.h"
+#include "daemon/watchdog/watched_job.h"
+#include "model/job_views.h"
+#include "protocol/requests.h"
 
 namespace tidemark {
 
-JsonText describe_conditions(const WatchedJob& job);
-// Null unless the job is silenced now.
-JsonText describe_silence(const WatchedJob& job, Moment now);
-// The open conditions and the latest alerts.
-Result<JsonText> describe_alerts(Watchdog& watchdog, const AlertFilter& filter);
+std::vector<OpenCondition> describe_conditions(const WatchedJob& job);
+// Nothing unless the job is silenced now.
+std::optional<Moment> silenced_until(const WatchedJob& job, Moment now);
 
-// Carries out {"ask": "silence", "for" | "until": ...}, or "unsilence", "accept" or "forget",
-// on that owner's job. An error's code is an HTTP status.
-Result<Json> answer_change(Watchdog& watchdog, uid_t owner, const Json& question);
+Result<AlertList> list_alerts(Watchdog& watchdog, AlertQuery query);
+Result<JobChange> silence_job(Watchdog& watchdog, const SilenceRequest& request);
+Result<JobChange> unsilence_job(Watchdog& watchdog, const JobQuery& query);
+Result<JobChange> accept_level(Watchdog& watchdog, const JobQuery& query);
+Result<JobChange> forget_job(Watchdog& watchdog, const JobQuery& query);
+
+// The job that a query's name means.
+Result<JobKey> resolve_job(const Watchdog& watchdog, const JobQuery& query);
 
 }  // namespace tidemark

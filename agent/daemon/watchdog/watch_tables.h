@@ -4,8 +4,9 @@
 #include <map>
 
 #include "daemon/watchdog/watched_job.h"
-#include "daemon/watchdog/wording.h"
-#include "store/ledger/ledger.h"
+#include "model/alert.h"
+#include "protocol/requests.h"
+#include "store/ledger/database.h"
 
 namespace tidemark {
 
@@ -17,29 +18,11 @@ Status save_baseline(Database& database, const JobKey& key, const WatchedJob& jo
 // With its baseline and its alerts.
 Status delete_watch(Database& database, const JobKey& key);
 
-struct StoredAlert {
-  JobKey job;
-  std::string id;
-  Moment at;
-  AlertText text;
-  Json run;  // Its size, or null.
-};
-
 // Only runs can raise alerts at any rate, so one that has a run trims the job's to 100.
-Status save_alert(Database& database, const StoredAlert& alert);
+Status save_alert(Database& database, const Alert& alert);
 Status prune_alerts(Database& database, Moment before);
 
-struct AlertFilter {
-  std::optional<uid_t> owner;
-  std::optional<std::string> job;
-  std::size_t limit = 100;
-
-  [[nodiscard]] bool admits(const JobKey& key) const {
-    return owner.value_or(key.owner) == key.owner && (!job || *job == key.name);
-  }
-};
-
 // Newest first.
-Result<Json> load_alerts(Database& database, const AlertFilter& filter);
+Result<std::vector<Alert>> load_alerts(Database& database, const AlertQuery& filter);
 
 }  // namespace tidemark

@@ -3,17 +3,13 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
+#include "base/identity.h"
 #include "base/text.h"
 #include "config/dag.h"
-#include "daemon/watchdog/declaration.h"
-#include "daemon/watchdog/moments.h"
+#include "daemon/watchdog/watch_tables.h"
 
 namespace tidemark {
 namespace {
-
-constexpr Seconds kBetweenPrunings{3600};
 
 Expectation expectation_of(const WatchedJob& job) {
   const JobConfig& config = *job.config;
@@ -36,17 +32,16 @@ std::map<JobKey, std::shared_ptr<const JobConfig>> watched_entries(const Config&
   return entries;
 }
 
-Result<Watchdog> Watchdog::open(Ledger ledger, Clock clock) {
-  Watchdog watchdog(std::move(ledger), std::move(clock));
-  watchdog.retention_.exempt = geteuid();
-  watchdog.jobs_ = TRY(load_watches(watchdog.ledger_.database()));
-  for (auto& [key, job] : watchdog.jobs_) {
-    job.config = watchdog.defaults_;
+Result<std::unique_ptr<Watchdog>> Watchdog::open(Store& store, Clock clock) {
+  auto watchdog = std::make_unique<Watchdog>(store, std::move(clock));
+  watchdog->jobs_ = TRY(load_watches(store.database()));
+  for (auto& [key, job] : watchdog->jobs_) {
+    job.config = watchdog->defaults_;
     job.expected = expectation_of(job);
   }
-  for (const auto& [key, history] : watchdog.ledger_.jobs())
-    if (history.state.paused) watchdog.job_for(key).paused = true;
-  TRY(watchdog.outbox_.load(watchdog.ledger_.database()));
+  for (const auto& [key, history] : store.ledger().jobs())
+    if (history.state.paused) watchdog->job_for(key).paused = true;
+  store.subscribe(*watchdog);
   return watchdog;
 }
 
@@ -57,11 +52,11 @@ const WatchedJob* Watchdog::find(const JobKey& key) const {
 
 std::optional<JobKey> Watchdog::resolve(uid_t owner, const std::string& name) const {
   std::optional<JobKey> past;
-  for (std::size_t origin = 0; origin < kOriginNames.size(); ++origin) {
+  for (std::size_t origin = 0; origin < kEnumerators<Origin>; ++origin) {
     JobKey key{owner, static_cast<Origin>(origin), name};
     const WatchedJob* job = find(key);
     if (job != nullptr && job->is_defined()) return key;
-    const bool has_run = ledger_.jobs().contains(key) ||
+    const bool has_run = store_.ledger().jobs().contains(key) ||
                          (job != nullptr && (!job->state.running.empty() || job->state.awaited));
     if (has_run && (!past || key.origin == Origin::cli)) past = std::move(key);
   }
@@ -71,7 +66,7 @@ std::optional<JobKey> Watchdog::resolve(uid_t owner, const std::string& name) co
 // Other users' jobs are held to the built-in rules, and set off no reporter of ours.
 std::shared_ptr<const JobConfig> Watchdog::defaults_for(const JobKey& key) const {
   static const auto kBuiltIn = std::make_shared<const JobConfig>();
-  return key.owner == retention_.exempt ? defaults_ : kBuiltIn;
+  return key.owner == self_ ? defaults_ : kBuiltIn;
 }
 
 WatchedJob& Watchdog::job_for(const JobKey& key) {
@@ -100,8 +95,6 @@ void Watchdog::retire(const JobKey& key, WatchedJob& job) {
 }
 
 void Watchdog::configure(const Config& config) {
-  retention_ = {config.max_runs_per_job, config.quota.jobs, config.quota.ledger, geteuid()};
-  max_age_ = config.retention;
   defaults_ = config.defaults;
   auto entries = watched_entries(config);
   for (const auto& job : config.jobs) entries[{geteuid(), Origin::config, job->name}] = job;
@@ -121,19 +114,11 @@ void Watchdog::configure(const Config& config) {
     job.has_entry = true;
     apply(key, job, std::move(entry));
   }
-  outbox_.hurry();
 }
 
-void Watchdog::set_state(const JobKey& key, const JobState& state) {
-  states_[key] = state;
-  must_commit_ = true;
+void Watchdog::state_changed(const JobKey& key, const JobState& state) {
   WatchedJob& job = job_for(key);
   if (std::exchange(job.paused, state.paused) != state.paused) apply(key, job, job.config);
-}
-
-Status Watchdog::validate(const Declaration& declaration) {
-  TRY(read_declaration(declaration, {}));
-  return {};
 }
 
 void Watchdog::declare(const JobKey& key, const Declaration& declaration) {
@@ -156,8 +141,7 @@ void Watchdog::undeclare(const JobKey& key) {
 
 Status Watchdog::forget(const JobKey& key) {
   retire(key, job_for(key));
-  TRY(commit());
-  TRY(ledger_.forget(key, [&] { return delete_watch(ledger_.database(), key); }));
+  TRY(store_.forget(key, [&] { return delete_watch(store_.database(), key); }));
   jobs_.erase(key);
   return {};
 }
@@ -206,15 +190,12 @@ void Watchdog::check(LiveSizes live) {
     if (check_time(state, job.expected, time) || silence_ended) changed(key, job);
   }
   live_.clear();
-  if (abs(time - pruned_at_) >= std::min(kBetweenPrunings, max_age_)) prune(time);
+  store_.prune(time);
   must_commit_ |= !unsaved_.empty();
 }
 
-void Watchdog::prune(Moment time) {
-  pruned_at_ = time;
-  prune_before_ = time - max_age_;
-  must_commit_ = true;
-  outbox_.drop_older_than(*prune_before_);
+void Watchdog::pruned(Moment before) {
+  prune_before_ = before;
   // A name that was tried once and failed has no next run to recover with.
   for (auto& [key, job] : jobs_)
     if (WatchState& state = job.state; !job.is_defined() && !state.open.empty() &&
@@ -231,7 +212,7 @@ void Watchdog::changed(const JobKey& key, WatchedJob& job, const StoredRun* ende
   must_commit_ = true;
   const Alerts alerts = take_alerts(job.state, now());
   if (!alerts.recovered_from.empty()) {
-    const RunFacts run = facts_about(key, ended != nullptr ? ended->figures.run_id : "", ended);
+    const RunFacts run = facts_about(key, ended != nullptr ? ended->run.run_id : "", ended);
     raise(key, job, AlertText::recovery(alerts.recovered_from, job.expected), run);
   }
   for (const Symptom& symptom : alerts.opened) {
@@ -244,57 +225,46 @@ void Watchdog::raise(const JobKey& key, const WatchedJob& job, const AlertText& 
                      const RunFacts& run) {
   const Moment time = now();
   const std::string id = new_ordered_id(time);
-  alerts_.push_back({key, id, time, text, run.size()});
+  alerts_.push_back({{key.name, key.owner, key.origin},
+                     id,
+                     time,
+                     text.alert,
+                     text.detail,
+                     text.recovered_from,
+                     run.size()});
   must_commit_ = true;
-  outbox_.post(
-      {.job = key, .event = "alert", .alert_id = id, .posted_at = time, .config = job.config}, [&] {
-        Json report = run.report(key, "alert");
-        report["alert"] = {
-            {"alert", text.alert},          {"alert_id", id},
-            {"alert_at", iso_time(time)},   {"detail", text.detail},
-            {"summary", text.summary(run)}, {"recovered_from", join(text.recovered_from)}};
+  store_.outbox().post(
+      {.job = key,
+       .event = ReportEvent::alert,
+       .alert_id = id,
+       .posted_at = time,
+       .config = job.config},
+      [&] {
+        Report report = run.report(key, ReportEvent::alert);
+        report.alert = ReportedAlert{
+            text.alert, id, time, text.detail, text.summary(run), join(text.recovered_from)};
         return report;
       });
 }
 
-Status Watchdog::save() {
-  Database& database = ledger_.database();
+Status Watchdog::save(Database& database, bool everything) {
+  if (everything)
+    for (const auto& [key, job] : jobs_) {
+      unsaved_.insert(key);
+      unsaved_baselines_.insert(key);
+    }
   for (const JobKey& key : unsaved_) TRY(save_watch(database, key, jobs_.at(key)));
   for (const JobKey& key : unsaved_baselines_) TRY(save_baseline(database, key, jobs_.at(key)));
-  for (const StoredAlert& alert : alerts_) TRY(save_alert(database, alert));
-  if (prune_before_) {
-    TRY(ledger_.prune_older_than(unix_seconds(*prune_before_)));
-    TRY(prune_alerts(database, *prune_before_));
-  }
-  return outbox_.save(database);
+  for (const Alert& alert : alerts_) TRY(save_alert(database, alert));
+  return prune_before_ ? prune_alerts(database, *prune_before_) : Status();
 }
 
-// All that we hold in memory is stored anew.
-Status Watchdog::rebuild_ledger() {
-  for (const auto& [key, job] : jobs_) {
-    unsaved_.insert(key);
-    unsaved_baselines_.insert(key);
-  }
-  outbox_.forget_saved();
-  return ledger_.rebuild();
-}
-
-Status Watchdog::commit() {
-  const auto store = [this] {
-    return ledger_.store(runs_, states_, retention_, [this] { return save(); });
-  };
-  auto stored = store();
-  if (ledger_.is_damaged()) stored = rebuild_ledger().and_then(store);
-  TRY(std::move(stored));
-  runs_ = std::vector<StoredRun>();
-  alerts_ = std::vector<StoredAlert>();
-  states_.clear();
+void Watchdog::saved() {
+  alerts_ = std::vector<Alert>();
   unsaved_.clear();
   unsaved_baselines_.clear();
   prune_before_.reset();
-  outbox_.saved();
   must_commit_ = false;
-  return {};
 }
 
 }  // namespace tidemark

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "config/config.h"
-#include "model/json.h"
 #include "tidemark/watch.h"
 
 namespace tidemark {
@@ -17,12 +16,25 @@ struct Declaration {
   std::string zone;      // Empty for the host's.
   // On top of the configuration's defaults, and written as there: grace, failuresBeforeAlert,
   // expect, stuckAfter, maxDuration, minDuration and budget.
-  Json options = Json::object();
+  RawJson options{"{}"};
   std::vector<std::string> tags;
-  Json details;  // The declarer's own. It is stored, and shown in the API.
+  RawJson details;  // The declarer's own. It is stored, and shown in the API.
 
   bool operator==(const Declaration&) const = default;
 };
+JSON_ROW(Declaration, schedule, zone, options, tags, details)
+
+// The details of a job that is a line of a host's crontab.
+struct CrontabDetails {
+  std::string file;
+  int line = 0;
+  std::string user;
+  Arguments command;
+};
+JSON_FIELDS(CrontabDetails, file, line, user, command)
+
+// The declaration's schedule, and its options on top of `defaults`.
+Result<Expectation> read_declaration(const Declaration& declaration, WatchRules defaults);
 
 struct WatchedJob {
   // Its reporters, and the rights of a shell among them. A job with no entry has the defaults.

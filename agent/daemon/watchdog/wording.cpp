@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "daemon/watchdog/moments.h"
-#include "model/fail_reason.h"
 
 namespace tidemark {
 namespace {
@@ -17,27 +16,27 @@ std::string as_time(double seconds) { return format_duration(Seconds(seconds)); 
 std::string as_size(double bytes) { return format_size(static_cast<Bytes>(bytes)); }
 
 std::string due_time(const Symptom& symptom, const Expectation& expected) {
-  const WallTime due = std::chrono::floor<std::chrono::seconds>(from_unix_time(symptom.value));
+  const WallTime due = whole_second(from_unix_time(symptom.value));
   return expected.schedule ? expected.schedule->format(due) : iso_8601(due);
 }
 
 std::string size_in_words(const RunFacts& run) {
-  if (run.record.is_null()) return "";
-  const Json size = run.size();
+  const auto size = run.size();
+  if (!size) return "";
   std::vector<std::string> parts;
-  if (size["duration"].is_number()) parts.push_back(as_time(size["duration"]));
-  if (size["cpu_seconds"].is_number()) parts.push_back(as_time(size["cpu_seconds"]) + " of CPU");
-  if (size["max_memory_bytes"].is_number())
-    parts.push_back(as_size(size["max_memory_bytes"]) + " at its peak");
+  if (size->duration) parts.push_back(format_duration(*size->duration));
+  if (size->cpu_seconds) parts.push_back(format_duration(*size->cpu_seconds) + " of CPU");
+  if (size->max_memory_bytes)
+    parts.push_back(format_size(*size->max_memory_bytes) + " at its peak");
   if (parts.empty()) return "";
   std::vector<std::string> makers;
-  for (const Json& program : run.peak)
-    makers.push_back(program["name"].get<std::string>() + ' ' + as_size(program["bytes"]));
-  const char* took = size["duration"].is_number() ? "took" : "used";
-  return fmt::format(". The run {} {}{}{}",
-                     run.record["outcome"].is_null() ? "has so far taken" : took, join(parts, ", "),
-                     makers.empty() ? "" : " (" + join(makers, ", ") + ')',
-                     run.record["resources"]["exact"] == true ? "" : "; these are not exact");
+  for (const PeakMaker& program : run.peak)
+    makers.push_back(program.name + ' ' + format_size(program.bytes));
+  const char* took = size->duration ? "took" : "used";
+  const auto& used = run.run->resources;
+  return fmt::format(". The run {} {}{}{}", run.run->outcome ? took : "has so far taken",
+                     join(parts, ", "), makers.empty() ? "" : " (" + join(makers, ", ") + ')',
+                     !used || used->exact ? "" : "; these are not exact");
 }
 
 }  // namespace
@@ -81,9 +80,9 @@ AlertText AlertText::opening(const Symptom& symptom, const WatchedJob& job, cons
   const Condition condition = symptom.condition();
   AlertText text{name_of(condition), kVerbOfCondition.at(static_cast<std::size_t>(condition)),
                  explain(symptom, job)};
-  if (const Json reason = run.record.is_null() ? Json() : fail_reason(run.record);
-      reason.is_string() && reason != "failure")
-    text.detail += fmt::format(" ({})", printable(reason.get<std::string>(), 300));
+  if (const auto reason = run.run ? run.run->fail_reason() : std::nullopt;
+      reason && reason != "failure")
+    text.detail += fmt::format(" ({})", printable(*reason, 300));
   return text;
 }
 

@@ -1,1 +1,1 @@
-add_folder_library(tidemark_dag_engine PUBLIC tidemark_dag_state)
+add_folder_library(tidemark_dag_engine PUBLIC tidemark_dag_state tidemark_ui_text)

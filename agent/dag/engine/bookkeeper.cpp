@@ -1,6 +1,6 @@
 #include "dag/engine/bookkeeper.h"
 
-#include "model/json_text.h"
+#include "base/json.h"
 
 namespace tidemark {
 
@@ -9,11 +9,11 @@ void Bookkeeper::check_journal(const Status& status) {
     run_.note("--resume may repeat tasks, as the journal failed: " + status.error().message);
 }
 
-void Bookkeeper::begin(std::map<TaskIndex, std::string> records) {
+void Bookkeeper::begin(TaskRecords records) {
   for (auto& [task, record] : records) {
     TaskRun& done = run_.tasks[task];
     done.resumed = true;
-    done.last = AttemptBrief::of_success(record);
+    done.last = AttemptBrief::of(from_json<RunRecord>(record.text).value());
     if (keeps_records_) done.record = std::move(record);
   }
 }
@@ -30,12 +30,11 @@ void Bookkeeper::flush_journal() {
 
 // Its line is written with the next launch's, or else before the runner waits.
 void Bookkeeper::ended(TaskIndex task, const RunRecord& record) {
-  std::string text = std::exchange(run_.tasks[task].foreign_record, {});
-  if (text.empty()) text = record_text(record).text();
+  Encoded<RunRecord> encoded{{to_json(record)}};
   if (journal_ != nullptr)
-    record.outcome == Outcome::success ? journal_->succeeded(task, text)
+    record.outcome == Outcome::success ? journal_->succeeded(task, encoded)
                                        : journal_->did_not_succeed(task);
-  if (keeps_records_) run_.tasks[task].record = std::move(text);
+  if (keeps_records_) run_.tasks[task].record = std::move(encoded);
   history_.note(run_.config(task), TaskObservation::of(record));
   unsaved_ = true;
 }
@@ -46,7 +45,7 @@ void Bookkeeper::save_history() {
     run_.note("nothing is learned from this run: " + saved.error().message);
 }
 
-// As it goes, since a run that brings the host down has the most to teach.
+// The history is saved during the run, or one that brought the host down would be repeated as is.
 void Bookkeeper::update() {
   flush_journal();
   if (unsaved_) saving_.if_due([this] { save_history(); });

@@ -1,4 +1,4 @@
-// Keeps the journal, the history and each task's JSON record up with a run.
+// Writes a run's journal and history as it goes, and keeps its tasks' records for the document.
 #pragma once
 
 #include "dag/engine/dag_run.h"
@@ -14,7 +14,7 @@ class Bookkeeper final : public RunListener {
       : run_(run), journal_(journal), history_(history), keeps_records_(keeps_records) {}
 
   // With the records of the tasks that an earlier run has done.
-  void begin(std::map<TaskIndex, std::string> records);
+  void begin(TaskRecords records);
 
   void launched(TaskIndex task, std::string_view handle) override;
   void ended(TaskIndex task, const RunRecord& record) override;

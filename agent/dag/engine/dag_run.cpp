@@ -4,7 +4,6 @@
 
 #include "base/units.h"
 #include "exec/spawn.h"
-#include "model/json.h"
 #include "ui/text/report.h"
 
 namespace tidemark {
@@ -17,8 +16,7 @@ std::string describe_trouble(const RunRecord& record) {
   if (record.limit == Limit::max_memory) return "passed its memory limit";
   if (record.outcome == Outcome::cancelled) return "cancelled";
   if (record.outcome == Outcome::skipped) return "withdrawn because another task failed";
-  if (record.resources && record.resources->oom_kills.value_or(0) > 0)
-    return "ended by the OOM killer";
+  if (record.used(&Resources::oom_kills) > 0U) return "ended by the OOM killer";
   return describe_exit(record.exit_code, record.signal);
 }
 
@@ -63,24 +61,13 @@ std::optional<std::string> AttemptBrief::memory_text() const {
 }
 
 AttemptBrief AttemptBrief::of(const RunRecord& record) {
-  AttemptBrief brief{.duration = record.duration, .trouble = describe_trouble(record)};
+  AttemptBrief brief{.duration = record.duration.value_or(Seconds()),
+                     .trouble = describe_trouble(record)};
   if (const auto& used = record.resources) {
-    brief.cpu = used->cpu_total();
+    brief.cpu = used->cpu_total_seconds;
     // It may have ended before its first sample.
-    if (used->exact() || used->max_rss > 0) brief.memory = used->max_memory;
-    brief.exact = used->exact();
-  }
-  return brief;
-}
-
-AttemptBrief AttemptBrief::of_success(std::string_view record) {
-  const Json json = Json::parse(record);
-  AttemptBrief brief{.duration = Seconds(json.at("duration").get<double>())};
-  if (const Json& used = json.at("resources"); used.is_object()) {
-    brief.cpu = Seconds(used.at("cpu_total_seconds").get<double>());
-    brief.exact = used.at("exact");
-    const Json& memory = used.at("max_memory_bytes");
-    if (memory.is_number() && (brief.exact || memory > 0)) brief.memory = memory.get<Bytes>();
+    if (used->exact || used->max_rss_bytes > 0U) brief.memory = used->max_memory_bytes;
+    brief.exact = used->exact;
   }
   return brief;
 }
@@ -102,12 +89,6 @@ Redactor redactor_of(const DagConfig& dag) {
   Redactor redactor = dag.job.redactor();
   redactor.add_variables(our_variables());
   return redactor;
-}
-
-std::string redacted_record(std::string_view text, const Redactor& redactor) {
-  Json record = Json::parse(text);
-  redact_record(record, redactor);
-  return dump(record);
 }
 
 DagRun::DagRun(const Workload& work, DagDispatcher core, GrantSource& source)

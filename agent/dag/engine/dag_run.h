@@ -1,5 +1,4 @@
-// One run of a DAG as it stands. The runner changes it. Others only add notes, or tell of the
-// reader.
+// The state of one run of a DAG. The Runner changes it. Listeners set only `notes` and `reader`.
 #pragma once
 
 #include <map>
@@ -24,8 +23,6 @@ struct AttemptBrief {
   [[nodiscard]] std::optional<std::string> memory_text() const;
 
   static AttemptBrief of(const RunRecord& record);
-  // Of a success, from its JSON record.
-  static AttemptBrief of_success(std::string_view record);
 };
 
 struct TaskRun {
@@ -35,8 +32,7 @@ struct TaskRun {
   MemoryFrom memory_from = MemoryFrom::nowhere;
   Seconds started{};  // Of its latest attempt, since the run's start.
   std::optional<AttemptBrief> last;
-  std::string record;          // Of that attempt, in JSON. Only a run with a document keeps it.
-  std::string foreign_record;  // The same from another host, until it has been booked.
+  std::optional<Encoded<RunRecord>> record;  // Of that attempt, if the run has a document.
 };
 
 // What the tasks were granted together, after each change.
@@ -69,9 +65,6 @@ enum class Reader : std::uint8_t {
 
 // With the secrets of the DAG and of our own environment.
 Redactor redactor_of(const DagConfig& dag);
-// For the JSON text of a record whose maker may have known fewer secrets: a node, or an earlier
-// run.
-std::string redacted_record(std::string_view text, const Redactor& redactor);
 
 struct DagRun {
   DagRun(const Workload& work, DagDispatcher core, GrantSource& source);
@@ -88,7 +81,7 @@ struct DagRun {
   std::optional<Bytes> peak_memory;
   std::vector<std::string> notes;
 
-  std::chrono::system_clock::time_point started_at = std::chrono::system_clock::now();
+  Moment started_at = wall_clock();
   Instant started = now();
   std::optional<Seconds> duration;  // Once it is over.
   std::optional<int> cancelled_by;  // A signal.
@@ -114,7 +107,7 @@ struct DagRun {
   [[nodiscard]] std::optional<Seconds> time_left() const;
   [[nodiscard]] std::vector<TaskIndex> critical_path() const;
 
-  // Once, however often it comes.
+  // Adds a note for the report, unless it is there already.
   void note(std::string text);
 };
 

@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +11,7 @@
 
 #include "base/clock.h"
 #include "config/dag.h"
+#include "exec/user.h"
 
 namespace tidemark {
 
@@ -19,20 +19,18 @@ namespace tidemark {
 struct Launch {
   std::size_t task = 0;
   const TaskConfig* config = nullptr;  // It outlives the executor.
-  PoolAmounts grant;                   // With memory_mb, if that is declared or learned.
+  Amounts grant;                       // With memory_mb, if that is declared or learned.
   std::optional<Bytes> memory_limit;
   // The task's id, attempt and grant. They go on top of its environment and env_file.
-  std::map<std::string, std::string> variables;
+  Variables variables;
   Redactor* redactor = nullptr;  // The run's. It is told the secrets in the task's env_file.
 };
 
+// The launch's variables, over the task's `environment`, over its env_file, which is read now.
+Result<Variables> own_variables(const Launch& launch, const std::optional<User>& user);
+
 // For a task that could not be started at all.
-inline RunRecord unstarted_record(const TaskConfig& task, const Error& error) {
-  return {.command = task.command,
-          .outcome = Outcome::failure,
-          .error = error.message,
-          .started_at = std::chrono::system_clock::now()};
-}
+RunRecord unstarted_record(const TaskConfig& task, const Error& error);
 
 // How the runner hears of its tasks, only ever from within Executor::start() and update().
 class TaskEvents {
@@ -47,8 +45,6 @@ class TaskEvents {
 
   // The rest matters only for tasks on other hosts.
 
-  // In place of ended(). `record` is the whole of it in JSON, of which `summary` has the totals.
-  virtual void ended_elsewhere(std::size_t task, RunRecord summary, std::string record) = 0;
   // Why it has not begun, as words that follow its id. Empty once it has.
   virtual void queued(std::size_t task, std::string_view why) = 0;
   // What the user should hear now, and find in the report.

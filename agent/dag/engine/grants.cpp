@@ -4,7 +4,6 @@
 #include <map>
 
 #include "exec/grant.h"
-#include "measure/measurement.h"
 
 namespace tidemark {
 namespace {
@@ -18,8 +17,8 @@ class OwnGrants final : public GrantSource {
   }
 
   void ask(TaskIndex task, const DagDispatcher& dispatcher) override {
-    const auto time = std::chrono::system_clock::now();
-    PoolGrant grant{.needs = dispatcher.need(task), .asked_at = time, .granted_at = time};
+    PoolGrant grant{.needs = dispatcher.need(task), .asked_at = wall_clock()};
+    grant.grant_at(grant.asked_at);
     if (names_gpus_)
       for (const int index : dispatcher.pool().gpus(task)) grant.gpus.push_back(*gpu_name(index));
     answers_.push_back({task, std::move(grant)});

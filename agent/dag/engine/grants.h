@@ -1,4 +1,5 @@
-// Who has the last word on a task's resources, once the dispatcher has admitted it.
+// What grants a task its resources once the dispatcher has admitted it: the run's own pool, the
+// daemon's, or a cluster.
 #pragma once
 
 #include <sys/types.h>

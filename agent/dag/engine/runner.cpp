@@ -4,7 +4,6 @@
 
 #include "base/units.h"
 #include "exec/grant.h"
-#include "model/json.h"
 
 namespace tidemark {
 namespace {
@@ -17,9 +16,7 @@ constexpr Seconds kBriskLap{0.1};
 
 Amount whole_mib(Bytes size) { return static_cast<Amount>((size + kMiB - 1) / kMiB); }
 
-bool ran_out_of_memory(const RunRecord& record) {
-  return record.resources && record.resources->oom_kills.value_or(0) > 0;
-}
+bool ran_out_of_memory(const RunRecord& record) { return record.used(&Resources::oom_kills) > 0U; }
 
 }  // namespace
 
@@ -80,13 +77,13 @@ void Runner::wait(const SignalInbox& signals) {
 void Runner::take_signal(int signal) {
   if (signal == SIGTSTP) {
     executor_.signal_all(SIGSTOP);
-    succumb_to(SIGTSTP);
+    raise_with_default_action(SIGTSTP);
     executor_.signal_all(SIGCONT);
   } else if (signal == SIGCONT) {
     executor_.note_was_stopped();
   } else if (signal != SIGCHLD && asks_to_end(signal)) {
     run_.cancelled_by = run_.cancelled_by.value_or(signal);
-    // Only a person is that impatient. A supervisor may well repeat itself.
+    // Only a second Ctrl-C kills at once, since a supervisor may send its SIGTERM twice.
     if (!cancelling_ || signal == SIGINT) cancel();
   }
 }
@@ -289,14 +286,14 @@ void Runner::ended(std::size_t index, RunRecord record) {
   if (attempt.grant.granted_at && !run_.on_cluster) record.grant = attempt.grant;
   if (attempt.evicted && record.outcome != Outcome::success)
     record.error = "ended because the pool's memory was overdrawn";
-  run_.redactor.hide_in(record);
+  redact(record, run_.redactor);
   const AttemptBrief& brief = run_.tasks[task].last.emplace(AttemptBrief::of(record));
   memory_.end(task, brief.memory);
   if (brief.memory && !run_.on_cluster)
     run_.peak_memory = std::max(run_.peak_memory.value_or(0), *brief.memory);
   note_pace(record);
   run_.queued.erase(task);
-  run_.grants.release(task, record.outcome);
+  run_.grants.release(task, *record.outcome);
   run_.timeline.add(run_.elapsed(), attempt.grant.needs, -1);
   settle(task, attempt, record);
   for (RunListener* listener : listeners_) listener->ended(task, record);
@@ -306,11 +303,6 @@ void Runner::note_pace(const RunRecord& record) {
   if (++ends_ % kEndsInALap == 0)
     run_.is_brisk = now() - std::exchange(lap_began_, now()) < kBriskLap;
   if (record.duration >= kBriskLap || now() - lap_began_ >= kBriskLap) run_.is_brisk = false;
-}
-
-void Runner::ended_elsewhere(std::size_t task, RunRecord summary, std::string record) {
-  run_.tasks[task].foreign_record = redacted_record(record, run_.redactor);
-  ended(task, std::move(summary));
 }
 
 void Runner::queued(std::size_t task, std::string_view why) {

@@ -53,7 +53,7 @@ class Runner final : private TaskEvents {
   void launched(std::size_t task, std::string_view handle, pid_t root) override;
   void wrote(std::size_t task, std::string_view out, std::string_view err) override;
   void ended(std::size_t index, RunRecord record) override;
-  void ended_elsewhere(std::size_t task, RunRecord summary, std::string record) override;
+
   void queued(std::size_t task, std::string_view why) override;
   void noted(std::string text) override;
   void note_pace(const RunRecord& record);
@@ -65,8 +65,8 @@ class Runner final : private TaskEvents {
   TaskExecutor& executor_;
   std::vector<RunListener*> listeners_;
   std::map<TaskIndex, Attempt> attempts_;
-  std::deque<GrantSource::Answer>
-      answers_;            // In a sprint, whichever thread is free starts the next.
+  // In a sprint, whichever thread is free starts the next.
+  std::deque<GrantSource::Answer> answers_;
   Bytes memory_capacity_;  // 0 where memory is not watched.
   MemoryWatch memory_;
   Instant last_look_;

@@ -1,1 +1,1 @@
-add_folder_library(tidemark_dag_local PUBLIC tidemark_dag_engine)
+add_folder_library(tidemark_dag_local PUBLIC tidemark_dag_engine tidemark_exec_output)

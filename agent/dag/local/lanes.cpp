@@ -21,14 +21,21 @@ void Lanes::run(std::size_t count, const std::function<bool()>& round) {
   struct sigaction interrupting{};
   interrupting.sa_handler = [](int) {};
   sigaction(kInterruption, &interrupting, nullptr);
+  std::exception_ptr failure;
   const auto lane = [&] {
     const std::scoped_lock turn(turn_);
-    while (goes_on_)
-      if (!round()) goes_on_ = false;
+    try {
+      while (goes_on_)
+        if (!round()) goes_on_ = false;
+    } catch (...) {
+      if (!failure) failure = std::current_exception();
+      goes_on_ = false;
+    }
     unparking_.notify_all();
   };
-  running_ = goes_on_ = true;
   std::vector<std::future<void>> others;
+  others.reserve(count);
+  running_ = goes_on_ = true;
   // Deferred, and so idle, if no thread can be had.
   while (others.size() + 1 < count)
     others.push_back(std::async(std::launch::async | std::launch::deferred, lane));
@@ -42,12 +49,19 @@ void Lanes::run(std::size_t count, const std::function<bool()>& round) {
     other.get();
   }
   running_ = false;
+  if (failure) std::rethrow_exception(failure);
 }
 
 void Lanes::aside(const std::function<void()>& call) {
-  if (running_) turn_.unlock();
-  call();
-  if (running_) take_turn();
+  if (!running_) return call();
+  turn_.unlock();
+  try {
+    call();
+  } catch (...) {
+    take_turn();
+    throw;
+  }
+  take_turn();
 }
 
 // A turn is shorter than it takes to wake a CPU that has gone idle, so a lane sleeps only late.

@@ -3,7 +3,6 @@
 
 #include <sys/types.h>
 
-#include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <set>
@@ -15,7 +14,8 @@ namespace tidemark {
 class Lanes {
  public:
   // Calls `round` over and over on this thread and on `count` - 1 more, or as many as can be had.
-  // Returns when a round has given false and those under way have ended.
+  // Returns when a round has given false and those under way have ended. A round that throws ends
+  // them likewise, and its exception is then thrown from here.
   void run(std::size_t count, const std::function<bool()>& round);
 
   // Gives up the turn for as long as `call` takes. Outside run() it is a plain call.

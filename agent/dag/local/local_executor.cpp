@@ -9,12 +9,13 @@
 #include <set>
 #include <thread>
 
-#include "dag/engine/task_environment.h"
 #include "dag/local/lanes.h"
 #include "dag/local/task_output.h"
 #include "dag/local/task_trees.h"
+#include "exec/spawn.h"
 #include "exec/strays.h"
-#include "exec/wrapper.h"
+#include "exec/supervised.h"
+#include "measure/meter.h"
 #include "measure/proc/procfs.h"
 
 namespace tidemark {
@@ -27,26 +28,24 @@ constexpr Count kOtherDescriptors = 120;
 constexpr std::size_t kMostLanes = 16;
 constexpr Seconds kLongestRound{0.01};
 
+// It must not move, since `run` points to `meter`.
 struct LocalTask {
-  const TaskConfig* config = nullptr;
+  LocalTask(const TaskConfig& task, Meter its_meter, TaskOutput::Streams& streams)
+      : config(task),
+        meter(std::move(its_meter)),
+        output(streams),
+        run(task.command, {.limits = {.timeout = task.options->execution_timeout,
+                                      .kill_after = task.options->kill_timeout},
+                           .meter = &meter}) {}
+
+  const TaskConfig& config;
   Meter meter;
-  TaskOutput::Streams* output = nullptr;
-  RunRecord record;
-  Instant started;
-  pid_t root = 0;
-  std::optional<LimitKeeper> limits;  // From when it has been spawned.
-  std::optional<int> wait_status;
-  std::optional<Instant> done_at;  // It stays with us until its tree can finish.
-  bool cancelled = false;
-  bool killed = false;
+  TaskOutput::Streams& output;
+  Supervised run;
+  std::optional<Instant> done_at;  // The task is kept beyond this until its tree can finish.
 
-  [[nodiscard]] bool done() const {
-    return wait_status && !(limits->ending() && limits->still_ending(now()));
-  }
-
-  void pass_on_cancel() {
-    if (cancelled && limits) killed ? limits->kill(now()) : limits->cancel(now());
-  }
+  // 0 before it has been spawned, and once it has been reaped.
+  [[nodiscard]] pid_t live_root() const { return run.root_has_ended() ? 0 : run.root(); }
 };
 
 struct Reaped {
@@ -55,24 +54,10 @@ struct Reaped {
   rusage usage;
 };
 
-// One that is not monitored is followed all the same, or it could not be ended whole.
+// A task that is not monitored is followed all the same, or it could not be ended whole.
 SeriesOptions series_for(const Monitoring& monitoring) {
   return monitoring.enabled ? SeriesOptions{monitoring.interval, monitoring.history}
                             : SeriesOptions{Seconds(3600), 0};
-}
-
-void follow_root(LocalTask& task, const Child& child, const Launch& launch) {
-  const JobConfig& job = *launch.config->options;
-  task.root = child.pid;
-  task.meter.tree().spawned(task.root);
-  if (child.exec_error) task.record.error = child.exec_error->message;
-  task.meter.start(task.started);
-  if (const Amount slots = amount_of(launch.grant, kCpuSlots); slots > 0)
-    task.meter.grant(static_cast<double>(slots));
-  task.limits.emplace(task.meter.tree(),
-                      Limits{.timeout = job.execution_timeout, .kill_after = job.kill_timeout},
-                      task.started);
-  task.pass_on_cancel();
 }
 
 class LocalExecutor final : public TaskExecutor {
@@ -94,13 +79,9 @@ class LocalExecutor final : public TaskExecutor {
       events.ended(launch.task, unstarted_record(*launch.config, begun.error()));
   }
 
-  void cancel(std::size_t index, bool at_once) override {
-    LocalTask& task = tasks_.at(index);
+  void cancel(std::size_t task, bool at_once) override {
     reap();
-    if (task.wait_status && !task.limits->ending()) return;  // It has ended by itself.
-    task.cancelled = true;
-    task.killed |= at_once;
-    task.pass_on_cancel();
+    tasks_.at(task).run.cancel(at_once);
   }
 
   void end_stray(std::string_view handle) override {
@@ -109,17 +90,14 @@ class LocalExecutor final : public TaskExecutor {
 
   void add_wake_fds(std::vector<int>& fds) override {
     fds.push_back(output_.wake_fd());
-    for (auto& [index, task] : tasks_)
-      if (const int fd = task.meter.tree().wake_fd(); fd != fds.back()) fds.push_back(fd);
+    for (const auto& [index, task] : tasks_)
+      if (const int fd = task.run.wake_fd(); fd != fds.back()) fds.push_back(fd);
   }
 
   [[nodiscard]] Instant next_update() const override {
     Instant next = Instant::max();
     for (const auto& [index, task] : tasks_)
-      if (task.done_at)
-        next = std::min<Instant>(next, now() + kLongestRound);
-      else if (task.limits)
-        next = std::min({next, task.meter.next_update(), task.limits->next_check()});
+      next = std::min<Instant>(next, task.done_at ? now() + kLongestRound : task.run.next_update());
     return next;
   }
 
@@ -128,10 +106,10 @@ class LocalExecutor final : public TaskExecutor {
   void note_was_stopped() override { was_stopped_ = true; }
   void hold_output(bool held) override { output_.hold(held); }
   void pass_on_lines(std::size_t task, TaskEvents& events) override {
-    TaskOutput::pass_on_lines(*tasks_.at(task).output, events);
+    TaskOutput::pass_on_lines(tasks_.at(task).output, events);
   }
   void pass_on_all(std::size_t task, TaskEvents& events) override {
-    TaskOutput::pass_on(*tasks_.at(task).output, events);
+    TaskOutput::pass_on(tasks_.at(task).output, events);
   }
 
   Bytes memory_in_use(std::size_t task) override {
@@ -188,15 +166,11 @@ Status LocalExecutor::begin(Launch& launch, TaskEvents& events) {
   TaskOutput::Streams* output = TRY(output_.begin(launch.task, job.max_output));
   command.descriptors = {nothing_.get(), output->captures[0].writer(),
                          output->captures[1].writer()};
+  Meter meter(std::move(tree), series_for(job.monitoring));
+  if (const Amount slots = amount_of(launch.grant, kCpuSlots); slots > 0)
+    meter.grant(static_cast<double>(slots));
   LocalTask& task =
-      tasks_
-          .emplace(
-              launch.task,
-              LocalTask{launch.config, Meter(std::move(tree), series_for(job.monitoring)), output})
-          .first->second;
-  task.meter.tree().expect_root();
-  task.record = {.command = command.arguments, .started_at = std::chrono::system_clock::now()};
-  task.started = now();
+      tasks_.try_emplace(launch.task, *launch.config, std::move(meter), *output).first->second;
   Result<Child> child;
   ++spawning_;
   lanes_.aside([&] { child = spawn(command); });
@@ -206,7 +180,7 @@ Status LocalExecutor::begin(Launch& launch, TaskEvents& events) {
     tasks_.erase(launch.task);
     return tl::unexpected(child.error());
   }
-  follow_root(task, *child, launch);
+  task.run.spawned(*child);
   events.launched(launch.task, stray_handle(child->pid), child->pid);
   return {};
 }
@@ -228,8 +202,8 @@ void LocalExecutor::sprint(const std::function<bool()>& step) {
 std::vector<pid_t> LocalExecutor::unawaited_roots() const {
   std::vector<pid_t> roots;
   for (const auto& [index, task] : tasks_)
-    if (task.limits && !task.wait_status && !awaited_.contains(task.root))
-      roots.push_back(task.root);
+    if (const pid_t root = task.live_root(); root != 0 && !awaited_.contains(root))
+      roots.push_back(root);
   return roots;
 }
 
@@ -251,20 +225,17 @@ void LocalExecutor::await_output() {
 // Says whether it is known whose child this is.
 bool LocalExecutor::take_status(const Reaped& child) {
   const auto [pid, status, usage] = child;
-  const auto rooted = std::ranges::find(tasks_, pid, [](const auto& entry) {
-    return entry.second.wait_status ? 0 : entry.second.root;
-  });
+  const auto rooted =
+      std::ranges::find(tasks_, pid, [](const auto& entry) { return entry.second.live_root(); });
   if (rooted == tasks_.end()) {
     if (spawning_ > 0) return false;
     if (!WIFSTOPPED(status))
-      for (auto& [index, task] : tasks_) task.meter.tree().reaped(pid, status, usage);
+      for (auto& [index, task] : tasks_) task.run.reaped(pid, status, usage);
   } else if (!WIFSTOPPED(status)) {
-    rooted->second.wait_status = status;
-    rooted->second.meter.tree().reaped(pid, status, usage);
+    rooted->second.run.reaped(pid, status, usage);
   } else if (WSTOPSIG(status) == SIGTTIN || WSTOPSIG(status) == SIGTTOU) {
     // It would wait for ever, as one of several that cannot have the terminal.
-    rooted->second.record.error = "it tried to use the terminal, which tasks cannot";
-    rooted->second.limits->kill(now());
+    rooted->second.run.abort("it tried to use the terminal, which tasks cannot");
   }
   return true;
 }
@@ -283,12 +254,10 @@ void LocalExecutor::update(TaskEvents& events) {
   for (auto entry = tasks_.begin(); entry != tasks_.end();) {
     const auto current = entry++;
     LocalTask& task = current->second;
-    if (!task.limits) continue;
-    const bool can_finish = task.wait_status && task.meter.tree().can_finish();
-    if (can_finish) task.meter.tree().update();
-    if (!task.done()) task.meter.update(time);
-    if (!task.done() || task.meter.tree().over_memory_limit()) task.limits->check(time);
-    task.done_at = task.done() ? std::optional(task.done_at.value_or(time)) : std::nullopt;
+    if (task.run.root() == 0) continue;
+    const bool can_finish = task.run.root_has_ended() && task.meter.tree().can_finish();
+    if (can_finish || !task.run.done()) task.run.update(time);
+    task.done_at = task.run.done() ? std::optional(task.done_at.value_or(time)) : std::nullopt;
     if (!task.done_at || !can_finish) continue;
     finish(current->first, task, events);
     tasks_.erase(current);
@@ -297,13 +266,10 @@ void LocalExecutor::update(TaskEvents& events) {
 }
 
 void LocalExecutor::finish(std::size_t index, LocalTask& task, TaskEvents& events) {
-  RunRecord& record = task.record;
-  finish_measuring(record, task.meter, *task.limits, *task.done_at, RunEnd::of_root, was_stopped_);
-  note_ending(record, *task.wait_status, task.limits, task.cancelled);
-  const Resources& used = *record.resources;
-  output_.end(*task.output, used.exact() && used.survivors == 0, events);
-  const bool never_ran = record.error && !record.signal;
-  if (never_ran || !task.config->options->monitoring.enabled) record.resources.reset();
+  RunRecord record = task.run.finish(*task.done_at, was_stopped_);
+  const auto& used = record.resources;  // Empty if the command could not be executed.
+  output_.end(task.output, !used || (used->exact && used->survivors == 0U), events);
+  if (!task.config.options->monitoring.enabled) record.resources.reset();
   events.ended(index, std::move(record));
 }
 

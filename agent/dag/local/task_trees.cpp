@@ -1,5 +1,6 @@
 #include "dag/local/task_trees.h"
 
+#include "measure/meter.h"
 #include "measure/proc/proc_source.h"
 #include "measure/remote/remote_tree.h"
 

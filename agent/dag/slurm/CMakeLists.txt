@@ -1,2 +1,1 @@
-add_folder_library(tidemark_dag_slurm PUBLIC tidemark_batch tidemark_dag_engine
-  tidemark_store_ledger)
+add_folder_library(tidemark_dag_slurm PUBLIC tidemark_batch tidemark_dag_engine)

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -36,25 +37,26 @@ std::string read_piece(const Result<Fd>& file) {
 
 }  // namespace
 
-Result<SlurmSpool> SlurmSpool::open(const std::string& folder, std::optional<User> owner) {
-  SlurmSpool spool;
-  spool.folder_ = std::filesystem::absolute(folder);
-  spool.owner_ = std::move(owner);
-  const ActingAs acting = TRY(ActingAs::begin(spool.owner_));
+Result<SlurmJobFolders> SlurmJobFolders::open(const std::string& folder,
+                                              std::optional<User> owner) {
+  SlurmJobFolders folders;
+  folders.folder_ = std::filesystem::absolute(folder);
+  folders.owner_ = std::move(owner);
+  const ActingAs acting = TRY(ActingAs::begin(folders.owner_));
   if (mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST)
     return fail_errno("cannot make {}", folder);
-  Fd script = TRY(open_file(spool.script(), O_WRONLY | O_CREAT | O_TRUNC, 0600));
+  Fd script = TRY(open_file(folders.script(), O_WRONLY | O_CREAT | O_TRUNC, 0600));
   TRY(write_all(script.get(), kBatchScript));
   TRY(script.close());
-  unlink((spool.folder_ + "/sampled").c_str());
-  return spool;
+  unlink((folders.folder_ + "/sampled").c_str());
+  return folders;
 }
 
-std::string SlurmSpool::record_path(const std::string& job) const {
+std::string SlurmJobFolders::record_path(const std::string& job) const {
   return folder_of(job) + "/record";
 }
 
-std::vector<std::string> SlurmSpool::jobs() const {
+std::vector<std::string> SlurmJobFolders::jobs() const {
   const auto acting = ActingAs::begin(owner_);
   auto names = acting ? list_folder(folder_) : std::vector<std::string>();
   std::erase_if(names, [&](const std::string& name) { return !open_part(name, ".", O_RDONLY); });
@@ -62,7 +64,7 @@ std::vector<std::string> SlurmSpool::jobs() const {
 }
 
 // The files are made here, or else NFS would remember for a minute that they do not exist.
-Status SlurmSpool::prepare(const std::string& job) const {
+Status SlurmJobFolders::prepare(const std::string& job) const {
   const ActingAs acting = TRY(ActingAs::begin(owner_));
   if (mkdir(folder_of(job).c_str(), 0700) != 0 && errno != EEXIST)
     return fail_errno("cannot make {}", folder_of(job));
@@ -72,7 +74,7 @@ Status SlurmSpool::prepare(const std::string& job) const {
 }
 
 // It is moved first, since a job could claim a folder that is half removed.
-void SlurmSpool::remove(const std::string& job) const {
+void SlurmJobFolders::remove(const std::string& job) const {
   const auto acting = ActingAs::begin(owner_);
   if (!acting) return;
   const std::string doomed = folder_of(job + '~');
@@ -81,18 +83,18 @@ void SlurmSpool::remove(const std::string& job) const {
   std::filesystem::remove_all(doomed, ignored);
 }
 
-bool SlurmSpool::bar(const std::string& job) const {
+bool SlurmJobFolders::bar(const std::string& job) const {
   const auto claim = open_part(job, "claim", O_WRONLY | O_CREAT | O_EXCL);
   if (!claim) return claim.error().code == ENOENT || is_barred(job);
   std::ignore = write_all(claim->get(), kBarredClaim);
   return true;
 }
 
-bool SlurmSpool::is_barred(const std::string& job) const {
+bool SlurmJobFolders::is_barred(const std::string& job) const {
   return read_part(job, "claim") == kBarredClaim;
 }
 
-std::optional<SlurmPlace> SlurmSpool::place(const std::string& job) const {
+std::optional<SlurmPlace> SlurmJobFolders::place(const std::string& job) const {
   const std::string claim = read_part(job, "claim");
   const auto words = split(claim);
   const auto file = open_part(job, "claim", O_RDONLY);
@@ -104,32 +106,32 @@ std::optional<SlurmPlace> SlurmSpool::place(const std::string& job) const {
                         std::chrono::nanoseconds(status.st_mtim.tv_nsec)};
 }
 
-void SlurmSpool::ask_for_sample() const {
+void SlurmJobFolders::ask_for_sample() const {
   if (const auto acting = ActingAs::begin(owner_)) unlink((folder_ + "/sampled").c_str());
 }
 
-Json SlurmSpool::sample(const std::string& job) const {
-  const std::string text = read_part(job, "sample");
-  const Json taken =
-      is_modest(text) ? Json::parse(text, nullptr, /*allow_exceptions=*/false) : Json();
-  return taken.is_object() ? taken : Json();
+std::optional<PoolSample> SlurmJobFolders::sample(const std::string& job) const {
+  auto taken = from_json<PoolSample>(read_part(job, "sample"));
+  return taken ? std::optional(*std::move(taken)) : std::nullopt;
 }
 
-std::string SlurmSpool::record(const std::string& job) const { return read_part(job, "record"); }
+std::string SlurmJobFolders::record(const std::string& job) const {
+  return read_part(job, "record");
+}
 
 // In Slurm's patterns nothing stands for a backslash.
-std::string SlurmSpool::error_pattern(const std::string& job) const {
+std::string SlurmJobFolders::error_pattern(const std::string& job) const {
   if (folder_.find('\\') != std::string::npos) return "/dev/null";
   std::string pattern;
   for (const char letter : folder_of(job)) pattern.append(letter == '%' ? 2 : 1, letter);
   return pattern + "/slurm";
 }
 
-std::string SlurmSpool::slurms_words(const std::string& job) const {
+std::string SlurmJobFolders::slurm_errors(const std::string& job) const {
   return read_part(job, "slurm");
 }
 
-void SlurmSpool::pour_output(const std::string& job, const OutputSink& sink) const {
+void SlurmJobFolders::pour_output(const std::string& job, const OutputSink& sink) const {
   const auto out = open_part(job, "out", O_RDONLY);
   const auto err = open_part(job, "err", O_RDONLY);
   while (true) {
@@ -140,12 +142,12 @@ void SlurmSpool::pour_output(const std::string& job, const OutputSink& sink) con
   }
 }
 
-Result<Fd> SlurmSpool::open_part(const std::string& job, const char* part, int flags) const {
+Result<Fd> SlurmJobFolders::open_part(const std::string& job, const char* part, int flags) const {
   const ActingAs acting = TRY(ActingAs::begin(owner_));
   return open_file(folder_of(job) + '/' + part, flags, 0600);
 }
 
-std::string SlurmSpool::read_part(const std::string& job, const char* part) const {
+std::string SlurmJobFolders::read_part(const std::string& job, const char* part) const {
   const auto file = open_part(job, part, O_RDONLY);
   return file ? read_all(file->get()).value_or("") : "";
 }

@@ -1,7 +1,6 @@
 // The files through which jobs and the runner reach each other, in a folder that nodes share.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -9,7 +8,7 @@
 
 #include "base/files.h"
 #include "exec/user.h"
-#include "model/json.h"
+#include "model/batch.h"
 
 namespace tidemark {
 
@@ -18,13 +17,13 @@ struct SlurmPlace {
   std::string node;
   std::string partition;
   std::string host;
-  std::optional<std::chrono::system_clock::time_point> started_at;
+  std::optional<Moment> started_at;
 };
 
 // Each job has a folder of its name, from before it is submitted until its end has been reported.
-class SlurmSpool {
+class SlurmJobFolders {
  public:
-  static Result<SlurmSpool> open(const std::string& folder, std::optional<User> owner);
+  static Result<SlurmJobFolders> open(const std::string& folder, std::optional<User> owner);
 
   // The batch script. Its arguments are a job's folder, the working folder and the command.
   [[nodiscard]] std::string script() const { return folder_ + "/job.sh"; }
@@ -46,12 +45,11 @@ class SlurmSpool {
 
   // Slurm says on a job's own standard error why it ends it. This is the value for --error.
   [[nodiscard]] std::string error_pattern(const std::string& job) const;
-  [[nodiscard]] std::string slurms_words(const std::string& job) const;
+  [[nodiscard]] std::string slurm_errors(const std::string& job) const;
 
   // The first job to start after this call takes a sample of the pool, as does the first of all.
   void ask_for_sample() const;
-  // Null if the job took none.
-  [[nodiscard]] Json sample(const std::string& job) const;
+  [[nodiscard]] std::optional<PoolSample> sample(const std::string& job) const;
 
   using OutputSink = std::function<void(std::string_view out, std::string_view err)>;
   void pour_output(const std::string& job, const OutputSink& sink) const;

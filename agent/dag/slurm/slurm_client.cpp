@@ -29,46 +29,23 @@ bool mentions_any(std::string_view text, std::initializer_list<std::string_view>
 
 SlurmCall::SlurmCall(Command command)
     : program_(command.arguments.front()),
-      deadline_(now() + kLongestSlurmCall),
-      begun_(begin(std::move(command))) {
-  if (!begun_) deadline_ = now();
-}
-
-SlurmCall::~SlurmCall() {
-  if (pid_ == 0) return;
-  kill(-pid_, SIGKILL);
-  waitpid(pid_, nullptr, 0);
-}
-
-Status SlurmCall::begin(Command command) {
-  const Fd nothing = TRY(open_file("/dev/null", O_RDONLY));
-  output_ = TRY(file_holding(""));
-  complaint_ = TRY(file_holding(""));
-  command.descriptors = {nothing.get(), output_.get(), complaint_.get()};
-  command.own_session = true;
-  sigemptyset(&command.signal_mask.emplace());
-  const Child child = TRY(spawn(command));
-  pid_ = child.pid;
-  if (child.exec_error) return tl::unexpected(*child.exec_error);
-  return {};
-}
+      process_(Subprocess::start(std::move(command), {.timeout = kLongestSlurmCall})) {}
 
 std::optional<Result<std::string>> SlurmCall::answer() {
-  if (!begun_) return tl::unexpected(begun_.error());
-  if (int status = 0; waitpid(pid_, &status, WNOHANG) == pid_) {
-    pid_ = 0;
-    if (status == 0) return read_file(path_of(output_));
+  if (!process_) return tl::unexpected(process_.error());
+  if (const auto status = process_->poll()) {
+    if (status == 0) return process_->output();
     return tl::unexpected(complaint());
   }
   // It would go on for two minutes, in which no job could be followed or cancelled.
   if (const Error so_far = complaint(); classify_trouble(so_far) == SlurmTrouble::cluster_full)
     return tl::unexpected(so_far);
-  if (now() >= deadline_) return fail("{} timed out", program_);
+  if (now() >= process_->deadline()) return fail("{} timed out", program_);
   return std::nullopt;
 }
 
 Instant SlurmCall::next_look() const {
-  return std::min<Instant>(deadline_, now() + kBetweenLooksAtCall);
+  return process_ ? std::min<Instant>(process_->deadline(), now() + kBetweenLooksAtCall) : now();
 }
 
 Result<std::string> SlurmCall::await_answer() {
@@ -77,7 +54,7 @@ Result<std::string> SlurmCall::await_answer() {
 }
 
 Error SlurmCall::complaint() const {
-  const std::string text = read_file(path_of(complaint_)).value_or("");
+  const std::string text = process_->errors();
   const std::string prefix = program_ + ": error: ";
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, "\n"))

@@ -6,18 +6,15 @@
 #include <string>
 #include <string_view>
 
-#include "base/files.h"
 #include "exec/spawn.h"
+#include "exec/subprocess.h"
 
 namespace tidemark {
 
-// One run of sbatch, squeue or scancel. It has a session of its own, so Ctrl-C does not reach it.
+// One run of sbatch, squeue, scancel or sinfo.
 class SlurmCall {
  public:
   explicit SlurmCall(Command command);
-  SlurmCall(const SlurmCall&) = delete;
-  SlurmCall& operator=(const SlurmCall&) = delete;
-  ~SlurmCall();
 
   // Its output or its complaint, once it has ended, is overdue or has begun to wait for room.
   std::optional<Result<std::string>> answer();
@@ -26,15 +23,10 @@ class SlurmCall {
   [[nodiscard]] Instant next_look() const;
 
  private:
-  Status begin(Command command);
   [[nodiscard]] Error complaint() const;
 
   std::string program_;
-  Instant deadline_;
-  pid_t pid_ = 0;
-  Fd output_;
-  Fd complaint_;
-  Status begun_;
+  Result<Subprocess> process_;
 };
 
 enum class SlurmTrouble : std::uint8_t {

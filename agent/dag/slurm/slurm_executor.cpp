@@ -12,7 +12,7 @@ namespace {
 // A controller serves a whole site, so the longer nothing happens, the less often it is asked.
 constexpr Seconds kLeastBetweenListings{1};
 constexpr Seconds kMostBetweenListings{30};
-// A record in the spool tells sooner, and more cheaply, that a listing is worth asking for.
+// A record in a job's folder tells sooner, and more cheaply, that a listing is worth asking for.
 constexpr Seconds kLeastBetweenLooks{0.1};
 constexpr Seconds kLookPerJob{0.01};
 constexpr Seconds kPauseWhenQueueIsFull{5};
@@ -44,7 +44,7 @@ class SlurmExecutor final : public TaskExecutor {
     if (jobs_.stop_starting()) due_ = now();
   }
 
-  // The spool knows them, also those that were submitted just before a crash.
+  // The jobs' folders tell of strays, also those that were submitted just before a crash.
   void end_stray(std::string_view /*handle*/) override {}
   void add_wake_fds(std::vector<int>& /*fds*/) override {}
   [[nodiscard]] Instant next_update() const override { return std::min(due_, give_up_); }
@@ -123,8 +123,8 @@ class SlurmExecutor final : public TaskExecutor {
   }
 
   bool submit(const std::string& name, TaskEvents& events) {
-    auto command = jobs_.spool().prepare(name).and_then(
-        [&] { return submitter_.sbatch(jobs_.launch_of(name), name, jobs_.spool()); });
+    auto command = jobs_.folders().prepare(name).and_then(
+        [&] { return submitter_.sbatch(jobs_.launch_of(name), name, jobs_.folders()); });
     if (!command) {
       jobs_.submitted(name, tl::unexpected(command.error()), events);
       return false;
@@ -183,8 +183,8 @@ Result<std::unique_ptr<TaskExecutor>> open_slurm_executor(const SlurmOptions& op
     return fail("the DAG names a user or group, but a Slurm job is its submitter's");
   SlurmSubmitter submitter(options);
   TRY(submitter.check(dag.tasks));
-  SlurmSpool spool = TRY(SlurmSpool::open(options.folder, options.user));
-  SlurmJobs jobs(std::move(spool), resuming, submitter.largest_node_mb());
+  SlurmJobFolders folders = TRY(SlurmJobFolders::open(options.folder, options.user));
+  SlurmJobs jobs(std::move(folders), resuming, submitter.largest_node_mb());
   return std::make_unique<SlurmExecutor>(std::move(submitter), std::move(jobs), options.most_jobs);
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "dag/slurm/slurm_request.h"
+#include "dag/slurm/slurm_submitter.h"
 
 namespace tidemark {
 namespace {
@@ -17,9 +17,9 @@ constexpr Seconds kBetweenSamples{60};
 }  // namespace
 
 // A name ends in the time at which it was given.
-SlurmJobs::SlurmJobs(SlurmSpool spool, bool resuming, Amount largest_node_mb)
-    : spool_(std::move(spool)), adopting_(resuming), largest_node_mb_(largest_node_mb) {
-  for (const std::string& name : spool_.jobs())
+SlurmJobs::SlurmJobs(SlurmJobFolders folders, bool resuming, Amount largest_node_mb)
+    : folders_(std::move(folders)), adopting_(resuming), largest_node_mb_(largest_node_mb) {
+  for (const std::string& name : folders_.jobs())
     if (const auto time = to_number(name.substr(name.rfind('.') + 1)))
       jobs_[name] = {.submitted_at = decltype(last_named_)(std::chrono::microseconds(*time)),
                      .phase = Phase::unsure};
@@ -32,7 +32,7 @@ void SlurmJobs::add(Launch launch) {
   const std::string stem = job_name_stem(*launch.config);
   const auto left = std::ranges::find_if(jobs_, [&](const Entry& entry) {
     return adopting_ && !entry.second.launch && entry.first.starts_with(stem) &&
-           !spool_.is_barred(entry.first);
+           !folders_.is_barred(entry.first);
   });
   if (left == jobs_.end()) return enqueue(std::move(launch), 0);
   left->second.launch = std::move(launch);
@@ -41,8 +41,8 @@ void SlurmJobs::add(Launch launch) {
 
 void SlurmJobs::enqueue(Launch launch, int losses) {
   using std::chrono::microseconds;
-  last_named_ = std::max(last_named_ + microseconds(1),
-                         std::chrono::floor<microseconds>(std::chrono::system_clock::now()));
+  last_named_ =
+      std::max(last_named_ + microseconds(1), std::chrono::floor<microseconds>(wall_clock()));
   const std::string name =
       job_name_stem(*launch.config) + std::to_string(last_named_.time_since_epoch().count());
   jobs_[name] = {.launch = std::move(launch), .submitted_at = last_named_, .losses = losses};
@@ -50,7 +50,7 @@ void SlurmJobs::enqueue(Launch launch, int losses) {
 
 void SlurmJobs::abandon(Entry& entry, Outcome outcome) {
   entry.second.abandoned = outcome;
-  entry.second.barred = spool_.bar(entry.first);
+  entry.second.barred = folders_.bar(entry.first);
 }
 
 void SlurmJobs::cancel(std::size_t task) {
@@ -62,7 +62,7 @@ void SlurmJobs::cancel(std::size_t task) {
 bool SlurmJobs::stop_starting() {
   if (std::exchange(stopped_, true)) return false;
   for (Entry& entry : jobs_)
-    if (!entry.second.abandoned && spool_.bar(entry.first)) abandon(entry, Outcome::skipped);
+    if (!entry.second.abandoned && folders_.bar(entry.first)) abandon(entry, Outcome::skipped);
   return true;
 }
 
@@ -155,7 +155,7 @@ void SlurmJobs::tried_to_cancel(const Arguments& ids, bool heard) {
 bool SlurmJobs::look_for_records() {
   bool news = false;
   for (auto& [name, job] : jobs_)
-    if (job.phase == Phase::queued && !job.has_record && !spool_.record(name).empty())
+    if (job.phase == Phase::queued && !job.has_record && !folders_.record(name).empty())
       news = job.has_record = true;
   return news;
 }
@@ -163,7 +163,7 @@ bool SlurmJobs::look_for_records() {
 bool SlurmJobs::listed(const SlurmQueue& queue, TaskEvents& events) {
   adopting_ = false;
   if (now() >= sample_asked_at_ + kBetweenSamples) {
-    spool_.ask_for_sample();
+    folders_.ask_for_sample();
     sample_asked_at_ = now();
   }
   bool news = false;
@@ -182,7 +182,7 @@ bool SlurmJobs::follow(Entry& entry, const SlurmListing* listing, TaskEvents& ev
   const bool was_unsure = std::exchange(job.phase, Phase::queued) == Phase::unsure;
   if (listing != nullptr) job.id = listing->id;
   if (listing != nullptr && job.launch)
-    witness_.listed(entry.first, job.submitted_at, *listing, spool_);
+    reporter_.listed(entry.first, job.submitted_at, *listing, folders_);
   if (listing != nullptr && job.launch && !job.abandoned && listing->is_over_limits()) {
     withdraw_over_limits(entry, *listing, events);
     return true;
@@ -199,7 +199,7 @@ bool SlurmJobs::follow(Entry& entry, const SlurmListing* listing, TaskEvents& ev
     forget(entry);
   } else if (listing != nullptr || !was_unsure || job.abandoned) {
     conclude(entry, listing, events);
-  } else if (spool_.bar(entry.first)) {
+  } else if (folders_.bar(entry.first)) {
     submit_again(entry, job.losses, events);
   }  // Or else it has come to the controller after all, and the next listing will tell.
   return true;
@@ -208,16 +208,16 @@ bool SlurmJobs::follow(Entry& entry, const SlurmListing* listing, TaskEvents& ev
 // Without a listing the controller has forgotten the job, and its record is all there is to go by.
 void SlurmJobs::conclude(Entry& entry, const SlurmListing* listing, TaskEvents& events) {
   const auto& [name, job] = entry;
-  const bool never_ran = spool_.bar(name);
-  SlurmRecord record(*job.launch->config, spool_.record(name));
+  const bool never_ran = folders_.bar(name);
+  SlurmRecord record(*job.launch->config, folders_.record(name));
   const bool lost = listing != nullptr ? listing->was_lost() : !record.came_back();
   const std::string loss = fmt::format("Slurm lost job {} ({})", job.id.empty() ? name : job.id,
                                        listing != nullptr ? listing->state : "no longer listed");
   if (lost)
     record.overrule(Outcome::failure, loss);
   else if (listing != nullptr)
-    record.heed(*listing, spool_.slurms_words(name));
-  if (listing != nullptr && record.summary().limit == Limit::max_memory && !record.came_back()) {
+    record.heed(*listing, folders_.slurm_errors(name));
+  if (listing != nullptr && record.record().limit == Limit::max_memory && !record.came_back()) {
     // A site's default may be for each CPU, and squeue does not tell.
     const Amounts& grant = job.launch->grant;
     const Amount cpus = amount_of(grant, kMemoryMb) > 0 ? 1 : amount_of(grant, kCpuSlots);
@@ -225,7 +225,7 @@ void SlurmJobs::conclude(Entry& entry, const SlurmListing* listing, TaskEvents& 
         static_cast<Amount>(listing->memory / kMiB) * std::max<Amount>(cpus, 1);
   }
 
-  const bool succeeded = record.summary().outcome == Outcome::success;
+  const bool succeeded = record.record().outcome == Outcome::success;
   if (job.abandoned && (never_ran || !succeeded))
     record.overrule(*job.abandoned, job.why_abandoned);
   if (!succeeded && !job.abandoned && !stopped_) {
@@ -249,22 +249,21 @@ void SlurmJobs::submit_again(Entry& entry, int losses, TaskEvents& events) {
 void SlurmJobs::report(const Entry& entry, const SlurmRecord& record, TaskEvents& events) {
   const auto& [name, job] = entry;
   pass_on_output(entry, events);
-  const SlurmPlace place = spool_.place(name).value_or(SlurmPlace{.job_id = job.id});
-  const Json sample = spool_.sample(name);
-  witness_.ended(name, job.submitted_at, place, record.summary(), sample);
-  events.ended_elsewhere(job.launch->task, record.summary(),
-                         record.text(job.submitted_at, place, sample));
+  const SlurmPlace place = folders_.place(name).value_or(SlurmPlace{.job_id = job.id});
+  const auto sample = folders_.sample(name);
+  reporter_.ended(name, job.submitted_at, place, *record.record().outcome, sample);
+  events.ended(job.launch->task, record.placed(job.submitted_at, place, sample));
 }
 
 void SlurmJobs::pass_on_output(const Entry& entry, TaskEvents& events) const {
-  spool_.pour_output(entry.first, [&](std::string_view out, std::string_view err) {
+  folders_.pour_output(entry.first, [&](std::string_view out, std::string_view err) {
     events.wrote(entry.second.launch->task, out, err);
   });
 }
 
 void SlurmJobs::forget(const Entry& entry) {
-  witness_.lost(entry.first);
-  spool_.remove(entry.first);
+  reporter_.lost(entry.first);
+  folders_.remove(entry.first);
   jobs_.erase(jobs_.find(entry.first));
 }
 

@@ -7,9 +7,9 @@
 
 #include "dag/engine/executor.h"
 #include "dag/slurm/job_folders.h"
+#include "dag/slurm/job_reporter.h"
 #include "dag/slurm/slurm_client.h"
 #include "dag/slurm/slurm_record.h"
-#include "dag/slurm/slurm_witness.h"
 
 namespace tidemark {
 
@@ -21,8 +21,8 @@ class SlurmJobs {
   // How often a task is submitted again when the cluster has lost it.
   static constexpr int kMostLosses = 3;
 
-  // What is in the spool was left by an earlier run.
-  SlurmJobs(SlurmSpool spool, bool resuming, Amount largest_node_mb);
+  // Any folders that exist were left by an earlier run.
+  SlurmJobs(SlurmJobFolders folders, bool resuming, Amount largest_node_mb);
 
   void add(Launch launch);
   void cancel(std::size_t task);
@@ -45,14 +45,14 @@ class SlurmJobs {
   bool look_for_records();
 
   [[nodiscard]] std::size_t size() const { return jobs_.size(); }
-  [[nodiscard]] const SlurmSpool& spool() const { return spool_; }
+  [[nodiscard]] const SlurmJobFolders& folders() const { return folders_; }
 
  private:
   enum class Phase : std::uint8_t { unsent, sending, unsure, queued };
   enum class Cancel : std::uint8_t { untried, tried, heard };
   struct Job {
     std::optional<Launch> launch;  // None for one that an earlier run left.
-    std::chrono::system_clock::time_point submitted_at;
+    Moment submitted_at;
     Phase phase = Phase::unsent;
     std::string id;
     std::string waits_for;  // As the runner was last told.
@@ -77,8 +77,8 @@ class SlurmJobs {
   void pass_on_output(const Entry& entry, TaskEvents& events) const;
   void forget(const Entry& entry);
 
-  SlurmSpool spool_;
-  SlurmWitness witness_;
+  SlurmJobFolders folders_;
+  SlurmJobReporter reporter_;
   Instant sample_asked_at_ = now();
   std::map<std::string, Job> jobs_;
   // The memory_mb that was too little for each task that Slurm has killed outright.

@@ -1,10 +1,9 @@
-#include "dag/slurm/slurm_request.h"
-
 #include <algorithm>
 #include <cctype>
 #include <chrono>
 
 #include "base/text.h"
+#include "dag/slurm/slurm_submitter.h"
 #include "dag/state/history.h"
 
 namespace tidemark {

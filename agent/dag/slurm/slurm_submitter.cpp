@@ -8,9 +8,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "dag/engine/task_environment.h"
 #include "dag/slurm/slurm_client.h"
-#include "dag/slurm/slurm_request.h"
+#include "dag/slurm/slurm_submitter.h"
 
 namespace tidemark {
 namespace {
@@ -113,7 +112,7 @@ Amount SlurmSubmitter::largest_node_mb() const {
 
 // A task's variables may be secrets, so they travel in sbatch's environment and not its arguments.
 Result<Command> SlurmSubmitter::sbatch(const Launch& launch, const std::string& job,
-                                       const SlurmSpool& spool) const {
+                                       const SlurmJobFolders& folders) const {
   const JobConfig& options = *launch.config->options;
   Variables variables = TRY(own_variables(launch, options_.user));
   std::error_code failure;
@@ -124,9 +123,9 @@ Result<Command> SlurmSubmitter::sbatch(const Launch& launch, const std::string& 
   Arguments arguments = sbatch_for(*launch.config, launch.grant);
   arguments.insert(arguments.end(),
                    {"--parsable", "--no-requeue", "--export=ALL", "--output=/dev/null",
-                    "--error=" + spool.error_pattern(job), "--job-name=" + job, spool.script(),
-                    spool.folder_of(job), directory});
-  const Arguments command = measured_command(launch, options_.agent, spool.record_path(job));
+                    "--error=" + folders.error_pattern(job), "--job-name=" + job, folders.script(),
+                    folders.folder_of(job), directory});
+  const Arguments command = measured_command(launch, options_.agent, folders.record_path(job));
   arguments.insert(arguments.end(), command.begin(), command.end());
   return Command{.arguments = std::move(arguments),
                  .user = options_.user,

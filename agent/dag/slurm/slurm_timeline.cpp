@@ -9,9 +9,9 @@ void SlurmTimeline::ended(TaskIndex task, const RunRecord& record) {
   const Amounts grant = std::move(held_.extract(task).mapped());
   if (!record.resources) return;
   // A job that was taken over began before this run did.
-  const Seconds began = record.started_at - run_.started_at;
+  const Seconds began = *record.started_at - run_.started_at;
   const Seconds from = std::max(began, Seconds());
-  const Seconds to = std::max(began + record.duration, Seconds());
+  const Seconds to = std::max(began + *record.duration, Seconds());
   const std::string& id = run_.config(task).id;
   const auto unhappy = record.outcome == Outcome::cancelled ? cancelled : failed;
   trace_.events.insert(trace_.events.end(),

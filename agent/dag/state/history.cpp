@@ -1,7 +1,5 @@
 #include "dag/state/history.h"
 
-#include <sys/file.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -52,13 +50,12 @@ std::optional<TaskLesson> parse_lesson(std::string_view line) {
 }  // namespace
 
 TaskObservation TaskObservation::of(const RunRecord& record) {
-  const auto& used = record.resources;
-  TaskObservation seen{
-      .duration = record.duration,
-      .memory_mb = used ? static_cast<std::int64_t>(used->suggested_memory / kMiB) : 0,
-      .at = std::chrono::floor<std::chrono::seconds>(record.started_at)};
+  const Bytes suggested = record.used(&Resources::suggested_memory_bytes).value_or(0);
+  TaskObservation seen{.duration = record.duration.value_or(Seconds()),
+                       .memory_mb = static_cast<std::int64_t>(suggested / kMiB),
+                       .at = whole_second(record.started_at ? *record.started_at : wall_clock())};
   const bool killed = record.signal || record.limit || record.outcome == Outcome::cancelled ||
-                      (used && used->oom_kills.value_or(0) > 0);
+                      record.used(&Resources::oom_kills) > 0U;
   if (record.outcome != Outcome::success) seen.ending = killed ? Ending::killed : Ending::failure;
   return seen;
 }
@@ -123,7 +120,7 @@ void TaskHistory::note(const TaskConfig& task, const TaskObservation& seen) {
 
 Status TaskHistory::save() {
   if (unsaved_.empty()) return {};
-  const Fd lock = TRY(files_.lock(kHistoryFile, LOCK_EX));
+  const Fd lock = TRY(files_.lock(kHistoryFile, StateFiles::IfLocked::wait));
   TRY(load());
   for (const auto& [key, seen] : unsaved_) lessons_[key].learn(seen);
   const WallTime oldest = unsaved_.back().second.at - kForgetAfter;

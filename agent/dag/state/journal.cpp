@@ -1,15 +1,14 @@
 #include "dag/state/journal.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
 
+#include "base/json.h"
 #include "config/text/lines.h"
-#include "model/json.h"
 
 namespace tidemark {
 namespace {
@@ -41,7 +40,7 @@ std::string fingerprint(const TaskConfig& task) {
 }  // namespace
 
 Result<Journal> Journal::open(StateFiles files, const Workload& workload) {
-  Fd lock = TRY(files.lock(kJournalFile, LOCK_EX | LOCK_NB));
+  Fd lock = TRY(files.lock(kJournalFile, StateFiles::IfLocked::refuse));
   return Journal(std::move(files), workload, std::move(lock));
 }
 
@@ -52,7 +51,7 @@ bool Journal::was_closed() const {
          read(file->get(), end.data(), end.size()) > 0 && std::ranges::equal(end, kClosed);
 }
 
-Result<Journal::Past> Journal::read_past(bool resuming) const {
+Result<Journal::Past> Journal::read_past(bool resuming, const Redactor& redactor) const {
   if (!resuming && was_closed()) return Past{.found = true};
   const std::string whole = TRY(files_.read(kJournalFile));
   std::string_view text = whole;
@@ -60,6 +59,7 @@ Result<Journal::Past> Journal::read_past(bool resuming) const {
     return fail("cannot use {}/{}: {}", files_.folder(), kJournalFile, known.error().message);
   Past past{.found = !whole.empty()};
   std::map<std::string, std::string_view> handles;
+  std::map<TaskIndex, std::string_view> successes;
   while (auto line = take_whole_line(text)) {
     const auto event = take_until(*line, "\t");
     const std::string id(take_until(*line, "\t"));
@@ -67,27 +67,36 @@ Result<Journal::Past> Journal::read_past(bool resuming) const {
     if (event == "launched") handles[id] = *line;
     const auto task = resuming && event == "succeeded" ? workload_->dag.find(id) : std::nullopt;
     if (task && take_until(*line, "\t") == fingerprint(workload_->config.tasks[*task]))
-      past.records[*task] = *line;
+      successes[*task] = *line;
   }
   for (const auto& [id, handle] : handles) past.strays.emplace_back(handle);
-  keep_only_sound(past.records);
+  past.records = resumable(successes, redactor);
   return past;
 }
 
-void Journal::keep_only_sound(std::map<TaskIndex, std::string>& records) const {
+// A task runs again if its record is damaged, or if one of its parents runs again.
+TaskRecords Journal::resumable(const std::map<TaskIndex, std::string_view>& successes,
+                               const Redactor& redactor) const {
+  TaskRecords records;
   const auto is_kept = [&](TaskIndex task) { return records.contains(task); };
-  for (const TaskIndex task : workload_->dag.topological_order())
-    if (is_kept(task) && !(std::ranges::all_of(workload_->dag.parents(task), is_kept) &&
-                           Json::accept(records[task])))
-      records.erase(task);
+  for (const TaskIndex task : workload_->dag.topological_order()) {
+    const auto text = successes.find(task);
+    if (text == successes.end() || !std::ranges::all_of(workload_->dag.parents(task), is_kept))
+      continue;
+    auto record = from_json<RunRecord>(text->second);
+    if (!record) continue;
+    redact(*record, redactor);
+    records[task].text = to_json(*record);
+  }
+  return records;
 }
 
-std::string Journal::success_line(TaskIndex task, std::string_view record) const {
+std::string Journal::success_line(TaskIndex task, const Encoded<RunRecord>& record) const {
   const TaskConfig& config = workload_->config.tasks[task];
-  return fmt::format("succeeded\t{}\t{}\t{}\n", config.id, fingerprint(config), record);
+  return fmt::format("succeeded\t{}\t{}\t{}\n", config.id, fingerprint(config), record.text);
 }
 
-Status Journal::begin(const std::map<TaskIndex, std::string>& records) {
+Status Journal::begin(const TaskRecords& records) {
   std::string text = fmt::format("{}\n", kJournalFormat);
   for (const auto& [task, record] : records) text += success_line(task, record);
   TRY(files_.replace(kJournalFile, text));
@@ -109,7 +118,7 @@ void Journal::launched(TaskIndex task, std::string_view handle) {
   unwritten_ += fmt::format("launched\t{}\t{}\n", workload_->dag.id(task), handle);
 }
 
-void Journal::succeeded(TaskIndex task, std::string_view record) {
+void Journal::succeeded(TaskIndex task, const Encoded<RunRecord>& record) {
   unwritten_ += success_line(task, record);
 }
 

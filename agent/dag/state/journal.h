@@ -9,30 +9,33 @@
 
 namespace tidemark {
 
+using TaskRecords = std::map<TaskIndex, Encoded<RunRecord>>;
+
 // Each event is one line. A crash loses only the lines that have not been flushed whole.
 class Journal {
  public:
   // What the run before left.
   struct Past {
     bool found = false;
-    // The JSON record of each task that succeeded, unless it or an ancestor has changed since or
+    // The record of each task that succeeded, unless it or an ancestor has changed since or
     // must run again.
-    std::map<TaskIndex, std::string> records;
+    TaskRecords records;
     std::vector<std::string> strays;  // The handles of what was launched and not seen to end.
   };
 
   // Fails with EWOULDBLOCK while another run has it. `workload` must outlive it.
   static Result<Journal> open(StateFiles files, const Workload& workload);
 
-  // Unless `resuming`, it looks for strays alone.
-  [[nodiscard]] Result<Past> read_past(bool resuming) const;
+  // Unless `resuming`, it looks for strays alone. The records are redacted again, since the run
+  // that wrote them may have known fewer secrets.
+  [[nodiscard]] Result<Past> read_past(bool resuming, const Redactor& redactor) const;
   // Starts this run's journal in place of the last, with those records carried over.
-  Status begin(const std::map<TaskIndex, std::string>& records);
+  Status begin(const TaskRecords& records);
   // For a run that cannot keep a journal, so that --resume does not take an older run for the last.
   static Status discard(const StateFiles& files);
 
   void launched(TaskIndex task, std::string_view handle);
-  void succeeded(TaskIndex task, std::string_view record);
+  void succeeded(TaskIndex task, const Encoded<RunRecord>& record);
   void did_not_succeed(TaskIndex task);
   Status flush();
   Status close();
@@ -42,8 +45,9 @@ class Journal {
       : files_(std::move(files)), workload_(&workload), lock_(std::move(lock)) {}
 
   [[nodiscard]] bool was_closed() const;
-  [[nodiscard]] std::string success_line(TaskIndex task, std::string_view record) const;
-  void keep_only_sound(std::map<TaskIndex, std::string>& records) const;
+  [[nodiscard]] std::string success_line(TaskIndex task, const Encoded<RunRecord>& record) const;
+  [[nodiscard]] TaskRecords resumable(const std::map<TaskIndex, std::string_view>& successes,
+                                      const Redactor& redactor) const;
 
   StateFiles files_;
   const Workload* workload_;

@@ -7,7 +7,6 @@
 
 #include <filesystem>
 
-#include "base/state_home.h"
 #include "base/text.h"
 
 namespace tidemark {
@@ -58,7 +57,8 @@ Status StateFiles::remove(std::string_view name) const {
   return sync_path(folder_);
 }
 
-Result<Fd> StateFiles::lock(std::string_view name, int how) const {
+Result<Fd> StateFiles::lock(std::string_view name, IfLocked if_locked) const {
+  const int how = if_locked == IfLocked::wait ? LOCK_EX : LOCK_EX | LOCK_NB;
   Fd file = TRY(open(fmt::format("{}.lock", name), O_RDWR | O_CREAT));
   if (TEMP_FAILURE_RETRY(flock(file.get(), how)) != 0)
     return fail_errno("cannot lock {}/{}", folder_, name);

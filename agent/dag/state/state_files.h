@@ -44,8 +44,9 @@ class StateFiles {
   [[nodiscard]] Status replace(std::string_view name, std::string_view text) const;
   // It succeeds if there is no such file, even where nothing can be written.
   [[nodiscard]] Status remove(std::string_view name) const;
-  // `how` is as for flock. The lock lasts as long as the descriptor.
-  [[nodiscard]] Result<Fd> lock(std::string_view name, int how) const;
+  enum class IfLocked : bool { wait, refuse };  // A refusal has the code EWOULDBLOCK.
+  // The lock is exclusive, and lasts as long as the descriptor.
+  [[nodiscard]] Result<Fd> lock(std::string_view name, IfLocked if_locked) const;
 
  private:
   std::string folder_;

@@ -15,6 +15,8 @@ enum class MemoryFrom : std::uint8_t {
   raised,       // For another attempt in this run.
 };
 
+JSON_ENUM(MemoryFrom, nowhere, declared, learned, lower_bound, alike, raised)
+
 struct Workload {
   struct Basis {
     MemoryFrom memory = MemoryFrom::nowhere;

@@ -1,1 +1,2 @@
-add_folder_library(tidemark_dag_view PUBLIC tidemark_dag_engine tidemark_gateway_statsd)
+add_folder_library(tidemark_dag_view PUBLIC tidemark_dag_engine tidemark_exec_output
+  tidemark_gateway_statsd)

@@ -1,13 +1,10 @@
-#include "dag/view/closing_report.h"
-
 #include <algorithm>
 #include <array>
 #include <numeric>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "dag/view/document.h"
-#include "ui/text/paint.h"
+#include "dag/view/formats.h"
 
 namespace tidemark {
 namespace {
@@ -58,7 +55,7 @@ std::string asked_memory(const DagRun& run, TaskIndex task) {
   const MemoryFrom from = run.tasks[task].memory_from;
   if (from == MemoryFrom::nowhere) return "-";
   const std::string size = format_size(amount_of(run.dispatcher.need(task), kMemoryMb) * kMiB);
-  return from == MemoryFrom::declared ? size : fmt::format("{} {}", size, to_text(from));
+  return from == MemoryFrom::declared ? size : fmt::format("{} {}", size, name_of(from));
 }
 
 std::string remark_on(const DagRun& run, TaskIndex task) {

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "exec/signals.h"
-#include "ui/text/paint.h"
 
 namespace tidemark {
 namespace {

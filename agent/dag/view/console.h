@@ -5,7 +5,7 @@
 
 #include "dag/engine/dag_run.h"
 #include "exec/output/background_writer.h"
-#include "ui/text/report.h"
+#include "ui/text/table.h"
 
 namespace tidemark {
 

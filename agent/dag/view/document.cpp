@@ -1,150 +1,122 @@
-#include "dag/view/document.h"
-
-#include <array>
-
-#include "base/units.h"
-#include "model/json_text.h"
+// A DagDocument may have 100,000 tasks, so it is written part by part and never held whole.
+#include "base/json.h"
+#include "dag/view/formats.h"
+#include "model/dag_document.h"
 
 namespace tidemark {
 namespace {
 
-using std::chrono::system_clock;
-
-system_clock::time_point time_within(const DagRun& run, Seconds since_start) {
-  return run.started_at + std::chrono::round<system_clock::duration>(since_start);
+std::vector<std::string> ids_of(const DagRun& run, std::span<const TaskIndex> tasks) {
+  std::vector<std::string> ids;
+  ids.reserve(tasks.size());
+  for (const TaskIndex task : tasks) ids.push_back(run.config(task).id);
+  return ids;
 }
 
-JsonText ids_of(const DagRun& run, std::span<const TaskIndex> tasks) {
-  return JsonText::array(tasks, [&](TaskIndex task) { return JsonText(run.config(task).id); });
-}
-
-JsonText capacities_of(const DagRun& run) {
-  if (!run.on_cluster) return run.workload.config.pool;
-  JsonText unknown = JsonText::object({});
-  for (const auto& [resource, capacity] : run.workload.config.pool) unknown.add({{resource, {}}});
-  return unknown;
-}
-
-JsonText run_fields(const DagRun& run) {
+DagSummary summary_of(const DagRun& run) {
   const auto count = [&](TaskState state) { return run.dispatcher.count(state); };
-  return JsonText::object(
-      {{"format", 1},
-       {"name", run.workload.config.job.name},
-       {"state", run.state()},
-       {"started_at", run.started_at},
-       {"finished_at", run.duration ? time_within(run, *run.duration) : JsonText()},
-       {"duration", run.elapsed()},
-       {"estimated_seconds_left", run.time_left()},
-       {"counts", JsonText::object({{"waiting", run.count_waiting()},
-                                    {"running", run.count_running()},
-                                    {"success", count(TaskState::succeeded)},
-                                    {"failure", count(TaskState::failed)},
-                                    {"skipped", count(TaskState::skipped)},
-                                    {"cancelled", count(TaskState::cancelled)}})},
-       {"pool", capacities_of(run)},
-       {"peak_utilization", run.timeline.peak()},
-       {"peak_memory_bytes", run.peak_memory},
-       {"followed_plan", run.dispatcher.follows_plan()},
-       {"critical_path", ids_of(run, run.critical_path())},
-       {"notes", run.notes}});
+  std::map<std::string, std::optional<Amount>> pool;
+  for (const auto& [resource, capacity] : run.workload.config.pool)
+    pool[resource] = run.on_cluster ? std::nullopt : std::optional(capacity);
+  return {
+      .format = 1,
+      .name = run.workload.config.job.name,
+      .state = std::string(run.state()),
+      .started_at = run.started_at,
+      .finished_at = run.duration ? std::optional(run.started_at + *run.duration) : std::nullopt,
+      .duration = run.elapsed(),
+      .estimated_seconds_left = run.time_left(),
+      .counts = TaskCounts{.waiting = run.count_waiting(),
+                           .running = run.count_running(),
+                           .success = count(TaskState::succeeded),
+                           .failure = count(TaskState::failed),
+                           .skipped = count(TaskState::skipped),
+                           .cancelled = count(TaskState::cancelled)},
+      .pool = std::move(pool),
+      .peak_utilization = run.timeline.peak(),
+      .peak_memory_bytes = run.peak_memory,
+      .followed_plan = run.dispatcher.follows_plan(),
+      .critical_path = ids_of(run, run.critical_path()),
+      .notes = run.notes};
 }
 
-JsonText task_fields_of(const DagRun& run, TaskIndex task) {
+TaskProgress progress_of(const DagRun& run, TaskIndex task) {
   const TaskRun& progress = run.tasks[task];
   const Dag& dag = run.workload.dag;
-  return JsonText::object(
-      {{"state", run.state(task)},
-       {"why", JsonText::unless_empty(run.why(task))},
-       {"depends_on", ids_of(run, dag.parents(task))},
-       {"needs", run.dispatcher.need(task)},
-       {"memory_from", JsonText::unless_empty(to_text(progress.memory_from))},
-       {"cost", run.workload.bases[task].cost_known ? dag.cost(task) : JsonText()},
-       {"attempts", progress.attempts},
-       {"resumed", progress.resumed}});
+  const MemoryFrom from = progress.memory_from;
+  return {
+      .state = std::string(run.state(task)),
+      .why = unless_empty(run.why(task)),
+      .depends_on = ids_of(run, dag.parents(task)),
+      .needs = run.dispatcher.need(task),
+      .memory_from = unless_empty(from == MemoryFrom::nowhere ? "" : name_of(from)),
+      .cost = run.workload.bases[task].cost_known ? std::optional(dag.cost(task)) : std::nullopt,
+      .attempts = progress.attempts,
+      .resumed = progress.resumed};
 }
 
-// For a task with no attempt that has the last word.
-Json blank_record(const DagRun& run, TaskIndex task) {
+// For a task that has not ended, or that ended without an attempt.
+RunRecord blank_record(const DagRun& run, TaskIndex task) {
   const TaskState state = run.dispatcher.state(task);
-  Json record = to_json(RunRecord{.command = run.redactor.arguments(run.config(task).command),
-                                  .outcome = Outcome::skipped});
-  for (const char* field : {"started_at", "finished_at", "duration"}) record[field] = nullptr;
-  if (state <= TaskState::running) record["outcome"] = nullptr;
-  if (state == TaskState::running)
-    record["started_at"] = iso_8601(time_within(run, run.tasks[task].started));
+  RunRecord record{.command = run.redactor.arguments(run.config(task).command)};
+  if (state > TaskState::running) record.outcome = Outcome::skipped;
+  if (state == TaskState::running) record.started_at = run.started_at + run.tasks[task].started;
   return record;
 }
 
-// The document is too large to build as a tree, so the text of its parts is spliced.
-class DocumentText {
- public:
-  DocumentText(const DagRun& run, const std::function<Status(std::string_view)>& write)
-      : run_(run), write_(write) {}
+Status pass_on_if_long(JsonWriter& json, const WritePiece& write) {
+  return json.size() < 256 * kKiB ? Status() : write(json.take_piece());
+}
 
-  Status write() {
-    add_open_object(run_fields(run_));
-    TRY(add_timeline());
-    text_ += ",\"tasks\":{";
-    for (TaskIndex task = 0; task < run_.tasks.size(); ++task) {
-      add_task(task);
-      TRY(pass_on_if_long());
-    }
-    return write_(text_ += "}}\n");
+Status write_timeline(const DagRun& run, JsonWriter& json, const WritePiece& write) {
+  std::vector<std::string> columns{"seconds"};
+  for (const auto& [resource, capacity] : run.workload.config.pool) columns.push_back(resource);
+  json.open('{');
+  json.write_field("columns", columns);
+  json.write_key("rows");
+  json.open('[');
+  const auto& times = run.timeline.times();
+  for (std::size_t row = 0; row < times.size(); ++row) {
+    json.open('[');
+    json.write(times[row]);
+    for (const Amount held : run.timeline.row(row)) json.write(held);
+    json.close(']');
+    TRY(pass_on_if_long(json, write));
   }
+  json.close(']');
+  json.close('}');
+  return {};
+}
 
- private:
-  // Leaves room for more fields.
-  void add_open_object(const JsonText& object) { (text_ += object.text()).back() = ','; }
-
-  Status pass_on_if_long() {
-    if (text_.size() < 256 * kKiB) return {};
-    TRY(write_(text_));
-    text_.clear();
-    return {};
-  }
-
-  Status add_timeline() {
-    Json columns = Json::array({"seconds"});
-    for (const auto& [resource, capacity] : run_.workload.config.pool) columns.push_back(resource);
-    text_ += R"("timeline":{"columns":)" + dump(columns) + R"(,"rows":[)";
-    const auto& times = run_.timeline.times();
-    for (std::size_t i = 0; i < times.size(); ++i) {
-      text_ += i > 0 ? ",[" : "[";
-      text_ += JsonText(times[i]).text();
-      for (const Amount held : run_.timeline.row(i)) (text_ += ',') += std::to_string(held);
-      text_ += ']';
-      TRY(pass_on_if_long());
-    }
-    text_ += "]}";
-    return {};
-  }
-
-  void add_task(TaskIndex task) {
-    if (task > 0) text_ += ',';
-    (text_ += JsonText(run_.config(task).id).text()) += ':';
-    add_open_object(task_fields_of(run_, task));
-    const std::string& record = run_.tasks[task].record;
-    if (run_.dispatcher.state(task) > TaskState::running && !record.empty())
-      text_.append(record, 1);
-    else
-      text_.append(dump(blank_record(run_, task)), 1);
-  }
-
-  const DagRun& run_;
-  const std::function<Status(std::string_view)>& write_;
-  std::string text_;
-};
+void write_task(const DagRun& run, TaskIndex task, JsonWriter& json) {
+  json.write_key(run.config(task).id);
+  json.open('{');
+  json.write_fields(progress_of(run, task));
+  const auto& record = run.tasks[task].record;
+  if (record && run.dispatcher.state(task) > TaskState::running)
+    json.write_fields(*record);
+  else
+    json.write_fields(blank_record(run, task));
+  json.close('}');
+}
 
 }  // namespace
 
-Status write_document(const DagRun& run, const std::function<Status(std::string_view)>& write) {
-  return DocumentText(run, write).write();
-}
-
-std::string_view to_text(MemoryFrom from) {
-  constexpr std::array<std::string_view, 6> kWords{"",      "declared", "learned", "lower_bound",
-                                                   "alike", "raised"};
-  return kWords.at(static_cast<std::size_t>(from));
+Status write_document(const DagRun& run, const WritePiece& write) {
+  JsonWriter json;
+  json.open('{');
+  json.write_fields(summary_of(run));
+  json.write_key("timeline");
+  TRY(write_timeline(run, json, write));
+  json.write_key("tasks");
+  json.open('{');
+  for (TaskIndex task = 0; task < run.tasks.size(); ++task) {
+    write_task(run, task, json);
+    TRY(pass_on_if_long(json, write));
+  }
+  json.close('}');
+  json.close('}');
+  return write(json.finish() + '\n');
 }
 
 }  // namespace tidemark

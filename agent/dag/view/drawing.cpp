@@ -1,12 +1,10 @@
-#include "dag/view/drawing.h"
-
 #include <algorithm>
 #include <cctype>
 #include <cmath>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "ui/text/paint.h"
+#include "dag/view/formats.h"
 
 namespace tidemark {
 namespace {

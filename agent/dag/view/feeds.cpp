@@ -1,6 +1,6 @@
 #include "dag/view/feeds.h"
 
-#include "dag/view/document.h"
+#include "dag/view/formats.h"
 #include "gateway/statsd/statsd.h"
 
 namespace tidemark {
@@ -30,8 +30,8 @@ void StatsdFeed::send(TaskIndex task, const RunRecord* record) {
   const auto& sink = run_.config(task).options->statsd;
   if (!sink) return;
   const std::string prefix = sink->prefix + '.' + run_.config(task).id;
-  const auto sent = send_datagram(
-      *sink, record != nullptr ? statsd_stop(prefix, to_json(*record)) : statsd_start(prefix));
+  const auto sent =
+      send_datagram(*sink, record != nullptr ? statsd_stop(prefix, *record) : statsd_start(prefix));
   if (!sent) run_.note("statsd: " + sent.error().message);
 }
 

@@ -1,4 +1,4 @@
-// Those who follow a run on behalf of other programs.
+// The listeners that report a run to the daemon, to statsd and to a trace.
 #pragma once
 
 #include "dag/engine/dag_run.h"

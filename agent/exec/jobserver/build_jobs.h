@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+
 #include "exec/jobserver/forecast.h"
 #include "measure/proc/procfs.h"
 

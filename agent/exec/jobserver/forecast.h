@@ -7,8 +7,8 @@
 #include <map>
 #include <optional>
 #include <span>
-
 #include <vector>
+
 #include "base/clock.h"
 
 namespace tidemark {

@@ -26,8 +26,8 @@ Result<JobserverUse> terms_for(const JobserverOptions& options) {
   const auto with_room_to_spare = [](Bytes most) { return most / 10 * 9; };
   return JobserverUse{
       .slots = std::min(options.slots.value_or(usable_cpus(node)), JobserverOptions::kMostSlots),
-      .budget = std::min(options.budget.value_or(with_room_to_spare(free)),
-                         with_room_to_spare(options.allowance))};
+      .budget_bytes = std::min(options.budget.value_or(with_room_to_spare(free)),
+                               with_room_to_spare(options.allowance))};
 }
 
 }  // namespace
@@ -50,7 +50,7 @@ Jobserver::Jobserver(JobserverUse use, const JobserverOptions& options, Tree& tr
     : use_(use),
       tree_(tree),
       tokens_(std::move(tokens)),
-      forecast_(use.budget, options.job_memory),
+      forecast_(use.budget_bytes, options.job_memory),
       root_is_ninja_(options.command_is_ninja),
       make_knows_fifo_(options.make_knows_fifo) {
   forecast_.observe(now(), {}, 1);
@@ -83,7 +83,7 @@ void Jobserver::update() {
   if (now() < next_glance_) return;
   // A look at a large tree is dear, and so rare. Its total is cheap, and tells when one is urgent.
   next_glance_ = now() + kSoonestLook;
-  if (tree_.memory_now() > memory_at_look_ + use_.budget / 32) look();
+  if (tree_.memory_now() > memory_at_look_ + use_.budget_bytes / 32) look();
 }
 
 // Cargo keeps a token for as long as it has work, and a client of the FIFO takes its own back at
@@ -103,7 +103,7 @@ void Jobserver::check_descriptors(const BuildSample& build) {
 void Jobserver::look() {
   const Instant began = now();
   const std::clock_t cpu_before = std::clock();
-  if (holding_back_) use_.withheld += began - last_look_;
+  if (holding_back_) use_.withheld_seconds += began - last_look_;
   const BuildSample build =
       sample_build(Procfs(), root_, std::bind_front(&Jobserver::reuses_tokens, this));
   const std::vector<JobSample>& jobs = build.jobs;
@@ -127,20 +127,20 @@ void Jobserver::look() {
 
 void Jobserver::end(RunRecord& record) const {
   record.jobserver = use_;
-  record.jobserver->largest_job = forecast_.largest_job();
+  if (forecast_.largest_job() > 0) record.jobserver->largest_job_bytes = forecast_.largest_job();
   if (!record.resources) return;
   if (!cut_off_.empty())
     record.resources->notes.push_back(fmt::format(
         "a {} got no tokens, and {}: what started it closed the jobserver's descriptors; use make "
         "4.4, close_fds=False in Python, or a + before the recipe",
         cut_off_, cut_off_ == "cargo" ? "chose its own number of jobs" : "ran one job at a time"));
-  if (record.resources->max_memory <= use_.budget) return;
+  if (record.resources->max_memory_bytes <= use_.budget_bytes) return;
   std::string cause = "jobs grew more than was foreseen; give --job-memory";
-  if (forecast_.largest_job() > use_.budget) cause = "one job alone needs more";
+  if (forecast_.largest_job() > use_.budget_bytes) cause = "one job alone needs more";
   if (use_.most_jobs == 1 && most_seen_ > 1)
     cause = "jobs ran without tokens; look for a -j in the build, or a ninja before 1.13";
   record.resources->notes.push_back(
-      fmt::format("the budget of {} was overrun: {}", format_size(use_.budget), cause));
+      fmt::format("the budget of {} was overrun: {}", format_size(use_.budget_bytes), cause));
 }
 
 }  // namespace tidemark

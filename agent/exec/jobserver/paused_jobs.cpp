@@ -2,7 +2,6 @@
 
 #include <csignal>
 
-#include "exec/limits.h"
 #include "measure/proc/procfs.h"
 
 namespace tidemark {

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <span>
-#include <vector>
 
 #include "base/files.h"
 

@@ -9,6 +9,7 @@
 #include <array>
 #include <csignal>
 #include <filesystem>
+
 #include "measure/proc/procfs.h"
 
 namespace tidemark {

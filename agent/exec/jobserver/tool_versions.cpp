@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "exec/subprocess.h"
 
 namespace tidemark {
 

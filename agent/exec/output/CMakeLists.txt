@@ -1,1 +1,1 @@
-add_folder_library(tidemark_exec_output PUBLIC tidemark_base tidemark_exec)
+add_folder_library(tidemark_exec_output PUBLIC tidemark_exec)

@@ -4,7 +4,8 @@
 #include <memory>
 #include <thread>
 
-#include "base/files.h"
+#include "base/result.h"
+#include "tidemark/types.h"
 
 namespace tidemark {
 

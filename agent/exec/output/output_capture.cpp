@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "model/record.h"
+
 namespace tidemark {
 namespace {
 

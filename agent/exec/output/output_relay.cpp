@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+
 #include "base/units.h"
 
 namespace tidemark {

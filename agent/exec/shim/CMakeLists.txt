@@ -1,2 +1,1 @@
-add_folder_library(tidemark_exec_shim PUBLIC tidemark_base tidemark_exec tidemark_exec_output
-  tidemark_measure tidemark_model tidemark_protocol tidemark_store)
+add_folder_library(tidemark_exec_shim PUBLIC tidemark_exec_output tidemark_store)

@@ -12,7 +12,7 @@ Status Admission::await(SignalInbox* signals,
     pool_.update();
     while (const auto signal = signals != nullptr ? signals->take() : std::nullopt)
       if (asks_to_end(signal->number))
-        return tl::unexpected(Error{"it was cancelled while it waited for the pool", ECANCELED});
+        return fail(ErrorKind::cancelled, "it was cancelled while it waited for the pool");
     if (state.refusal) return fail("the command {}", *state.refusal);
     if (state.granted()) return {};
     if (tell_why && std::exchange(told, state.why) != state.why) tell_why(told);
@@ -23,8 +23,8 @@ Status Admission::await(SignalInbox* signals,
 void Admission::accompany(WrapOptions& wrapping) {
   wrapping.companions.push_back(this);
   if (const Amount cpus = amount_of(grant().needs, kCpuSlots);
-      cpus > 0 && wrapping.meter != nullptr)
-    wrapping.meter->grant(static_cast<double>(cpus));
+      cpus > 0 && wrapping.supervision.meter != nullptr)
+    wrapping.supervision.meter->grant(static_cast<double>(cpus));
 }
 
 void Admission::started(pid_t root) {
@@ -34,7 +34,7 @@ void Admission::started(pid_t root) {
 
 void Admission::end(RunRecord& record) {
   record.grant = grant();
-  pool_.release(id_, record.outcome);
+  pool_.release(id_, *record.outcome);
   pool_.update();
 }
 

@@ -14,7 +14,7 @@ class Admission final : public Companion {
   Admission(PoolClient pool, std::string label, Amounts needs);
 
   // Waits for the grant, and tells each new reason for the wait. With `signals`, one that asks us
-  // to end is an error of code ECANCELED.
+  // to end is an error of the kind `cancelled`.
   Status await(SignalInbox* signals, const std::function<void(const std::string&)>& tell_why = {});
   [[nodiscard]] const PoolGrant& grant() const { return pool_.state(id_).grant; }
   // Keeps the daemon told while the command runs.

@@ -3,13 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 
-#include <algorithm>
-#include "base/state_home.h"
 #include "base/units.h"
-#include "model/json.h"
+#include "model/dag_document.h"
 
 namespace tidemark {
 namespace {
@@ -17,19 +16,20 @@ namespace {
 // One read empties the pipe, so nothing is left in it when the runner has ended.
 constexpr int kPipeSize = 64 * kKiB;
 
-// Nothing if the document shows none of them, which is found without parsing it.
+// Nothing if the document shows none of them, which is found without parsing it. One that shows
+// some and cannot be read is dropped.
 std::optional<std::string> without_secrets(std::string_view text,
                                            const std::vector<std::string>& secrets) {
   const auto is_shown = [text](const std::string& secret) {
-    const std::string quoted = dump(secret);
+    const std::string quoted = to_json(secret);
     return text.find(quoted.substr(1, quoted.size() - 2)) != std::string_view::npos;
   };
   if (std::ranges::none_of(secrets, is_shown)) return std::nullopt;
-  Json document = Json::parse(text, nullptr, false);
-  if (!document.is_object()) return std::nullopt;
+  auto document = from_json<DagDocument>(text);
+  if (!document) return "";
   const Redactor redactor(secrets);
-  for (Json& task : document["tasks"]) redact_record(task, redactor);
-  return dump(document);
+  for (auto& [id, task] : document->tasks) redact(task, redactor);
+  return to_json(*document);
 }
 
 }  // namespace

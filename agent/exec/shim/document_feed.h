@@ -16,7 +16,7 @@ class DocumentFeed final : public Companion {
   [[nodiscard]] int writer() const { return pipe_.writer.get(); }
 
   void started(pid_t /*root*/) override { pipe_.writer = {}; }
-  [[nodiscard]] Instant next_update() const override { return Instant::max(); }
+
   [[nodiscard]] std::vector<int> wake_fds() const override { return {pipe_.reader.get()}; }
   void update() override;
 

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "exec/job_setting.h"
-
 namespace tidemark {
 namespace {
 
@@ -32,14 +30,15 @@ Redactor redactor_for_daemon(const Command& command) {
 }  // namespace
 
 NamedRun::NamedRun(const std::string& name, const std::string& socket, const WrapOptions& run)
-    : run_{new_run_id(), name, iso_8601(std::chrono::system_clock::now()), socket},
+    : header_(RunHeader::of({geteuid(), Origin::cli, name}, "cli", wall_clock())),
+      socket_(socket),
       redactor_(redactor_for_daemon(run.command)),
-      progress_(socket, run_.introduction(), run.meter, {}, redactor_) {
+      progress_(socket, {header_}, run.supervision.meter, {}, redactor_) {
   std::string expected;
   if (progress_.connect()) {
-    expected = progress_.ask({{"ask", "expect"}, {"job", name}}, kPatienceAtStart).value_or("");
+    expected = progress_.ask_expected(kPatienceAtStart);
   } else if (local_) {  // There may still be a daemon by the end.
-    local_file_ = local_->begin(run_).value_or(Fd());
+    local_file_ = local_->begin(header_, socket_).value_or(Fd());
     expected = local_->expected_of(name);
   }
   if (expected.empty()) return;
@@ -56,21 +55,22 @@ void NamedRun::accompany(WrapOptions& options) {
 Status NamedRun::record(RunRecord record) {
   if (record.resources && record.resources->top_processes.size() > TreeOptions().kept_processes)
     record.resources->top_processes.resize(TreeOptions().kept_processes);
-  redactor_.hide_in(record);
+  redact(record, redactor_);
   cut_command(record.command);
-  Json result = progress_.result(record);
-  if (relay_) result["record"]["expect_met"] = relay_->finish();
-  Status handed = progress_.hand_over(result);
-  if (!is_settled(handed)) return keep_locally(result["record"]);
-  if (local_file_) local_->remove(run_.run_id);
-  if (handed && local_) local_->hand_over(run_.socket, kHandedOverWithARun);
+  if (relay_) record.expect_met = relay_->finish();
+  const Run run{header_, std::move(record)};
+  Status handed = progress_.hand_over(run);
+  if (!is_settled(handed)) return keep_locally(run);
+  if (local_file_) local_->spool().remove(header_.run_id);
+  if (handed && local_) local_->hand_over(socket_, kHandedOverWithARun);
   return handed;
 }
 
-Status NamedRun::keep_locally(const Json& record) {
+Status NamedRun::keep_locally(const Run& run) {
   if (!local_) return fail("no daemon can take it, and {}", local_.error().message);
-  if (!local_file_) local_file_ = TRY(local_->begin(run_));
-  return LocalRuns::end(local_file_, record);
+  if (!local_file_) local_file_ = TRY(local_->begin(header_, socket_));
+  TRY(Spool::add(local_file_, {.result = RunResult{run}}));
+  return sync_path(path_of(local_file_));
 }
 
 }  // namespace tidemark

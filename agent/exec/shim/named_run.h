@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "exec/output/output_relay.h"
+#include "exec/shim/local_runs.h"
 #include "exec/shim/progress.h"
-#include "store/local_runs.h"
 
 namespace tidemark {
 
@@ -18,9 +18,10 @@ class NamedRun {
   Status record(RunRecord record);
 
  private:
-  Status keep_locally(const Json& record);
+  Status keep_locally(const Run& run);
 
-  LocalRun run_;
+  RunHeader header_;
+  std::string socket_;
   Redactor redactor_;
   Progress progress_;
   Result<LocalRuns> local_ = LocalRuns::find();

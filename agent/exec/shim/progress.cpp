@@ -1,30 +1,19 @@
 #include "exec/shim/progress.h"
 
 #include "base/units.h"
-#include "protocol/wire.h"
 
 namespace tidemark {
 namespace {
 
 constexpr Seconds kPause{0.25};  // Between tellings, and between tries to connect.
 constexpr Seconds kPatience{5};
+constexpr Seconds kRounding{1e-6};
 // Of each stream of a live run. All of it is redacted and sent anew at each telling.
 constexpr Bytes kMostLiveOutput = kMiB;
 
 }  // namespace
 
-std::string new_run_id() {
-  const auto since_epoch = std::chrono::system_clock::now().time_since_epoch();
-  return fmt::format("{:011x}{:08x}",
-                     std::chrono::floor<std::chrono::milliseconds>(since_epoch).count(),
-                     arc4random());
-}
-
-bool is_settled(const Status& handed) {
-  return handed || handed.error().code / 100 == 4;  // An HTTP status, and no errno.
-}
-
-Progress::Progress(std::string socket, Json introduction, Meter* meter,
+Progress::Progress(std::string socket, Introduction introduction, Meter* meter,
                    std::vector<OutputCapture> output, Redactor redactor)
     : socket_(std::move(socket)),
       introduction_(std::move(introduction)),
@@ -42,15 +31,16 @@ Status Progress::connect() {
   if (link_ && !link_->lost()) return {};
   link_.reset();
   link_ = TRY(DaemonLink::open(socket_));
-  link_->tell(introduction_);
+  link_->tell(is_started_by_us(introduction_.origin) ? op::shim : op::named, introduction_);
   told_until_ = {};
   told_bytes_ = 0;
   return {};
 }
 
-Result<std::string> Progress::ask(Json question, Seconds patience) {
-  TRY(connect());
-  return link_->ask(std::move(question), patience);
+std::string Progress::ask_expected(Seconds patience) {
+  return link_->ask(op::expect, {introduction_.job, geteuid()}, patience)
+      .value_or(PlainText())
+      .text;
 }
 
 KeptOutput Progress::output(Bytes most) const {
@@ -61,25 +51,26 @@ KeptOutput Progress::output(Bytes most) const {
 
 // The series so far, as readings: all of it for a new daemon, and usually just the last.
 void Progress::tell_readings() {
-  Json readings = Json::array();
+  ReadingList list;
   Reading reading;
   for (const SeriesPoint& point : meter_->series().points()) {
-    reading = {point.until,
-               reading.cpu + (point.until - reading.at) * point.cpu_percent / 100,
+    const Seconds until = point.until.time_since_epoch();
+    reading = {until,
+               reading.cpu + (until - reading.at) * point.cpu_percent / 100,
                {point.max_rss, point.max_memory}};
-    if (reading.at > told_until_ && reading.at < meter_->latest().at)
-      readings.push_back(encode(reading));
+    // A point's time is rounded, so the last one may seem to differ from that of its reading.
+    if (until > told_until_ + kRounding && until < meter_->latest().at - kRounding)
+      list.readings.push_back(reading);
   }
-  readings.push_back(encode(meter_->latest()));
-  if (link_->tell({{"tell", "readings"}, {"readings", std::move(readings)}}))
-    told_until_ = meter_->latest().at;
+  list.readings.push_back(meter_->latest());
+  if (link_->tell(op::readings, list)) told_until_ = meter_->latest().at;
 }
 
 void Progress::tell_detail() {
   if (meter_ == nullptr || link_->is_sending()) return;
-  Resources detail = meter_->peek(now());
-  redactor_.hide_in(detail);
-  link_->tell({{"tell", "detail"}, {"detail", encode(detail)}});
+  RunDetail told{meter_->peek(now())};
+  redact(told.detail, redactor_);
+  link_->tell(op::detail, told);
   owes_detail_ = false;
 }
 
@@ -103,23 +94,20 @@ void Progress::update() {
   if (!connect()) return;
   if (has_readings()) tell_readings();
   if (seen > told_bytes_ && !link_->is_sending() &&
-      link_->tell({{"tell", "output"}}, std::string(output(kMostLiveOutput).packed())))
+      link_->tell(op::output, {}, std::string(output(kMostLiveOutput).packed())))
     told_bytes_ = seen;
 }
 
-Json Progress::result(const RunRecord& record) const {
-  Json json = to_json(record);
-  if (!output_.empty() && output_[0].expected().is_wanted())
-    json["expect_met"] = output_[0].expected().found() || output_[1].expected().found();
-  return {{"record", std::move(json)}};
+std::optional<bool> Progress::expect_met() const {
+  if (output_.empty() || !output_[0].expected().is_wanted()) return std::nullopt;
+  return output_[0].expected().found() || output_[1].expected().found();
 }
 
-Status Progress::hand_over(const Json& result, const KeptOutput& output, bool spooled) {
+Status Progress::hand_over(const Run& run, const KeptOutput& output, bool spooled) {
   if (link_) link_->was_woken();
-  introduction_["ended"] = true;
+  introduction_.ended = true;
   TRY(connect());
-  link_->send_question({{"ask", "end"}, {"result", result}, {"spooled", spooled}}, kPatience,
-                       std::string(output.packed()));
+  link_->send_question(op::end, {{run}, spooled}, kPatience, std::string(output.packed()));
   TRY(link_->take_reply());
   return {};
 }

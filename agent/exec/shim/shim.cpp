@@ -3,25 +3,26 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <map>
 #include <thread>
 
 #include "base/text.h"
 #include "exec/grant.h"
 #include "exec/job_setting.h"
+#include "exec/measurement.h"
 #include "exec/shim/admission.h"
 #include "exec/shim/document_feed.h"
 #include "exec/shim/pam_session.h"
 #include "exec/shim/progress.h"
 #include "exec/strays.h"
-#include "measure/measurement.h"
-#include "model/json_field.h"
-#include "model/without_end.h"
-#include "protocol/wire.h"
+#include "protocol/orders.h"
+#include "store/spool.h"
 
 namespace tidemark {
 namespace {
 
+constexpr int kSpoolFd = 3;
+constexpr int kReceiptFd = 3;
+constexpr int kGoFd = 4;
 constexpr const char* kPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 Result<Command> prepare(const ShimOrders& orders) {
@@ -76,21 +77,20 @@ RunRecord run(const ShimOrders& orders, Result<Command> command, Result<Measurem
     prepared.descriptors = output;
     prepared.descriptors.insert(prepared.descriptors.begin(), input.get());
     WrapOptions wrapping{.command = prepared,
-                         .limits = orders.limits,
-                         .meter = measurement ? &measurement->meter : nullptr,
+                         .supervision = {.limits = orders.limits,
+                                         .meter = measurement ? &measurement->meter : nullptr,
+                                         .ends_its_tree = !orders.document.empty()},
                          .companions = companions,
-                         .ends_its_tree = !orders.document.empty(),
                          .redactor = {}};  // The caller redacts whatever record comes of this.
     if (admission != nullptr) admission->accompany(wrapping);
     return wrap(std::move(wrapping));
   });
-  if (!wrapped)
-    return {.command = orders.command,
-            .outcome = Outcome::failure,
-            .exit_code = kOwnErrorStatus,
-            .error = wrapped.error().message,
-            .started_at = std::chrono::system_clock::now()};
-  RunRecord record = wrapped->record;
+  RunRecord record = wrapped ? wrapped->record
+                             : RunRecord{.command = orders.command,
+                                         .outcome = Outcome::failure,
+                                         .exit_code = kOwnErrorStatus,
+                                         .error = wrapped.error().message,
+                                         .started_at = wall_clock()};
   if (!orders.monitored) record.resources.reset();
   if (orders.monitored && !measurement && !record.error) record.error = measurement.error().message;
   return record;
@@ -129,25 +129,17 @@ class SpoolEntry final : public Companion {
   // 0 if the run is called off.
   [[nodiscard]] char await_go() const {
     if (char go = 0; read(Fd(kGoFd).get(), &go, 1) == 1) return go;
-    const std::string text = read_file(path_of(file_)).value_or("");
-    const auto lines = split(text, "\n");
-    const Json last = Json::parse(lines.empty() ? "" : lines.back(), nullptr, false);
-    return json_field(last, "pid") == getpid() ? kSpooled : '\0';
+    return Spool::names_shim(file_, getpid()) ? kSpooled : '\0';
   }
 
-  [[nodiscard]] Status note(Json line, std::string_view body = {}) const {
-    if (!body.empty()) line["bytes"] = body.size();
-    TRY(write_all(file_.get(), '\n' + dump(line) + '\n'));
-    return write_all(file_.get(), body);
+  [[nodiscard]] Status add_result(const Run& run, const KeptOutput& output) const {
+    return Spool::add(file_, {.result = RunResult{run}}, output.packed());
   }
   void let_go() { file_ = {}; }
 
   void started(pid_t root) override {
-    std::ignore = note({{"pid", getpid()}, {"command", stray_handle(root)}});
+    std::ignore = Spool::add(file_, {.pid = getpid(), .command = stray_handle(root)});
   }
-  [[nodiscard]] Instant next_update() const override { return Instant::max(); }
-  [[nodiscard]] std::vector<int> wake_fds() const override { return {}; }
-  void update() override {}
 
  private:
   Fd file_{kSpoolFd};
@@ -169,14 +161,14 @@ Result<int> run_job(ShimOrders orders) {
   char go = 0;
   std::optional<Admission> admission;
   Status admitted;
-  Json introduction{{"tell", "shim"}, {"run", orders.run}};
+  Introduction introduction{*orders.run};
   if (!orders.needs.empty()) {
     go = spool.await_go();
     if (go == 0) return 0;
     admission.emplace(PoolClient(orders.socket), orders.variables["TIDEMARK_JOB_NAME"],
                       orders.needs);
     admitted = await_grant(*admission, orders);
-    introduction["admitted_at"] = iso_8601(std::chrono::system_clock::now());
+    introduction.admitted_at = wall_clock();
   }
   // The lookup of a user forks, which must be over before the tree waits for its root.
   auto command = admitted.and_then([&] { return prepare(orders); });
@@ -197,16 +189,17 @@ Result<int> run_job(ShimOrders orders) {
                                admission ? &*admission : nullptr)
                          : run_dag(orders, std::move(command), measurement, writers, companions);
   if (!admitted) record.exit_code.reset();
-  if (!admitted && admitted.error().code == ECANCELED) record.outcome = Outcome::cancelled;
+  if (!admitted && admitted.error().kind == ErrorKind::cancelled)
+    record.outcome = Outcome::cancelled;
   if (admission) admission->end(record);
-  redactor.hide_in(record);
-  Json result = progress.result(record);
-  if (!admitted) result["record"] = without_end(result["record"]);
+  if (admitted && !record.duration) record.end_after({});
+  redact(record, redactor);
+  record.expect_met = progress.expect_met();
+  const Run result{*orders.run, std::move(record)};
 
   // With the disk full, this process is the only safe place for the result.
   const KeptOutput kept = progress.output();
-  const bool spooled =
-      spool.note({{"result", result}}, kept.packed()).has_value() && go == kSpooled;
+  const bool spooled = spool.add_result(result, kept).has_value() && go == kSpooled;
   while (!progress.hand_over(result, kept, spooled) && !spooled)
     std::this_thread::sleep_for(std::chrono::seconds(2));
   spool.let_go();
@@ -221,9 +214,9 @@ Result<int> run_job(ShimOrders orders) {
 
 Result<int> shim_main() {
   const std::string text = TRY(read_all(STDIN_FILENO));
-  const auto orders = decode_orders(text);
-  if (!orders) return fail("only the daemon starts a shim");
-  return orders->run.empty() ? run_reporter(*orders) : run_job(*orders);
+  const auto orders = from_json<ShimOrders>(text, JsonStyle::bytes);
+  if (!orders || orders->command.empty()) return fail("only the daemon starts a shim");
+  return orders->run ? run_job(*orders) : run_reporter(*orders);
 }
 
 }  // namespace tidemark

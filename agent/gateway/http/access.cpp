@@ -55,11 +55,21 @@ bool is_token(std::string_view given, std::string_view token) {
   return CRYPTO_memcmp(given.data(), other.data(), given.size()) == 0 && same_length;
 }
 
-Right right_of(const AccessRules& rules, std::string_view given) {
-  if (given.empty()) return Right::none;
-  if (is_token(given, rules.token)) return Right::write;
+// The most that a token which is bound to no subject may do.
+Access access_of(const AccessRules& rules, std::string_view given) {
+  if (given.empty()) return Access::open;
+  if (is_token(given, rules.token)) return Access::report;
   const auto matches = [&](const std::string& token) { return is_token(given, token); };
-  return std::ranges::any_of(rules.read_only_tokens, matches) ? Right::read : Right::none;
+  return std::ranges::any_of(rules.read_only_tokens, matches) ? Access::read : Access::open;
+}
+
+std::vector<Subject> subjects_bound_to(const AccessRules& rules, std::string_view given) {
+  std::vector<Subject> subjects;
+  for (const auto& [parameter, tokens] :
+       {std::pair("app", &rules.app_tokens), std::pair("key", &rules.reporter_tokens)})
+    for (const auto& [name, token] : *tokens)
+      if (!given.empty() && is_token(given, token)) subjects.emplace_back(parameter, name);
+  return subjects;
 }
 
 }  // namespace
@@ -76,7 +86,7 @@ std::optional<uid_t> AccessRules::ordinary_user(const Request& request) const {
   return visitor && !visitor->trusted ? std::optional(visitor->uid) : std::nullopt;
 }
 
-std::optional<Response> AccessRules::refusal(const Request& request, Right needed,
+std::optional<Response> AccessRules::refusal(const Request& request, Access needed,
                                              const std::optional<Subject>& subject) const {
   if (!is_our_host(*this, request))
     return error_response(403, "this Host is not ours; add it to web.allowedHosts");
@@ -84,20 +94,17 @@ std::optional<Response> AccessRules::refusal(const Request& request, Right neede
     return error_response(403, "requests from another Origin are refused");
   const std::string_view given = bearer_token(request);
   if (sessions->find(given, request.time)) {
-    if (needed != Right::write || !subject) return std::nullopt;
+    if (needed != Access::report) return std::nullopt;
     return error_response(403, "a dashboard's session cannot post reports");
   }
-  const Right held = right_of(*this, given);
+  const Access held = access_of(*this, given);
   if (held >= needed) return std::nullopt;
-  const BoundToken* bound = nullptr;
-  for (const BoundToken& candidate : bound_tokens) {
-    if (given.empty() || !is_token(given, candidate.token)) continue;
-    if (needed == Right::write && candidate.subject == subject) return std::nullopt;
-    bound = &candidate;
-  }
-  if (bound != nullptr)
-    return error_response(403, "this token may only report for " + bound->subject.second);
-  if (held == Right::read) return error_response(403, "this token is read-only");
+  const std::vector<Subject> bound = subjects_bound_to(*this, given);
+  if (needed == Access::report && subject && std::ranges::count(bound, *subject) > 0)
+    return std::nullopt;
+  if (!bound.empty())
+    return error_response(403, "this token may only report for " + bound.back().second);
+  if (held == Access::read) return error_response(403, "this token is read-only");
   Response challenge = error_response(401, "send the token as 'Authorization: Bearer TOKEN'");
   challenge.headers.emplace_back("WWW-Authenticate", "Bearer");
   return challenge;

@@ -1,9 +1,9 @@
-#include "gateway/http/dashboard.h"
+// The dashboard's files and its sign-in.
 
 #include <algorithm>
 #include <array>
 
-#include "model/json.h"
+#include "gateway/http/access.h"
 #include "ui/web/assets.h"
 
 namespace tidemark {
@@ -42,7 +42,7 @@ Response serve_session(Sessions& sessions, const Request& request) {
     return json_response("{}");
   }
   if (const auto token = sessions.open(bearer_token(request), request.time))
-    return json_response(dump({{"token", *token}}));
+    return json_response(to_json(Variables{{"token", *token}}));
   return error_response(401, "this link has been used, or has expired");
 }
 
@@ -57,7 +57,7 @@ Handler with_dashboard(AccessRules rules, Handler api) {
         path == "/session" && (request.method == "POST" || request.method == "DELETE");
     if (!wants_asset && !wants_session)
       api(request, std::move(reply));
-    else if (auto refused = rules.refusal(request, Right::none))
+    else if (auto refused = rules.refusal(request, Access::open))
       reply(*std::move(refused));
     else
       reply(wants_asset ? serve_asset(*asset) : serve_session(*rules.sessions, request));

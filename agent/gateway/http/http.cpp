@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "model/json.h"
+#include "protocol/requests.h"
 
 namespace tidemark {
 
@@ -11,7 +11,7 @@ Response json_response(std::string text, unsigned status) {
 }
 
 Response error_response(unsigned status, std::string_view message) {
-  return json_response(dump({{"error", message}}), status);
+  return json_response(to_json(Refusal{std::string(message)}), status);
 }
 
 std::optional<std::string> percent_decoded(std::string_view text) {

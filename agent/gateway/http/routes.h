@@ -1,33 +1,24 @@
-// The API's routes, and the question that each asks. openapi.json describes the same.
+// Checks an HTTP request against its route, and turns it into a question for the daemon.
 #pragma once
 
-#include <span>
-#include <string_view>
-
 #include "gateway/http/access.h"
-#include "gateway/http/ask.h"
+#include "gateway/http/route_table.h"
 
 namespace tidemark {
 
-// In a path, {name} goes into the question as "job", {run_id} as "run", and others by their own
-// names. {app} and {key} bind tokens.
-struct Route {
-  std::string_view method;
-  std::string_view path;
-  Right needs;
-  std::string_view ask;
-  std::string_view query;     // The parameters that it takes, between spaces.
-  std::size_t most_body = 0;  // If not 0, it takes a JSON object of up to so many bytes.
+struct Question {
+  const Route* route = nullptr;
+  RawJson request;
+  std::optional<uid_t> caller;  // The ordinary user on whose behalf it is asked.
 };
 
-std::span<const Route> routes();
-// Whether the route that asks this needs the right to write.
-bool is_for_writers(std::string_view ask);
-extern const std::string_view kOpenApi;
+// Gets the answer. HTTP routes and MCP tools both come to this.
+using Ask = std::function<void(Question, Responder)>;
+using ServeMcp = void (*)(const Request&, const Ask&, const Responder&);
 
 Screen make_screen(AccessRules rules);
 
-// The whole API. `ask` answers all but "openapi" and "mcp".
-Handler make_api(AccessRules rules, Ask ask, std::string version);
+// The whole API. `ask` answers every operation but `openapi` and `mcp`.
+Handler make_api(AccessRules rules, Ask ask, ServeMcp serve_mcp);
 
 }  // namespace tidemark

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/secret.h"
+#include "base/identity.h"
 
 namespace tidemark {
 namespace {
@@ -36,7 +36,7 @@ void Sessions::invite(std::string_view code, Visitor visitor, Seconds life, Inst
 std::optional<std::string> Sessions::open(std::string_view code, Instant time) {
   const auto link = links_.extract(digest_of(code));
   if (!link || link.mapped().until <= time) return std::nullopt;
-  std::string token = new_secret();
+  std::string token = random_token();
   add(sessions_, token, {link.mapped().visitor, time + kLife}, time);
   return token;
 }

@@ -1,1 +1,1 @@
-add_folder_library(tidemark_gateway_mcp PUBLIC tidemark_base tidemark_gateway_http tidemark_model)
+add_folder_library(tidemark_gateway_mcp PUBLIC tidemark_gateway_http)

@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <nlohmann/json.hpp>
 #include <span>
 
-#include "gateway/mcp/tools.h"
-#include "model/json_field.h"
-#include "model/json_text.h"
+#include "base/json.h"
 
 namespace tidemark {
 namespace {
@@ -16,6 +15,8 @@ constexpr std::array<std::string_view, 3> kRevisions{"2026-07-28", "2025-11-25",
 constexpr auto kWithHandshake = std::span(kRevisions).subspan<1>();
 constexpr const char* kStatedRevision = "io.modelcontextprotocol/protocolVersion";
 constexpr const char* kStatedCapabilities = "io.modelcontextprotocol/clientCapabilities";
+
+constexpr std::size_t kDeepestMessage = 16;
 
 enum class Fault : std::int16_t {
   parse_error = -32700,
@@ -35,45 +36,42 @@ Response fault(const Json& id, unsigned status, Fault code, std::string_view mes
   return json_response(dump(answer), status);
 }
 
+Json server_info() { return {{"name", "tidemark"}, {"version", TIDEMARK_VERSION}}; }
+
 // A request, as far as its answer needs it.
 struct McpCall {
   Json id;
   bool has_handshake;
-  Json server_info;
 
-  [[nodiscard]] Response result(JsonText value) const {
+  [[nodiscard]] Response result(Json value) const {
     if (!has_handshake)
-      value.add({{"resultType", "complete"},
-                 {"_meta", JsonText::of({{"io.modelcontextprotocol/serverInfo", server_info}})}});
-    return json_response(
-        JsonText::object(
-            {{"jsonrpc", "2.0"}, {"id", JsonText::of(id)}, {"result", std::move(value)}})
-            .release());
+      value.update({{"resultType", "complete"},
+                    {"_meta", {{"io.modelcontextprotocol/serverInfo", server_info()}}}});
+    return json_response(dump({{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(value)}}));
   }
 
-  // One that changes only with our version.
-  [[nodiscard]] Response lasting_result(Json value) const {
+  // A result that changes only with our version, and so may be cached.
+  [[nodiscard]] Response cacheable_result(Json value) const {
     constexpr std::chrono::milliseconds kLife = std::chrono::minutes(5);
     if (!has_handshake) value.update({{"ttlMs", kLife.count()}, {"cacheScope", "private"}});
-    return result(JsonText::of(value));
+    return result(std::move(value));
   }
 
   [[nodiscard]] Response tool_result(const Response& answer) const {
-    const JsonText text = JsonText::object({{"type", "text"}, {"text", *answer.body}});
-    return result(JsonText::object({{"content", JsonText::array(std::span(&text, 1))},
-                                    {"isError", answer.status / 100 != 2}}));
+    return result({{"content", Json::array({{{"type", "text"}, {"text", *answer.body}}})},
+                   {"isError", answer.status / 100 != 2}});
   }
 };
 
 Json capabilities() { return {{"tools", Json::object()}}; }
 
-Json greeting(const Json& params, const Json& server_info) {
+Json greeting(const Json& params) {
   const Json& wanted = json_field(params, "protocolVersion");
   const bool known =
       wanted.is_string() && std::ranges::count(kWithHandshake, wanted.get<std::string>()) > 0;
   return {{"protocolVersion", known ? wanted : Json(kWithHandshake.front())},
           {"capabilities", capabilities()},
-          {"serverInfo", server_info}};
+          {"serverInfo", server_info()}};
 }
 
 // Bad arguments are the tool's error and not the protocol's, so that a model can correct them.
@@ -81,10 +79,14 @@ void call_tool(const McpCall& call, const Json& params, const Ask& ask, const Re
   const Json& arguments = json_field(params, "arguments");
   if (!arguments.is_null() && !arguments.is_object())
     return reply(fault(call.id, 200, Fault::invalid_params, "arguments must be an object"));
-  auto question = question_of_tool(json_field(params, "name"), arguments);
-  if (!question) return reply(fault(call.id, 200, Fault::invalid_params, "there is no such tool"));
-  if (!*question) return reply(call.tool_result(error_response(400, question->error().message)));
-  ask(std::move(**question),
+  const auto route = std::ranges::find_if(routes(), [&](const Route& known) {
+    return !known.tool.empty() && json_field(params, "name") == Json(known.tool);
+  });
+  if (route == routes().end())
+    return reply(fault(call.id, 200, Fault::invalid_params, "there is no such tool"));
+  auto question = question_of_tool(*route, arguments);
+  if (!question) return reply(call.tool_result(error_response(400, question.error().message)));
+  ask(*std::move(question),
       [call, reply](const Response& answer) { reply(call.tool_result(answer)); });
 }
 
@@ -92,7 +94,8 @@ tl::expected<Json, Response> parse_message(const std::string& body) {
   const auto invalid = [](const Json& id, std::string_view why) {
     return tl::unexpected(fault(id, 400, Fault::invalid_request, why));
   };
-  if (!is_modest(body)) return invalid(nullptr, "the message is nested too deeply");
+  if (is_nested_deeper(body, kDeepestMessage))
+    return invalid(nullptr, "the message is nested too deeply");
   Json message = Json::parse(body, nullptr, /*allow_exceptions=*/false);
   if (message.is_discarded())
     return tl::unexpected(fault(nullptr, 400, Fault::parse_error, "the body is not JSON"));
@@ -126,27 +129,25 @@ std::optional<Response> refuse_terms(const Request& request, const Json& message
 
 }  // namespace
 
-void serve_mcp(const Request& request, const Ask& ask, std::string_view version,
-               const Responder& reply) {
+void serve_mcp(const Request& request, const Ask& ask, const Responder& reply) {
   const auto message = parse_message(request.body);
   if (!message) return reply(message.error());
   if (auto refused = refuse_terms(request, *message)) return reply(*std::move(refused));
   const McpCall call{.id = json_field(*message, "id"),
-                     .has_handshake = request.mcp_protocol_version != kRevisions.front(),
-                     .server_info = {{"name", "tidemark"}, {"version", version}}};
+                     .has_handshake = request.mcp_protocol_version != kRevisions.front()};
   const Json& method = json_field(*message, "method");
   const Json& params = json_field(*message, "params");
   if (call.id.is_null())
     reply({.status = 202});  // A notification. Without sessions, none changes anything.
   else if (method == "initialize" && call.has_handshake)
-    reply(call.result(JsonText::of(greeting(params, call.server_info))));
+    reply(call.result(greeting(params)));
   else if (method == "ping" && call.has_handshake)
-    reply(call.result(JsonText::object({})));
+    reply(call.result(Json::object()));
   else if (method == "server/discover" && !call.has_handshake)
-    reply(
-        call.lasting_result({{"supportedVersions", kRevisions}, {"capabilities", capabilities()}}));
+    reply(call.cacheable_result(
+        {{"supportedVersions", kRevisions}, {"capabilities", capabilities()}}));
   else if (method == "tools/list")
-    reply(call.lasting_result({{"tools", list_tools()}}));
+    reply(call.cacheable_result({{"tools", list_tools()}}));
   else if (method == "tools/call")
     call_tool(call, params, ask, reply);
   else

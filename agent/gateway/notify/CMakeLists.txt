@@ -1,3 +1,3 @@
 find_package(CURL 7.85 REQUIRED)
-add_folder_library(tidemark_gateway_notify PUBLIC tidemark_gateway_statsd
-  PRIVATE CURL::libcurl OpenSSL::Crypto)
+add_folder_library(tidemark_gateway_notify PUBLIC tidemark_config_text tidemark_gateway_statsd
+  tidemark_protocol PRIVATE CURL::libcurl OpenSSL::Crypto)

@@ -4,7 +4,9 @@
 #include <openssl/evp.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "gateway/notify/message.h"
 #include "tidemark/letter_case.h"
@@ -46,15 +48,14 @@ constexpr std::size_t kLongestSubject = 200;
 constexpr std::size_t kBytesInBodyLine = 57;
 constexpr std::size_t kBytesInEncodedWord = 39;
 
-Result<std::string> default_webhook_body(const Json& variables, Escaping escaping) {
+Result<std::string> default_webhook_body(const ReportVariables& variables, Escaping escaping) {
   std::string headline = TRY(render(kHeadline, variables, Escaping::none));
   // A job chooses its programs' names and its errors, and a chat would take <!here> for a mention.
   for (auto at = headline.find('<'); at != std::string::npos; at = headline.find('<', at))
     headline.replace(at, 1, "‹");
-  Json fields{{"text", headline}};
-  fields.update(variables);
-  if (escaping == Escaping::json) return dump(fields);
-  return render(escaping == Escaping::form ? "text={{text}}" : "{{text}}", fields, escaping);
+  if (escaping == Escaping::json)
+    return merged_json(RawJson{to_json(Variables{{"text", headline}})}, variables.json());
+  return (escaping == Escaping::form ? "text=" : "") + escaped(headline, escaping);
 }
 
 std::string base64(std::string_view bytes) {
@@ -94,7 +95,8 @@ std::string mail_body(std::string_view text) {
 
 }  // namespace
 
-Result<WebhookRequest> compose_webhook(const WebhookReport& settings, const Json& variables) {
+Result<WebhookRequest> compose_webhook(const WebhookReport& settings,
+                                       const ReportVariables& variables) {
   WebhookRequest request;
   std::string content_type = "application/json";
   for (const auto& [name, value] : settings.headers) {
@@ -110,8 +112,8 @@ Result<WebhookRequest> compose_webhook(const WebhookReport& settings, const Json
   return request;
 }
 
-Result<std::string> compose_mail(const MailReport& settings, const Json& variables,
-                                 std::chrono::system_clock::time_point date) {
+Result<std::string> compose_mail(const MailReport& settings, const ReportVariables& variables,
+                                 Moment date) {
   const std::string default_body = std::string(kHeadline).append(kMailBody);
   const std::string subject = TRY(
       render(settings.subject.empty() ? kHeadline : settings.subject, variables, Escaping::none));
@@ -131,8 +133,9 @@ Result<std::string> compose_mail(const MailReport& settings, const Json& variabl
       "Content-Type: text/plain; charset=UTF-8\r\n"
       "Content-Transfer-Encoding: base64\r\n"
       "\r\n{}",
-      fmt::gmtime(std::chrono::system_clock::to_time_t(date)), date.time_since_epoch().count(),
-      printable(variables.value("host", "")), printable(settings.from), join(recipients, ",\r\n "),
+      fmt::gmtime(std::chrono::system_clock::to_time_t(whole_second(date))),
+      std::chrono::floor<std::chrono::nanoseconds>(date).time_since_epoch().count(),
+      printable(variables.host), printable(settings.from), join(recipients, ",\r\n "),
       subject_field(subject), mail_body(body));
 }
 

@@ -1,13 +1,12 @@
 // The bytes that each reporter sends.
 #pragma once
 
-#include <chrono>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
-#include "config/config.h"
-#include "model/json.h"
+#include "gateway/notify/message.h"
+#include "model/report.h"
 
 namespace tidemark {
 
@@ -16,9 +15,9 @@ struct WebhookRequest {
   std::string body;
 };
 
-// `variables` are those of report_variables.
-Result<WebhookRequest> compose_webhook(const WebhookReport& settings, const Json& variables);
-Result<std::string> compose_mail(const MailReport& settings, const Json& variables,
-                                 std::chrono::system_clock::time_point date);
+Result<WebhookRequest> compose_webhook(const WebhookReport& settings,
+                                       const ReportVariables& variables);
+Result<std::string> compose_mail(const MailReport& settings, const ReportVariables& variables,
+                                 Moment date);
 
 }  // namespace tidemark

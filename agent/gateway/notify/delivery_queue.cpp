@@ -13,17 +13,17 @@ Bytes weight(const Delivery& delivery) { return delivery.size + kKiB; }
 
 }  // namespace
 
-Courier::~Courier() {
+DeliveryQueue::~DeliveryQueue() {
   std::unique_lock lock(mutex_);
   lane_closed_.wait(lock, [this] { return lanes_.empty(); });
 }
 
-void Courier::send(const Delivery& delivery) {
+void DeliveryQueue::send(const Delivery& delivery) {
   if (const Status queued = enqueue(delivery); !queued)
     delivery.done(tl::unexpected(Error{queued.error().message, EAGAIN}));
 }
 
-Status Courier::enqueue(const Delivery& delivery) {
+Status DeliveryQueue::enqueue(const Delivery& delivery) {
   const std::scoped_lock lock(mutex_);
   const auto known = lanes_.find(delivery.destination);
   const bool full = known == lanes_.end()
@@ -32,7 +32,7 @@ Status Courier::enqueue(const Delivery& delivery) {
   if (full || held_ + weight(delivery) > kMostBytes) return fail("too many reports are waiting");
   if (known == lanes_.end() || known->second.threads < delivery.at_once) {
     try {
-      std::thread(&Courier::work_through, this, delivery.destination).detach();
+      std::thread(&DeliveryQueue::work_through, this, delivery.destination).detach();
     } catch (const std::system_error& error) {
       return fail("cannot start a thread: {}", error.what());
     }
@@ -45,7 +45,7 @@ Status Courier::enqueue(const Delivery& delivery) {
   return {};
 }
 
-void Courier::work_through(const std::string& destination) {
+void DeliveryQueue::work_through(const std::string& destination) {
   std::unique_lock lock(mutex_);
   Lane& lane = lanes_.at(destination);
   while (!lane.waiting.empty()) {

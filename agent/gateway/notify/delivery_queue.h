@@ -22,12 +22,12 @@ struct Delivery {
   std::function<void(const Status&)> done;  // Called once, on any thread.
 };
 
-class Courier {
+class DeliveryQueue {
  public:
   static constexpr Bytes kMostBytesForOne = 4 * kMiB;
 
   // Waits for what is under way.
-  ~Courier();
+  ~DeliveryQueue();
 
   // Never blocks. A delivery for which there is no room fails at once, with EAGAIN.
   void send(const Delivery& delivery);

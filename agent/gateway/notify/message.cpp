@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <kainjow/mustache.hpp>
+#include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/text.h"
-#include "model/fail_reason.h"
-#include "model/json_field.h"
 #include "tidemark/letter_case.h"
 
 namespace tidemark {
@@ -33,14 +33,6 @@ std::string markup_escaped(std::string text) {
   return mustache::html_escape(text);
 }
 
-std::string escaped(const std::string& text, Escaping escaping) {
-  if (escaping == Escaping::form) return form_escaped(text);
-  if (escaping == Escaping::markup) return markup_escaped(text);
-  if (escaping == Escaping::none) return text;
-  const std::string quoted = dump(text);
-  return quoted.substr(1, quoted.size() - 2);
-}
-
 mustache::data template_value(const Json& value, Escaping escaping) {
   if (value.is_null() || value == false) return {false};
   const std::string text = value.is_string() ? value.get<std::string>() : dump(value);
@@ -48,10 +40,10 @@ mustache::data template_value(const Json& value, Escaping escaping) {
 }
 
 // The library prints nothing for false, which would break `"ok": {{success}}`.
-std::string with_success_spelled(std::string source, const Json& success) {
+std::string with_success_spelled(std::string source, bool success) {
   for (const std::string_view tag : {"{{{success}}}", "{{success}}", "{{ success }}"})
     for (auto at = source.find(tag); at != std::string::npos; at = source.find(tag, at))
-      source.replace(at, tag.size(), dump(success));
+      source.replace(at, tag.size(), success ? "true" : "false");
   return source;
 }
 
@@ -65,31 +57,40 @@ class WithoutPartials : public mustache::context<std::string> {
 
 }  // namespace
 
-Json report_variables(const Json& report, std::string_view host) {
-  const Json& run = report.at("run");
-  const Json& command = json_field(run, "command");
-  const auto used = [&](const char* name) { return json_field(run, "resources", name); };
-  Json variables{
-      {"name", report.at("job")},
-      {"event", report.at("event")},
-      {"host", host},
-      {"run_id", json_field(run, "run_id")},
-      {"success", json_field(run, "outcome") == "success"},
-      {"outcome", json_field(run, "outcome")},
-      {"exit_code", json_field(run, "exit_code")},
-      {"fail_reason", run.is_null() ? Json() : fail_reason(run)},
-      {"command",
-       command.is_array() ? Json(join(command.get<std::vector<std::string>>())) : Json()},
-      {"duration", json_field(run, "duration")},
-      {"cpu_seconds", used("cpu_total_seconds")},
-      {"cpu_user_seconds", used("cpu_user_seconds")},
-      {"cpu_system_seconds", used("cpu_system_seconds")},
-      {"max_rss_bytes", used("max_rss_bytes")},
-      {"max_memory_bytes", used("max_memory_bytes")},
-      {"stdout", report.value("stdout", "")},
-      {"stderr", report.value("stderr", "")}};
-  if (report.contains("alert")) variables.update(report["alert"]);
+RawJson ReportVariables::json() const {
+  return {alert ? merged_json(*this, *alert) : to_json(*this)};
+}
+
+ReportVariables report_variables(const Report& report, std::string_view host) {
+  ReportVariables variables{.name = report.job,
+                            .event = report.event,
+                            .host = std::string(host),
+                            .stdout_ = report.stdout_,
+                            .stderr_ = report.stderr_,
+                            .alert = report.alert};
+  if (!report.run) return variables;
+  const ReportedRun& run = *report.run;
+  variables.run_id = run.run_id;
+  variables.success = run.outcome == Outcome::success;
+  variables.outcome = run.outcome;
+  variables.exit_code = run.exit_code;
+  variables.fail_reason = run.fail_reason();
+  if (!run.command.empty()) variables.command = join(run.command);
+  variables.duration = run.duration;
+  variables.cpu_seconds = run.used(&Resources::cpu_total_seconds);
+  variables.cpu_user_seconds = run.used(&Resources::cpu_user_seconds);
+  variables.cpu_system_seconds = run.used(&Resources::cpu_system_seconds);
+  variables.max_rss_bytes = run.used(&Resources::max_rss_bytes);
+  variables.max_memory_bytes = run.used(&Resources::max_memory_bytes);
   return variables;
+}
+
+std::string escaped(const std::string& text, Escaping escaping) {
+  if (escaping == Escaping::form) return form_escaped(text);
+  if (escaping == Escaping::markup) return markup_escaped(text);
+  if (escaping == Escaping::none) return text;
+  const std::string quoted = to_json(text);
+  return quoted.substr(1, quoted.size() - 2);
 }
 
 Escaping escaping_for(std::string_view content_type) {
@@ -102,13 +103,15 @@ Escaping escaping_for(std::string_view content_type) {
   return ends_in("xml") || ends_in("html") ? Escaping::markup : Escaping::none;
 }
 
-Result<std::string> render(std::string_view source, const Json& variables, Escaping escaping) {
-  mustache::mustache parsed(with_success_spelled(std::string(source), variables.at("success")));
+Result<std::string> render(std::string_view source, const ReportVariables& variables,
+                           Escaping escaping) {
+  mustache::mustache parsed(with_success_spelled(std::string(source), variables.success));
   if (!parsed.is_valid()) return fail("the template is broken: {}", parsed.error_message());
   // Escaping the values beforehand leaves triple braces no way round it.
   parsed.set_custom_escape([](const std::string& text) { return text; });
   mustache::data values;
-  for (const auto& [name, value] : variables.items())
+  const Json by_name = TRY(parse_json(variables.json().text));
+  for (const auto& [name, value] : by_name.items())
     values.set(name, template_value(value, escaping));
   WithoutPartials context;
   context.push(&values);

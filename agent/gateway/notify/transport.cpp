@@ -3,13 +3,14 @@
 #include <curl/curl.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <memory>
+#include <nlohmann/json.hpp>
 
-#include "base/files.h"
-#include "base/loopback.h"
+#include "base/identity.h"
 #include "base/text.h"
-#include "model/json_field.h"
+#include "protocol/requests.h"
 
 namespace tidemark {
 namespace {
@@ -171,12 +172,11 @@ Status send_host_report(const ReportTarget& target, const std::string& key, std:
   }
   if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) return failure(code);
   if (last_status(curl) / 100 == 2) return {};
-  const Json refusal = Json::parse(answer, nullptr, /*allow_exceptions=*/false);
-  const Json& why = json_field(refusal, "error");
+  const auto refusal = from_json<Refusal>(answer);
   // A server may quote the request, and our error goes to a log.
-  const bool quotable = why.is_string() && dump(why).find(target.token) == std::string::npos;
-  return fail("the server answered {}{}", last_status(curl),
-              quotable ? ": " + why.get<std::string>() : "");
+  const bool quotable =
+      refusal && !refusal->error.empty() && refusal->error.find(target.token) == std::string::npos;
+  return fail("the server answered {}{}", last_status(curl), quotable ? ": " + refusal->error : "");
 }
 
 Status send_mail(const MailReport& settings, std::string_view message, MailRecipients& recipients) {

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <set>
+
 #include "config/text/report_target.h"
 #include "gateway/notify/compose.h"
 

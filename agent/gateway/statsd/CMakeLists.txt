@@ -1,1 +1,1 @@
-add_folder_library(tidemark_gateway_statsd PUBLIC tidemark_config tidemark_model)
+add_folder_library(tidemark_gateway_statsd PUBLIC tidemark_model)

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <memory>
+#include <nlohmann/json.hpp>
 
 #include "base/files.h"
-#include "model/json_field.h"
 
 namespace tidemark {
 namespace {
@@ -23,24 +23,20 @@ std::string statsd_line(std::string_view prefix, std::string_view name, Value va
   return fmt::format("{}:{}|{}\n", metric, value, type);
 }
 
-std::string milliseconds(const Json& seconds) {
-  return fmt::format("{:.3f}", seconds.get<double>() * 1000);
-}
+std::string milliseconds(Seconds time) { return fmt::format("{:.3f}", time.count() * 1000); }
 
 }  // namespace
 
 std::string statsd_start(std::string_view prefix) { return statsd_line(prefix, "start", 1, "g"); }
 
-std::string statsd_stop(std::string_view prefix, const Json& run) {
+std::string statsd_stop(std::string_view prefix, const RunRecord& run) {
   std::string lines = statsd_line(prefix, "stop", 1, "g") +
-                      statsd_line(prefix, "success", run.at("outcome") == "success" ? 1 : 0, "g");
-  if (const Json& duration = json_field(run, "duration"); duration.is_number())
-    lines += statsd_line(prefix, "duration", milliseconds(duration), "ms");
-  const Json& used = json_field(run, "resources");
-  if (const Json& cpu = json_field(used, "cpu_total_seconds"); cpu.is_number())
-    lines += statsd_line(prefix, "cpu", milliseconds(cpu), "ms");
-  if (const Json& rss = json_field(used, "max_rss_bytes"); rss.is_number())
-    lines += statsd_line(prefix, "max_rss", rss.get<Bytes>(), "g");
+                      statsd_line(prefix, "success", run.outcome == Outcome::success ? 1 : 0, "g");
+  if (run.duration) lines += statsd_line(prefix, "duration", milliseconds(*run.duration), "ms");
+  if (const auto cpu = run.used(&Resources::cpu_total_seconds))
+    lines += statsd_line(prefix, "cpu", milliseconds(*cpu), "ms");
+  if (const auto rss = run.used(&Resources::max_rss_bytes))
+    lines += statsd_line(prefix, "max_rss", *rss, "g");
   return lines;
 }
 

@@ -4,13 +4,13 @@
 #include <string>
 #include <string_view>
 
-#include "config/config.h"
-#include "model/json.h"
+#include "base/result.h"
+#include "model/report.h"
 
 namespace tidemark {
 
 std::string statsd_start(std::string_view prefix);
-std::string statsd_stop(std::string_view prefix, const Json& run);
+std::string statsd_stop(std::string_view prefix, const RunRecord& run);
 
 // It blocks while a host's name is resolved.
 Status send_datagram(const StatsdSink& sink, std::string_view datagram);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <limits>
 #include <set>
 #include <thread>
@@ -27,7 +26,7 @@ std::atomic_ref<Word> shared(Word& word) {
 }
 
 // Adds the live tasks to `events`, and the threads to `resources`. Gives the tree's peak.
-Bytes take_living(EventLog& events, const Snapshot& snapshot, Resources& resources) {
+Bytes take_living(EventLog& events, const Snapshot& snapshot, TreeUsage& resources) {
   const Bytes recorded = pages_to_bytes(snapshot.tree.peak);
   const Bytes current = current_use(snapshot.tree).memory;
   const bool at_peak = !snapshot.live.empty() && current > recorded;
@@ -35,9 +34,9 @@ Bytes take_living(EventLog& events, const Snapshot& snapshot, Resources& resourc
   for (const tm_live_task& task : snapshot.live) events.take_survivor(task, peak, at_peak);
 
   ThreadReading& reading = resources.thread_reading = events.read_threads(snapshot.live);
-  reading.total = {resources.cpu_total(), resources.cpu_system,
-                   resources.run_queue_wait.value_or(Seconds())};
-  reading.counts_waits = resources.run_queue_wait.has_value();
+  reading.total = {resources.cpu_total(), *resources.cpu_system_seconds,
+                   resources.run_queue_wait_seconds.value_or(Seconds())};
+  reading.counts_waits = resources.run_queue_wait_seconds.has_value();
   reading.born = snapshot.tree.births;
   return peak;
 }
@@ -112,8 +111,8 @@ class EbpfTree final : public Tree {
 
   Bytes memory_now() override { return current_use(tree()).memory; }
   Peaks close_bucket() override;
-  Resources finish() override;
-  Resources peek() override;
+  TreeUsage finish() override;
+  TreeUsage peek() override;
 
   [[nodiscard]] Loan lend() const override {
     Loan loan = tracker_->lend();
@@ -144,7 +143,7 @@ class EbpfTree final : public Tree {
   bool root_is_leaving();
   void await_roots_last_switch();
   Snapshot take_snapshot();
-  void list_processes(const Snapshot& snapshot, Resources& resources);
+  void list_processes(const Snapshot& snapshot, TreeUsage& resources);
 
   std::shared_ptr<Tracker> tracker_;
   __u32 handle_;
@@ -236,7 +235,7 @@ Snapshot EbpfTree::take_snapshot() {
   }
 }
 
-void EbpfTree::list_processes(const Snapshot& snapshot, Resources& resources) {
+void EbpfTree::list_processes(const Snapshot& snapshot, TreeUsage& resources) {
   events_.processes().finish(take_living(events_, snapshot, resources), resources);
   resources.detail_complete =
       snapshot.tree.lost_events == 0 && wake_fd() >= 0 && !events_.withheld_any();
@@ -246,19 +245,19 @@ void EbpfTree::list_processes(const Snapshot& snapshot, Resources& resources) {
         "and limits do not signal it");
 }
 
-Resources EbpfTree::peek() {
+TreeUsage EbpfTree::peek() {
   const Snapshot snapshot = take_snapshot();
-  Resources resources = total_up(snapshot, tracker_->counters());
+  TreeUsage resources = total_up(snapshot, tracker_->counters());
   EventLog events = events_;
   for (const tm_live_task& task : snapshot.live) events.meet(task);
   events.processes().finish_with_running(take_living(events, snapshot, resources), resources);
   return resources;
 }
 
-Resources EbpfTree::finish() {
+TreeUsage EbpfTree::finish() {
   await_roots_last_switch();
   const Snapshot snapshot = take_snapshot();
-  Resources resources = total_up(snapshot, tracker_->counters());
+  TreeUsage resources = total_up(snapshot, tracker_->counters());
   list_processes(snapshot, resources);
 
   if (!snapshot.steady)

@@ -5,7 +5,7 @@
 
 #include "measure/ebpf/totals.h"
 #include "measure/proc/procfs.h"
-#include "measure/verdict/cpu_times.h"
+#include "measure/tree/source.h"
 
 namespace tidemark {
 
@@ -51,7 +51,7 @@ void EventLog::take_birth(const tm_birth& birth) {
     if (birth.adopted != 0) name_from_proc(*process);
   }
   ++process->threads;
-  process->record.cpu -= nanoseconds(birth.run_ns);
+  process->record.cpu_seconds -= nanoseconds(birth.run_ns);
 }
 
 void EventLog::meet(const tm_live_task& task) {
@@ -94,7 +94,8 @@ void EventLog::take_exec(const tm_exec& exec, std::size_t bytes) {
   record.name.assign(exec.comm, strnlen(exec.comm, TM_COMM_BYTES));
   record.command = kept_arguments({exec.command, bytes - offsetof(tm_exec, command)});
   // The copy of its parent that it was until now says nothing about this program.
-  if (std::exchange(process->runs_parents_program, false)) record.max_rss = record.max_memory = 0;
+  if (std::exchange(process->runs_parents_program, false))
+    record.max_rss_bytes = record.max_memory_bytes = 0;
 }
 
 void EventLog::take_exit(const tm_exit& exit) {
@@ -103,10 +104,10 @@ void EventLog::take_exit(const tm_exit& exit) {
   threads_.end(describe(process->record.pid, exit.thread, exit.times),
                since_start(tree_, exit.event.at));
   used_before_.erase({exit.thread.tid, exit.thread.started_at});
-  process->record.cpu += nanoseconds(exit.times[TM_RUN_NS]);
+  process->record.cpu_seconds += nanoseconds(exit.times[TM_RUN_NS]);
   process->record.oom_killed |= exit.oom_killed != 0;
   if (--process->threads > 0) return;
-  process->record.wait_status = exit.wait_status;
+  note_wait_status(process->record, static_cast<int>(exit.wait_status));
   log_.end(process->record.pid, since_start(tree_, exit.event.at));
 }
 
@@ -115,8 +116,8 @@ PeakShare EventLog::take_history(ProcessLog::Process& process,
   ProcessRecord& record = process.record;
   for (std::size_t i = 0; i < TM_MAX_NESTING; ++i) {
     if (history.trees.handles[i] != tree_.handle) continue;
-    record.max_rss = std::max(record.max_rss, pages_to_bytes(history.peak_rss));
-    record.max_memory = std::max(record.max_memory, pages_to_bytes(history.peak_held));
+    record.max_rss_bytes = std::max(record.max_rss_bytes, pages_to_bytes(history.peak_rss));
+    record.max_memory_bytes = std::max(record.max_memory_bytes, pages_to_bytes(history.peak_held));
     return {pages_to_bytes(history.shares[i].peak), pages_to_bytes(history.shares[i].pages)};
   }
   return {};
@@ -126,15 +127,15 @@ void EventLog::take_survivor(const tm_live_task& task, Bytes peak, bool at_peak)
   auto* process = log_.find(static_cast<pid_t>(task.pid));
   if (process == nullptr) return;
   ProcessRecord& record = process->record;
-  record.cpu += nanoseconds(task.counters[TM_RUN_NS]);
+  record.cpu_seconds += nanoseconds(task.counters[TM_RUN_NS]);
   if (std::ranges::count(task.history.trees.handles, tree_.handle) == 0) return;
   const PeakShare noted = take_history(*process, task.history);
   const Bytes held = pages_to_bytes(task.held);
   // A space that has not noted the peak has not changed since.
   process->share = {peak, !at_peak && noted.peak == peak ? noted.held : held};
-  record.rss = pages_to_bytes(tm_resident(task.pages));
-  record.max_rss = std::max(record.max_rss, record.rss);
-  record.max_memory = std::max(record.max_memory, held);
+  process->rss = pages_to_bytes(tm_resident(task.pages));
+  record.max_rss_bytes = std::max(record.max_rss_bytes, process->rss);
+  record.max_memory_bytes = std::max(record.max_memory_bytes, held);
 }
 
 }  // namespace tidemark

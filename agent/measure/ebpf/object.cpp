@@ -7,8 +7,6 @@
 #include <tracker.skel.h>
 #include <unistd.h>
 
-#include <bit>
-
 #include "base/log.h"
 #include "base/text.h"
 #include "measure/ebpf/program_loader.h"

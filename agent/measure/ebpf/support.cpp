@@ -7,7 +7,6 @@
 
 #include <array>
 
-#include "base/text.h"
 #include "measure/ebpf/kernel_types.h"
 
 namespace tidemark {

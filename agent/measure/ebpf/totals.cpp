@@ -1,41 +1,41 @@
 #include "measure/ebpf/totals.h"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "base/units.h"
 #include "measure/proc/procfs.h"
+#include "measure/tree/source.h"
 
 namespace tidemark {
 namespace {
 
 using std::chrono::nanoseconds;
 
-void add_counters(const Snapshot& snapshot, KernelCounters kernel, Resources& resources) {
+void add_counters(const Snapshot& snapshot, KernelCounters kernel, TreeUsage& resources) {
   const auto total = [&](tm_counter counter) {
     __s64 sum = snapshot.tree.counters[counter];
     for (const tm_live_task& task : snapshot.live) sum += task.counters[counter];
     return static_cast<Count>(std::max<__s64>(sum, 0));
   };
   const Seconds cpu = nanoseconds(total(TM_RUN_NS));
-  resources.cpu_system =
+  resources.cpu_system_seconds =
       system_part(cpu, nanoseconds(total(TM_USER_NS)), nanoseconds(total(TM_SYSTEM_NS)));
-  resources.cpu_user = cpu - resources.cpu_system;
+  resources.cpu_user_seconds = cpu - *resources.cpu_system_seconds;
   resources.minor_faults = total(TM_MINOR_FAULTS);
   resources.major_faults = total(TM_MAJOR_FAULTS);
   resources.voluntary_switches = total(TM_VOLUNTARY_SWITCHES);
   resources.involuntary_switches = total(TM_INVOLUNTARY_SWITCHES);
-  if (kernel.run_queue_wait) resources.run_queue_wait = nanoseconds(total(TM_WAIT_NS));
+  if (kernel.run_queue_wait) resources.run_queue_wait_seconds = nanoseconds(total(TM_WAIT_NS));
   if (kernel.io) {
-    resources.read = total(TM_READ_BYTES);
-    resources.written = total(TM_WRITTEN_BYTES);
-    resources.storage_read = total(TM_STORAGE_READ_BYTES);
-    resources.storage_written = total(TM_STORAGE_WRITTEN_BYTES);
+    resources.read_bytes = total(TM_READ_BYTES);
+    resources.written_bytes = total(TM_WRITTEN_BYTES);
+    resources.storage_read_bytes = total(TM_STORAGE_READ_BYTES);
+    resources.storage_written_bytes = total(TM_STORAGE_WRITTEN_BYTES);
   }
 }
 
-void add_counts(const Snapshot& snapshot, Resources& resources) {
+void add_counts(const Snapshot& snapshot, TreeUsage& resources) {
   std::set<__u32> survivors;
   for (const tm_live_task& task : snapshot.live)
     if (task.exiting == 0) survivors.insert(task.pid);
@@ -46,7 +46,7 @@ void add_counts(const Snapshot& snapshot, Resources& resources) {
   resources.oom_kills = snapshot.tree.oom_kills;
 }
 
-void add_ends(const Snapshot& snapshot, Resources& resources) {
+void add_ends(const Snapshot& snapshot, TreeUsage& resources) {
   const tm_tree& tree = snapshot.tree;
   if (tree.root_died_at == 0 || !snapshot.steady ||
       std::ranges::count(snapshot.live, tree.root_pid, &tm_live_task::pid) > 0)
@@ -72,7 +72,7 @@ tm_peaks standing_peaks(const Snapshot& snapshot) {
   return standing;
 }
 
-void add_peaks(const Snapshot& snapshot, Resources& resources) {
+void add_peaks(const Snapshot& snapshot, TreeUsage& resources) {
   std::vector<tm_peaks> candidates = snapshot.peaks;
   candidates.push_back(standing_peaks(snapshot));
   const auto highest = [&](__s64 tm_peaks::* figure) -> const tm_peaks& {
@@ -86,21 +86,21 @@ void add_peaks(const Snapshot& snapshot, Resources& resources) {
   };
 
   const tm_peaks& rss = highest(&tm_peaks::rss);
-  resources.max_rss = pages_to_bytes(rss.rss);
-  resources.max_rss_at = time(rss.rss_at);
-  resources.max_rss_parts = {.anon = pages_to_bytes(rss.rss_parts[TM_ANON]),
-                             .file = pages_to_bytes(rss.rss_parts[TM_FILE]),
-                             .shmem = pages_to_bytes(rss.rss_parts[TM_SHMEM])};
+  resources.max_rss_bytes = pages_to_bytes(rss.rss);
+  resources.max_rss_at_seconds = time(rss.rss_at);
+  resources.max_rss_anon_bytes = pages_to_bytes(rss.rss_parts[TM_ANON]);
+  resources.max_rss_file_bytes = pages_to_bytes(rss.rss_parts[TM_FILE]);
+  resources.max_rss_shmem_bytes = pages_to_bytes(rss.rss_parts[TM_SHMEM]);
   const tm_peaks& memory = highest(&tm_peaks::memory);
-  resources.max_memory = pages_to_bytes(memory.memory);
-  resources.max_memory_at = time(memory.memory_at);
-  resources.max_memory_shared = pages_to_bytes(memory.memory_shmem);
-  resources.max_process_rss = most(&tm_peaks::process_rss);
-  resources.max_mapped = most(&tm_peaks::process_mapped);
-  resources.max_page_tables = most(&tm_peaks::page_tables);
+  resources.max_memory_bytes = pages_to_bytes(memory.memory);
+  resources.max_memory_at_seconds = time(memory.memory_at);
+  resources.max_memory_shared_bytes = pages_to_bytes(memory.memory_shmem);
+  resources.max_process_rss_bytes = most(&tm_peaks::process_rss);
+  resources.max_mapped_bytes = most(&tm_peaks::process_mapped);
+  resources.max_page_table_bytes = most(&tm_peaks::page_tables);
 
   if (const Bytes doubted = pages_to_bytes(memory.memory_doubted);
-      doubted > kMiB + resources.max_memory / 200)
+      doubted > kMiB + *resources.max_memory_bytes / 200)
     resources.inexact_reasons.push_back(fmt::format(
         "up to {} of the peak is shared memory that was swapped out, or that another process may "
         "have freed; take the peak as an upper bound",
@@ -145,8 +145,9 @@ Peaks current_use(const tm_tree& tree) {
           pages_to_bytes(tree.memory + tree.pages[TM_HUGETLB])};
 }
 
-Resources total_up(const Snapshot& snapshot, KernelCounters kernel) {
-  Resources resources{.source = "ebpf"};
+TreeUsage total_up(const Snapshot& snapshot, KernelCounters kernel) {
+  TreeUsage resources;
+  resources.source = "ebpf";
   add_counters(snapshot, kernel, resources);
   add_counts(snapshot, resources);
   add_ends(snapshot, resources);

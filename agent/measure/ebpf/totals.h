@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "measure/ebpf/kernel_types.h"
-#include "measure/tree/source.h"
+#include "model/usage.h"
 #include "tidemark/bpf_records.h"
 
 namespace tidemark {
@@ -23,6 +23,6 @@ Seconds since_start(const tm_tree& tree, __u64 kernel_time);
 Peaks current_use(const tm_tree& tree);
 
 // Every total, and the doubts that the BPF programs raised. A peak that still stands has no time.
-Resources total_up(const Snapshot& snapshot, KernelCounters kernel);
+TreeUsage total_up(const Snapshot& snapshot, KernelCounters kernel);
 
 }  // namespace tidemark

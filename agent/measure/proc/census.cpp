@@ -59,7 +59,7 @@ void Census::add(pid_t pid, Seconds at, bool adopted) {
 
 void Census::log(const Member& member, bool new_program) {
   ProcessRecord& record = log_.find(member.space.pid)->record;
-  record.cpu = member.stat.own.cpu() - member.cpu_before;
+  record.cpu_seconds = member.stat.own.cpu() - member.cpu_before;
   record.name = member.stat.name;
   if (new_program) record.command = procfs_.command(member.space.pid);
 }

@@ -2,7 +2,6 @@
 
 #include <span>
 
-#include "base/clock.h"
 #include "measure/proc/procfs.h"
 
 namespace tidemark {

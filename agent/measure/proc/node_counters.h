@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "tidemark/run_record.h"
+#include "tidemark/types.h"
 
 namespace tidemark {
 

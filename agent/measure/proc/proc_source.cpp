@@ -12,15 +12,32 @@
 #include "base/units.h"
 #include "measure/proc/census.h"
 #include "measure/proc/thread_census.h"
+#include "measure/tree/cron_lookout.h"
 
 namespace tidemark {
 namespace {
+
+struct RssParts {
+  Bytes anon = 0;
+  Bytes file = 0;
+  Bytes shmem = 0;
+};
+
+void note_rss_parts(Resources& used, const std::optional<RssParts>& parts) {
+  const auto part = [&](Bytes RssParts::* member) {
+    return parts ? std::optional(*parts.*member) : std::nullopt;
+  };
+  used.max_rss_anon_bytes = part(&RssParts::anon);
+  used.max_rss_file_bytes = part(&RssParts::file);
+  used.max_rss_shmem_bytes = part(&RssParts::shmem);
+}
 
 constexpr Seconds kFirstPause{0.005};
 constexpr Seconds kLongestPauseUnderLimit{0.05};
 constexpr double kMostTimeSampling = 0.05;  // Beyond what the series asks for.
 
 void raise(Bytes& peak, Bytes value) { peak = std::max(peak, value); }
+void raise(std::optional<Bytes>& peak, Bytes value) { raise(*peak, value); }
 
 class ProcTree final : public Tree {
  public:
@@ -28,7 +45,14 @@ class ProcTree final : public Tree {
       : limit_(options.memory_limit),
         mark_(options.mark),
         log_(options.kept_processes),
-        resources_{.source = "proc", .inexact_reasons = {std::move(reason)}} {}
+        resources_{{.source = "proc",
+                    .inexact_reasons = {std::move(reason)},
+                    .max_memory_bytes = 0,
+                    .max_memory_shared_bytes = 0,
+                    .max_rss_bytes = 0,
+                    .max_process_rss_bytes = 0,
+                    .max_mapped_bytes = 0,
+                    .max_page_table_bytes = 0}} {}
 
   void expect_root() override {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -94,8 +118,8 @@ class ProcTree final : public Tree {
     return std::exchange(bucket_, {});
   }
 
-  Resources finish() override;
-  Resources peek() override;
+  TreeUsage finish() override;
+  TreeUsage peek() override;
 
  private:
   [[nodiscard]] Seconds elapsed() const { return now() - started_; }
@@ -113,7 +137,7 @@ class ProcTree final : public Tree {
   Census census_{procfs_, log_};
   ThreadCensus threads_{procfs_};
   MemoryEstimator estimator_{procfs_};
-  Resources resources_;
+  TreeUsage resources_;
   std::set<pid_t> strangers_;  // Our children from before the root.
   rusage reaped_{};
   Peaks bucket_;
@@ -162,22 +186,22 @@ bool ProcTree::read_space(Census::Member& member) {
 // Says whether that is a new peak of memory.
 bool ProcTree::note_peaks(Peaks peaks) {
   bucket_.raise_to(peaks);
-  if (peaks.rss > resources_.max_rss) {
-    resources_.max_rss = peaks.rss;
-    resources_.max_rss_at = elapsed();
-    resources_.max_rss_parts.reset();
+  if (peaks.rss > resources_.max_rss_bytes) {
+    resources_.max_rss_bytes = peaks.rss;
+    resources_.max_rss_at_seconds = elapsed();
+    note_rss_parts(resources_, std::nullopt);
   }
-  if (peaks.memory <= resources_.max_memory) return false;
-  resources_.max_memory = peaks.memory;
-  resources_.max_memory_at = elapsed();
-  resources_.max_memory_shared = 0;
+  if (peaks.memory <= resources_.max_memory_bytes) return false;
+  resources_.max_memory_bytes = peaks.memory;
+  resources_.max_memory_at_seconds = elapsed();
+  resources_.max_memory_shared_bytes = 0;
   return true;
 }
 
 // A process's high-water mark shows a spike that fell between samples, though not of what kind.
 void ProcTree::note_spike(Bytes rss, Bytes mapped, ProcessLog::Process* process) {
   const Bytes memory = rss - std::min(rss, mapped);
-  raise(resources_.max_process_rss, rss);
+  raise(resources_.max_process_rss_bytes, rss);
   if (note_peaks({rss, memory}) && process != nullptr) process->share = {memory, memory};
 }
 
@@ -201,9 +225,9 @@ void ProcTree::sample() {
   }
   const Bytes rss = parts.anon + parts.file + parts.shmem;
   const bool memory_peak = note_peaks({rss, memory.total});
-  if (memory_peak) resources_.max_memory_shared = memory.shared;
-  if (rss == resources_.max_rss) resources_.max_rss_parts = parts;
-  raise(resources_.max_page_tables, page_tables);
+  if (memory_peak) resources_.max_memory_shared_bytes = memory.shared;
+  if (rss == resources_.max_rss_bytes) note_rss_parts(resources_, parts);
+  raise(resources_.max_page_table_bytes, page_tables);
 
   for (const SampledSpace* space : spaces) {
     auto* member = census_.find(space->pid);
@@ -213,10 +237,10 @@ void ProcTree::sample() {
     member->high_water_before = space->memory.rss_high_water;
     raise(member->most_mapped, space->memory.file + space->memory.shmem);
     raise(most_mapped_, member->most_mapped);
-    raise(resources_.max_mapped, space->memory.file);
-    process->record.rss = space->memory.rss();
-    raise(process->record.max_rss, most_rss);
-    raise(process->record.max_memory, space->held);
+    raise(resources_.max_mapped_bytes, space->memory.file);
+    process->rss = space->memory.rss();
+    raise(process->record.max_rss_bytes, most_rss);
+    raise(process->record.max_memory_bytes, space->held);
     if (memory_peak) process->share = {memory.total, space->held};
     note_spike(most_rss, member->most_mapped, process);
   }
@@ -234,7 +258,7 @@ void ProcTree::reaped(pid_t pid, int wait_status, const rusage& usage) {
   if (!mark_.empty() && pid != root_ && !census_.has(pid)) return;
   census_.reaped(pid, {to_seconds(usage.ru_utime), to_seconds(usage.ru_stime),
                        static_cast<Count>(usage.ru_minflt), static_cast<Count>(usage.ru_majflt)});
-  if (auto* process = log_.find(pid)) process->record.wait_status = wait_status;
+  if (auto* process = log_.find(pid)) note_wait_status(process->record, wait_status);
   reaped_.ru_nvcsw += usage.ru_nvcsw;
   reaped_.ru_nivcsw += usage.ru_nivcsw;
   reaped_.ru_inblock += usage.ru_inblock;
@@ -246,20 +270,20 @@ void ProcTree::reaped(pid_t pid, int wait_status, const rusage& usage) {
   fresh_ = false;
 }
 
-Resources ProcTree::peek() {
+TreeUsage ProcTree::peek() {
   sample();
-  Resources resources = resources_;
+  TreeUsage resources = resources_;
   resources.thread_reading = threads_.read(census_.total());
-  ProcessLog(log_).finish_with_running(resources.max_memory, resources);
+  ProcessLog(log_).finish_with_running(*resources.max_memory_bytes, resources);
   return resources;
 }
 
-Resources ProcTree::finish() {
+TreeUsage ProcTree::finish() {
   if (!fresh_) sample();
   resources_.survivors = members().size();
   const Usage usage = census_.total();
-  resources_.cpu_user = usage.user;
-  resources_.cpu_system = usage.system;
+  resources_.cpu_user_seconds = usage.user;
+  resources_.cpu_system_seconds = usage.system;
   resources_.minor_faults = usage.minor_faults;
   resources_.major_faults = usage.major_faults;
   resources_.processes = census_.seen();
@@ -268,16 +292,20 @@ Resources ProcTree::finish() {
     const Bytes block = 512;
     resources_.voluntary_switches = reaped_.ru_nvcsw;
     resources_.involuntary_switches = reaped_.ru_nivcsw;
-    resources_.storage_read = reaped_.ru_inblock * block;
-    resources_.storage_written = reaped_.ru_oublock * block;
+    resources_.storage_read_bytes = reaped_.ru_inblock * block;
+    resources_.storage_written_bytes = reaped_.ru_oublock * block;
   }
-  log_.finish(resources_.max_memory, resources_);
+  log_.finish(*resources_.max_memory_bytes, resources_);
   return std::move(resources_);
 }
 
 class ProcSource final : public Source {
  public:
   explicit ProcSource(std::string reason) : reason_(std::move(reason)) {}
+
+  Result<std::unique_ptr<CronLookout>> watch_cron() override {
+    return fail("only eBPF can see what cron starts");
+  }
 
   Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options) override {
     return open_proc_tree(options, reason_);

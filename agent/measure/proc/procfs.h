@@ -8,7 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "tidemark/run_record.h"
+#include "model/usage.h"
+#include "tidemark/types.h"
 
 namespace tidemark {
 

@@ -7,8 +7,6 @@
 #include <cstring>
 #include <ctime>
 
-#include "measure/verdict/cpu_times.h"
-
 namespace tidemark {
 namespace {
 

@@ -1,2 +1,1 @@
-add_folder_library(tidemark_measure_remote PUBLIC tidemark_measure_ebpf tidemark_measure_proc
-  tidemark_measure_tree tidemark_protocol)
+add_folder_library(tidemark_measure_remote PUBLIC tidemark_measure_ebpf tidemark_protocol)

@@ -3,7 +3,6 @@
 #include "measure/ebpf/ebpf_source.h"
 #include "measure/proc/proc_source.h"
 #include "measure/proc/procfs.h"
-#include "protocol/wire.h"
 
 namespace tidemark {
 namespace {
@@ -16,12 +15,12 @@ constexpr Seconds kLongestHoldUp{0.1};
 
 class RemoteTree final : public Tree {
  public:
-  RemoteTree(DaemonLink link, TreeOptions options, const Json& granted)
+  RemoteTree(DaemonLink link, TreeOptions options, TreeLoan granted)
       : link_(std::move(link)), options_(std::move(options)), lent_(link_.take_descriptors()) {
-    if (lent_.empty() || lent_.size() != granted.at("descriptors").size()) return;
-    loan_.numbers = granted.at("numbers").get<decltype(loan_.numbers)>();
+    if (lent_.empty() || lent_.size() != granted.descriptors.size()) return;
+    loan_.numbers = std::move(granted.numbers);
     for (std::size_t i = 0; i < lent_.size(); ++i)
-      loan_.descriptors[granted["descriptors"][i]] = lent_[i].get();
+      loan_.descriptors[granted.descriptors[i]] = lent_[i].get();
   }
 
   void expect_root() override {}  // The daemon was waiting for it before it answered.
@@ -41,8 +40,8 @@ class RemoteTree final : public Tree {
       // The hooks kill at the limit, so SIGCHLD can come before the daemon's wake.
       if (root_ending_ && options_.memory_limit && !is_polled_ &&
           !std::exchange(asked_since_end_, true))
-        ask("status", kPatienceLater);
-      if (catch_up(now()) && owes_status_) ask("status");
+        ask_status(kPatienceLater);
+      if (catch_up(now()) && owes_status_) ask_status();
     }
     if (link_.lost()) take_over();
     if (local_) local_->update();
@@ -53,13 +52,13 @@ class RemoteTree final : public Tree {
   [[nodiscard]] Instant next_update() const override {
     // An inherited tree has no events to tell of a limit crossed.
     if (local_) return std::min(local_->next_update(), now() + Seconds(0.05));
-    const bool has_news = link_.holds_wake() || (owes_status_ && open_question_.empty());
+    const bool has_news = link_.holds_wake() || (owes_status_ && !take_answer_);
     return has_news ? now() : link_.reply_deadline();
   }
 
   bool empty() override {
     owes_status_ = !empty_;
-    if (!empty_) ask("status");
+    if (!empty_) ask_status();
     return local_ ? local_->empty() : empty_;
   }
 
@@ -68,24 +67,27 @@ class RemoteTree final : public Tree {
   }
 
   std::vector<pid_t> members() override {
-    if (ask("members", 3 * kLongestHoldUp)) return known_members_;
+    if (ask(
+            op::tree_members, [this](auto pids) { known_members_ = std::move(pids); },
+            3 * kLongestHoldUp))
+      return known_members_;
     if (local_) return local_->members();
     // Those that we last heard of may have ended, and their pids be others' by now.
     return root_ending_ ? std::vector<pid_t>() : Procfs().descendants(root_);
   }
 
   Seconds cpu_time() override {
-    ask("cpu");
+    ask(op::tree_cpu, [this](Seconds cpu) { known_cpu_ = cpu; });
     return local_ ? std::max(known_cpu_, local_->cpu_time()) : known_cpu_;
   }
 
   Bytes memory_now() override {
-    ask("memory");
+    ask(op::tree_memory, [this](Bytes memory) { known_memory_ = memory; });
     return local_ ? local_->memory_now() : known_memory_;
   }
 
   Peaks close_bucket() override {
-    ask("bucket");
+    ask(op::tree_bucket, [this](Peaks peaks) { take_bucket(peaks); });
     if (local_) take_bucket(local_->close_bucket());
     if (untold_peaks_) last_bucket_ = *std::exchange(untold_peaks_, std::nullopt);
     return last_bucket_;
@@ -95,48 +97,46 @@ class RemoteTree final : public Tree {
     is_polled_ = true;
     if (!asked_since_end_ && catch_up(asked_at_ + kLongestHoldUp)) {
       asked_since_end_ = true;
-      ask("status");
+      ask_status();
     }
     return (asked_since_end_ && catch_up(now())) || local_;
   }
 
-  Resources finish() override;
+  TreeUsage finish() override;
 
-  Resources peek() override {
-    const auto reply = ask_for_resources({{"ask", "peek"}});
+  TreeUsage peek() override {
+    const auto reply = ask_for_usage(op::tree_peek, {});
     return reply ? *reply : local_->peek();
   }
 
  private:
   // Says whether the answer came within `wait`. One that comes later is taken in then.
-  bool ask(const char* question, Seconds wait = kLongestHoldUp) {
+  template <typename Reply, typename Take>
+  bool ask(const Operation<Nothing, Reply>& question, Take take, Seconds wait = kLongestHoldUp) {
     if (!catch_up(asked_at_ + wait)) return false;
-    open_question_ = question;
+    take_answer_ = [take](std::string body) {
+      return decode_reply<Reply>(std::move(body)).map(take);
+    };
     asked_at_ = now();
-    owes_status_ &= open_question_ != "status";
-    link_.send_question({{"ask", question}}, kPatienceLater);
+    owes_status_ &= !std::same_as<Reply, TreeStatus>;
+    link_.send_question(question, {}, kPatienceLater);
     return catch_up(asked_at_ + wait);
+  }
+
+  void ask_status(Seconds wait = kLongestHoldUp) {
+    const auto take = [this](TreeStatus status) {
+      empty_ = status.empty;
+      over_limit_ = status.over_limit;
+    };
+    ask(op::tree_status, take, wait);
   }
 
   // Waits until then at most for the open question's answer. Says whether another may be asked.
   bool catch_up(Instant until) {
-    if (local_ || open_question_.empty()) return !local_;
+    if (local_ || !take_answer_) return !local_;
     if (!link_.await_reply(until)) return false;
-    if (const auto reply = link_.take_reply())
-      take_answer(std::exchange(open_question_, {}), Json::parse(*reply));
-    else
-      take_over();
+    if (!link_.take_reply().and_then(std::exchange(take_answer_, nullptr))) take_over();
     return !local_;
-  }
-
-  void take_answer(std::string_view question, const Json& answer) {
-    if (question == "members") known_members_ = answer.get<std::vector<pid_t>>();
-    if (question == "cpu") known_cpu_ = Seconds(answer.get<double>());
-    if (question == "memory") known_memory_ = answer.get<Bytes>();
-    if (question == "bucket") take_bucket(decode<Reading>(answer).peaks);
-    if (question != "status") return;
-    empty_ = answer.at("empty");
-    over_limit_ = answer.at("over_limit");
   }
 
   void take_bucket(Peaks peaks) {
@@ -145,11 +145,12 @@ class RemoteTree final : public Tree {
     known_peaks_.raise_to(peaks);
   }
 
-  // It gives nothing only once we have taken over.
-  std::optional<Resources> ask_for_resources(Json request) {
+  // Gives nothing only once we have taken over.
+  template <typename Request>
+  std::optional<TreeUsage> ask_for_usage(const Operation<Request, TreeUsage>& question,
+                                         const Request& request) {
     if (catch_up(Instant::max()))
-      if (const auto reply = link_.ask_json(std::move(request), kPatienceLater))
-        return decode<Resources>(*reply);
+      if (auto usage = link_.ask(question, request, kPatienceLater)) return *std::move(usage);
     take_over();
     return std::nullopt;
   }
@@ -169,7 +170,7 @@ class RemoteTree final : public Tree {
   Peaks known_peaks_;
   Peaks last_bucket_;
   std::optional<Peaks> untold_peaks_;
-  std::string_view open_question_;
+  std::function<Status(std::string)> take_answer_;  // Of the question that is open, if one is.
   Instant asked_at_;
   bool owes_status_ = false;
   bool asked_since_end_ = false;  // For the status, since the root ended.
@@ -194,13 +195,12 @@ void RemoteTree::take_over() {
   if (root_ending_) local_->reaped(root_, root_ending_->first, root_ending_->second);
 }
 
-Resources RemoteTree::finish() {
-  if (auto reply = ask_for_resources({{"ask", "finish"}, {"root", root_}}))
-    return *std::move(reply);
-  Resources resources = local_->finish();
-  resources.max_rss = std::max(resources.max_rss, known_peaks_.rss);
-  resources.max_memory = std::max(resources.max_memory, known_peaks_.memory);
-  resources.cpu_user += std::max(known_cpu_ - resources.cpu_total(), Seconds::zero());
+TreeUsage RemoteTree::finish() {
+  if (auto reply = ask_for_usage(op::tree_finish, {root_})) return *std::move(reply);
+  TreeUsage resources = local_->finish();
+  resources.max_rss_bytes = std::max(*resources.max_rss_bytes, known_peaks_.rss);
+  resources.max_memory_bytes = std::max(*resources.max_memory_bytes, known_peaks_.memory);
+  *resources.cpu_user_seconds += std::max(known_cpu_ - resources.cpu_total(), Seconds::zero());
   resources.thread_reading.total.run = resources.cpu_total();
   if (resources.source == "ebpf")
     resources.notes.emplace_back(
@@ -212,12 +212,11 @@ Resources RemoteTree::finish() {
 
 Result<std::unique_ptr<Tree>> open_remote_tree(DaemonLink link, const TreeOptions& options,
                                                const std::function<void()>& meanwhile) {
-  Json request{{"ask", "measure"}, {"kept", options.kept_processes}};
-  if (options.memory_limit) request["memory_limit"] = *options.memory_limit;
-  link.send_question(std::move(request), kPatienceToStart);
+  link.send_question(op::open_tree, {options.kept_processes, options.memory_limit},
+                     kPatienceToStart);
   if (meanwhile) meanwhile();
-  const Json granted = Json::parse(TRY(link.take_reply()));
-  return std::make_unique<RemoteTree>(std::move(link), options, granted);
+  TreeLoan granted = TRY(link.take_reply().and_then(decode_reply<TreeLoan>));
+  return std::make_unique<RemoteTree>(std::move(link), options, std::move(granted));
 }
 
 }  // namespace tidemark

@@ -1,1 +1,1 @@
-add_folder_library(tidemark_measure_tree PUBLIC tidemark_measure_verdict)
+add_folder_library(tidemark_measure_tree PUBLIC tidemark_model)

@@ -1,7 +1,6 @@
 #include "measure/tree/process_log.h"
 
 #include <algorithm>
-#include <functional>
 #include <numeric>
 
 namespace tidemark {
@@ -40,14 +39,14 @@ void PeakShare::add(PeakShare other) {
 
 void ProcessLog::Program::add(const Program& other) {
   record.processes += other.record.processes;
-  record.cpu += other.record.cpu;
-  record.max_rss = std::max(record.max_rss, other.record.max_rss);
+  record.cpu_seconds += other.record.cpu_seconds;
+  record.max_rss_bytes = std::max(record.max_rss_bytes, other.record.max_rss_bytes);
   share.add(other.share);
 }
 
 ProcessLog::Process& ProcessLog::start(pid_t pid, pid_t parent, Seconds at) {
   end(pid, at);
-  ProcessRecord record{.id = ++births_, .pid = pid, .parent_pid = parent, .start = at};
+  ProcessRecord record{.id = ++births_, .pid = pid, .parent_pid = parent, .start_seconds = at};
   if (const Process* elder = find(parent)) {
     record.parent_id = elder->record.id;
     record.name = elder->record.name;
@@ -64,20 +63,20 @@ ProcessLog::Process* ProcessLog::find(pid_t pid) {
 void ProcessLog::end(pid_t pid, Seconds at) {
   auto node = live_.extract(pid);
   if (!node) return;
-  node.mapped().record.end = at;
+  node.mapped().record.end_seconds = at;
   retire(std::move(node.mapped()));
 }
 
 void ProcessLog::retire(Process process) {
   const ProcessRecord& record = process.record;
-  process.weight_cpu = std::max(process.weight_cpu, record.cpu);
-  process.weight_memory = std::max(process.weight_memory, record.max_memory);
+  process.weight_cpu = std::max(process.weight_cpu, record.cpu_seconds);
+  process.weight_memory = std::max(process.weight_memory, record.max_memory_bytes);
   if (Process* parent = find(record.parent_pid)) {
     parent->weight_cpu = std::max(parent->weight_cpu, process.weight_cpu);
     parent->weight_memory = std::max(parent->weight_memory, process.weight_memory);
   }
   newest_peak_ = std::max(newest_peak_, process.share.peak);
-  programs_[record.name].add({{{}, 1, record.cpu, record.max_rss}, process.share});
+  programs_[record.name].add({{{}, 1, record.cpu_seconds, record.max_rss_bytes}, process.share});
   if (programs_.size() > kMostPrograms) prune_programs(kMostPrograms / 2);
   ended_.push_back(std::move(process));
   if (ended_.size() > kept_ + std::max<std::size_t>(kept_ / 4, 256)) prune_processes();
@@ -96,14 +95,14 @@ void ProcessLog::prune_programs(std::size_t kept) {
   if (programs_.size() <= kept) return;
   std::vector<std::pair<std::string, Program>> all(programs_.begin(), programs_.end());
   rank(
-      all, [](const auto& named) { return named.second.record.cpu.count(); },
+      all, [](const auto& named) { return named.second.record.cpu_seconds.count(); },
       [this](const auto& named) { return named.second.share.held_at(newest_peak_); });
   programs_.clear();
   for (std::size_t i = 0; i < all.size(); ++i)
     programs_[i + 1 < kept ? all[i].first : kOtherPrograms].add(all[i].second);
 }
 
-void ProcessLog::finish(Bytes final_peak, Resources& resources) {
+void ProcessLog::finish(Bytes final_peak, TreeUsage& resources) {
   std::map<Count, pid_t, std::greater<>> youngest_first;
   for (const auto& [pid, process] : live_) youngest_first.emplace(process.record.id, pid);
   for (const auto& [id, pid] : youngest_first) retire(std::move(live_.extract(pid).mapped()));
@@ -112,24 +111,26 @@ void ProcessLog::finish(Bytes final_peak, Resources& resources) {
   prune_programs(kListedPrograms);
 
   for (Process& process : ended_) {
-    process.record.peak_share = process.share.held_at(final_peak);
+    process.record.peak_share_bytes = process.share.held_at(final_peak);
     resources.top_processes.push_back(std::move(process.record));
   }
   std::ranges::sort(resources.top_processes, {}, &ProcessRecord::id);
   for (auto& [name, program] : programs_) {
     program.record.name = name;
-    program.record.peak_share = program.share.held_at(final_peak);
+    program.record.peak_share_bytes = program.share.held_at(final_peak);
     resources.programs.push_back(program.record);
   }
-  std::ranges::stable_sort(resources.programs, std::greater(), &ProgramRecord::cpu);
+  std::ranges::stable_sort(resources.programs, std::greater(), &ProgramRecord::cpu_seconds);
 }
 
-void ProcessLog::finish_with_running(Bytes final_peak, Resources& resources) {
+void ProcessLog::finish_with_running(Bytes final_peak, TreeUsage& resources) {
   std::vector<ProcessRecord> running;
   for (const auto& [pid, process] : live_)
-    running.emplace_back(process.record).peak_share = process.share.held_at(final_peak);
-  std::ranges::sort(running, std::greater(), &ProcessRecord::cpu);
+    running.emplace_back(process.record).peak_share_bytes = process.share.held_at(final_peak);
+  std::ranges::sort(running, std::greater(), &ProcessRecord::cpu_seconds);
   running.resize(std::min(running.size(), kListedRunning));
+  std::map<Count, Bytes> resident;
+  for (const auto& [pid, process] : live_) resident[process.record.id] = process.rss;
   kept_ = std::min(kept_, kListedRunning / 2);
   finish(final_peak, resources);
 
@@ -137,6 +138,8 @@ void ProcessLog::finish_with_running(Bytes final_peak, Resources& resources) {
   listed.insert(listed.end(), running.begin(), running.end());
   std::ranges::sort(listed, {}, &ProcessRecord::id);
   listed.erase(std::ranges::unique(listed, {}, &ProcessRecord::id).begin(), listed.end());
+  for (const ProcessRecord& process : listed)
+    if (!process.end_seconds) resources.resident.push_back({process.id, resident[process.id]});
 }
 
 }  // namespace tidemark

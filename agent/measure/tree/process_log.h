@@ -7,7 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "tidemark/run_record.h"
+#include "model/usage.h"
+#include "tidemark/types.h"
 
 namespace tidemark {
 
@@ -28,6 +29,7 @@ class ProcessLog {
   struct Process {
     ProcessRecord record;
     PeakShare share;
+    Bytes rss = 0;  // As last read, while it runs.
     unsigned threads = 0;
     bool runs_parents_program = true;
     // The most of any descendant, so that the ancestors of a process that is kept are kept too.
@@ -50,9 +52,9 @@ class ProcessLog {
   Live& live() { return live_; }
 
   // Fills in the lists of processes and programs. `final_peak` is as the shares name it.
-  void finish(Bytes final_peak, Resources& resources);
+  void finish(Bytes final_peak, TreeUsage& resources);
   // The same, and the busiest of the running processes are listed whatever else is.
-  void finish_with_running(Bytes final_peak, Resources& resources);
+  void finish_with_running(Bytes final_peak, TreeUsage& resources);
 
  private:
   struct Program {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/units.h"
+
 namespace tidemark {
 namespace {
 
@@ -51,13 +53,14 @@ void Series::raise(Seconds at, Peaks peaks) {
   buckets_[std::min(buckets_to_cover(at), buckets_.size()) - 1].absorb({{}, peaks});
 }
 
-std::vector<SeriesPoint> Series::points() const {
+std::vector<SeriesPoint> Series::points(Moment started_at) const {
   std::vector<SeriesPoint> points;
   Seconds start{};
   for (const Bucket& bucket : buckets_) {
     const Seconds until = std::min<Seconds>(width_ * (points.size() + 1), end_);
     const double percent = until > start ? 100 * bucket.cpu / (until - start) : 0;
-    points.push_back({until, percent, bucket.peaks.rss, bucket.peaks.memory});
+    points.push_back({std::chrono::round<std::chrono::microseconds>(started_at + until),
+                      rounded(percent, 10), bucket.peaks.rss, bucket.peaks.memory});
     start = until;
   }
   return points;

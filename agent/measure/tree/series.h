@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "measure/tree/source.h"
+#include "model/usage.h"
 
 namespace tidemark {
 
@@ -17,7 +17,7 @@ class Series {
   // Makes the bucket that holds the time `at` at least this high.
   void raise(Seconds at, Peaks peaks);
 
-  [[nodiscard]] std::vector<SeriesPoint> points() const;
+  [[nodiscard]] std::vector<SeriesPoint> points(Moment started_at = {}) const;
 
  private:
   struct Bucket {

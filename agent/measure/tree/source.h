@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include <algorithm>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,8 +11,9 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "base/files.h"
-#include "tidemark/run_record.h"
+#include "base/result.h"
+#include "model/usage.h"
+#include "tidemark/types.h"
 
 namespace tidemark {
 
@@ -34,16 +34,6 @@ struct TreeOptions {
 struct Loan {
   std::map<std::string, int> descriptors;
   std::map<std::string, Count> numbers;
-};
-
-struct Peaks {
-  Bytes rss = 0;
-  Bytes memory = 0;
-
-  void raise_to(const Peaks& other) {
-    rss = std::max(rss, other.rss);
-    memory = std::max(memory, other.memory);
-  }
 };
 
 // One process tree. Once it is open, nothing here fails: trouble becomes a reason in the result.
@@ -79,10 +69,10 @@ class Tree {
   // Once the root has ended: false while finish() would wait for a daemon that is not answering.
   // For a caller that has other trees to look after, and so asks again later.
   virtual bool can_finish() { return true; }
-  // Everything but the series and the suggestion.
-  virtual Resources finish() = 0;
+  // The Meter adds the series, the suggestion and the verdict.
+  virtual TreeUsage finish() = 0;
   // The same as things stand, with more of the running processes listed. The tree goes on.
-  virtual Resources peek() = 0;
+  virtual TreeUsage peek() = 0;
 
   // Only the eBPF source has anything to lend. The descriptors stay its own.
   [[nodiscard]] virtual Loan lend() const { return {}; }
@@ -98,7 +88,7 @@ class Source {
   // If no tree is open, stops whatever costs the host anything, until the next is opened.
   virtual void rest() {}
   // One at a time, and only from the eBPF source with SourceOptions::cron.
-  virtual Result<std::unique_ptr<CronLookout>> watch_cron();
+  virtual Result<std::unique_ptr<CronLookout>> watch_cron() = 0;
 };
 
 enum class SourceChoice : std::uint8_t { automatic, ebpf, proc };
@@ -110,9 +100,6 @@ struct SourceOptions {
   bool cron = false;           // Whether Source::watch_cron may be.
   std::string daemon_refusal;  // Why a daemon that was asked first does not measure.
 };
-
-// Left to choose, it gives /proc where eBPF cannot load, and its trees say why.
-Result<std::unique_ptr<Source>> open_source(const SourceOptions& options);
 
 // The kernel counts run time exactly, but tells user from system time only at its ticks.
 inline Seconds system_part(Seconds run_time, Seconds ticked_user, Seconds ticked_system) {

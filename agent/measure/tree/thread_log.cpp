@@ -4,10 +4,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 
 #include "measure/tree/process_log.h"
-#include "measure/verdict/span.h"
 
 namespace tidemark {
 namespace {

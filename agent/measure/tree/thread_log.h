@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "model/usage.h"
 #include "tidemark/bpf_records.h"
-#include "tidemark/run_record.h"
+#include "tidemark/types.h"
 
 namespace tidemark {
 

@@ -1,1 +1,1 @@
-add_folder_library(tidemark_measure_verdict PUBLIC tidemark_base)
+add_folder_library(tidemark_measure_verdict PUBLIC tidemark_model)

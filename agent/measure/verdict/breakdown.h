@@ -1,42 +1,21 @@
-// "Where the CPU went": rows that add up to the tree's CPU time.
+// A span in the shapes that records and the API show.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "measure/verdict/crew.h"
+#include "base/units.h"
 #include "measure/verdict/span.h"
 
 namespace tidemark {
 
-struct CpuRow {
-  struct Bar {
-    int tid;
-    Seconds run;
-    Level level;
-  };
-  struct Hottest {
-    int tid;
-    double ratio;
-    Seconds extra;
-  };
-
-  std::string_view kind;  // "workers", "other" or "short_lived".
-  std::string label;
-  Count threads = 0;
-  Seconds run{};
-  std::optional<Seconds> even;
-  std::vector<Bar> bars;
-  std::optional<Hottest> hottest;
-  bool skewed = false;
-  std::string note;
-};
-
 inline constexpr std::size_t kMostPoolRows = 12;
 inline constexpr std::size_t kMostBars = 32;
 
+// "Where the CPU went": rows that add up to the tree's CPU time.
 std::vector<CpuRow> break_down(const Span& span);
+// The verdict, the busiest threads, and those rows.
+Workers describe_workers(const Span& span);
+
+inline double in_percent(double part) { return rounded(100 * part, 100); }
 
 }  // namespace tidemark

@@ -2,20 +2,17 @@
 // itself could never reach two among two.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "measure/verdict/cpu_times.h"
+#include "model/usage.h"
 
 namespace tidemark {
 
 inline constexpr double kSkewedRatio = 2;
 inline constexpr double kEvenRatio = 1.25;
-
-enum class Level : std::uint8_t { asleep, below, even, above, hot };
 
 Level level_of(double ratio);
 // "5.0× the others", or "about as much as the others".

@@ -1,6 +1,5 @@
 #include "measure/verdict/span.h"
 
-#include <functional>
 #include <map>
 
 namespace tidemark {

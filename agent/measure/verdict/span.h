@@ -2,19 +2,11 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include "measure/verdict/cpu_times.h"
+#include "model/usage.h"
 
 namespace tidemark {
-
-inline bool is_long_lived(Seconds life, Seconds span) { return life >= span / 10; }
-
-struct CpuAllocation {
-  double cpus = 1;
-  std::string_view limited_by = "affinity";  // The name of one of CpuLimits.
-};
 
 struct Span {
   Seconds length{};

@@ -1,4 +1,4 @@
-add_folder_program(agent tidemark_exec_jobserver tidemark_ui_cli)
+add_folder_program(agent tidemark_exec_jobserver tidemark_exec_shim tidemark_ui_cli)
 if(NOT TIDEMARK_SANITIZE)
   # A static program starts several times faster, and runs when copied alone to another host.
   target_link_options(agent PRIVATE -static-pie)

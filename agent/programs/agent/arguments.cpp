@@ -155,7 +155,7 @@ CLI::App* add_attach(CLI::App& app, AttachOptions& options) {
   return attach;
 }
 
-void add_job_commands(CLI::App& app, JobQuery& query) {
+void add_job_commands(CLI::App& app, JobOptions& query) {
   const auto add = [&](const std::string& verb, const std::string& help) {
     auto* command = add_json_command(app, verb, help, query.json)->group(kScheduling);
     command->callback([&query, verb] { query.verb = verb; });

@@ -13,7 +13,7 @@ namespace tidemark {
 CLI::App* add_run(CLI::App& app, RunOptions& options, std::span<char*> arguments);
 CLI::App* add_attach(CLI::App& app, AttachOptions& options);
 // The one that is named sets `query.verb`.
-void add_job_commands(CLI::App& app, JobQuery& query);
+void add_job_commands(CLI::App& app, JobOptions& query);
 CLI::App* add_dags(CLI::App& app, PoolQuery& query);
 CLI::App* add_grants(CLI::App& app, PoolQuery& query);
 CLI::App* add_ui(CLI::App& app, std::optional<std::string>& url);

@@ -8,8 +8,7 @@
 
 #include "base/result.h"
 #include "exec/jobserver/jobserver.h"
-#include "exec/limits.h"
-#include "measure/measurement.h"
+#include "exec/measurement.h"
 #include "ui/cli/output.h"
 
 namespace tidemark {
@@ -41,7 +40,7 @@ struct AttachOptions : ReportOptions {
 };
 
 // A question for the daemon about its jobs.
-struct JobQuery {
+struct JobOptions {
   std::string verb;  // jobs, runs, logs, start, cancel, pause or resume.
   std::string job;
   std::optional<std::string> run;
@@ -59,7 +58,7 @@ struct PoolQuery {
 
 Result<int> dags_command(const PoolQuery& query);
 Result<int> grants_command(const PoolQuery& query);
-Result<int> job_command(const JobQuery& query);
+Result<int> job_command(const JobOptions& query);
 Result<int> run_command(const RunOptions& options);
 Result<int> attach_command(const AttachOptions& options);
 Result<int> doctor_command();
@@ -67,8 +66,5 @@ Result<int> doctor_command();
 Result<int> ui_command(const std::optional<std::string>& url);
 // Parses its own arguments, as GNU time does. The first is the subcommand's name.
 Result<int> time_command(std::span<char*> arguments);
-
-// Parses the command line and runs the subcommand that it names.
-Result<int> dispatch(std::span<char*> arguments);
 
 }  // namespace tidemark

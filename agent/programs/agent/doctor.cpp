@@ -8,7 +8,7 @@
 #include "measure/proc/procfs.h"
 #include "programs/agent/commands.h"
 #include "protocol/daemon_link.h"
-#include "ui/text/paint.h"
+#include "ui/text/table.h"
 
 namespace tidemark {
 namespace {
@@ -19,13 +19,13 @@ Requirement trial_run(const std::string& name, const std::string& socket) {
   auto measurement = Measurement::open({.source = SourceChoice::ebpf, .socket = socket});
   if (!measurement) return {name, false, measurement.error().message};
   const auto run = wrap({.command = {.arguments = {"/bin/sh", "-c", ":"}},
-                         .meter = &measurement->meter,
+                         .supervision = {.meter = &measurement->meter},
                          .witness = &witness});
   if (!run) return {name, false, run.error().message};
   const auto& used = run->record.resources;
   if (!used) return {name, false, run->record.error.value_or("")};
-  return {name, used->exact(),
-          used->exact() ? "a trial run was exact" : join(used->inexact_reasons, "; ")};
+  return {name, used->exact,
+          used->exact ? "a trial run was exact" : join(used->inexact_reasons, "; ")};
 }
 
 Requirement sampling() {

@@ -1,6 +1,8 @@
+// `agent run` and `agent attach`.
 #include <unistd.h>
 
 #include "base/units.h"
+#include "exec/attach.h"
 #include "exec/grant.h"
 #include "exec/jobserver/make_flags.h"
 #include "exec/jobserver/tool_versions.h"
@@ -69,7 +71,8 @@ Result<std::unique_ptr<Jobserver>> serve_jobs(const RunOptions& options, WrapOpt
   terms.allowance = options.tree.memory_limit.value_or(terms.allowance);
   if (const Amount granted = amount_of(options.needs, kMemoryMb); granted > 0)
     terms.allowance = std::min(terms.allowance, granted * kMiB);
-  auto jobserver = TRY(Jobserver::open(terms, wrapping.meter->tree(), wrapping.command.user));
+  auto jobserver =
+      TRY(Jobserver::open(terms, wrapping.supervision.meter->tree(), wrapping.command.user));
   wrapping.companions.push_back(jobserver.get());
   return jobserver;
 }
@@ -90,12 +93,11 @@ Result<int> run_command(const RunOptions& options) {
   TRY(outputs.clear());
 
   Meter* meter = measurement ? &measurement->meter : nullptr;
-  WrapOptions wrapping{.command = command,
-                       .limits = options.limits,
-                       .wait_tree = options.wait_tree,
-                       .meter = meter,
-                       .witness = &*witness,
-                       .redactor = options.redactor()};
+  WrapOptions wrapping{
+      .command = command,
+      .supervision = {.limits = options.limits, .meter = meter, .wait_tree = options.wait_tree},
+      .witness = &*witness,
+      .redactor = options.redactor()};
   if (admission) admission->accompany(wrapping);
   auto jobserver = TRY(serve_jobs(options, wrapping));
   std::optional<NamedRun> named;
@@ -111,8 +113,22 @@ Result<int> run_command(const RunOptions& options) {
   if (started || options.output.format != Format::summary) TRY(outputs.write(record));
   // A shell leaves a loop only if its child died of the Ctrl-C.
   witness.reset();
-  if (record.signal == SIGINT) succumb_to(SIGINT);
+  if (record.signal == SIGINT) raise_with_default_action(SIGINT);
   return exit_status(record);
+}
+
+Result<int> attach_command(const AttachOptions& options) {
+  if (options.pid == 0 && options.cgroup.empty()) return fail("name a PID, or --cgroup PATH");
+  const AttachTarget target = TRY(options.pid != 0 ? AttachTarget::process(options.pid)
+                                                   : AttachTarget::cgroup(options.cgroup));
+  const auto caller = TRY(sudo_caller());
+  Outputs outputs = TRY(Outputs::open(options.output, STDOUT_FILENO, caller));
+  Measurement measurement = TRY(Measurement::open(options));
+  TRY(outputs.clear());
+  const RunRecord record =
+      TRY(target.measure(measurement.meter, options.longest, options.redactor()));
+  TRY(outputs.write(record));
+  return 0;
 }
 
 }  // namespace tidemark

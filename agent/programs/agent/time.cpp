@@ -3,7 +3,6 @@
 
 #include <array>
 
-#include "base/text.h"
 #include "exec/wrapper.h"
 #include "programs/agent/commands.h"
 #include "ui/text/time_format.h"
@@ -111,7 +110,7 @@ Result<int> time_command(std::span<char*> arguments) {
       needs_tree ? Measurement::open({.series = {.history = 0}}) : fail("not needed");
   const auto [record, usage] =
       TRY(wrap({.command = {.arguments = options.command, .user = caller, .needs_own_maxrss = true},
-                .meter = measurement ? &measurement->meter : nullptr,
+                .supervision = {.meter = measurement ? &measurement->meter : nullptr},
                 .witness = &witness,
                 .redactor = {}}));  // %C is the command as it was given.
   if (record.error) complain(*record.error);

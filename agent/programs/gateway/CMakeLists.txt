@@ -1,2 +1,2 @@
-add_folder_program(tidemark-gateway tidemark_exec tidemark_gateway tidemark_gateway_notify
-  tidemark_measure)
+add_folder_program(tidemark-gateway tidemark_exec tidemark_gateway tidemark_gateway_mcp
+  tidemark_gateway_notify)

@@ -1,5 +1,5 @@
 // tidemark-pam USER: prints what cron's PAM session would give that user's job. PAM needs shared
-// libraries, which the static `agent` cannot load. client/pam_session.cpp reads the output.
+// libraries, which the static `agent` cannot load. exec/shim/pam_session.cpp reads the output.
 //
 // NUL ends each entry. The first is the nice value, and then the soft and the hard limit of each
 // resource in turn. The rest are the variables, as NAME=value.

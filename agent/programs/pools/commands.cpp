@@ -8,9 +8,6 @@
 #include "config/text/job_name.h"
 #include "config/text/lines.h"
 #include "gateway/notify/transport.h"
-#include "measure/measurement.h"
-#include "programs/pools/tables.h"
-#include "protocol/daemon_link.h"
 #include "ui/cli/options.h"
 #include "ui/cli/output.h"
 
@@ -122,16 +119,16 @@ Result<int> report_pool(const PoolOptions& options) {
   if (target.url.empty()) return fail("say where to post with --url");
   target.token = TRY(reporter_token(options.token_file));
   TRY(target.check());
-  Json record = options.query.collect();
-  if (!options.queues.empty()) record["queues"] = options.queues;
-  if (options.interval) record["interval"] = options.interval->count();
-  const Status sent = send_host_report(target, options.query.pool, dump(record), kPatience);
+  PoolReport report = read_batch_pool(options.query);
+  if (!options.queues.empty()) report.queues.emplace(options.queues.begin(), options.queues.end());
+  if (options.interval) report.interval = Figure(options.interval->count());
+  const Status sent = send_host_report(target, options.query.pool, to_json(report), kPatience);
   if (sent) return 0;
   complain(fmt::format("cannot report to {}: {}", target.url, sent.error().message));
   return 1;
 }
 
-Result<Json> sample_pool(const PoolOptions& options) {
+Result<PoolSample> sample_pool(const PoolOptions& options) {
   JobWhereabouts job = options.job;
   if (job.partition.empty())
     return fail("this is not a Slurm job; run it inside one, or give --partition");
@@ -139,30 +136,15 @@ Result<Json> sample_pool(const PoolOptions& options) {
   return sample_slurm(job, options.query.timeout);
 }
 
-Result<std::string> show_from_daemon(const std::string& verb, const PoolOptions& options,
-                                     TextStyle style) {
-  Json question{{"ask", verb == "list" ? "batch_pools" : verb}};
-  if (options.name)
-    question = verb == "list" ? Json{{"ask", "batch_pool"}, {"pool", *options.name}}
-                              : Json{{"ask", "queue"}, {"queue", *options.name}};
-  DaemonLink link = TRY(DaemonLink::open(daemon_socket()));
-  const std::string body = TRY(link.ask(question, kPatience));
-  return options.json ? body + '\n' : show_answer(question["ask"], Json::parse(body), style);
-}
-
-Result<std::string> text_for(const std::string& verb, const PoolOptions& options, TextStyle style) {
-  if (verb == "read") return dump(options.query.collect()) + '\n';
-  if (verb == "sample") return dump(TRY(sample_pool(options))) + '\n';
-  return show_from_daemon(verb, options, style);
-}
-
 }  // namespace
 
-Json BatchPoolQuery::collect() const {
-  const Json reading = slurm ? read_slurm(timeout) : read_condor(collector, timeout);
-  return {{"pool", pool.empty() ? reading["scheduler"] : Json(pool)},
-          {"collected_at", iso_8601(std::chrono::system_clock::now())},
-          {"reading", reading}};
+PoolReport read_batch_pool(const BatchPoolQuery& query) {
+  PoolReport report;
+  report.reading =
+      query.slurm ? read_slurm(query.timeout) : read_condor(query.collector, query.timeout);
+  report.collected_at = wall_clock();
+  report.pool = query.pool.empty() ? report.reading.scheduler.value_or(Label()) : query.pool;
+  return report;
 }
 
 Result<int> pool_command(std::span<char*> arguments) {
@@ -173,11 +155,13 @@ Result<int> pool_command(std::span<char*> arguments) {
   const auto chosen = app.get_subcommands();
   const std::string verb = chosen.empty() ? "queues" : chosen.front()->get_name();
   if (verb == "report") return report_pool(options);
+  if (verb != "read" && verb != "sample") return print_pool_table(verb, options.name, options.json);
 
   Destination output = TRY(Destination::open(options.output, STDOUT_FILENO));
-  const std::string text = TRY(text_for(verb, options, output.style()));
+  const std::string text =
+      verb == "read" ? to_json(read_batch_pool(options.query)) : to_json(TRY(sample_pool(options)));
   TRY(output.clear());
-  TRY(output.write(text));
+  TRY(output.write(text + '\n'));
   TRY(output.close());
   return 0;
 }

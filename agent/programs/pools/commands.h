@@ -1,26 +1,21 @@
+// `agent pool`.
 #pragma once
 
 #include <span>
 #include <string>
 
 #include "base/result.h"
-#include "model/json.h"
+#include "protocol/orders.h"
 
 namespace tidemark {
 
 Result<int> pool_command(std::span<char*> arguments);
 
-// Reads the daemon's order on stdin, gives up root, and prints {"record"}, {} or {"error"}.
-Result<int> run_errand();
+// Asks the batch system. What could not be read is an error within the reading.
+PoolReport read_batch_pool(const BatchPoolQuery& query);
 
-struct BatchPoolQuery {
-  std::string pool;
-  bool slurm = false;
-  std::string collector;
-  Seconds timeout{60};
-
-  // {pool, collected_at, reading}
-  [[nodiscard]] Json collect() const;
-};
+// Prints the daemon's answer to the subcommand `queues`, `list` or `fleet`.
+Result<int> print_pool_table(const std::string& verb, const std::optional<std::string>& name,
+                             bool as_json);
 
 }  // namespace tidemark

@@ -1,158 +1,157 @@
-#include "programs/pools/tables.h"
-
+// The daemon's queues, batch pools and fleet, as tables.
+#include "model/fleet_views.h"
+#include "programs/pools/commands.h"
+#include "ui/cli/answers.h"
 #include "ui/text/table.h"
 
 namespace tidemark {
 namespace {
 
-std::string percent_cell(const Json& number, double scale) {
-  return number.is_number() ? fmt::format("{:.0f}%", number.get<double>() * scale) : "-";
+// A part that a report left out shows as if each of its figures were unknown.
+template <typename Part>
+Part or_blank(const std::optional<Part>& part) {
+  return part.value_or(Part());
 }
 
-std::string fullness_cell(const Json& pool) {
-  const Json& fullness = json_field(pool, "fullness");
-  if (fullness.is_null()) return "-";
-  return fmt::format("{} of {}", percent_cell(fullness, 100), word_cell(pool["fullness_of"]));
+std::string percent_cell(std::optional<Figure> number, double scale = 1) {
+  return number ? fmt::format("{:.0f}%", *number * scale) : "-";
 }
 
-std::string share_cell(const Json& counts) {
-  if (counts.is_null()) return "-";
-  return fmt::format("{} of {}", word_cell(counts["claimed"]), word_cell(counts["total"]));
+std::string fullness_cell(const BatchPool& pool) {
+  return pool.fullness ? percent_cell(pool.fullness, 100) + " of " + cell(pool.fullness_of) : "-";
+}
+
+std::string cores_cell(const std::optional<CoreCounts>& cores) {
+  return cores ? cell(cores->claimed) + " of " + cell(cores->total) : "-";
 }
 
 // "3 idle, 1 down"
-std::string counts_cell(const Json& counts) {
+std::string counts_cell(const std::optional<Counts>& counts) {
   std::vector<std::string> parts;
-  for (const auto& [name, count] : counts.items())
-    parts.push_back(fmt::format("{} {}", word_cell(count), name));
+  for (const auto& [name, count] : or_blank(counts)) parts.push_back(cell(count) + ' ' + name);
   return parts.empty() ? "-" : join(parts, ", ");
 }
 
-std::string names_cell(const Json& names) {
-  return names.empty() ? "-" : join(names.get<std::vector<std::string>>(), ", ");
-}
-
-std::string problems_cell(const Json& jobs) {
+std::string problems_cell(const JobHealth& jobs) {
   std::vector<std::string> parts;
-  for (const Json& job : json_field(jobs, "problems"))
-    parts.push_back(fmt::format("{} ({})", word_cell(job["name"]), word_cell(job["problem"])));
+  for (const JobProblem& job : or_blank(jobs.problems))
+    parts.push_back(fmt::format("{} ({})", cell(job.name), cell(job.problem)));
   return printable(join(parts, ", "), 60);
 }
 
 // Old figures must not pass for current ones.
-std::string warning_of(const char* what, const Json& aged) {
-  if (aged.is_null() || aged["state"] == "fresh") return "";
-  return fmt::format("{} {} ", what, word_cell(aged["state"]));
+std::string warning_of(const char* what, const Freshness& figures) {
+  return figures.state == AgeState::fresh ? "" : fmt::format("{} {} ", what, cell(figures.state));
 }
 
-std::string show_queues(const Json& queues, TextStyle style) {
-  if (queues.empty()) return "No queues yet: no worker has been submitted or reported.\n";
+std::string show_queues(const QueueList& list, TextStyle style) {
+  if (list.queues.empty()) return "No queues yet: no worker has been submitted or reported.\n";
   std::vector<TableRow> rows{{"QUEUE", "WAITING", "OLDEST", "RUNNING", "MEDIAN WAIT", "P90 WAIT",
                               "POOL", "CLAIMED", "IDLE AHEAD", "NOTE"}};
-  for (const Json& queue : queues) {
-    const Json& workers = queue["workers"];
-    const Json& pool = queue["pool"];
-    rows.push_back({word_cell(queue["name"]), word_cell(workers["waiting"]),
-                    duration_cell(workers["oldest_waiting_seconds"]), word_cell(workers["running"]),
-                    duration_cell(workers["median_wait_seconds"]),
-                    duration_cell(workers["p90_wait_seconds"]), word_cell(json_field(pool, "name")),
-                    fullness_cell(pool), word_cell(json_field(pool, "idle_ahead")),
-                    warning_of("workers", workers) + warning_of("pool", pool)});
+  for (const Queue& queue : list.queues) {
+    const QueueWorkers& workers = queue.workers;
+    const BatchPool pool = or_blank(queue.pool);
+    rows.push_back({queue.name, cell(workers.waiting),
+                    duration_cell(workers.oldest_waiting_seconds), cell(workers.running),
+                    duration_cell(workers.median_wait_seconds),
+                    duration_cell(workers.p90_wait_seconds), queue.pool ? pool.name : "-",
+                    fullness_cell(pool), cell(pool.idle_ahead),
+                    warning_of("workers", workers) + (queue.pool ? warning_of("pool", pool) : "")});
   }
   return table(rows, style);
 }
 
-std::string show_pools(const Json& pools, TextStyle style) {
-  if (pools.empty()) return "No batch pools yet. Add batchPools to the configuration.\n";
+std::string show_pools(const BatchPoolList& list, TextStyle style) {
+  if (list.pools.empty()) return "No batch pools yet. Add batchPools to the configuration.\n";
   std::vector<TableRow> rows{{"POOL", "CLAIMED", "CORES", "RUNNING", "IDLE", "HELD", "STATE"}};
-  for (const Json& pool : pools) {
-    const Json& queue = json_field(pool, "reading", "queue");
-    rows.push_back({word_cell(pool["name"]), fullness_cell(pool),
-                    share_cell(json_field(pool, "reading", "cores")),
-                    word_cell(json_field(queue, "running")), word_cell(json_field(queue, "idle")),
-                    word_cell(json_field(queue, "held")), word_cell(pool["message"])});
+  for (const BatchPool& pool : list.pools) {
+    const PoolReading reading = or_blank(pool.reading);
+    const QueueReading queue = or_blank(reading.queue);
+    rows.push_back({pool.name, fullness_cell(pool), cores_cell(reading.cores), cell(queue.running),
+                    cell(queue.idle), cell(queue.held), pool.message});
   }
   return table(rows, style);
 }
 
-std::string show_fleet(const Json& nodes, TextStyle style) {
+std::string show_fleet(const FleetView& fleet, TextStyle style) {
   std::vector<TableRow> rows{
       {"NODE", "STATE", "HEARD", "CPU", "MEMORY", "JOBS", "RUNNING", "FAILING", "PROBLEMS"}};
-  for (const Json& node : nodes) {
-    const Json& jobs = node["jobs"];
-    rows.push_back({word_cell(node["name"]),
-                    node["self"] == true ? "this node" : word_cell(node["state"]),
-                    node["self"] == true ? "-" : duration_cell(node["age_seconds"]),
-                    percent_cell(json_field(node, "node", "cpu", "percent"), 1),
-                    percent_cell(json_field(node, "node", "memory", "percent"), 1),
-                    word_cell(json_field(jobs, "total")), word_cell(json_field(jobs, "running")),
-                    word_cell(json_field(jobs, "failing")), problems_cell(jobs)});
+  for (const FleetNode& node : fleet.nodes) {
+    const NodeLoad load = or_blank(node.node);
+    const JobHealth jobs = or_blank(node.jobs);
+    rows.push_back({node.name, node.self ? "this node" : cell(node.state),
+                    node.self ? "-" : duration_cell(node.age_seconds),
+                    percent_cell(or_blank(load.cpu).percent),
+                    percent_cell(or_blank(load.memory).percent), cell(jobs.total),
+                    cell(jobs.running), cell(jobs.failing), problems_cell(jobs)});
   }
   return table(rows, style);
 }
 
-std::string jobs_cell(const Json& jobs) {
-  if (jobs.contains("error")) return word_cell(jobs["error"]);
-  return fmt::format("{} running, {} idle, {} held", word_cell(json_field(jobs, "running")),
-                     word_cell(json_field(jobs, "idle")), word_cell(json_field(jobs, "held")));
+std::string jobs_cell(const JobCounts& jobs) {
+  return fmt::format("{} running, {} idle, {} held", cell(jobs.running), cell(jobs.idle),
+                     cell(jobs.held));
 }
 
-std::string sampled_jobs_cell(const Json& jobs) {
-  if (jobs.contains("error")) return word_cell(jobs["error"]);
-  const auto figure = [&](const char* name) { return word_cell(json_field(jobs, name)); };
-  return fmt::format("{} running on {} nodes, {} pending for {} nodes", figure("running_jobs"),
-                     figure("running_nodes"), figure("pending_jobs"), figure("pending_nodes"));
+std::string sampled_jobs_cell(const SampledJobs& jobs) {
+  if (jobs.error) return cell(jobs.error);
+  return fmt::format("{} running on {} nodes, {} pending for {} nodes", cell(jobs.running_jobs),
+                     cell(jobs.running_nodes), cell(jobs.pending_jobs), cell(jobs.pending_nodes));
 }
 
-std::string show_pool(const Json& pool, TextStyle style) {
-  const Json& reading = pool["reading"];
-  std::vector<TableRow> rows{{"BATCH POOL", word_cell(pool["name"])},
-                             {"State", word_cell(pool["message"])}};
-  if (reading.is_null()) return table(rows, style);
+std::string show_pool(const BatchPool& pool, TextStyle style) {
+  std::vector<TableRow> rows{{"BATCH POOL", pool.name}, {"State", pool.message}};
+  if (!pool.reading) return table(rows, style);
+  const PoolReading& reading = *pool.reading;
   rows.push_back({"Claimed", fullness_cell(pool)});
-  rows.push_back({reading["unit"] == "nodes" ? "Nodes" : "Slots",
-                  counts_cell(json_field(reading, "slots", "by_state"))});
-  if (const Json& sample = pool["sample"]; sample.is_null()) {
-    rows.push_back({"Cores", share_cell(reading["cores"])});
-    rows.push_back({"Jobs", jobs_cell(reading["queue"])});
-    for (const Json& one : json_field(reading, "queue", "busiest"))
-      rows.push_back({"  " + word_cell(one["name"]), jobs_cell(one)});
+  rows.push_back(
+      {reading.unit == "nodes" ? "Nodes" : "Slots", counts_cell(or_blank(reading.slots).by_state)});
+  if (pool.sample) {
+    const SampledAccount ours = or_blank(pool.sample->account);
+    rows.push_back({"All jobs", sampled_jobs_cell(or_blank(pool.sample->machine))});
+    rows.push_back({"Our jobs", sampled_jobs_cell(ours)});
+    rows.push_back({"Our oldest", ours.oldest_pending_seconds
+                                      ? format_duration(Seconds(ours.oldest_pending_seconds->value))
+                                      : "-"});
   } else {
-    rows.push_back({"All jobs", sampled_jobs_cell(sample["machine"])});
-    rows.push_back({"Our jobs", sampled_jobs_cell(sample["account"])});
-    rows.push_back(
-        {"Our oldest", duration_cell(json_field(sample, "account", "oldest_pending_seconds"))});
+    const QueueReading queue = or_blank(reading.queue);
+    rows.push_back({"Cores", cores_cell(reading.cores)});
+    rows.push_back({"Jobs", queue.error ? cell(queue.error) : jobs_cell(queue)});
+    for (const Submitter& one : or_blank(queue.busiest))
+      rows.push_back({"  " + cell(one.name), jobs_cell(one)});
   }
-  if (pool.contains("queues")) rows.push_back({"Queues", names_cell(pool["queues"])});
+  if (pool.queues)
+    rows.push_back({"Queues", pool.queues->empty() ? "-" : join(*pool.queues, ", ")});
   return table(rows, style);
 }
 
-std::string show_queue(const Json& queue, TextStyle style) {
-  const Json& workers = queue["workers"];
-  const std::vector<TableRow> rows{{"WORKERS", word_cell(queue["name"])},
-                                   {"State", word_cell(workers["message"])},
-                                   {"Waiting", word_cell(workers["waiting"])},
-                                   {"Oldest", duration_cell(workers["oldest_waiting_seconds"])},
-                                   {"Running", word_cell(workers["running"])},
-                                   {"Started, last hour", word_cell(workers["started_last_hour"])},
-                                   {"Started, last day", word_cell(workers["started_last_day"])},
-                                   {"Median wait", duration_cell(workers["median_wait_seconds"])},
-                                   {"P90 wait", duration_cell(workers["p90_wait_seconds"])},
-                                   {"Ended, last day", counts_cell(workers["ended_last_day"])}};
+std::string show_queue(const Queue& queue, TextStyle style) {
+  const QueueWorkers& workers = queue.workers;
+  const std::vector<TableRow> rows{{"WORKERS", queue.name},
+                                   {"State", workers.message},
+                                   {"Waiting", cell(workers.waiting)},
+                                   {"Oldest", duration_cell(workers.oldest_waiting_seconds)},
+                                   {"Running", cell(workers.running)},
+                                   {"Started, last hour", cell(workers.started_last_hour)},
+                                   {"Started, last day", cell(workers.started_last_day)},
+                                   {"Median wait", duration_cell(workers.median_wait_seconds)},
+                                   {"P90 wait", duration_cell(workers.p90_wait_seconds)},
+                                   {"Ended, last day", counts_cell(workers.ended_last_day)}};
   return table(rows, style) + '\n' +
-         (queue["pool"].is_null()
-              ? "No batch pool is known. " + printable(word_cell(queue["pool_message"])) + '\n'
-              : show_pool(queue["pool"], style));
+         (queue.pool ? show_pool(*queue.pool, style)
+                     : "No batch pool is known. " + printable(queue.pool_message) + '\n');
 }
 
 }  // namespace
 
-std::string show_answer(const std::string& question, const Json& answer, TextStyle style) {
-  if (question == "queues") return show_queues(answer.at("queues"), style);
-  if (question == "queue") return show_queue(answer, style);
-  if (question == "batch_pools") return show_pools(answer.at("pools"), style);
-  if (question == "batch_pool") return show_pool(answer, style);
-  return show_fleet(answer.at("nodes"), style);
+Result<int> print_pool_table(const std::string& verb, const std::optional<std::string>& name,
+                             bool as_json) {
+  if (verb == "fleet") return print_reply(op::fleet, {}, as_json, show_fleet);
+  if (verb == "list")
+    return name ? print_reply(op::batch_pool, {*name}, as_json, show_pool)
+                : print_reply(op::batch_pools, {}, as_json, show_pools);
+  return name ? print_reply(op::queue, {*name}, as_json, show_queue)
+              : print_reply(op::queues, {}, as_json, show_queues);
 }
 
 }  // namespace tidemark

@@ -1,2 +1,2 @@
 add_folder_program(tidemark-service tidemark_daemon_app tidemark_dag_local tidemark_dag_slurm
-  tidemark_dag_view)
+  tidemark_dag_view tidemark_ui_cli)

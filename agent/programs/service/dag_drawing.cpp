@@ -1,4 +1,3 @@
-#include "programs/service/dag_drawing.h"
 
 #include <unistd.h>
 
@@ -6,10 +5,11 @@
 #include <limits>
 #include <memory>
 
+#include "base/json.h"
 #include "dag/engine/grants.h"
 #include "dag/state/workload.h"
-#include "dag/view/drawing.h"
-#include "model/json.h"
+#include "dag/view/formats.h"
+#include "programs/service/commands.h"
 #include "tidemark/planner.h"
 #include "ui/cli/options.h"
 #include "ui/cli/output.h"
@@ -48,20 +48,30 @@ PlanFindings find_plan(const Workload& work, std::optional<Seconds> search_time)
           makespan_bound(work.dag, pool), guessed};
 }
 
+struct PlannedTask {
+  Seconds start{};
+  Seconds finish{};
+};
+JSON_FIELDS(PlannedTask, start, finish)
+
+// What `agent dag plan --json` prints.
+struct PlanDocument {
+  Seconds makespan{};
+  Seconds bottom_level_makespan{};
+  Seconds lower_bound{};
+  Count guessed_costs = 0;
+  std::vector<std::pair<std::string, PlannedTask>> tasks;  // An object, in order of start.
+};
+JSON_FIELDS(PlanDocument, makespan, bottom_level_makespan, lower_bound, guessed_costs, tasks)
+
 std::string plan_as_json(const Dag& dag, const PlanFindings& found) {
-  Json::object_t tasks;
+  PlanDocument document{found.plan.makespan, found.by_bottom_level, found.bound,
+                        found.guessed_costs};
   for (const TaskIndex task : found.plan.order) {
     const Seconds start = found.plan.starts[task];
-    // Not emplace(), which would search all the keys before it.
-    tasks.emplace_back(
-        dag.id(task), Json{{"start", start.count()}, {"finish", (start + dag.cost(task)).count()}});
+    document.tasks.emplace_back(dag.id(task), PlannedTask{start, start + dag.cost(task)});
   }
-  return dump({{"makespan", found.plan.makespan.count()},
-               {"bottom_level_makespan", found.by_bottom_level.count()},
-               {"lower_bound", found.bound.count()},
-               {"guessed_costs", found.guessed_costs},
-               {"tasks", std::move(tasks)}}) +
-         '\n';
+  return to_json(document) + '\n';
 }
 
 std::string plan_verdict(const PlanFindings& found) {

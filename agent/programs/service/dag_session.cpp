@@ -7,18 +7,15 @@
 #include <thread>
 
 #include "base/text.h"
-#include "config/dag_wire.h"
 #include "dag/engine/bookkeeper.h"
 #include "dag/engine/runner.h"
 #include "dag/local/local_executor.h"
 #include "dag/slurm/slurm_executor.h"
 #include "dag/slurm/slurm_timeline.h"
-#include "dag/view/closing_report.h"
 #include "dag/view/console.h"
-#include "dag/view/document.h"
 #include "dag/view/feeds.h"
+#include "dag/view/formats.h"
 #include "exec/job_setting.h"
-#include "measure/measurement.h"
 #include "tidemark/planner.h"
 #include "ui/web/html_report.h"
 
@@ -89,7 +86,7 @@ class DagSession {
     TRY(outputs_->clear());
     TRY(drive(run, signals));
     // A shell leaves a loop only if its child died of the Ctrl-C.
-    if (run.state() == "cancelled" && run.cancelled_by == SIGINT) succumb_to(SIGINT);
+    if (run.state() == "cancelled" && run.cancelled_by == SIGINT) raise_with_default_action(SIGINT);
     if (run.state() == "cancelled") return 128 + *run.cancelled_by;
     return run.state() == "success" ? 0 : 1;
   }
@@ -162,15 +159,16 @@ Status DagSession::load() {
   return {};
 }
 
-// --resume needs it, and Slurm its lock, or one run would take another's jobs for strays.
+// --resume needs the journal. Slurm needs its lock, or one run would cancel another's jobs.
 Status DagSession::open_journal() {
   auto journal = Journal::open(*files_, *workload_);
-  auto past = journal.and_then([&](Journal& open) { return open.read_past(request_.resume); });
+  auto past = journal.and_then([&](Journal& open) {
+    return open.read_past(request_.resume, redactor_of(workload_->config));
+  });
   if (past) {
     journal_ = *std::move(journal);
     past_ = *std::move(past);
-    const Redactor redactor = redactor_of(workload_->config);
-    for (auto& [task, record] : past_.records) record = redacted_record(record, redactor);
+
     if (request_.resume && !past_.found) notes_.emplace_back("there was no earlier run to resume");
     return {};
   }

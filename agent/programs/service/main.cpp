@@ -1,14 +1,23 @@
 // tidemark-service: the subcommands of `agent` that need YAML, SQLite and time zones.
+#include <array>
+
 #include "daemon/app/daemon.h"
-#include "programs/service/dag_commands.h"
-#include "programs/service/schedule_commands.h"
-#include "programs/service/watch_commands.h"
-#include "ui/cli/program.h"
+#include "programs/service/commands.h"
+#include "ui/cli/options.h"
 
 namespace tidemark {
 namespace {
 
-// Each parses its own arguments, the first of which is its name.
+Result<int> daemon_command(std::span<char*> arguments) {
+  std::optional<std::string> config_path;
+  CLI::App app("Run scheduled jobs, and measure for users without root", "agent daemon");
+  app.add_option("-c,--config", config_path,
+                 "YAML or a crontab (/etc/tidemark/config.yaml, if there is one)")
+      ->type_name("FILE");
+  if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
+  return tl::unexpected(run_daemon(std::move(config_path)));
+}
+
 using Subcommand = std::pair<std::string_view, Result<int> (*)(std::span<char*>)>;
 
 constexpr auto kSubcommands = std::to_array<Subcommand>({

@@ -1,16 +1,11 @@
-#include "programs/service/schedule_commands.h"
-
 #include <unistd.h>
-
-#include <algorithm>
-#include <array>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "config/config.h"
-#include "config/dag.h"
-#include "daemon/watchdog/moments.h"
+#include "programs/service/commands.h"
 #include "ui/cli/options.h"
+#include "ui/text/table.h"
 
 namespace tidemark {
 namespace {
@@ -25,29 +20,20 @@ std::string next_run(const JobConfig& job, WallTime now) {
 
 std::string job_table(const char* heading, const std::vector<const JobConfig*>& jobs) {
   if (jobs.empty()) return "";
-  using Row = std::array<std::string, 4>;
-  std::vector<Row> rows{{heading, "USER", "SCHEDULE", "NEXT RUN"}};
-  const WallTime now = wall_now();
+  std::vector<TableRow> rows{{heading, "USER", "SCHEDULE", "NEXT RUN"}};
+  const WallTime now = whole_second(wall_clock());
   for (const JobConfig* job : jobs)
-    rows.push_back({job->name, job->user.empty() ? "-" : printable(job->user),
+    rows.push_back({job->name, job->user.empty() ? "-" : job->user,
                     job->schedule ? printable(job->schedule->text(), 40) : "-",
                     next_run(*job, now)});
-  std::array<std::size_t, 3> widths{};
-  for (const Row& row : rows)
-    for (std::size_t column = 0; column < widths.size(); ++column)
-      widths[column] = std::max(widths[column], row[column].size());
-  std::string table;
-  for (const Row& row : rows)
-    table += fmt::format("{:{}}  {:{}}  {:{}}  {}\n", row[0], widths[0], row[1], widths[1], row[2],
-                         widths[2], row[3]);
-  return table;
+  return table(rows, {});
 }
 
 Result<int> print_next_times(const std::string& expression, const std::string& zone,
                              const std::optional<std::string>& after, int count) {
   const auto schedule = Schedule::parse(expression, zone);
   if (!schedule) return fail("{}", printable(schedule.error()));
-  std::optional<WallTime> time = after ? schedule->parse_time(*after) : wall_now();
+  std::optional<WallTime> time = after ? schedule->parse_time(*after) : whole_second(wall_clock());
   if (!time)
     return fail("'{}' is not a time; write it like 2027-01-31T04:00:00+01:00", printable(*after));
   for (int printed = 0; printed < count; ++printed) {

@@ -1,11 +1,10 @@
-#include "programs/service/watch_commands.h"
-
 #include <unistd.h>
 
 #include <filesystem>
+
 #include "daemon/app/local_watch.h"
 #include "daemon/watchdog/views.h"
-#include "measure/measurement.h"
+#include "programs/service/commands.h"
 #include "protocol/daemon_link.h"
 #include "store/damage.h"
 #include "ui/cli/options.h"
@@ -23,46 +22,46 @@ void add_json_flag(CLI::App& app) {
   app.add_flag("--json")->description("Print what the HTTP API gives");
 }
 
-Status print_answer(const CLI::App& app, const Json& answer,
-                    const std::function<std::string(TextStyle)>& text) {
+template <typename Answer, typename Show>
+Status print_answer(const CLI::App& app, const Answer& answer, const Show& show) {
   Destination output = TRY(Destination::open({}, STDOUT_FILENO));
-  return output.write(app.count("--json") > 0 ? dump(answer) + '\n' : text(output.style()));
+  return output.write(app.count("--json") > 0 ? to_json(answer) + '\n' : show(output.style()));
 }
 
-Result<Json> ask_watchdog(const Json& question,
-                          const std::function<Result<Json>(Watchdog&)>& locally) {
+// Asks the daemon, or with none calls `locally` with the watchdog of the local ledger.
+template <typename Request, typename Reply, typename Locally>
+Result<Reply> ask_watchdog(const Operation<Request, Reply>& operation,
+                           const std::type_identity_t<Request>& request, const Locally& locally) {
   auto link = DaemonLink::open(daemon_socket());
-  if (link) return link->ask_json(question, kPatienceWithWatchdog);
+  if (link) return link->ask(operation, request, kPatienceWithWatchdog);
   // A daemon that is only down must not be taken for a host that has none.
   if (const auto runs = LocalRuns::find();
       !runs || access((runs->folder() + "/ledger.db").c_str(), F_OK) != 0)
     return fail("{}, and 'agent check' has not run here", link.error().message);
   LocalWatch local = TRY(LocalWatch::open());
-  return locally(local.watchdog());
+  Result<Reply> reply = locally(local.watchdog(), request);
+  if constexpr (std::same_as<Reply, JobChange>) TRY(local.watchdog().store().commit());
+  return reply;
 }
 
-std::string show_open(const Json& open, TextStyle style) {
+std::string show_open(const std::vector<JobCondition>& open, TextStyle style) {
   if (open.empty()) return "No condition is open.\n";
   std::vector<TableRow> rows{{"JOB", "CONDITION", "SINCE", "SILENCED UNTIL", "DETAIL"}};
-  for (const Json& condition : open)
-    rows.push_back({word_cell(condition["job"]), word_cell(condition["condition"]),
-                    time_cell(condition["since"]), time_cell(condition["silenced_until"]),
-                    word_cell(condition["detail"])});
-  const auto regressed = std::ranges::find_if(
-      open, [](const Json& condition) { return condition.value("from_baseline", false); });
+  for (const JobCondition& found : open)
+    rows.push_back({found.job, name_of(found.condition), time_cell(found.since),
+                    time_cell(found.silenced_until), found.detail});
+  const auto regressed = std::ranges::find_if(open, &JobCondition::from_baseline);
   if (regressed == open.end()) return table(rows, style);
   return fmt::format("{}If that is its new level: agent accept {}\n", table(rows, style),
-                     printable(word_cell((*regressed)["job"])));
+                     printable(regressed->job));
 }
 
-std::string show_alerts(const Json& alerts, TextStyle style) {
+std::string show_alerts(const std::vector<Alert>& alerts, TextStyle style) {
   if (alerts.empty()) return "";
   std::vector<TableRow> rows{{"ALERTED", "JOB", "ALERT", "WAITS FOR", "DETAIL"}};
-  for (const Json& alert : alerts) {
-    const std::vector<std::string> waiting = alert["undelivered"];
-    rows.push_back({time_cell(alert["at"]), word_cell(alert["job"]), word_cell(alert["alert"]),
-                    waiting.empty() ? "-" : join(waiting, ","), word_cell(alert["detail"])});
-  }
+  for (const Alert& alert : alerts)
+    rows.push_back({time_cell(alert.at), alert.job, alert.alert,
+                    alert.undelivered.empty() ? "-" : join(alert.undelivered, ","), alert.detail});
   return '\n' + table(rows, style);
 }
 
@@ -85,7 +84,7 @@ void add_config_option(CLI::App& app, std::optional<std::string>& path) {
 
 struct CheckResult {
   std::string what_was_done;
-  Json alerts;
+  AlertList alerts;
   bool all_delivered = true;
 };
 
@@ -93,9 +92,9 @@ struct CheckResult {
 Result<CheckResult> check_with(DaemonLink& daemon) {
   if (const auto runs = LocalRuns::find())
     runs->hand_over(daemon_socket(), LocalRuns::kMostWaiting);
-  TRY(daemon.ask({{"ask", "check"}}, kPatienceWithWatchdog));
+  TRY(daemon.ask(op::check, {}, kPatienceWithWatchdog));
   return CheckResult{"The daemon does the checking, by its own configuration.",
-                     TRY(daemon.ask_json({{"ask", "alerts"}}, kPatienceWithWatchdog))};
+                     TRY(daemon.ask(op::alerts, {}, kPatienceWithWatchdog))};
 }
 
 Result<CheckResult> check_locally(const std::optional<std::string>& config_path,
@@ -122,23 +121,37 @@ bool warn_of_lost_history() {
 }
 
 // With no daemon, the run to accept may not have been taken in yet, and its recovery must be sent.
-Result<Json> accept_level(const Json& question, const std::optional<std::string>& config_path) {
+Result<JobChange> accept_job(const JobQuery& query, const std::optional<std::string>& config_path) {
   if (auto daemon = DaemonLink::open(daemon_socket()))
-    return daemon->ask_json(question, kPatienceWithWatchdog);
-  Result<Json> answer;
-  TRY(check_locally(config_path, [&](Watchdog& watchdog) {
-    answer = answer_change(watchdog, question.value("owner", geteuid()), question);
-  }));
+    return daemon->ask(op::accept, query, kPatienceWithWatchdog);
+  Result<JobChange> answer;
+  TRY(check_locally(config_path,
+                    [&](Watchdog& watchdog) { answer = accept_level(watchdog, query); }));
   return answer;
 }
 
-std::string state_after(const std::string& verb, const Json& answer) {
+Result<JobChange> change_job(std::string_view verb, const SilenceRequest& request,
+                             const std::optional<std::string>& config_path) {
+  if (verb == "accept") return accept_job(request, config_path);
+  if (verb == "silence") return ask_watchdog(op::silence, request, silence_job);
+  if (verb == "unsilence") return ask_watchdog(op::unsilence, request, unsilence_job);
+  return ask_watchdog(op::forget, request, forget_job);
+}
+
+std::string state_after(std::string_view verb, const JobChange& change) {
   if (verb == "forget") return "forgotten";
   if (verb == "accept")
-    return answer["accepted"].empty() ? "at its usual level"
-                                      : "judged by its new level from now on";
-  const Json& until = answer["silenced_until"];
-  return until.is_null() ? "not silenced" : "silenced until " + time_cell(until);
+    return change.accepted && !change.accepted->empty() ? "judged by its new level from now on"
+                                                        : "at its usual level";
+  const auto until = change.silenced_until.value_or(std::nullopt);
+  return until ? "silenced until " + time_cell(until) : "not silenced";
+}
+
+// CLI11 reads into a std::optional, but not into a type that derives from it.
+template <typename Value>
+CLI::Option* add_omittable(CLI::App& app, const char* name, Omittable<Value>& target,
+                           const char* type, const char* help) {
+  return app.add_option(name, static_cast<std::optional<Value>&>(target), help)->type_name(type);
 }
 
 }  // namespace
@@ -156,41 +169,35 @@ Result<int> check_command(std::span<char*> arguments) {
 
   auto daemon = DaemonLink::open(daemon_socket());
   const CheckResult result = TRY(daemon ? check_with(*daemon) : check_locally(config_path));
-  const Json& open = result.alerts["open"];
+  const auto& open = result.alerts.open;
   if (!quiet)
     TRY(print_answer(app, result.alerts, [&](TextStyle style) {
       return result.what_was_done + '\n' + show_open(open, style);
     }));
   if (!result.all_delivered) return kUndelivered;
   if (strict && !daemon && warn_of_lost_history()) return kConditionOpen;
-  const auto is_heard = [](const Json& condition) { return condition["silenced_until"].is_null(); };
-  return strict && std::ranges::any_of(open.get_ref<const Json::array_t&>(), is_heard)
-             ? kConditionOpen
-             : 0;
+  const auto is_heard = [](const JobCondition& found) { return !found.silenced_until; };
+  return strict && std::ranges::any_of(open, is_heard) ? kConditionOpen : 0;
 }
 
 Result<int> alerts_command(std::span<char*> arguments) {
   CLI::App app("List the open conditions and the latest alerts", "agent alerts");
   add_json_flag(app);
-  AlertFilter filter{.limit = 20};
-  app.add_option("job", filter.job, "Only this job's")->type_name("");
-  add_parsed(app, "-n,--limit", "N", filter.limit, number_within(1, 1000), "How many alerts (20)");
+  AlertQuery query{.limit = 20};
+  add_omittable(app, "job", query.job, "", "Only this job's");
+  add_parsed(app, "-n,--limit", "N", query.limit, number_within(1, 1000), "How many alerts (20)");
   if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
 
-  Json question{{"ask", "alerts"}, {"limit", filter.limit}};
-  if (filter.job) question["job"] = *filter.job;
-  const Json answer = TRY(ask_watchdog(question, [&](Watchdog& watchdog) {
-    return describe_alerts(watchdog, filter).map(&JsonText::parsed);
-  }));
+  const AlertList answer = TRY(ask_watchdog(op::alerts, query, list_alerts));
   TRY(print_answer(app, answer, [&](TextStyle style) {
-    return show_open(answer["open"], style) + show_alerts(answer["alerts"], style);
+    return show_open(answer.open, style) + show_alerts(answer.alerts, style);
   }));
   return 0;
 }
 
 Result<int> change_command(std::span<char*> arguments) {
   const std::string verb = arguments[0];
-  Json question{{"ask", verb}};
+
   const std::map<std::string, std::string> purposes{
       {"silence", "Hold back a job's alerts"},
       {"unsilence", "End a silence"},
@@ -198,32 +205,21 @@ Result<int> change_command(std::span<char*> arguments) {
       {"forget", "Delete a named job with its history"}};
   CLI::App app(purposes.at(verb), "agent " + verb);
   add_json_flag(app);
-  const auto add = [&](const char* flag, const char* key, const char* type, const char* help) {
-    const auto store = [&question, key](const std::string& text) { question[key] = text; };
-    return app.add_option_function<std::string>(flag, store, help)->type_name(type);
-  };
-  add("job", "job", "", "The job's name")->required();
+  SilenceRequest request;
+  app.add_option("job", request.job, "The job's name")->type_name("")->required();
   if (verb == "silence") {
-    add("--for", "for", "DURATION", "For this long");
-    add("--until", "until", "TIME", "Until this time, such as 2027-01-31T08:00");
+    add_omittable(app, "--for", request.for_, "DURATION", "For this long");
+    add_omittable(app, "--until", request.until, "TIME",
+                  "Until this time, such as 2027-01-31T08:00");
   }
   std::optional<std::string> config_path;
   if (verb == "accept") add_config_option(app, config_path);
-  app.add_option_function<uid_t>(
-         "--owner", [&](uid_t owner) { question["owner"] = owner; },
-         "For root: the uid whose job it is")
-      ->type_name("UID");
+  add_omittable(app, "--owner", request.owner, "UID", "For root: the uid whose job it is");
   if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
 
-  const auto change_locally = [&](Watchdog& watchdog) {
-    const auto changed = answer_change(watchdog, question.value("owner", geteuid()), question);
-    return watchdog.commit().and_then([&] { return Result<Json>(changed); });
-  };
-  const Json answer = TRY(verb == "accept" ? accept_level(question, config_path)
-                                           : ask_watchdog(question, change_locally));
+  const JobChange answer = TRY(change_job(verb, request, config_path));
   TRY(print_answer(app, answer, [&](TextStyle /*style*/) {
-    return fmt::format("{} is {}.\n", printable(word_cell(answer["name"])),
-                       state_after(verb, answer));
+    return fmt::format("{} is {}.\n", printable(answer.name), state_after(verb, answer));
   }));
   return 0;
 }

@@ -2,19 +2,15 @@
 #include <CLI/CLI.hpp>
 #include <cmath>
 
-#include "measure/measurement.h"
 #include "programs/top/terminal.h"
 #include "ui/cli/options.h"
-#include "ui/cli/program.h"
 #include "ui/top/dashboard.h"
 
 namespace tidemark::top {
 namespace {
 
 // So that the clock on the screen is right.
-Instant next_whole_second() {
-  return now() + Seconds(1 - std::fmod(unix_time(std::chrono::system_clock::now()), 1));
-}
+Instant next_whole_second() { return now() + Seconds(1 - std::fmod(unix_time(wall_clock()), 1)); }
 
 Result<int> top_command(std::span<char*> arguments) {
   if (arguments.size() < 2) return fail("this program is started by 'agent'; see 'agent --help'");

@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "base/result.h"
-#include "ui/top/key.h"
 #include "ui/top/line.h"
 
 struct screen;

@@ -35,6 +35,16 @@ Database::Value column(sqlite3_stmt* statement, int place) {
 void Database::Closer::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
 void Database::Closer::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
 
+std::optional<Seconds> Database::Row::seconds(std::size_t column) const {
+  const auto* real = std::get_if<double>(&at(column));
+  return real != nullptr ? std::optional(Seconds(*real)) : std::nullopt;
+}
+
+std::optional<Moment> Database::Row::time(std::size_t column) const {
+  const auto since_epoch = seconds(column);
+  return since_epoch ? std::optional(Moment(*since_epoch)) : std::nullopt;
+}
+
 void Database::note_damage() {
   is_damaged_ = true;
   sqlite3_db_config(connection_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);

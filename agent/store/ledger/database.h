@@ -8,7 +8,9 @@
 #include <variant>
 #include <vector>
 
+#include "base/json.h"
 #include "base/result.h"
+#include "config/values.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -19,7 +21,37 @@ namespace tidemark {
 class Database {
  public:
   using Value = std::variant<std::monostate, std::int64_t, double, std::string>;
-  using Row = std::vector<Value>;
+  // The values of a statement's parameters, or the columns of one of its rows.
+  struct Row : std::vector<Value> {
+    using std::vector<Value>::vector;
+
+    [[nodiscard]] const std::string& text(std::size_t column) const {
+      return std::get<std::string>(at(column));
+    }
+    std::string take_text(std::size_t column) {
+      return std::move(std::get<std::string>(at(column)));
+    }
+    [[nodiscard]] std::int64_t integer(std::size_t column) const {
+      return std::get<std::int64_t>(at(column));
+    }
+    // These two give nothing for NULL.
+    [[nodiscard]] std::optional<Seconds> seconds(std::size_t column) const;
+    [[nodiscard]] std::optional<Moment> time(std::size_t column) const;
+    template <typename Decoded>
+    [[nodiscard]] Result<Decoded> json(std::size_t column) const {
+      auto decoded = from_json<Decoded>(text(column));
+      if (!decoded)
+        return fail("the ledger has a row that cannot be read: {}", decoded.error().message);
+      return decoded;
+    }
+  };
+
+  static Value value_of(std::optional<Seconds> seconds) {
+    return seconds ? Value(seconds->count()) : Value();
+  }
+  static Value value_of(std::optional<Moment> time) {
+    return time ? Value(unix_time(*time)) : Value();
+  }
 
   static Result<Database> open(const std::string& path);
 

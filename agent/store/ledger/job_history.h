@@ -1,40 +1,16 @@
-// What the ledger knows of a job besides its runs.
+// What the ledger knows of a job besides its runs. Times are Unix time, as format 1 has them.
 #pragma once
 
 #include <sys/types.h>
 
 #include <array>
 #include <compare>
-#include <optional>
 #include <string>
 
-#include "tidemark/run_record.h"
+#include "model/job.h"
 
 namespace tidemark {
 
-// Who runs a job: the daemon, `agent run --name`, an app's scheduler, the host's cron, or a DAG.
-enum class Origin : std::uint8_t { config, cli, bridge, cron, dag };
-inline constexpr std::array kOriginNames{"config", "cli", "bridge", "cron", "dag"};
-inline const char* name_of(Origin origin) {
-  return kOriginNames.at(static_cast<std::size_t>(origin));
-}
-
-// Whether the daemon starts such runs itself, each under a shim.
-inline bool is_started_by_us(Origin origin) {
-  return origin == Origin::config || origin == Origin::dag;
-}
-
-// One user's "nightly" is never another's, nor the configuration's.
-struct JobKey {
-  uid_t owner = 0;
-  Origin origin = Origin::config;
-  std::string name;
-
-  auto operator<=>(const JobKey&) const = default;
-};
-
-inline constexpr std::array kOutcomeNames{"success",   "failure", "timeout",
-                                          "cancelled", "skipped", "interrupted"};
 // The upper bounds of the histogram of durations, in seconds.
 inline constexpr std::array kDurationBounds{1.0, 10.0, 60.0, 300.0, 1800.0, 3600.0, 21600.0};
 
@@ -43,11 +19,11 @@ struct ReportedUse {
   double cpu = -1;
   double memory = -1;
 };
+JSON_FIELDS(ReportedUse, cpu, memory)
 
-// Times are Unix time.
 struct RunFigures {
   std::string run_id;
-  std::size_t outcome = 0;  // Its place in kOutcomeNames.
+  std::size_t outcome = 0;  // The number of an Outcome.
   double started_at = 0;
   double duration = -1;  // Negative for a run that never started, or whose end is unknown.
   bool measured = false;
@@ -56,11 +32,15 @@ struct RunFigures {
   double max_rss = 0;
   double max_memory = 0;
   ReportedUse reported;
+
+  static RunFigures of(const Run& run, Origin origin);
 };
+JSON_FIELDS(RunFigures, run_id, outcome, started_at, duration, measured, cpu_user, cpu_system,
+            max_rss, max_memory, reported)
 
 // Over every run that there ever was, pruned or not.
 struct JobTotals {
-  std::array<Count, kOutcomeNames.size()> runs{};
+  std::array<Count, kEnumerators<Outcome>> runs{};
   std::array<Count, kDurationBounds.size() + 1> durations{};
   double duration_sum = 0;
   double cpu_user = 0;
@@ -76,17 +56,21 @@ struct JobTotals {
   // One that `is_late` is counted, but does not become the last.
   void add(const RunFigures& run, bool is_late = false);
 };
+JSON_FIELDS(JobTotals, runs, durations, duration_sum, cpu_user, cpu_system, peak_rss, peak_memory,
+            last_success_at, last, last_measured, reported, last_reported)
 
-// What the scheduler needs to go on after a restart. Times are Unix time, and 0 for none.
+// What the scheduler needs to go on after a restart.
 struct JobState {
   bool paused = false;
-  double retry_at = 0;
+  double retry_at = 0;  // 0 for no retry.
   int retry_attempt = 0;
 };
+JSON_FIELDS(JobState, paused, retry_at, retry_attempt)
 
 struct JobHistory {
   JobTotals totals;
   JobState state;
 };
+JSON_FIELDS(JobHistory, totals, state)
 
 }  // namespace tidemark

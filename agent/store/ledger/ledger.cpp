@@ -3,55 +3,40 @@
 #include <algorithm>
 #include <numeric>
 
-#include "model/json_field.h"
-#include "store/ledger/run_texts.h"
-
 namespace tidemark {
-
-// These names are part of the stored format. A ledger may lack the reported figures.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ReportedUse, cpu, memory)
-// NOLINTBEGIN(misc-const-correctness): in the library's macro.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(RunFigures, run_id, outcome, started_at, duration,
-                                                measured, cpu_user, cpu_system, max_rss, max_memory,
-                                                reported)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(JobTotals, runs, durations, duration_sum, cpu_user,
-                                                cpu_system, peak_rss, peak_memory, last_success_at,
-                                                last, last_measured, reported, last_reported)
-// NOLINTEND(misc-const-correctness)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobState, paused, retry_at, retry_attempt)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobHistory, totals, state)
 
 namespace {
 
 using std::int64_t;
 
-const std::string& text(const Database::Value& value) { return std::get<std::string>(value); }
+// A job's runs from the newest back, or from that of the id ?4. Both are found through an index.
+#define RUNS_BACKWARDS                                                                   \
+  " FROM jobs JOIN runs ON job = id WHERE (owner, origin, name) = (?1, ?2, ?3) AND "     \
+  "number <= iif(?4 IS NULL, 1 << 62, (SELECT number FROM runs WHERE job = jobs.id AND " \
+  "run_id = ?4)) "
 
-Json cut(Json& object, const char* key) {
-  Json value = std::move(object[key]);
-  object.erase(key);
-  return value;
+// An object of the lists that a summary leaves out, but for the series.
+std::string lists_of(const Resources& used) {
+  JsonWriter writer;
+  writer.open('{');
+  for_each_field(used, [&]<typename Field>(std::string_view name, const Field& field) {
+    if (JsonDetail<Field> && name != "series") writer.write_field(name, field);
+  });
+  writer.close('}');
+  return writer.finish();
 }
 
-// Negative if it is not a figure that a run could have.
-double figure(const Json& object, const char* key) {
-  const Json value = object.value(key, Json());
-  return value.is_number() && value.get<double>() < 1e18 ? value.get<double>() : -1;
-}
-
-// Its place in kOutcomeNames, or past them.
-std::size_t outcome_of(const Json& record) {
-  const auto is_it = [&](const char* name) { return json_field(record, "outcome") == name; };
-  return std::ranges::find_if(kOutcomeNames, is_it) - kOutcomeNames.begin();
+Database::Value id_or_null(const std::optional<std::string>& run_id) {
+  return run_id ? *run_id : Database::Value();
 }
 
 // A bridge may report a run long after those that followed it. A last run that lies in the future
 // tells only that the clocks were wrong.
-bool is_reported_late(const StoredRun& run, const RunFigures& last) {
+bool is_reported_late(Origin origin, const RunFigures& run, const RunFigures& last) {
   constexpr double kMostAhead = 60;
-  return run.job.origin == Origin::bridge && run.figures.duration >= 0 &&
-         run.figures.started_at + run.figures.duration < last.started_at &&
-         last.started_at <= unix_time(std::chrono::system_clock::now()) + kMostAhead;
+  return origin == Origin::bridge && run.duration >= 0 &&
+         run.started_at + run.duration < last.started_at &&
+         last.started_at <= unix_time(wall_clock()) + kMostAhead;
 }
 
 // Moves up the runs that started after that time, and gives the number that they leave free.
@@ -59,7 +44,7 @@ Result<int64_t> free_number_at(Database& database, int64_t job, double time, int
   const auto rows =
       TRY(database.run("SELECT coalesce(min(number), ?) FROM runs WHERE job = ? AND started_at > ?",
                        {next, job, time}));
-  const auto number = std::get<int64_t>(rows.at(0).at(0));
+  const auto number = rows.at(0).integer(0);
   // In two steps, since numbers must be unique after each row.
   TRY(database.run("UPDATE runs SET number = -number WHERE job = ? AND number >= ?",
                    {job, number}));
@@ -76,9 +61,28 @@ Database::Row key_parameters(const JobKey& job, const Database::Row& more) {
 }
 
 JobKey key_in(const Database::Row& row) {
-  const auto* origin = std::ranges::find(kOriginNames, text(row[1]));
-  return {static_cast<uid_t>(std::get<int64_t>(row[0])),
-          static_cast<Origin>(origin - kOriginNames.begin()), text(row[2])};
+  return {static_cast<uid_t>(row.integer(0)), enum_named<Origin>(row.text(1)).value_or(Origin::cli),
+          row.text(2)};
+}
+
+RunFigures RunFigures::of(const Run& run, Origin origin) {
+  const auto seconds = [](std::optional<Seconds> time) { return time ? time->count() : -1; };
+  const auto bytes = [](std::optional<Bytes> size) {
+    return size ? static_cast<double>(*size) : -1;
+  };
+  RunFigures figures{run.run_id, static_cast<std::size_t>(*run.outcome), unix_time(*run.started_at),
+                     seconds(run.duration)};
+  if (!run.resources) return figures;
+  const Resources& used = *run.resources;
+  figures.cpu_user = seconds(used.cpu_user_seconds);
+  figures.cpu_system = seconds(used.cpu_system_seconds);
+  figures.max_rss = bytes(used.max_rss_bytes);
+  figures.max_memory = bytes(used.max_memory_bytes);
+  figures.measured =
+      std::min({figures.cpu_user, figures.cpu_system, figures.max_rss, figures.max_memory}) >= 0;
+  if (origin == Origin::bridge)
+    figures.reported = {seconds(used.cpu_total_seconds), figures.max_memory};
+  return figures;
 }
 
 void JobTotals::add(const RunFigures& run, bool is_late) {
@@ -102,36 +106,14 @@ void JobTotals::add(const RunFigures& run, bool is_late) {
   last_measured = run;
 }
 
-bool is_run_record(const Json& record) {
-  const Json& started_at = json_field(record, "started_at");
-  return outcome_of(record) < kOutcomeNames.size() && started_at.is_string() &&
-         parse_iso_8601(started_at);
-}
-
-Result<StoredRun> StoredRun::from(JobKey job, Json record, KeptOutput output) {
-  if (!is_run_record(record) || !record["run_id"].is_string())
-    return fail("that is not a run record");
-
-  StoredRun run{
-      .job = std::move(job), .series = "null", .lists = "null", .output = std::move(output)};
-  RunFigures& figures = run.figures;
-  figures = {record["run_id"], outcome_of(record), unix_time(*parse_iso_8601(record["started_at"])),
-             figure(record, "duration")};
-  if (Json& used = record["resources"]; used.is_object()) {
-    figures.cpu_user = figure(used, "cpu_user_seconds");
-    figures.cpu_system = figure(used, "cpu_system_seconds");
-    figures.max_rss = figure(used, "max_rss_bytes");
-    figures.max_memory = figure(used, "max_memory_bytes");
-    figures.measured =
-        std::min({figures.cpu_user, figures.cpu_system, figures.max_rss, figures.max_memory}) >= 0;
-    if (run.job.origin == Origin::bridge)
-      figures.reported = {figure(used, "cpu_total_seconds"), figures.max_memory};
-    run.series = dump(cut(used, "series"));
-    run.lists =
-        dump({{"programs", cut(used, "programs")}, {"top_processes", cut(used, "top_processes")}});
+StoredRun StoredRun::of(JobKey job, Run run, KeptOutput output) {
+  RunParts parts{{{to_json(run, JsonStyle::summary)}}};
+  if (auto& used = run.resources) {
+    parts.series.text = to_json(std::exchange(used->series, {}));
+    parts.lists.text = lists_of(*used);
+    used->top_processes = std::vector<ProcessRecord>();
   }
-  run.summary = dump(record);
-  return run;
+  return {std::move(job), std::move(run), std::move(parts), std::move(output)};
 }
 
 Result<Ledger> Ledger::open(const std::string& path) {
@@ -150,7 +132,7 @@ Status Ledger::rebuild() {
 
 Status Ledger::load() {
   for (const auto& row : TRY(database().run("SELECT owner, origin, name, history FROM jobs")))
-    jobs_[key_in(row)] = nlohmann::json::parse(text(row[3])).get<JobHistory>();
+    jobs_[key_in(row)] = TRY(row.json<JobHistory>(3));
   return {};
 }
 
@@ -168,8 +150,8 @@ Result<int64_t> Ledger::save_job(const JobKey& job, const JobHistory& history) {
   const auto rows =
       TRY(database().run("INSERT INTO jobs (owner, origin, name, history) VALUES (?, ?, ?, ?) "
                          "ON CONFLICT DO UPDATE SET history = excluded.history RETURNING id",
-                         key_parameters(job, {nlohmann::json(history).dump()})));
-  return std::get<int64_t>(rows.at(0).at(0));
+                         key_parameters(job, {to_json(history)})));
+  return rows.at(0).integer(0);
 }
 
 Result<bool> Ledger::has_run(const JobKey& job, const std::string& run_id) {
@@ -205,25 +187,27 @@ Status Ledger::forget(const JobKey& job, const std::function<Status()>& also) {
   return {};
 }
 
-Result<bool> Ledger::insert(const StoredRun& run, JobHistory& history, const Retention& retention) {
-  if (TRY(has_run(run.job, run.figures.run_id))) return false;
-  const bool is_late = is_reported_late(run, history.totals.last);
-  history.totals.add(run.figures, is_late);
+Status Ledger::insert(const StoredRun& run, JobHistory& history, const Retention& retention) {
+  if (TRY(has_run(run.job, run.run.run_id))) return {};
+  const RunFigures figures = RunFigures::of(run.run, run.job.origin);
+  const bool is_late = is_reported_late(run.job.origin, figures, history.totals.last);
+  history.totals.add(figures, is_late);
   const int64_t job = TRY(save_job(run.job, history));
   const auto number =
       static_cast<int64_t>(std::reduce(history.totals.runs.begin(), history.totals.runs.end()));
   const int64_t place =
-      is_late ? TRY(free_number_at(database(), job, run.figures.started_at, number)) : number;
-  const auto bytes = static_cast<int64_t>(run.summary.size() + run.series.size() +
-                                          run.lists.size() + run.output.packed().size());
+      is_late ? TRY(free_number_at(database(), job, figures.started_at, number)) : number;
+  const auto& [summary, series, lists] = run.parts;
+  const auto bytes = static_cast<int64_t>(summary.text.size() + series.text.size() +
+                                          lists.text.size() + run.output.packed().size());
   TRY(database().run(
       "INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, iif(?9 = '', 'null', CAST(?9 AS BLOB)))",
-      {job, place, run.figures.run_id, run.figures.started_at, bytes, run.summary, run.series,
-       run.lists, std::string(run.output.packed())}));
+      {job, place, figures.run_id, figures.started_at, bytes, summary.text, series.text, lists.text,
+       std::string(run.output.packed())}));
   TRY(database().run("DELETE FROM runs WHERE job = ? AND number <= ?",
                      {job, number - static_cast<int64_t>(retention.runs_a_job)}));
   if (run.job.owner != retention.exempt) TRY(prune_user(run.job.owner, retention.bytes_a_user));
-  return true;
+  return {};
 }
 
 // From the user's largest job, so that one noisy job does not cost the others their history.
@@ -231,7 +215,7 @@ Status Ledger::prune_user(uid_t owner, Bytes most) {
   while (true) {
     const auto rows = TRY(database().run(
         "SELECT sum(bytes), id, max(bytes) FROM jobs WHERE owner = ?", {int64_t{owner}}));
-    if (std::cmp_less_equal(std::get<int64_t>(rows[0][0]), most)) return {};
+    if (std::cmp_less_equal(rows[0].integer(0), most)) return {};
     TRY(
         database().run("DELETE FROM runs WHERE job = ?1 AND number = (SELECT min(number) FROM runs "
                        "WHERE job = ?1)",
@@ -239,42 +223,71 @@ Status Ledger::prune_user(uid_t owner, Bytes most) {
   }
 }
 
-Result<std::vector<bool>> Ledger::store(const std::vector<StoredRun>& runs,
-                                        const std::map<JobKey, JobState>& states,
-                                        const Retention& retention,
-                                        const std::function<Status()>& also) {
+Status Ledger::store(const std::vector<StoredRun>& runs, const std::map<JobKey, JobState>& states,
+                     const Retention& retention, const std::function<Status()>& also) {
   std::map<JobKey, JobHistory> changed;
   const auto history_of = [&](const JobKey& job) -> JobHistory& {
     const auto known = jobs_.find(job);
     return changed.try_emplace(job, known != jobs_.end() ? known->second : JobHistory())
         .first->second;
   };
-  std::vector<bool> fresh;
+
   const auto write = [&]() -> Status {
     for (const auto& [job, state] : states) {
       history_of(job).state = state;
       TRY(save_job(job, history_of(job)));
     }
-    for (const StoredRun& run : runs)
-      fresh.push_back(TRY(insert(run, history_of(run.job), retention)));
+    for (const StoredRun& run : runs) TRY(insert(run, history_of(run.job), retention));
     return also ? also() : Status();
   };
   TRY(file_.transact(write));
   for (auto& [job, history] : changed) jobs_[job] = std::move(history);
-  return fresh;
+  return {};
 }
 
-Result<Json> Ledger::runs(const JobKey& job, Parts parts, std::size_t limit,
-                          const std::optional<std::string>& run_id) {
-  Json runs = Json::array();
-  for (const RunText& run : TRY(load_run_texts(database(), job, parts, limit, run_id))) {
-    runs.push_back(Json::parse(run.summary));
-    Json& used = runs.back()["resources"];
-    if (used.is_object() && parts != Parts::summary) used["series"] = Json::parse(run.series);
-    if (used.is_object() && parts == Parts::whole) used.update(Json::parse(run.lists));
+Result<std::vector<ListedRun>> Ledger::list_runs(const JobKey& job, std::size_t limit,
+                                                 bool with_series) {
+  auto rows = TRY(database().run(
+      "SELECT started_at, summary, iif(?5, series, json_extract(summary, '$.outcome', "
+      "'$.duration', "
+      "'$.resources.cpu_total_seconds', '$.resources.max_memory_bytes', "
+      "'$.resources.max_rss_bytes'))" RUNS_BACKWARDS "ORDER BY number DESC LIMIT ?6",
+      key_parameters(job, {{}, int64_t{with_series ? 1 : 0}, static_cast<int64_t>(limit)})));
+  std::ranges::reverse(rows);
+  std::ranges::stable_sort(rows, {}, [](const Database::Row& row) { return row.time(0); });
+  std::vector<ListedRun> runs;
+  for (Database::Row& row : rows) {
+    ListedRun& run = runs.emplace_back(ListedRun{{{row.take_text(1)}}});
+    if (with_series)
+      run.series.text = row.take_text(2);
+    else
+      run.brief = row.json<RunBrief>(2).value_or(RunBrief());
   }
   return runs;
 }
+
+Result<std::optional<Run>> Ledger::find_run(const JobKey& job,
+                                            const std::optional<std::string>& run_id) {
+  const auto rows = TRY(database().run(
+      "SELECT iif(lists = 'null', summary, json_patch(summary, json_object('resources', "
+      "json_set(lists, '$.series', json(series)))))" RUNS_BACKWARDS "ORDER BY number DESC LIMIT 1",
+      key_parameters(job, {id_or_null(run_id)})));
+  if (rows.empty()) return std::nullopt;
+  return TRY(rows[0].json<Run>(0));
+}
+
+Result<std::optional<OutputOfRun>> Ledger::output(const JobKey& job,
+                                                  const std::optional<std::string>& run_id) {
+  auto rows = TRY(database().run("SELECT run_id, output" RUNS_BACKWARDS
+                                 "AND (?4 NOT NULL OR typeof(output) = 'blob' OR output != 'null') "
+                                 "ORDER BY number DESC LIMIT 1",
+                                 key_parameters(job, {id_or_null(run_id)})));
+  const KeptOutput output = rows.empty() ? KeptOutput() : KeptOutput::unpack(rows[0].take_text(1));
+  if (!output) return std::nullopt;
+  return OutputOfRun{rows[0].take_text(0), output};
+}
+
+#undef RUNS_BACKWARDS
 
 Result<bool> Ledger::note_boot(const std::string& boot_id) {
   if (!TRY(database().run("SELECT 1 FROM boot WHERE id = ?", {boot_id})).empty()) return false;

@@ -6,29 +6,45 @@
 #include <string>
 #include <vector>
 
-#include "model/json.h"
-#include "model/kept_output.h"
+#include "model/scalars.h"
 #include "store/ledger/database.h"
 #include "store/ledger/job_history.h"
 #include "store/ledger/ledger_file.h"
 
 namespace tidemark {
 
-// A run as it is stored. Its record is JSON text, in parts so that a list of runs reads little.
-struct StoredRun {
-  JobKey job;
-  RunFigures figures;
-  std::string summary;  // The record, less the following.
-  std::string series;
-  std::string lists;  // Of programs and processes.
-  KeptOutput output;
-
-  // `record` may come from any user, so each figure is checked.
-  static Result<StoredRun> from(JobKey job, Json record, KeptOutput output);
+// A run as the ledger stores it: in parts, so that a list of runs reads little.
+struct RunParts {
+  Encoded<Run> summary;
+  RawJson series;
+  RawJson lists;  // Of programs and processes.
 };
 
-// Whether it has the least that a stored run needs, but for its id.
-bool is_run_record(const Json& record);
+// A run on its way into the ledger.
+struct StoredRun {
+  JobKey job;
+  Run run;  // Of its lists, only the programs are left.
+  RunParts parts;
+  KeptOutput output;
+
+  static StoredRun of(JobKey job, Run run, KeptOutput output);
+};
+
+// The figures of a run that its job's statistics need.
+struct RunBrief {
+  std::optional<Outcome> outcome;
+  std::optional<Figure> duration;
+  std::optional<Figure> cpu_seconds;
+  std::optional<Figure> max_memory_bytes;
+  std::optional<Figure> max_rss_bytes;
+};
+JSON_ROW(RunBrief, outcome, duration, cpu_seconds, max_memory_bytes, max_rss_bytes)
+
+struct ListedRun {
+  Encoded<Run> summary;
+  RawJson series;  // Only if it was asked for,
+  RunBrief brief;  // and this only if it was not.
+};
 
 struct OutputOfRun {
   std::string run_id;
@@ -61,11 +77,9 @@ class Ledger {
   [[nodiscard]] bool has_room_for(const JobKey& job, const Retention& retention) const;
 
   // All or nothing, and durable on return. A run that is stored already changes nothing.
-  // Gives, for each run, whether it was new. `also` writes more in the same transaction.
-  Result<std::vector<bool>> store(const std::vector<StoredRun>& runs,
-                                  const std::map<JobKey, JobState>& states,
-                                  const Retention& retention,
-                                  const std::function<Status()>& also = {});
+  // `also` writes more in the same transaction.
+  Status store(const std::vector<StoredRun>& runs, const std::map<JobKey, JobState>& states,
+               const Retention& retention, const std::function<Status()>& also = {});
   Result<bool> has_run(const JobKey& job, const std::string& run_id);
   // Spares each job's newest kAlwaysKept.
   Status prune_older_than(double unix_time);
@@ -74,10 +88,11 @@ class Ledger {
   // Moves SQLite's log into the ledger's own file, which is then whole by itself.
   Status checkpoint() { return database().run_script("PRAGMA wal_checkpoint(TRUNCATE)"); }
 
-  enum class Parts : std::uint8_t { summary, with_series, whole };
-  // The newest `limit`, oldest first; or only the run of that id.
-  Result<Json> runs(const JobKey& job, Parts parts, std::size_t limit,
-                    const std::optional<std::string>& run_id = {});
+  // The newest `limit`, oldest first.
+  Result<std::vector<ListedRun>> list_runs(const JobKey& job, std::size_t limit,
+                                           bool with_series = false);
+  // The whole of that run, or of the newest.
+  Result<std::optional<Run>> find_run(const JobKey& job, const std::optional<std::string>& run_id);
   // Of that run, or of the newest that has any.
   Result<std::optional<OutputOfRun>> output(const JobKey& job,
                                             const std::optional<std::string>& run_id);
@@ -92,7 +107,7 @@ class Ledger {
   explicit Ledger(LedgerFile file) : file_(std::move(file)) {}
   Status load();
   Result<std::int64_t> save_job(const JobKey& job, const JobHistory& history);
-  Result<bool> insert(const StoredRun& run, JobHistory& history, const Retention& retention);
+  Status insert(const StoredRun& run, JobHistory& history, const Retention& retention);
   Status prune_user(uid_t owner, Bytes most);
 
   LedgerFile file_;

@@ -7,7 +7,6 @@
 
 #include "base/text.h"
 #include "store/damage.h"
-#include "store/ledger/schema.h"
 
 namespace tidemark {
 namespace {

@@ -5,6 +5,11 @@
 
 namespace tidemark {
 
+// The statements that make an empty ledger.
+extern const char* const kSchema;
+// From format 1 to 2, which counts its commits, and may hold a run's output as KeptOutput packs it.
+extern const char* const kToFormat2;
+
 // The ledger's SQLite file: its format, and what is done about damage to it.
 //
 // SQLite takes a file that is empty for a new one, and a log that was cut for a crash. So the count

@@ -1,4 +1,6 @@
-#include "store/ledger/schema.h"
+// The statements that make a ledger, and those that bring an older one up to date.
+
+#include "store/ledger/ledger_file.h"
 
 namespace tidemark {
 

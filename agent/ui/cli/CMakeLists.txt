@@ -1,2 +1,2 @@
-add_folder_library(tidemark_ui_cli PUBLIC tidemark_exec tidemark_exec_output tidemark_measure
-  tidemark_protocol tidemark_ui_web CLI11::CLI11)
+add_folder_library(tidemark_ui_cli PUBLIC tidemark_exec_output tidemark_ui_text tidemark_ui_web
+  CLI11::CLI11)

@@ -5,8 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "exec/output/background_writer.h"
+#include "exec/spawn.h"
+#include "ui/text/report.h"
 #include "ui/web/html_report.h"
 
 namespace tidemark {
@@ -97,7 +100,7 @@ Status Outputs::clear() {
 }
 
 std::string Outputs::report(const RunRecord& record) const {
-  if (options_.format == Format::json) return format_json(record);
+  if (options_.format == Format::json) return to_json(record) + '\n';
   if (options_.format == Format::snakemake) return format_snakemake(record);
   const TextStyle style = report_.style();
   const bool tree = options_.tree && record.resources;
@@ -116,11 +119,11 @@ Status Outputs::write_trace(const RunRecord& record) {
 
 Status Outputs::write_page(const RunRecord& record) {
   if (!page_) return {};
-  TRY(page_->write(format_html(HtmlReport::run, format_json(record))));
+  TRY(page_->write(format_html(HtmlReport::run, to_json(record) + '\n')));
   return page_->close();
 }
 
-// One that fails does not cost the others.
+// Each file is written even if another fails.
 Status Outputs::write(const RunRecord& record) {
   const Status traced = write_trace(record);
   const Status paged = write_page(record);
@@ -131,6 +134,21 @@ Status Outputs::write(const RunRecord& record) {
 
 void complain(std::string_view message) {
   std::ignore = write_to_reader(STDERR_FILENO, fmt::format("agent: {}\n", printable(message)));
+}
+
+int run_program(Result<int> (*body)(std::span<char*>), int count, char** arguments) {
+  // This keeps our own files off the numbers of closed standard streams. A command finds them
+  // closed, and a write to one still fails.
+  for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd)
+    if (fcntl(fd, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);
+  try {
+    const auto status = body({arguments, static_cast<std::size_t>(count)});
+    if (status) return *status;
+    complain(status.error().message);
+  } catch (const std::exception& error) {
+    complain(error.what());
+  }
+  return kOwnErrorStatus;
 }
 
 }  // namespace tidemark

@@ -1,12 +1,14 @@
-// Where reports go.
+// Where a program's reports and errors go.
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "base/files.h"
 #include "exec/user.h"
-#include "ui/text/report.h"
+#include "model/record.h"
+#include "ui/text/table.h"
 
 namespace tidemark {
 
@@ -79,5 +81,8 @@ class Outputs {
 
 // One line on stderr.
 void complain(std::string_view message);
+
+// The body of each program's main(). Any failure becomes one line on stderr and the status 125.
+int run_program(Result<int> (*body)(std::span<char*>), int count, char** arguments);
 
 }  // namespace tidemark

@@ -1,1 +1,1 @@
-add_folder_library(tidemark_ui_text PUBLIC tidemark_base tidemark_measure_verdict tidemark_model)
+add_folder_library(tidemark_ui_text PUBLIC tidemark_model)

@@ -6,8 +6,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "ui/text/paint.h"
 #include "ui/text/report.h"
+#include "ui/text/table.h"
 
 namespace tidemark {
 namespace {
@@ -29,13 +29,13 @@ struct Row {
 
 std::string format_row(const Row& row, TextStyle style) {
   const ProcessRecord& process = *row.process;
-  const std::string ending = process.wait_status == 0 ? "" : describe_exit(process);
+  const std::string ending = process.exit_code == 0 ? "" : describe_exit(process);
   const std::size_t used =
       kFigureColumns + 2 * std::min(row.depth, kDeepestIndent) + ending.size() + 2;
   const std::size_t room = std::max<std::size_t>(style.columns - std::min(style.columns, used), 24);
-  return figures(std::to_string(process.pid), format_duration(process.start),
-                 format_duration(process.cpu), format_size(process.max_memory),
-                 process.peak_share > 0 ? format_size(process.peak_share) : "-") +
+  return figures(std::to_string(process.pid), format_duration(process.start_seconds),
+                 format_duration(process.cpu_seconds), format_size(process.max_memory_bytes),
+                 process.peak_share_bytes > 0 ? format_size(process.peak_share_bytes) : "-") +
          paint(style, Ink::faint, row.branch) +
          printable(process.command.empty() ? process.name : process.command, room) +
          (ending.empty() ? "" : "  " + paint(style, Ink::yellow, ending)) + '\n';
@@ -45,10 +45,11 @@ std::string format_row(const Row& row, TextStyle style) {
 
 std::string format_process_tree(const Resources& resources, TextStyle style) {
   std::set<Count> listed;
-  std::map<Count, std::vector<const ProcessRecord*>>
-      children;  // Those with no listed parent are under 0.
+  // Those with no listed parent are under 0.
+  std::map<Count, std::vector<const ProcessRecord*>> children;
   for (const ProcessRecord& process : resources.top_processes) {
-    children[listed.contains(process.parent_id) ? process.parent_id : 0].push_back(&process);
+    const Count parent = process.parent_id.value_or(0);
+    children[listed.contains(parent) ? parent : 0].push_back(&process);
     listed.insert(process.id);
   }
 
@@ -73,7 +74,7 @@ std::string format_process_tree(const Resources& resources, TextStyle style) {
   if (resources.processes > listed.size())
     text += paint(style, Ink::faint,
                   fmt::format("and {}; --keep lists more",
-                              counted(resources.processes - listed.size(), "smaller process",
+                              counted(*resources.processes - listed.size(), "smaller process",
                                       "smaller processes"))) +
             '\n';
   return text;

@@ -22,16 +22,18 @@ std::string clock_time(Seconds duration) {
 
 // The sum of PSS is each page once, so max_pss is the headline. VMS and USS are not measured.
 std::string format_snakemake(const RunRecord& record) {
+  const Seconds wall = record.duration.value_or(Seconds());
   std::string figures = "NA\tNA\tNA\tNA\tNA\tNA\tNA\tNA";
-  if (const auto& used = record.resources)
-    figures = fmt::format("{}\tNA\tNA\t{}\t{}\t{}\t{:.2f}\t{:.2f}", mebibytes(used->max_rss),
-                          mebibytes(used->max_memory), mebibytes(used->storage_read),
-                          mebibytes(used->storage_written),
-                          100 * used->cpu_total() / record.duration, used->cpu_total().count());
+  if (const auto& used = record.resources) {
+    const Seconds cpu = used->cpu_total_seconds.value_or(Seconds());
+    figures = fmt::format("{}\tNA\tNA\t{}\t{}\t{}\t{:.2f}\t{:.2f}", mebibytes(used->max_rss_bytes),
+                          mebibytes(used->max_memory_bytes), mebibytes(used->storage_read_bytes),
+                          mebibytes(used->storage_written_bytes), 100 * cpu / wall, cpu.count());
+  }
   return fmt::format(
       "s\th:m:s\tmax_rss\tmax_vms\tmax_uss\tmax_pss\tio_in\tio_out\tmean_load\tcpu_time\n"
       "{:.4f}\t{}\t{}\n",
-      record.duration.count(), clock_time(record.duration), figures);
+      wall.count(), clock_time(wall), figures);
 }
 
 }  // namespace tidemark

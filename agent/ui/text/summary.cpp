@@ -1,17 +1,15 @@
 #include <fmt/format.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
-#include <functional>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "measure/verdict/finding.h"
-#include "ui/text/paint.h"
+#include "model/usage.h"
 #include "ui/text/report.h"
+#include "ui/text/table.h"
 
 namespace tidemark {
 namespace {
@@ -43,19 +41,17 @@ std::string sparkline(const std::vector<double>& values) {
 class Summary {
  public:
   Summary(const RunRecord& record, TextStyle style) : record_(record), style_(style) {
-    if (!record.resources) return;
-    const Span span = span_between({}, record.resources->thread_reading);
-    finding_ = diagnose(span, Crew(span.threads));
-    figure_width_ = std::max(figure_width_, name_of(finding_.verdict).size() + 1);
+    if (record.resources && record.resources->workers)
+      figure_width_ = std::max(figure_width_, record.resources->workers->verdict.size() + 1);
   }
 
   std::string write() {
     heading();
-    row("wall", format_duration(record_.duration), "");
+    row("wall", duration_cell(record_.duration), "");
     if (record_.grant) grant(*record_.grant);
     if (const auto& used = record_.resources) {
       cpu(*used);
-      workers();
+      if (used->workers) workers(*used->workers);
       memory(*used);
       if (record_.jobserver) jobserver(*record_.jobserver);
       charts(*used);
@@ -90,7 +86,7 @@ class Summary {
     std::string source;
     if (const auto& used = record_.resources)
       source = fmt::format("  {}, {}", used->source == "ebpf" ? "eBPF" : "/proc",
-                           used->exact() ? "exact" : "exact: false");
+                           used->exact ? "exact" : "exact: false");
     const std::size_t room =
         style_.columns - std::min(style_.columns, ending.size() + source.size() + 2);
     text_ += fmt::format(
@@ -101,34 +97,38 @@ class Summary {
   }
 
   void cpu(const Resources& used) {
-    row("CPU", format_duration(used.cpu_total()),
-        fmt::format(
-            "{:.2f} cores; {:.0f}% in the kernel; {}{}", used.cpu_total() / record_.duration,
-            used.cpu_system > Seconds::zero() ? 100 * used.cpu_system / used.cpu_total() : 0,
-            used.source == "ebpf" ? "" : "at least ",
-            counted(used.processes, "process", "processes")));
+    const Seconds total = used.cpu_total_seconds.value_or(Seconds());
+    row("CPU", format_duration(total),
+        fmt::format("{:.2f} cores; {:.0f}% in the kernel; {}{}",
+                    part_of(total, record_.duration.value_or(Seconds())),
+                    100 * part_of(used.cpu_system_seconds.value_or(Seconds()), total),
+                    used.source == "ebpf" ? "" : "at least ",
+                    counted(used.processes.value_or(0), "process", "processes")));
   }
 
-  void workers() {
-    std::string gist = printable(finding_.gist);
-    if (!finding_.command.empty()) gist += "; " + finding_.command;
-    row("workers", name_of(finding_.verdict), gist,
-        severity_of(finding_.verdict) == "warning" ? Ink::yellow : Ink::bold);
+  // A headline is the verdict's title, a colon, and the gist.
+  void workers(const Workers& judged) {
+    std::string gist =
+        printable(trim(std::string_view(judged.headline).substr(judged.headline.find(':') + 1)));
+    if (judged.command) gist += "; " + *judged.command;
+    row("workers", judged.verdict, gist, judged.severity == "warning" ? Ink::yellow : Ink::bold);
   }
 
   void memory(const Resources& used) {
-    std::string detail =
-        used.max_memory_at ? "peak at " + format_duration(*used.max_memory_at) : "peak at the end";
+    const Bytes peak = used.max_memory_bytes.value_or(0);
+    const Bytes mapped = used.max_mapped_bytes.value_or(0);
+    std::string detail = used.max_memory_at_seconds
+                             ? "peak at " + duration_cell(used.max_memory_at_seconds)
+                             : "peak at the end";
     // Each is shown only where it would surprise.
-    const Bytes notable = std::max(used.max_memory / 4, 16 * kMiB);
-    if (used.max_mapped > notable)
-      detail += fmt::format("; {} more mapped", format_size(used.max_mapped));
-    if (used.max_rss > used.max_memory + used.max_mapped + notable)
-      detail += fmt::format("; RSS sums to {}", format_size(used.max_rss));
-    row("memory", format_size(used.max_memory), detail);
+    const Bytes notable = std::max(peak / 4, 16 * kMiB);
+    if (mapped > notable) detail += fmt::format("; {} more mapped", format_size(mapped));
+    if (used.max_rss_bytes > peak + mapped + notable)
+      detail += "; RSS sums to " + size_cell(used.max_rss_bytes);
+    row("memory", format_size(peak), detail);
     // A job that was cut short had not reached its peak.
-    const bool cut_short = record_.limit == Limit::max_memory || used.oom_kills.value_or(0) > 0;
-    row("request", fmt::format("{} MiB", used.suggested_memory / kMiB),
+    const bool cut_short = record_.limit == Limit::max_memory || used.oom_kills > 0;
+    row("request", fmt::format("{} MiB", used.suggested_memory_bytes.value_or(0) / kMiB),
         cut_short ? "or more: it ran out of memory" : "");
   }
 
@@ -138,10 +138,10 @@ class Summary {
   }
 
   void jobserver(const JobserverUse& served) {
-    std::string detail = "budget " + format_size(served.budget);
-    if (served.largest_job > 0) detail += "; largest job " + format_size(served.largest_job);
-    if (served.withheld > Seconds::zero())
-      detail += "; held back " + format_duration(served.withheld);
+    std::string detail = "budget " + format_size(served.budget_bytes);
+    if (served.largest_job_bytes) detail += "; largest job " + size_cell(served.largest_job_bytes);
+    if (served.withheld_seconds > Seconds::zero())
+      detail += "; held back " + format_duration(served.withheld_seconds);
     row("jobs", fmt::format("{} of {}", served.most_jobs, served.slots), detail);
   }
 
@@ -162,18 +162,18 @@ class Summary {
   void programs(const Resources& used) {
     if (used.processes < 2) return;
     std::vector<Part> cpu;
-    std::vector<Part> peak{{static_cast<double>(used.max_memory_shared),
-                            "shared memory " + format_size(used.max_memory_shared)}};
+    const Bytes shared = used.max_memory_shared_bytes.value_or(0);
+    std::vector<Part> peak{{static_cast<double>(shared), "shared memory " + format_size(shared)}};
     for (const ProgramRecord& program : used.programs) {
       const std::string name = printable(program.name) + ' ';
-      cpu.push_back({program.cpu.count(),
-                     name + format_duration(program.cpu) +
+      cpu.push_back({program.cpu_seconds.count(),
+                     name + format_duration(program.cpu_seconds) +
                          (program.processes > 1 ? fmt::format(" (×{})", program.processes) : "")});
-      peak.push_back(
-          {static_cast<double>(program.peak_share), name + format_size(program.peak_share)});
+      peak.push_back({static_cast<double>(program.peak_share_bytes),
+                      name + format_size(program.peak_share_bytes)});
     }
-    leaders("most CPU", cpu, used.cpu_total().count());
-    leaders("at peak", peak, static_cast<double>(used.max_memory));
+    leaders("most CPU", cpu, used.cpu_total_seconds.value_or(Seconds()).count());
+    leaders("at peak", peak, static_cast<double>(used.max_memory_bytes.value_or(0)));
   }
 
   struct Part {
@@ -194,17 +194,16 @@ class Summary {
       warn("the OOM killer ended " + counted(*used.oom_kills, "process", "processes"));
     const bool spawned = record_.exit_code || record_.signal;
     if (used.survivors > 0 && spawned)
-      warn(counted(used.survivors, "process is", "processes are") +
+      warn(counted(*used.survivors, "process is", "processes are") +
            " still running; --wait-tree waits for them");
     for (const std::string& reason : used.inexact_reasons) warn(reason);
     for (const std::string& note : used.notes) warn(note);
-    if (used.exact() && !used.detail_complete && used.notes.empty())
+    if (used.exact && !used.detail_complete && used.notes.empty())
       warn("the totals are exact, but some processes are missing from the lists");
   }
 
   const RunRecord& record_;
   TextStyle style_;
-  Finding finding_;
   std::size_t figure_width_ = kUsualFigureWidth;
   std::string text_;
 };
@@ -224,11 +223,9 @@ std::string describe_exit(std::optional<int> exit_code, std::optional<int> signa
 
 std::string describe_exit(const ProcessRecord& process) {
   if (process.oom_killed) return "OOM-killed";
-  if (!process.end) return "running";
-  if (!process.wait_status) return "";
-  const int status = *process.wait_status;
-  return describe_exit(WEXITSTATUS(status),
-                       WIFSIGNALED(status) ? std::optional(WTERMSIG(status)) : std::nullopt);
+  if (!process.end_seconds) return "running";
+  return process.exit_code || process.signal ? describe_exit(process.exit_code, process.signal)
+                                             : "";
 }
 
 }  // namespace tidemark

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/json.h"
 #include "base/text.h"
-#include "ui/text/report.h"
 
 namespace tidemark {
 
@@ -90,7 +90,7 @@ std::optional<long> counter(char letter, const RunRecord& record, const rusage& 
 }
 
 std::string specifier(char letter, const RunRecord& record, const rusage& usage) {
-  const auto elapsed = static_cast<long>(record.duration.count() * 1000);
+  const auto elapsed = static_cast<long>(record.duration.value_or(Seconds()).count() * 1000);
   const long user = milliseconds(usage.ru_utime);
   const long system = milliseconds(usage.ru_stime);
   switch (letter) {
@@ -139,6 +139,29 @@ std::string_view next_token(std::string_view& format) {
   return token;
 }
 
+template <typename Value>
+std::string field_text(const Value& value) {
+  if constexpr (JsonOptional<Value>)
+    return value ? field_text(*value) : "?";
+  else if constexpr (std::same_as<Value, Seconds>)
+    return fmt::format("{:.6f}", value.count());
+  else if constexpr (std::same_as<Value, std::string>)
+    return value;
+  else
+    return to_json(value);
+}
+
+// Nothing if there is no such field. The long lists and the workers are not offered.
+std::optional<std::string> resource_field(const Resources& used, std::string_view wanted) {
+  std::optional<std::string> text;
+  for_each_field(used, [&]<typename Field>(std::string_view name, const Field& field) {
+    if constexpr (!JsonDetail<Field> && !std::same_as<Field, ExtraFields> &&
+                  !std::same_as<Field, std::optional<Workers>>)
+      if (name == wanted) text = field_text(field);
+  });
+  return text;
+}
+
 bool is_field(std::string_view token) { return token.size() > 2; }
 std::string_view field_name(std::string_view token) { return token.substr(2, token.size() - 3); }
 
@@ -164,7 +187,8 @@ std::string format_time(std::string_view format, const RunRecord& record, const 
     const auto token = next_token(format);
     if (token == "%") return text + '?';  // GNU time stops there, with no line end.
     if (is_field(token))
-      text += resource_field(record.resources, field_name(token)).value_or("?");
+      text += record.resources ? resource_field(*record.resources, field_name(token)).value_or("?")
+                               : "?";
     else if (token.size() == 1)
       text += token;
     else

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/result.h"
-#include "tidemark/run_record.h"
+#include "model/record.h"
 
 namespace tidemark {
 

@@ -1,1 +1,1 @@
-add_folder_library(tidemark_ui_top PUBLIC tidemark_measure tidemark_protocol)
+add_folder_library(tidemark_ui_top PUBLIC tidemark_measure tidemark_protocol tidemark_ui_text)

@@ -10,8 +10,6 @@ constexpr Seconds kNoticeLasts{5};
 constexpr int kLeastHeightForNode = 18;
 constexpr int kMargin = 1;
 
-double date_now() { return unix_time(std::chrono::system_clock::now()); }
-
 std::string in_utf8(Key letter) {
   std::string bytes(MB_LEN_MAX, '\0');
   std::mbstate_t state{};
@@ -24,39 +22,37 @@ void drop_last_letter(std::string& text) {
   if (!text.empty()) text.pop_back();
 }
 
-// Empty for a question that changes nothing.
-std::string what_was_done(const std::string& verb, const Result<Json>& reply) {
-  if (verb == "start") return "started";
-  if (verb == "cancel")
-    return reply && json_field(*reply, "cancelled") == 0 ? "was not running" : "cancelled";
-  return verb == "pause" || verb == "resume" ? verb + 'd' : "";
+Line notice_of_change(const Feed::Answer& answer) {
+  if (!answer.reply) return Line(answer.reply.error().message, Look::bad);
+  const Verb verb = answer.question.verb;
+  std::string done = verb == Verb::start ? "started" : cell(verb) + 'd';
+  if (verb == Verb::cancel)
+    done = std::get<JobChange>(*answer.reply).cancelled.value_or(0) == 0 ? "was not running"
+                                                                         : "cancelled";
+  return Line(answer.question.job + ' ' + done + '.', Look::good);
 }
 
 }  // namespace
 
 void Dashboard::update() {
   for (Feed::Answer& answer : feed_.take()) take(std::move(answer));
-  node_.update(date_now());
+  node_.update();
   if (const JobRow* job = page_ ? jobs_.find(page_->job()) : nullptr) page_->update(*job);
-  std::vector<Json> questions = page_ ? page_->questions() : std::vector<Json>();
-  questions.push_back({{"ask", "jobs"}});
+  auto questions = page_ ? page_->questions() : std::vector<Question>();
+  questions.push_back({Verb::jobs});
   feed_.follow(questions);
 }
 
 void Dashboard::take(Feed::Answer answer) {
-  const std::string verb = answer.question["ask"];
-  const std::string done = what_was_done(verb, answer.reply);
-  if (!done.empty())
-    return notify(answer.reply
-                      ? Line(text_in(answer.question["job"]) + ' ' + done + '.', Look::good)
-                      : Line(answer.reply.error().message, Look::bad));
-  if (!answer.reply && (answer.reply.error().code == 0 || verb == "jobs")) {
+  const Verb verb = answer.question.verb;
+  if (verb >= Verb::start) return notify(notice_of_change(answer));
+  if (!answer.reply && (answer.reply.error().kind == ErrorKind::failed || verb == Verb::jobs)) {
     outage_ = answer.reply.error().message;
     jobs_.forget_use();
-  } else if (verb == "jobs") {
+  } else if (verb == Verb::jobs) {
     outage_.clear();
-    listed_at_ = date_now();
-    jobs_.replace(*answer.reply);
+    listed_at_ = wall_clock();
+    jobs_.replace(std::get<std::vector<Job>>(*std::move(answer.reply)));
     node_.follow_daemon(answer.daemon);
   } else if (page_) {
     page_->take(std::move(answer));
@@ -118,12 +114,11 @@ void Dashboard::press_in_list(Key key) {
 bool Dashboard::press_for_job(Key key) {
   const JobRow* job = current_job();
   if (job == nullptr) return false;
-  if (key == 's' || key == 'c') to_confirm_ = job->question(key == 's' ? "start" : "cancel");
-  if (key == 'p') to_confirm_ = job->question(job->paused ? "resume" : "pause");
+  if (key == 's' || key == 'c')
+    to_confirm_ = job->question(key == 's' ? Verb::start : Verb::cancel);
+  if (key == 'p') to_confirm_ = job->question(job->paused ? Verb::resume : Verb::pause);
   if (key != 'r' || !page_) return to_confirm_.has_value();
-  Json resumption = job->question("workers");
-  resumption["resume"] = "1";
-  feed_.ask_once(std::move(resumption));
+  feed_.ask_once(job->question(Verb::resume_workers));
   return true;
 }
 
@@ -167,12 +162,12 @@ Line Dashboard::key_help(int width) const {
 Lines Dashboard::footer(int width) const {
   Line above;
   if (const JobRow* job = jobs_.selected(); !page_ && job != nullptr && !job->conditions.empty())
-    above.add(job->conditions[0].name + ": ", Look::bad).add(job->conditions[0].detail);
+    above.add(cell(job->conditions[0].condition) + ": ", Look::bad).add(job->conditions[0].detail);
   Lines lines = (now() < notice_ends_ ? notice_ : above).wrapped(width);
   lines.resize(std::min<std::size_t>(lines.size(), 2));
   if (to_confirm_)
-    lines.push_back(chip(text_in((*to_confirm_)["ask"]), Look::warning_chip)
-                        .add(" " + text_in((*to_confirm_)["job"]) + "?  ")
+    lines.push_back(chip(cell(to_confirm_->verb), Look::warning_chip)
+                        .add(" " + to_confirm_->job + "?  ")
                         .add("y", Look::bold)
                         .add(" yes, any other key no", Look::faint));
   else if (filtering_)
@@ -183,7 +178,7 @@ Lines Dashboard::footer(int width) const {
 }
 
 Lines Dashboard::draw(int width, int height) {
-  Canvas canvas{std::max(width - 2 * kMargin, 2), height, date_now()};
+  Canvas canvas{std::max(width - 2 * kMargin, 2), height, wall_clock()};
   Lines lines = header(canvas);
   const Lines bottom = footer(canvas.width);
   const int above_footer = std::max(height - static_cast<int>(bottom.size()), 1);

@@ -33,9 +33,9 @@ class Dashboard {
   NodePanel node_;
   JobList jobs_;
   std::optional<JobPage> page_;
-  std::optional<double> listed_at_;
-  std::string outage_;              // Why the daemon does not answer, while it does not.
-  std::optional<Json> to_confirm_;  // A question that changes something.
+  std::optional<Moment> listed_at_;
+  std::string outage_;                  // Why the daemon does not answer, while it does not.
+  std::optional<Question> to_confirm_;  // A question that changes something.
   Line notice_;
   Instant notice_ends_;
   bool filtering_ = false;

@@ -6,8 +6,6 @@
 
 #include <algorithm>
 
-#include "ui/top/widgets.h"
-
 namespace tidemark::top {
 namespace {
 
@@ -16,9 +14,37 @@ constexpr Seconds kPatience{10};
 // The daemon and we spend at most a tenth of the time on any one question.
 constexpr double kBackOff = 10;
 
+constexpr Count kRecentRuns = 60;
+
+Result<Reply> put_question(DaemonLink& link, const Question& question) {
+  const JobQuery job{question.job, question.owner};
+  switch (question.verb) {
+    case Verb::jobs:
+      return link.ask(op::jobs, {}, kPatience);
+    case Verb::resources:
+      return link.ask(op::resources, {job, 1}, kPatience);
+    case Verb::runs:
+      return link.ask(op::runs, {job, kRecentRuns}, kPatience);
+    case Verb::workers:
+      return link.ask(op::workers, {{job}, 0}, kPatience);
+    case Verb::resume_workers:
+      return link.ask(op::workers, {{job}, 1}, kPatience);
+    case Verb::start:
+      return link.ask(op::start, job, kPatience);
+    case Verb::cancel:
+      return link.ask(op::cancel, job, kPatience);
+    case Verb::pause:
+      return link.ask(op::pause, job, kPatience);
+    case Verb::resume:
+      break;
+  }
+  return link.ask(op::resume, job, kPatience);
+}
+
 Seconds pause_after(const Feed::Answer& answer, Seconds took) {
   if (!answer.reply) return kShortestPause;
-  const Seconds advised(number_in(json_field(*answer.reply, "next_read_seconds")));
+  const auto* view = std::get_if<WorkersView>(&*answer.reply);
+  const Seconds advised = view != nullptr ? view->next_read_seconds.value_or(Seconds()) : Seconds();
   return std::max({kShortestPause, advised, std::min(took * kBackOff, kPatience)});
 }
 
@@ -39,19 +65,19 @@ Feed::~Feed() {
   thread_.join();
 }
 
-void Feed::follow(const std::vector<Json>& questions) {
+void Feed::follow(const std::vector<Question>& questions) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(plan_, [&](const Planned& planned) {
     return planned.repeats && std::ranges::count(questions, planned.question) == 0;
   });
-  for (const Json& question : questions)
+  for (const Question& question : questions)
     if (std::ranges::count(plan_, question, &Planned::question) == 0) {
       plan_.push_back({question, now()});
       changed_.notify_one();
     }
 }
 
-void Feed::ask_once(Json question) {
+void Feed::ask_once(Question question) {
   const std::scoped_lock lock(mutex_);
   plan_.push_back({std::move(question), Instant(), false});
   changed_.notify_one();
@@ -64,7 +90,7 @@ std::vector<Feed::Answer> Feed::take() {
   return std::exchange(answers_, {});
 }
 
-Feed::Answer Feed::ask(const Json& question) {
+Feed::Answer Feed::ask(const Question& question) {
   if (link_) link_->was_woken();  // This notices a daemon that has gone since the last question.
   if (!link_ || link_->lost()) {
     link_.reset();
@@ -76,7 +102,7 @@ Feed::Answer Feed::ask(const Json& question) {
     if (ending_) shutdown(in_use_.get(), SHUT_RDWR);
   }
   const pid_t daemon = peer_of(link_->fd()).value_or(ucred()).pid;
-  return {question, link_->ask_json(question, kPatience), daemon};
+  return {question, put_question(*link_, question), daemon};
 }
 
 void Feed::work() {

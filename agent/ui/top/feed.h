@@ -3,19 +3,44 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <variant>
 
+#include "model/job_views.h"
 #include "protocol/daemon_link.h"
 
 namespace tidemark::top {
+
+// Those from `start` on change a job. `resume_workers` restarts a paused reading of its workers.
+enum class Verb : std::uint8_t {
+  jobs,
+  resources,
+  runs,
+  workers,
+  resume_workers,
+  start,
+  cancel,
+  pause,
+  resume
+};
+JSON_ENUM(Verb, jobs, resources, runs, workers, resume_workers, start, cancel, pause, resume)
+
+struct Question {
+  Verb verb = Verb::jobs;
+  std::string job;
+  uid_t owner = 0;
+
+  bool operator==(const Question&) const = default;
+};
+
+using Reply = std::variant<std::vector<Job>, JobResources, RunList, WorkersView, JobChange>;
 
 // Asks the daemon on a thread of its own, so that keys never wait for it, and connects again for
 // as long as it takes.
 class Feed {
  public:
   struct Answer {
-    Json question;
-    // An error's code is the daemon's refusal, or 0 if there was no daemon to refuse.
-    Result<Json> reply;
+    Question question;
+    Result<Reply> reply;  // An error of the kind `failed` means that the daemon gave no answer.
     pid_t daemon = 0;
   };
 
@@ -25,9 +50,9 @@ class Feed {
   ~Feed();
 
   // These are asked now and then, until others replace them.
-  void follow(const std::vector<Json>& questions);
+  void follow(const std::vector<Question>& questions);
   // It is never asked twice. The others follow at once, since it may change their answers.
-  void ask_once(Json question);
+  void ask_once(Question question);
 
   // Readable while there are answers to take.
   [[nodiscard]] int fd() const { return ready_.get(); }
@@ -35,13 +60,13 @@ class Feed {
 
  private:
   struct Planned {
-    Json question;
+    Question question;
     Instant due;
     bool repeats = true;
   };
 
   void work();
-  Answer ask(const Json& question);
+  Answer ask(const Question& question);
 
   std::string socket_;
   Fd ready_;

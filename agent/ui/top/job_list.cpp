@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <limits>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -25,43 +24,24 @@ constexpr auto kOrders = std::to_array<Order>({
        return (job.conditions.empty() ? 2.0 : 0) + (job.running > 0 ? 0 : 1);
      }},
     {"name", [](const JobRow&) { return 0.0; }},
-    {"CPU", [](const JobRow& job) { return -job.cpu_percent.value_or(-1); }},
-    {"memory", [](const JobRow& job) { return -static_cast<double>(job.memory.value_or(0)); }},
-    {"next run",
-     [](const JobRow& job) { return job.next_run.value_or(std::numeric_limits<double>::max()); }},
+    {"CPU",
+     [](const JobRow& job) {
+       return job.running_resources ? -job.running_resources->cpu_percent : 1;
+     }},
+    {"memory",
+     [](const JobRow& job) {
+       return -static_cast<double>(job.running_resources.value_or(LiveUse()).memory_bytes);
+     }},
+    {"next run", [](const JobRow& job) { return unix_time(job.due.value_or(Moment::max())); }},
 });
 
-Line last_run_of(const JobRow& job, double now) {
+Line last_run_of(const JobRow& job, Moment now) {
   if (!job.last_run) return Line("never", Look::faint);
-  return outcome_cell(job.last_outcome).add(" " + relative_time(*job.last_run, now), Look::faint);
+  return outcome_cell(job.last_run->outcome)
+      .add(" " + relative_time(job.last_run->started_at, now), Look::faint);
 }
 
 }  // namespace
-
-JobRow::JobRow(const Json& job)
-    : name(text_in(job.at("name"))),
-      owner(job.at("owner")),
-      origin(text_in(job.at("origin"))),
-      schedule(text_in(json_field(job, "schedule"))),
-      enabled(json_field(job, "enabled") != false),
-      paused(json_field(job, "paused") == true),
-      silenced(!json_field(job, "silenced_until").is_null()),
-      running(job.value("running", 0)),
-      last_outcome(text_in(json_field(job, "last_run", "outcome"))),
-      last_run(time_in(json_field(job, "last_run", "started_at"))),
-      next_run(time_in(json_field(job, "next_run"))) {
-  if (const Json& use = json_field(job, "running_resources"); use.is_object()) {
-    cpu_percent = number_in(json_field(use, "cpu_percent"));
-    memory = use.value("memory_bytes", Bytes());
-  }
-  for (const Json& open : json_field(job, "conditions"))
-    conditions.push_back(
-        {text_in(json_field(open, "condition")), text_in(json_field(open, "detail"))});
-}
-
-Json JobRow::question(const char* verb) const {
-  return {{"ask", verb}, {"job", name}, {"owner", owner}};
-}
 
 Line JobRow::state() const {
   if (running > 0)
@@ -71,23 +51,27 @@ Line JobRow::state() const {
 }
 
 Line JobRow::cpu_chip() const {
-  return cpu_percent ? chip(fmt::format("{:>4}", percent_cell(*cpu_percent)), Look::cpu_chip)
-                     : Line();
+  if (!running_resources) return {};
+  return chip(fmt::format("{:>4}", percent_cell(running_resources->cpu_percent)), Look::cpu_chip);
 }
 
 Line JobRow::memory_chip() const {
-  return memory ? chip(fmt::format("{:>8}", format_size(*memory)), Look::memory_chip) : Line();
+  if (!running_resources) return {};
+  return chip(fmt::format("{:>8}", format_size(running_resources->memory_bytes)),
+              Look::memory_chip);
 }
 
 Line JobRow::condition_chips() const {
   Line chips;
-  for (const Condition& condition : conditions) {
-    const bool grave =
-        condition.name == "failed" || condition.name == "missed" || condition.name == "stuck";
+  for (const OpenCondition& open : conditions) {
+    const Condition condition = open.condition;
+    const bool grave = condition == Condition::failed || condition == Condition::missed ||
+                       condition == Condition::stuck;
     if (chips.width() > 0) chips.add(" ");
-    chips.add(chip(condition.name, grave ? Look::bad_chip : Look::warning_chip));
+    chips.add(chip(cell(condition), grave ? Look::bad_chip : Look::warning_chip));
   }
-  return silenced ? chips.add(chips.width() > 0 ? " silenced" : "silenced", Look::faint) : chips;
+  return silenced_until ? chips.add(chips.width() > 0 ? " silenced" : "silenced", Look::faint)
+                        : chips;
 }
 
 int moved(int position, Key key, int page, int last) {
@@ -100,19 +84,19 @@ int moved(int position, Key key, int page, int last) {
   return std::max(std::min(position, last), 0);
 }
 
-void JobList::replace(const Json& jobs) {
+void JobList::replace(std::vector<Job> jobs) {
   const auto kept = selection();
   shown_.clear();
   jobs_.clear();
   jobs_.reserve(jobs.size());
-  for (const Json& job : jobs) jobs_.emplace_back(job);
+  for (Job& job : jobs) jobs_.emplace_back(std::move(job));
   has_many_owners_ = std::ranges::any_of(
       jobs_, [this](const JobRow& job) { return job.owner != jobs_.front().owner; });
   name_width_ = conditions_width_ = 0;
   std::size_t longest = 0;  // Names are ASCII.
   for (const JobRow& job : jobs_) {
     const std::size_t length = job.name.size() + std::to_string(job.owner).size();
-    if (length > longest) name_width_ = std::max(name_width_, name_of(job).width());
+    if (length > longest) name_width_ = std::max(name_width_, name_cell(job).width());
     longest = std::max(longest, length);
     conditions_width_ = std::max(conditions_width_, job.condition_chips().width());
   }
@@ -120,10 +104,7 @@ void JobList::replace(const Json& jobs) {
 }
 
 void JobList::forget_use() {
-  for (JobRow& job : jobs_) {
-    job.cpu_percent.reset();
-    job.memory.reset();
-  }
+  for (JobRow& job : jobs_) job.running_resources.reset();
 }
 
 void JobList::set_filter(std::string filter) {
@@ -150,7 +131,7 @@ void JobList::arrange(const std::optional<JobRow>& selection) {
     if (strcasestr(job.name.c_str(), filter_.c_str()) != nullptr) shown_.push_back(&job);
   std::ranges::sort(shown_, {}, [rank = kOrders.at(order_).rank](const JobRow* job) {
     return std::tuple(rank(*job), std::string_view(job->name), job->owner,
-                      std::string_view(job->origin));
+                      std::string_view(name_of(job->origin)));
   });
   const auto kept = std::ranges::find_if(
       shown_, [&](const JobRow* job) { return selection && job->is(*selection); });
@@ -180,7 +161,7 @@ Line JobList::counts() const {
   return line;
 }
 
-Line JobList::name_of(const JobRow& job) const {
+Line JobList::name_cell(const JobRow& job) const {
   Line line(job.name, &job == selected() ? Look::bold : Look::plain);
   return has_many_owners_ ? line.add(fmt::format(" ({})", job.owner), Look::faint) : line;
 }
@@ -197,7 +178,7 @@ Table JobList::table(int width) const {
           width - kMarkWidth};
 }
 
-Lines JobList::draw(int width, int height, double now) {
+Lines JobList::draw(int width, int height, Moment now) {
   if (shown_.empty())
     return Line(jobs_.empty() ? "No jobs yet. Add some to the configuration, or try 'agent run "
                                 "--name NAME -- COMMAND'."
@@ -212,11 +193,11 @@ Lines JobList::draw(int width, int height, double now) {
     const JobRow& job = *shown_[i];
     const Line health = job.condition_chips();
     lines.emplace_back(i == cursor_ ? "▌ " : "  ", Look::cpu)
-        .add(columns.row(
-            {name_of(job), job.state(), job.cpu_chip(), job.memory_chip(),
-             health.width() > 0 ? health : Line("ok", Look::faint), last_run_of(job, now),
-             Line(job.next_run && !job.paused ? relative_time(*job.next_run, now) : ""),
-             Line(job.schedule, Look::faint)}));
+        .add(columns.row({name_cell(job), job.state(), job.cpu_chip(), job.memory_chip(),
+                          health.width() > 0 ? health : Line("ok", Look::faint),
+                          last_run_of(job, now),
+                          Line(job.due && !job.paused ? relative_time(*job.due, now) : ""),
+                          Line(job.schedule.value_or(""), Look::faint)}));
   }
   return lines;
 }

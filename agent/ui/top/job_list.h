@@ -2,44 +2,27 @@
 
 #include <optional>
 
-#include "ui/top/key.h"
+#include "ui/text/table.h"
+#include "ui/top/feed.h"
 #include "ui/top/widgets.h"
 
 namespace tidemark::top {
 
-// What the screen needs of one of the daemon's jobs.
-struct JobRow {
-  struct Condition {
-    std::string name;
-    std::string detail;
-  };
-
-  explicit JobRow(const Json& job);
+// One of the daemon's jobs, with how its parts are drawn.
+struct JobRow : Job {
+  explicit JobRow(Job job) : Job(std::move(job)), due(parse_iso_8601(next_run.value_or(""))) {}
 
   [[nodiscard]] bool is(const JobRow& other) const {
     return name == other.name && owner == other.owner && origin == other.origin;
   }
-  [[nodiscard]] Json question(const char* verb) const;
+  [[nodiscard]] Question question(Verb verb) const { return {verb, name, owner}; }
 
   [[nodiscard]] Line state() const;
   [[nodiscard]] Line cpu_chip() const;
   [[nodiscard]] Line memory_chip() const;
   [[nodiscard]] Line condition_chips() const;
 
-  std::string name;
-  uid_t owner;
-  std::string origin;
-  std::string schedule;
-  bool enabled;
-  bool paused;
-  bool silenced;
-  int running;
-  std::optional<double> cpu_percent;
-  std::optional<Bytes> memory;
-  std::vector<Condition> conditions;
-  std::string last_outcome;
-  std::optional<double> last_run;
-  std::optional<double> next_run;
+  std::optional<Moment> due;  // next_run, as a time.
 };
 
 // Where a key moves a position that runs from 0 to `last`, with `page` rows on the screen.
@@ -49,7 +32,7 @@ int moved(int position, Key key, int page, int last);
 class JobList {
  public:
   // The selection stays on its job.
-  void replace(const Json& jobs);
+  void replace(std::vector<Job> jobs);
   // Without a daemon, what runs use is unknown.
   void forget_use();
 
@@ -62,12 +45,12 @@ class JobList {
   [[nodiscard]] const JobRow* selected() const;
   [[nodiscard]] const JobRow* find(const JobRow& job) const;
   [[nodiscard]] Line counts() const;
-  Lines draw(int width, int height, double now);
+  Lines draw(int width, int height, Moment now);
 
  private:
   void arrange(const std::optional<JobRow>& selection);
   [[nodiscard]] std::optional<JobRow> selection() const;
-  [[nodiscard]] Line name_of(const JobRow& job) const;
+  [[nodiscard]] Line name_cell(const JobRow& job) const;
   [[nodiscard]] Table table(int width) const;
 
   std::vector<JobRow> jobs_;

@@ -6,21 +6,17 @@ namespace tidemark::top {
 namespace {
 
 constexpr std::array kTabNames{"Resources", "Workers", "Processes"};
-constexpr int kRecentRuns = 60;
 
 }  // namespace
 
-std::vector<Json> JobPage::questions() const {
-  if (tab_ != Tab::resources) return std::vector<Json>(1, job_.question("workers"));
-  std::vector<Json> both{job_.question("resources"), job_.question("runs")};
-  both[0]["limit"] = 1;
-  both[1]["limit"] = kRecentRuns;
-  return both;
+std::vector<Question> JobPage::questions() const {
+  if (tab_ != Tab::resources) return {job_.question(Verb::workers)};
+  return {job_.question(Verb::resources), job_.question(Verb::runs)};
 }
 
 void JobPage::take(Feed::Answer answer) {
   if (std::ranges::count(questions(), answer.question) > 0)
-    answers_[answer.question["ask"]] = std::move(answer.reply);
+    answers_[answer.question.verb] = std::move(answer.reply);
 }
 
 void JobPage::press(Key key) {
@@ -43,24 +39,27 @@ Lines JobPage::header(int width) const {
   for (std::size_t i = 0; i < kTabNames.size(); ++i)
     tabs.add(chip(fmt::format("{} {}", i + 1, kTabNames.at(i)),
                   static_cast<Tab>(i) == tab_ ? Look::plain_chip : Look::faint));
-  return {title.end_with(Line(job_.schedule, Look::faint), width), tabs, Line()};
+  return {title.end_with(Line(job_.schedule.value_or(""), Look::faint), width), tabs, Line()};
 }
 
 Lines JobPage::view(const Canvas& canvas) const {
-  std::vector<const Json*> replies;
-  for (const Json& question : questions()) {
-    const auto answer = answers_.find(question["ask"]);
+  std::vector<const Reply*> replies;
+  for (const Question& question : questions()) {
+    const auto answer = answers_.find(question.verb);
     if (answer == answers_.end()) return canvas.paragraph("Loading…", Look::faint);
-    if (answer->second) {
-      replies.push_back(&*answer->second);
-    } else {
-      const Error& error = answer->second.error();
-      return canvas.paragraph(error.code == 404 ? "It has no recorded run yet." : error.message);
-    }
+    const Result<Reply>& reply = answer->second;
+    if (!reply)
+      return canvas.paragraph(reply.error().kind == ErrorKind::not_found
+                                  ? "It has no recorded run yet."
+                                  : reply.error().message);
+    replies.push_back(&*reply);
   }
-  if (tab_ == Tab::workers) return draw_workers(*replies[0], since_opened_, canvas);
-  if (tab_ == Tab::processes) return draw_processes(*replies[0], canvas);
-  return draw_resources(*replies[0], *replies[1], canvas);
+  if (tab_ == Tab::resources)
+    return draw_resources(std::get<JobResources>(*replies[0]), std::get<RunList>(*replies[1]).runs,
+                          canvas);
+  const auto& workers = std::get<WorkersView>(*replies[0]);
+  return tab_ == Tab::workers ? draw_workers(workers, since_opened_, canvas)
+                              : draw_processes(workers, canvas);
 }
 
 Lines JobPage::draw(Canvas canvas) {
@@ -68,8 +67,9 @@ Lines JobPage::draw(Canvas canvas) {
   page_ = canvas.height = std::max(canvas.height - static_cast<int>(lines.size()), 1);
   Lines body;
   if (tab_ == Tab::resources && !job_.conditions.empty()) {
-    for (const auto& [name, detail] : job_.conditions)
-      append(body, Line(name + ": ", Look::bad).add(detail).wrapped(canvas.width));
+    for (const OpenCondition& open : job_.conditions)
+      append(body,
+             Line(cell(open.condition) + ": ", Look::bad).add(open.detail).wrapped(canvas.width));
     body.emplace_back();
   }
   append(body, view(canvas));

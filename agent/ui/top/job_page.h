@@ -4,9 +4,17 @@
 
 #include "ui/top/feed.h"
 #include "ui/top/job_list.h"
-#include "ui/top/job_views.h"
 
 namespace tidemark::top {
+
+inline constexpr std::string_view kUnmonitored =
+    "This job is not monitored. Set 'monitorResources: true' on it in the configuration.";
+
+// The body of each tab.
+Lines draw_resources(const JobResources& resources, const std::vector<Run>& finished,
+                     const Canvas& canvas);
+Lines draw_workers(const WorkersView& view, bool since_opened, const Canvas& canvas);
+Lines draw_processes(const WorkersView& view, const Canvas& canvas);
 
 // One job, with a tab for each view. Only the open view's questions are asked.
 class JobPage {
@@ -18,7 +26,7 @@ class JobPage {
   [[nodiscard]] const JobRow& job() const { return job_; }
   void update(const JobRow& job) { job_ = job; }
 
-  [[nodiscard]] std::vector<Json> questions() const;
+  [[nodiscard]] std::vector<Question> questions() const;
   void take(Feed::Answer answer);
   void press(Key key);
 
@@ -31,7 +39,7 @@ class JobPage {
 
   JobRow job_;
   Tab tab_;
-  std::map<std::string, Result<Json>> answers_;  // By what was asked.
+  std::map<Verb, Result<Reply>> answers_;
   bool since_opened_ = false;
   int scroll_ = 0;
   int last_scroll_ = 0;

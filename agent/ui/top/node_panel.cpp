@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ui/text/table.h"
+#include "ui/top/widgets.h"
 
 namespace tidemark::top {
 namespace {
@@ -20,6 +21,10 @@ std::string host_name() {
   return names.nodename;
 }
 
+const char* scope_note(const std::optional<Label>& scope) {
+  return scope == "cgroup" ? " (cgroup)" : "";
+}
+
 }  // namespace
 
 NodePanel::NodePanel() : host_(host_name()), node_({}, now()) {}
@@ -28,50 +33,54 @@ void NodePanel::follow_daemon(pid_t pid) {
   if (std::exchange(daemon_, pid) != pid) node_ = Node({.daemon = {pid}}, now());
 }
 
-void NodePanel::update(double date) {
+void NodePanel::update() {
   if (now() < due_) return;
   due_ = now() + Seconds(0.9);
-  latest_ = node_.snapshot(now());
-  history_.push_back({date, latest_["cpu"]["percent"], latest_["memory"]["percent"]});
-  if (history_.size() > kMostSeconds) history_.erase(0);
+  const NodeSnapshot latest = node_.snapshot(now());
+  cpu_ = latest.cpu.value_or(CpuLoad());
+  memory_ = latest.memory.value_or(MemoryLoad());
+  footprint_ = latest.daemon;
+  cpu_trend_.emplace_back(cpu_.percent);
+  memory_trend_.emplace_back(memory_.percent);
+  for (Trend* trend : {&cpu_trend_, &memory_trend_})
+    if (trend->size() > kMostSeconds) trend->pop_front();
 }
 
-Line NodePanel::gauge(const char* name, const Json& figures, const std::string& of,
-                      std::size_t column, int width) const {
-  const Look look = column == 1 ? Look::cpu : Look::memory;
+Line NodePanel::gauge(const char* name, const Trend& trend, const std::string& of, Look look,
+                      int width) {
   const int meter_width = std::clamp(width - kNameWidth - kFiguresWidth, 0, 20);
-  const Json& percent = json_field(figures, "percent");
+  const auto percent = trend.empty() ? std::nullopt : trend.back();
   Line line(name, Look::faint);
   line.pad_to(kNameWidth)
-      .add(meter(number_in(percent) / 100, meter_width, look))
+      .add(meter(percent.value_or(0) / 100, meter_width, look))
       .add(fmt::format(" {:>4}", percent_cell(percent)), Look::bold)
-      .add(fmt::format(" of {}{}", of, json_field(figures, "scope") == "cgroup" ? " (cgroup)" : ""))
+      .add(" of " + of)
       .pad_to(kNameWidth + meter_width + kFiguresWidth);
 
   const int room = std::min<int>(width - line.width(), kMostSeconds);
   if (room < kShortestTrend) return line;
   // A column for each reading, the newest at the right.
-  const auto shown = std::min<std::ptrdiff_t>(room, std::ssize(history_));
-  for (auto point = history_.end() - shown; point != history_.end(); ++point)
-    line.add((*point)[column].is_null() ? " " : bar_of(number_in((*point)[column]) / 100), look);
+  const auto shown = std::min<std::ptrdiff_t>(room, std::ssize(trend));
+  for (auto point = trend.end() - shown; point != trend.end(); ++point)
+    line.add(*point ? bar_of(**point / 100) : " ", look);
   return line;
 }
 
 Lines NodePanel::draw(int width) const {
-  const Json& cpu = json_field(latest_, "cpu");
-  const Json& memory = json_field(latest_, "memory");
-  const Json& daemon = json_field(latest_, "daemon");
-  const double cpus = number_in(json_field(cpu, "count"));
-  const bool seen = daemon_ != 0 && number_in(json_field(daemon, "rss_bytes")) > 0;
-  return {gauge("CPU", cpu, fmt::format("{:g} CPU{}", cpus, cpus == 1 ? "" : "s"), 1, width),
-          gauge("Memory", memory, size_cell(json_field(memory, "total_bytes")), 2, width),
-          Line("Daemon", Look::faint)
-              .pad_to(kNameWidth)
-              .add(seen ? fmt::format("pid {}, {} of a core, {}", daemon_,
-                                      percent_cell(daemon["cpu_percent"]),
-                                      size_cell(daemon["rss_bytes"]))
-                        : "-",
-                   Look::faint)};
+  const double cpus = cpu_.count.value_or(0);
+  const std::string all_cpus = fmt::format("{:g} CPU{}", cpus, cpus == 1 ? "" : "s");
+  const std::string all_memory = size_cell(std::optional<Bytes>(memory_.total_bytes));
+  const bool seen = daemon_ != 0 && footprint_.rss_bytes > 0;
+  return {
+      gauge("CPU", cpu_trend_, all_cpus + scope_note(cpu_.scope), Look::cpu, width),
+      gauge("Memory", memory_trend_, all_memory + scope_note(memory_.scope), Look::memory, width),
+      Line("Daemon", Look::faint)
+          .pad_to(kNameWidth)
+          .add(seen ? fmt::format("pid {}, {} of a core, {}", daemon_,
+                                  percent_cell(footprint_.cpu_percent),
+                                  size_cell(footprint_.rss_bytes))
+                    : "-",
+               Look::faint)};
 }
 
 }  // namespace tidemark::top

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "measure/node_load.h"
-#include "ui/top/widgets.h"
+#include "ui/top/line.h"
 
 namespace tidemark::top {
 
@@ -15,20 +15,26 @@ class NodePanel {
   // Starts over with the footprint if the daemon is another.
   void follow_daemon(pid_t pid);
   // Reads the node at most once a second.
-  void update(double date);
+  void update();
 
   [[nodiscard]] const std::string& host() const { return host_; }
   [[nodiscard]] Lines draw(int width) const;
 
  private:
-  [[nodiscard]] Line gauge(const char* name, const Json& figures, const std::string& of,
-                           std::size_t column, int width) const;
+  // Percentages, the newest last.
+  using Trend = std::deque<std::optional<double>>;
+
+  static Line gauge(const char* name, const Trend& trend, const std::string& of, Look look,
+                    int width);
 
   std::string host_;
   pid_t daemon_ = 0;
   Node node_;
-  Json latest_;
-  Json history_ = Json::array();  // Of time, CPU percent and memory percent.
+  CpuLoad cpu_;
+  MemoryLoad memory_;
+  Footprint footprint_;
+  Trend cpu_trend_;
+  Trend memory_trend_;
   Instant due_;
 };
 

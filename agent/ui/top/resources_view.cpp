@@ -1,34 +1,29 @@
+// The Resources tab of a job: charts of its newest run, and its recent runs.
 #include <ranges>
 
 #include "ui/text/table.h"
-#include "ui/top/job_views.h"
+#include "ui/top/job_page.h"
 
 namespace tidemark::top {
 namespace {
-
-constexpr std::size_t kCpuColumn = 1;
-constexpr std::size_t kMemoryColumn = 3;
 
 std::string size_label(double bytes) {
   return format_size(static_cast<Bytes>(std::clamp(bytes, 0.0, 1e18)));
 }
 
-Lines run_charts(const Json& run, const Json& series, std::string_view title,
+Lines run_charts(std::string_view title, Moment started, const std::vector<SeriesPoint>& series,
                  const Canvas& canvas) {
-  const double started = time_in(json_field(run, "started_at")).value_or(0);
   Lines lines{heading(title, "started " + relative_time(started, canvas.now))};
   if (series.empty()) {
     lines.emplace_back("It has no samples to chart.", Look::faint);
     return lines;
   }
-  Chart cpu = Chart::of(series, kCpuColumn, started);
-  cpu.least_top = 100;
-  cpu.look = Look::cpu;
-  cpu.label = [](double percent) { return percent_cell(percent); };
-  Chart memory = Chart::of(series, kMemoryColumn, started);
-  memory.look = Look::memory;
-  memory.label = size_label;
-
+  Chart cpu{.from = started};
+  Chart memory{.from = started, .least_top = 0, .look = Look::memory, .label = size_label};
+  for (const SeriesPoint& point : series) {
+    cpu.points.push_back({point.until, point.cpu_percent});
+    memory.points.push_back({point.until, point.max_memory});
+  }
   lines.emplace_back("CPU", Look::cpu).add(", as percent of a core", Look::faint);
   append(lines, cpu.draw(canvas.width, canvas.chart_height()));
   lines.emplace_back("Memory", Look::memory).add(", each page once", Look::faint);
@@ -37,28 +32,42 @@ Lines run_charts(const Json& run, const Json& series, std::string_view title,
   return lines;
 }
 
+Lines newest_run(const JobResources& resources, bool has_run, const Canvas& canvas) {
+  if (!resources.monitored) return canvas.paragraph(kUnmonitored);
+  if (!resources.live.empty())
+    return run_charts("Running now", resources.live.back().started_at, resources.live.back().series,
+                      canvas);
+  if (resources.runs.empty())
+    return canvas.paragraph(has_run ? "Its last run was not measured." : "It has not run yet.");
+  const MeasuredRun& last = resources.runs.back();
+  return run_charts("Last run", last.started_at,
+                    from_json<Resources>(last.resources.text).value_or(Resources()).series, canvas);
+}
+
 // A bar for each run, the newest at the right.
-Line trend(const char* name, const std::vector<Json>& values, Look look,
-           std::string (*format)(const Json&), int width) {
-  const Json most = std::ranges::max(values, {}, number_in);
+template <typename Value>
+Line trend(const char* name, const std::vector<std::optional<Value>>& values, Look look,
+           std::string (*format)(std::optional<Value>), int width) {
+  using Real = std::conditional_t<std::integral<Value>, double, Value>;
+  const std::optional<Value> most = std::ranges::max(values);
   Line line(name, Look::faint);
   line.pad_to(10);
   const Line scale("  up to " + format(most), Look::faint);
-  const int room = std::max(width - line.width() - scale.width(), 1);
-  for (const Json& value :
-       values | std::views::drop(std::max<std::ptrdiff_t>(std::ssize(values) - room, 0)))
-    line.add(value.is_number() ? bar_of(number_in(value) / number_in(most)) : " ", look);
+  const auto shown = std::min<std::ptrdiff_t>(std::max(width - line.width() - scale.width(), 1),
+                                              std::ssize(values));
+  for (auto value = values.end() - shown; value != values.end(); ++value)
+    line.add(*value ? bar_of(static_cast<Real>(**value) / static_cast<Real>(*most)) : " ", look);
   return line.add(scale);
 }
 
-Lines trends(const Json& runs, int width) {
-  std::vector<Json> wall;
-  std::vector<Json> cpu;
-  std::vector<Json> memory;
-  for (const Json& run : runs) {
-    wall.push_back(json_field(run, "duration"));
-    cpu.push_back(json_field(run, "resources", "cpu_total_seconds"));
-    memory.push_back(json_field(run, "resources", "max_memory_bytes"));
+Lines trends(const std::vector<Run>& runs, int width) {
+  std::vector<std::optional<Seconds>> wall;
+  std::vector<std::optional<Seconds>> cpu;
+  std::vector<std::optional<Bytes>> memory;
+  for (const Run& run : runs) {
+    wall.push_back(run.duration);
+    cpu.push_back(run.used(&Resources::cpu_total_seconds));
+    memory.push_back(run.used(&Resources::max_memory_bytes));
   }
   return {heading("Trends", "over " + counted(runs.size(), "run", "runs")),
           trend("Wall", wall, Look::plain, duration_cell, width),
@@ -66,7 +75,7 @@ Lines trends(const Json& runs, int width) {
           trend("Memory", memory, Look::memory, size_cell, width)};
 }
 
-Lines recent_runs(const Json& runs, const Canvas& canvas) {
+Lines recent_runs(const std::vector<Run>& runs, const Canvas& canvas) {
   const Table table({{"STARTED", 12},
                      {"OUTCOME", 11},
                      {"WALL", 10, true},
@@ -76,38 +85,23 @@ Lines recent_runs(const Json& runs, const Canvas& canvas) {
                      {"", 9}},
                     canvas.width);
   Lines lines{heading("Recent runs"), table.titles()};
-  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-    const Json& used = json_field(*run, "resources");
-    lines.push_back(table.row(
-        {Line(clock_time(time_in(json_field(*run, "started_at")).value_or(0), canvas.now)),
-         outcome_cell(text_in(json_field(*run, "outcome"))),
-         Line(duration_cell(json_field(*run, "duration"))),
-         Line(duration_cell(json_field(used, "cpu_total_seconds"))),
-         Line(size_cell(json_field(used, "max_memory_bytes"))),
-         Line(word_cell(json_field(used, "workers", "verdict"))),
-         Line(json_field(used, "exact") == false ? "not exact" : "", Look::faint)}));
+  for (const Run& run : runs | std::views::reverse) {
+    const auto& used = run.resources;
+    lines.push_back(table.row({Line(clock_time(*run.started_at, canvas.now)),
+                               outcome_cell(*run.outcome), Line(duration_cell(run.duration)),
+                               Line(duration_cell(run.used(&Resources::cpu_total_seconds))),
+                               Line(size_cell(run.used(&Resources::max_memory_bytes))),
+                               Line(used && used->workers ? used->workers->verdict : "-"),
+                               Line(used && !used->exact ? "not exact" : "", Look::faint)}));
   }
   return lines;
 }
 
 }  // namespace
 
-Lines draw_resources(const Json& resources, const Json& runs, const Canvas& canvas) {
-  const Json& live = json_field(resources, "live");
-  const Json& measured = json_field(resources, "runs");
-  const Json& finished = json_field(runs, "runs");
-  Lines lines;
-  if (json_field(resources, "monitored") == false)
-    lines = canvas.paragraph(kUnmonitored);
-  else if (!live.empty())
-    lines = run_charts(live.back(), json_field(live.back(), "series"), "Running now", canvas);
-  else if (!measured.empty())
-    lines = run_charts(measured.back(), json_field(measured.back(), "resources", "series"),
-                       "Last run", canvas);
-  else
-    lines = canvas.paragraph(finished.empty() ? "It has not run yet."
-                                              : "Its last run was not measured.");
-
+Lines draw_resources(const JobResources& resources, const std::vector<Run>& finished,
+                     const Canvas& canvas) {
+  Lines lines = newest_run(resources, !finished.empty(), canvas);
   if (finished.size() > 1) {
     lines.emplace_back();
     append(lines, trends(finished, canvas.width));

@@ -6,6 +6,9 @@
 #include <array>
 #include <cmath>
 
+#include "base/clock.h"
+#include "tidemark/watch.h"
+
 namespace tidemark::top {
 namespace {
 
@@ -21,22 +24,22 @@ int steps(double value, int most) {
 
 }  // namespace
 
-std::string percent_cell(const Json& percent) {
-  if (!percent.is_number()) return "-";
-  const double value = percent.get<double>();
-  return value > 0 && value < 0.5 ? "<1%" : fmt::format("{:.0f}%", value);
+std::string percent_cell(std::optional<double> percent) {
+  if (!percent) return "-";
+  return *percent > 0 && *percent < 0.5 ? "<1%" : fmt::format("{:.0f}%", *percent);
 }
 
-std::string clock_time(double time, double now) {
-  const std::tm parts = fmt::localtime(static_cast<std::time_t>(std::clamp(time, 0.0, 1e11)));
-  return std::abs(time - now) < kDay / 2 ? fmt::format("{:%T}", parts)
-                                         : fmt::format("{:%b %d %R}", parts);
+std::string clock_time(Moment time, Moment now) {
+  const std::tm parts =
+      fmt::localtime(static_cast<std::time_t>(std::clamp(unix_time(time), 0.0, 1e11)));
+  return std::chrono::abs(time - now).count() < kDay / 2 ? fmt::format("{:%T}", parts)
+                                                         : fmt::format("{:%b %d %R}", parts);
 }
 
-std::string relative_time(double time, double now) {
+std::string relative_time(Moment time, Moment now) {
   constexpr auto kUnits =
       std::to_array<std::pair<double, char>>({{kDay, 'd'}, {3600, 'h'}, {60, 'm'}});
-  const double away = std::abs(time - now);
+  const double away = std::chrono::abs(time - now).count();
   const auto* unit =
       std::ranges::find_if(kUnits, [&](const auto& one) { return away >= 2 * one.first; });
   const auto [length, letter] = unit != kUnits.end() ? *unit : std::pair(1.0, 's');
@@ -44,16 +47,12 @@ std::string relative_time(double time, double now) {
   return time > now ? "in " + amount : amount + " ago";
 }
 
-std::optional<double> time_in(const Json& iso_8601) {
-  const auto time = parse_iso_8601(text_in(iso_8601));
-  return time ? std::optional(unix_time(*time)) : std::nullopt;
-}
-
 Line chip(std::string_view text, Look look) { return Line(fmt::format(" {} ", text), look); }
 
-Line outcome_cell(std::string_view outcome) {
-  if (outcome == "success") return Line(outcome, Look::good);
-  return Line(outcome, outcome == "failure" || outcome == "timeout" ? Look::bad : Look::warning);
+Line outcome_cell(Outcome outcome) {
+  if (outcome == Outcome::success) return Line(name_of(outcome), Look::good);
+  const bool failed = outcome == Outcome::failure || outcome == Outcome::timeout;
+  return Line(name_of(outcome), failed ? Look::bad : Look::warning);
 }
 
 Line heading(std::string_view title, std::string_view remark) {
@@ -99,17 +98,6 @@ Line Table::row(Lines cells) const {
   return line;
 }
 
-Chart Chart::of(const Json& series, std::size_t column, double from) {
-  Chart chart{.from = from, .until = from};
-  for (const Json& point : series) {
-    if (!point.is_array() || point.size() <= column) continue;
-    chart.until = number_in(point[0]);
-    chart.points.push_back({chart.until});
-    if (point[column].is_number()) chart.points.back().value = point[column].get<double>();
-  }
-  return chart;
-}
-
 double Chart::highest() const {
   double most = 0;
   for (const ChartPoint& point : points) most = std::max(most, point.value.value_or(0));
@@ -118,8 +106,8 @@ double Chart::highest() const {
 
 Lines Chart::plot(int width, int height) const {
   std::vector<std::optional<double>> columns(std::max(width, 1));
-  const auto column_at = [&](double time) {
-    return steps((time - from) / (until - from) * width, width);
+  const auto column_at = [&](Moment time) {
+    return steps((time - from) / (points.back().time - from) * width, width);
   };
   int first = 0;
   for (const ChartPoint& point : points) {
@@ -151,11 +139,11 @@ Lines Chart::draw(int width, int height) const {
   return lines;
 }
 
-Line Chart::time_axis(int width, double now) const {
+Line Chart::time_axis(int width, Moment now) const {
   return Line()
       .pad_to(kScaleWidth)
       .add(clock_time(from, now), Look::faint)
-      .end_with(Line(clock_time(until, now), Look::faint), width);
+      .end_with(Line(clock_time(points.back().time, now), Look::faint), width);
 }
 
 }  // namespace tidemark::top

@@ -1,31 +1,35 @@
 // Tables, meters and charts, as lines.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
-#include <span>
 
-#include "model/json_field.h"
+#include "tidemark/types.h"
 #include "ui/top/line.h"
 
 namespace tidemark::top {
 
-// A named run's record is whatever its owner sent, so nothing here insists on a type.
-inline double number_in(const Json& value) { return value.is_number() ? value.get<double>() : 0; }
-inline std::string text_in(const Json& value) {
-  return value.is_string() ? value.get<std::string>() : "";
-}
+// The room that a view has, and the time at which it is drawn.
+struct Canvas {
+  int width = 0;
+  int height = 0;  // A view may be longer, and then scrolls.
+  Moment now;
 
-std::string percent_cell(const Json& percent);
-// In the reader's zone: "04:00:10" within a day of `now`, and else "Jan 04 04:00". Times are
-// Unix's.
-std::string clock_time(double time, double now);
+  [[nodiscard]] int chart_height() const { return std::clamp(height / 7, 2, 6); }
+  [[nodiscard]] Lines paragraph(std::string_view text, Look look = Look::plain) const {
+    return Line(text, look).wrapped(width);
+  }
+};
+
+std::string percent_cell(std::optional<double> percent);
+// In the reader's zone: "04:00:10" within half a day of `now`, and else "Jan 04 04:00".
+std::string clock_time(Moment time, Moment now);
 // "in 5m" or "3h ago".
-std::string relative_time(double time, double now);
-std::optional<double> time_in(const Json& iso_8601);
+std::string relative_time(Moment time, Moment now);
 
 Line chip(std::string_view text, Look look);
-Line outcome_cell(std::string_view outcome);
+Line outcome_cell(Outcome outcome);
 Line heading(std::string_view title, std::string_view remark = {});
 Line meter(double part, int width, Look look);
 // From "▁" to "█".
@@ -52,27 +56,23 @@ class Table {
 
 // A value holds from the point before until `time`. Without one, the chart has a gap there.
 struct ChartPoint {
-  double time = 0;
+  Moment time;
   std::optional<double> value;
 };
 
 struct Chart {
-  std::vector<ChartPoint> points;
-  double from = 0;
-  double until = 0;
-  double least_top = 0;  // The scale reaches this, or the highest value.
-  Look look = Look::plain;
-  std::function<std::string(double)> label;
-
-  // Takes `column` of points that are arrays and start with their time.
-  static Chart of(const Json& series, std::size_t column, double from);
+  std::vector<ChartPoint> points;  // One at least.
+  Moment from;
+  double least_top = 100;  // The scale reaches this, or the highest value.
+  Look look = Look::cpu;
+  std::function<std::string(double)> label = percent_cell;
 
   [[nodiscard]] double highest() const;
   // Each column is the highest of the values under it.
   [[nodiscard]] Lines plot(int width, int height) const;
   // With its scale on the left.
   [[nodiscard]] Lines draw(int width, int height) const;
-  [[nodiscard]] Line time_axis(int width, double now) const;
+  [[nodiscard]] Line time_axis(int width, Moment now) const;
 };
 
 }  // namespace tidemark::top

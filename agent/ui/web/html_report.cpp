@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/secret.h"
+#include "base/identity.h"
 #include "ui/web/assets.h"
 
 namespace tidemark {
@@ -36,7 +36,7 @@ std::string inert(std::string_view json) {
 }  // namespace
 
 std::string format_html(HtmlReport kind, std::string_view json) {
-  return fmt::format(kPage, fmt::arg("nonce", new_secret()),
+  return fmt::format(kPage, fmt::arg("nonce", random_token()),
                      fmt::arg("kind", kind == HtmlReport::dag ? "dag" : "run"),
                      fmt::arg("record", inert(json)), fmt::arg("style", assets::report_css()),
                      fmt::arg("script", assets::report_js()));

@@ -24,7 +24,7 @@ function runPage(run) {
   ];
 }
 
-/** @param {Api.DagRun} run */
+/** @param {Api.DagRunView} run */
 function dagPage(run) {
   document.title = `${run.name} · Tidemark`;
   return [heading([run.name, outcomeBadge(run.state)], started(run.started_at)), ...dagReport(run)];

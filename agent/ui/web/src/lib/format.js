@@ -50,7 +50,7 @@ export const roughly = known((seconds) => {
 });
 
 /**
- * @param {number} amount
+ * @param {Figure} amount
  * @param {string} one
  * @param {string} [many]
  */

@@ -9,7 +9,7 @@ import { conditionBadge, hasTab, jobLink, silenceButton } from "./job_parts.js";
 
 /** @import {Loaded} from "../lib/store.js" */
 
-/** @returns {Loaded<Api.Alerts>} */
+/** @returns {Loaded<Api.AlertList>} */
 const loadAlerts = () => load("alerts", 5);
 
 /** For the bar at the top of every page. */
@@ -38,7 +38,7 @@ function culprit({ job, owner, origin }, run, kind) {
   );
 }
 
-/** @param {Api.Alerts["open"]} rows */
+/** @param {Api.JobCondition[]} rows */
 function openCard(rows) {
   if (rows.length === 0)
     return card(

@@ -41,7 +41,7 @@ function list(rows) {
   );
 }
 
-/** @param {Api.Claim[]} rows */
+/** @param {Api.ClaimView[]} rows */
 function claims(rows) {
   return table({
     name: "Claims",
@@ -64,7 +64,7 @@ function claims(rows) {
   });
 }
 
-/** @param {Api.LocalPool} pool */
+/** @param {Api.PoolView} pool */
 function poolCard({ resources, holders, waiters }) {
   const use = stats(
     Object.entries(resources).map(([name, { capacity, allocated, wanted }]) => [
@@ -86,8 +86,8 @@ function poolCard({ resources, holders, waiters }) {
   );
 }
 
-/** @param {Api.Dag} dag */
-function unstarted({ tasks }) {
+/** @param {Api.Job} dag */
+function unstarted({ tasks = [] }) {
   const boxes = tasks.map((task) => ({
     ...task,
     state: "waiting",
@@ -98,11 +98,12 @@ function unstarted({ tasks }) {
 
 /** @param {JobView} view */
 function runTab({ job, history, run }) {
-  const key =
-    run ?? /** @type {Api.DagRuns} */ (history).live.at(-1)?.run_id ?? history.runs.at(-1)?.run_id;
-  if (!key) return unstarted(/** @type {Api.Dag} */ (job));
+  const key = run ?? history.live?.at(-1)?.run_id ?? history.runs.at(-1)?.run_id;
+  if (!key) return unstarted(job);
   return whenLoaded(
-    load(jobPath(job, ["runs", key]), (/** @type {Api.DagRun} */ { live }) => (live ? 1 : ONCE)),
+    load(jobPath(job, ["runs", key]), (/** @type {Api.DagRunView} */ { live }) =>
+      live ? 1 : ONCE,
+    ),
     dagReport,
   );
 }

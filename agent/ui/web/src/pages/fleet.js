@@ -34,7 +34,7 @@ function summary(nodes) {
 /** @param {Api.FleetNode} node */
 function about({ name, self, message, jobs }) {
   const problems = (jobs?.problems ?? []).map((job) =>
-    badge("bad", `${job?.name ?? "A job"}: ${words(job?.problem ?? "a problem").toLowerCase()}`),
+    badge("bad", `${job.name ?? "A job"}: ${words(job.problem ?? "a problem").toLowerCase()}`),
   );
   return [
     h("b", null, name),
@@ -44,7 +44,7 @@ function about({ name, self, message, jobs }) {
   ];
 }
 
-/** @param {{nodes: Api.FleetNode[]}} answer */
+/** @param {Api.FleetView} answer */
 function fleet({ nodes }) {
   /** @type {(title: string, part: "cpu" | "memory") => import("../parts/table.js").Column<Api.FleetNode>} */
   const loadColumn = (title, part) => ({

@@ -28,9 +28,10 @@ import { processesTab, workersTab } from "./job_workers.js";
 /**
  * @typedef {object} JobView
  * @property {Api.Job} job
- * @property {Api.Runs} history
+ * @property {Api.RunList} history
  * @property {string | undefined} run The run to show. With none it is the live one, if there is one.
  */
+/** @typedef {{file?: string, line?: number, why_unscheduled?: string | null}} Details Of a crontab's job. */
 /** @typedef {(view: JobView) => Content} Tab */
 
 /** @param {Api.Job} job A bridge tells nothing of a run until it ends. */
@@ -95,11 +96,12 @@ function runPicker(job, runs, tab, chosen) {
 
 /** @param {Api.Job} job */
 function jobHeading(job) {
+  const details = /** @type {Details | null} */ (job.details);
   const facts = [
     job.command && job.origin !== "dag" && code(commandLine(job.command)),
     job.schedule && h("span", null, "Schedule ", code(job.schedule)),
-    job.details?.why_unscheduled && h("span", null, "No schedule: ", job.details.why_unscheduled),
-    job.details?.file && h("span", null, "From ", code(`${job.details.file}:${job.details.line}`)),
+    details?.why_unscheduled && h("span", null, "No schedule: ", details.why_unscheduled),
+    details?.file && h("span", null, "From ", code(`${details.file}:${details.line}`)),
     job.next_run && h("span", null, "Next run ", when(job.next_run)),
     job.silenced_until && h("span", null, "Silence ends ", when(job.silenced_until)),
   ];
@@ -121,7 +123,7 @@ function jobHeading(job) {
  * @param {Route} route
  */
 export function tabbedPage(name, tabs, { path: [, , asked], query: { run: chosen } }) {
-  /** @type {Loaded<Api.Runs>} */
+  /** @type {Loaded<Api.RunList>} */
   const history = load(jobPath(name, ["runs"]), 2);
   return whenLoaded(load(jobPath(name), 2), (/** @type {Api.Job} */ job) => {
     const offered = Object.keys(tabs).filter((each) => hasTab(job, each));

@@ -7,9 +7,9 @@ import { hasTab, jobLink } from "./job_parts.js";
 
 /** @import {JobView} from "./job.js" */
 
-/** @param {Api.Runs["stats"]} figures */
+/** @param {Api.RunStats} figures */
 function summary({ runs, success, failure, duration_seconds, cpu_seconds, max_memory_bytes }) {
-  /** @type {(label: string, spread: Api.Spread, write: typeof size) => [string, string, string | null]} */
+  /** @type {(label: string, spread: Api.Spread | null, write: typeof size) => [string, string, string | null]} */
   const mean = (label, spread, write) => [
     label,
     write(spread?.mean),
@@ -25,7 +25,7 @@ function summary({ runs, success, failure, duration_seconds, cpu_seconds, max_me
 
 /** @param {Api.Run} run */
 function remarks(run) {
-  const attempt = (run.attempt ?? 1) > 1 && `attempt ${run.attempt}`;
+  const attempt = run.attempt > 1 && `attempt ${run.attempt}`;
   const inexact = run.resources?.exact === false && "figures not exact";
   const texts = [run.outcome !== "success" && ending(run), run.error, attempt, inexact].filter(
     Boolean,

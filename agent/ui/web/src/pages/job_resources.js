@@ -30,7 +30,7 @@ function trends(runs) {
     .sort((one, other) => unixTime(one.started_at) - unixTime(other.started_at));
   if (measured.length < 2) return null;
   const times = measured.map((run) => unixTime(run.started_at));
-  /** @type {(label: string, colour: string, figure: (run: Api.Run) => Api.Figure | undefined) => Panel["lines"][0]} */
+  /** @type {(label: string, colour: string, figure: (run: Api.Run) => number | null | undefined) => Panel["lines"][0]} */
   const line = (label, colour, figure) => ({
     label,
     colour,

@@ -26,10 +26,10 @@ function pausedNotice(job) {
 
 /**
  * @param {Api.Job} job
- * @param {(live: Api.LiveWorkers) => Content} view
+ * @param {(live: Api.WorkersView) => Content} view
  */
 function whenRead(job, view) {
-  const pace = (/** @type {Api.LiveWorkers} */ live) => Math.max(1, live.next_read_seconds ?? 2);
+  const pace = (/** @type {Api.WorkersView} */ live) => Math.max(1, live.next_read_seconds ?? 2);
   return whenLoaded(load(jobPath(job, ["workers"]), pace), (live) => {
     if (live.state === "waiting") return skeleton();
     if (live.state === "unmonitored")
@@ -39,11 +39,11 @@ function whenRead(job, view) {
 }
 
 /**
- * @param {Api.Process[]} processes
+ * @param {Api.LiveProcess[]} processes
  * @param {Content} aside
  */
 function runningCard(processes, aside) {
-  const name = (/** @type {Api.Process} */ process) => [
+  const name = (/** @type {Api.LiveProcess} */ process) => [
     process.name,
     " ",
     faint(process.pid),
@@ -75,7 +75,7 @@ export function processesTab({ job, run }) {
   ]);
 }
 
-/** @param {Api.LiveWorkers["chart"]} chart */
+/** @param {Api.WorkerPoint[]} chart */
 function workerCharts(chart) {
   if (chart.length < 2) return empty("Measuring", "The charts begin after three readings.");
   /** @type {(column: 1 | 2 | 3 | 4) => Point[]} */
@@ -102,7 +102,7 @@ function workerCharts(chart) {
   ]);
 }
 
-/** @param {Api.LiveWorkers} live */
+/** @param {Api.WorkersView} live */
 function liveRows({ since_opened, since_start }) {
   const [since, choose] = state("workers since", "opened");
   const chosen = since === "opened" && since_opened ? "opened" : "start";

@@ -9,11 +9,11 @@ import { card, code, empty, faint, gauge, heading, stats } from "../parts/widget
 
 /** @import {Loaded} from "../lib/store.js" */
 
-/** @returns {Loaded<Api.Node>} */
+/** @returns {Loaded<Api.NodeSnapshot>} */
 const loadNode = () => load("node", 3);
 
 /**
- * @param {Api.Figure | undefined} value
+ * @param {number | null | undefined} value
  * @param {string} colour
  */
 export const loadGauge = (value, colour) =>
@@ -33,11 +33,11 @@ export function nodeMeter() {
 }
 
 /**
- * @param {Api.Node} node
+ * @param {Api.NodeSnapshot} node
  * @param {Api.NodeHistory} history
  */
 function historyCard(node, { enabled, interval, points }) {
-  if (!enabled)
+  if (!enabled || interval === null)
     return empty("The history is off", "Set ", code("web.nodeHistory: true"), " to keep one.");
   if (points.length < 2)
     return empty("No history yet", `The daemon takes a reading every ${roughly(interval)}.`);
@@ -65,7 +65,7 @@ function historyCard(node, { enabled, interval, points }) {
 }
 
 export function nodePage() {
-  const within = (/** @type {string} */ scope) =>
+  const within = (/** @type {string | null} */ scope) =>
     scope === "cgroup" ? " that the daemon's cgroup allows" : "";
   return whenLoaded(loadNode(), (node) => [
     heading(node.host),

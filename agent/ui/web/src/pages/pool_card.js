@@ -5,6 +5,7 @@ import { table, figureColumn } from "../parts/table.js";
 import { badge, card, chip, empty, meter, note, notice, stats } from "../parts/widgets.js";
 
 /** @import {Content} from "../lib/dom.js" */
+/** @typedef {Pick<Api.BatchPool, "state" | "message">} Freshness Of a pool, a queue or a node. */
 
 const AGE_TONES = /** @type {const} */ ({
   fresh: "good",
@@ -13,12 +14,12 @@ const AGE_TONES = /** @type {const} */ ({
   error: "bad",
 });
 
-/** @param {Api.Aged} aged */
+/** @param {Freshness} aged */
 export const ageBadge = ({ state }) => badge(AGE_TONES[state], words(state));
 
 /**
  * The age, for a card's header, and a warning for its body unless it is fresh.
- * @param {Api.Aged} aged
+ * @param {Freshness} aged
  * @returns {[Content, Content]}
  */
 export function ageOf(aged) {
@@ -28,7 +29,7 @@ export function ageOf(aged) {
 
 /**
  * @param {string} label
- * @param {Api.Posted<Record<string, number>> | undefined} counts
+ * @param {Record<string, number> | null | undefined} counts
  */
 export function tally(label, counts) {
   const chips = Object.entries(counts ?? {}).map(([name, amount]) => chip(name, count(amount)));
@@ -37,7 +38,7 @@ export function tally(label, counts) {
   );
 }
 
-/** @param {NonNullable<Api.Pool["sample"]>} sample */
+/** @param {Api.PoolSample} sample */
 function ourJobs({ account }) {
   const oldest =
     typeof account?.oldest_pending_seconds === "number" &&
@@ -49,7 +50,7 @@ function ourJobs({ account }) {
   return h("div.tally", null, h("h3", null, "Our jobs"), h("span", null, ours));
 }
 
-/** @param {Api.Posted<Api.JobCounts & {name: string}>[]} rows */
+/** @param {Api.Submitter[]} rows */
 function busiest(rows) {
   return table({
     name: "Busiest submitters",
@@ -64,12 +65,12 @@ function busiest(rows) {
   });
 }
 
-/** @param {Api.Reading} reading */
+/** @param {Api.PoolReading} reading */
 const unitOf = ({ unit }) => (unit === "nodes" ? "Nodes" : "Slots");
 
 /**
- * @param {Api.Pool} pool
- * @param {Api.Reading} reading
+ * @param {Api.BatchPool} pool
+ * @param {Api.PoolReading} reading
  */
 function figures({ fullness, fullness_of, idle_ahead, sample }, reading) {
   const { slots, cores, queue } = reading;
@@ -88,7 +89,7 @@ function figures({ fullness, fullness_of, idle_ahead, sample }, reading) {
 }
 
 /**
- * @param {Api.Pool} pool
+ * @param {Api.BatchPool} pool
  * @param {Content} [name]
  */
 export function poolCard(pool, name) {

@@ -20,13 +20,13 @@ const queueLink = (name) => link(linkTo(["queues", name]), name);
 /** @param {{name: string}} pool */
 const poolLink = ({ name }) => link(linkTo(["pools", name]), name);
 
-/** @param {Api.Aged} aged */
+/** @param {Api.QueueWorkers} aged */
 const unlessFresh = (aged) => aged.state !== "fresh" && note(aged.message);
 
 /**
  * @template Row
  * @param {string} title
- * @param {(row: Row) => Api.Pool | null} poolOf
+ * @param {(row: Row) => Api.BatchPool | null} poolOf
  * @returns {import("../parts/table.js").Column<Row>}
  */
 function fullnessColumn(title, poolOf) {
@@ -40,7 +40,7 @@ function fullnessColumn(title, poolOf) {
   };
 }
 
-/** @param {{queues: Api.Queue[]}} answer */
+/** @param {Api.QueueList} answer */
 function queuesCard({ queues }) {
   if (queues.length === 0)
     return empty(
@@ -88,7 +88,7 @@ function queuesCard({ queues }) {
   return h("section.card", null, list);
 }
 
-/** @param {{pools: Api.WholePool[]}} answer */
+/** @param {Api.BatchPoolList} answer */
 function poolsCard({ pools }) {
   if (pools.length === 0)
     return card(
@@ -115,7 +115,7 @@ function poolsCard({ pools }) {
       { title: "Reading", sort: ({ state }) => state, cell: ageBadge },
       fullnessColumn("Claimed", (pool) => pool),
       figureColumn("Idle jobs", (pool) => pool.idle_ahead, count),
-      figureColumn("Queues", (pool) => pool.queues.length, count),
+      figureColumn("Queues", (pool) => pool.queues?.length, count),
     ],
   });
   return card("Batch pools", null, list);
@@ -150,7 +150,7 @@ function workersCard(workers) {
   );
 }
 
-/** @param {Api.WholePool} pool */
+/** @param {Api.BatchPool} pool */
 function poolHistory({ history = [] }) {
   if (history.length < 2) return null;
   /** @type {(column: 1 | 2 | 3, scale?: number) => Point[]} */
@@ -204,10 +204,10 @@ export function queuePage({ path: [, name] }) {
 
 /** @param {Route} route */
 export function poolPage({ path: [, name] }) {
-  return whenLoaded(loadPool(name), (/** @type {Api.WholePool} */ pool) => [
+  return whenLoaded(loadPool(name), (/** @type {Api.BatchPool} */ pool) => [
     heading(name, [
-      pool.queues.length > 0 ? "Drawn on by" : "No queue is known to draw on it",
-      ...pool.queues.map(queueLink),
+      pool.queues?.length ? "Drawn on by" : "No queue is known to draw on it",
+      ...(pool.queues ?? []).map(queueLink),
     ]),
     poolCard(pool),
     poolHistory(pool),

@@ -19,7 +19,7 @@ import { card, code, empty, faint, note, notice, outcomeBadge, stats, toneOf } f
 
 /** @import {Panel} from "./charts.js" */
 /** @import {Point} from "./plot.js" */
-/** @typedef {Api.Task & {id: string}} Task */
+/** @typedef {Api.DagTask & {id: string}} Task */
 
 const MIB = 2 ** 20;
 
@@ -30,7 +30,7 @@ const MIB = 2 ** 20;
 export const amountOf = (resource, amount) =>
   resource === "memory_mb" ? size(amount * MIB) : count(amount);
 
-/** @param {Api.Amounts} needs */
+/** @param {Api.DagTask["needs"]} needs */
 export const needsText = (needs) =>
   Object.entries(needs)
     .map(
@@ -39,15 +39,15 @@ export const needsText = (needs) =>
     )
     .join(", ");
 
-/** @param {Api.DagRun} run */
+/** @param {Api.DagRunView} run */
 const isLive = (run) => run.live ?? run.state === "running";
 
-/** @param {Api.DagRun} run */
+/** @param {Api.DagRunView} run */
 const lengthOf = (run) =>
   isLive(run) ? Date.now() / 1000 - unixTime(run.started_at) : (run.duration ?? 0);
 
 /**
- * @param {Api.DagRun} run
+ * @param {Api.DagRunView} run
  * @param {Task[]} tasks
  */
 function figures(run, tasks) {
@@ -78,11 +78,11 @@ function figures(run, tasks) {
 
 /**
  * A task's bar, and before it the time that it was ready but had to wait.
- * @param {Api.DagRun} run
+ * @param {Api.DagRunView} run
  * @param {Task} task
  */
 function spansOf(run, task) {
-  /** @param {Api.Task | undefined} one */
+  /** @param {Api.DagTask | undefined} one */
   const timesOf = (one) => {
     if (!one?.started_at || one.resumed) return null;
     const from = unixTime(one.started_at) - unixTime(run.started_at);
@@ -124,7 +124,7 @@ function remarkOn(task) {
 }
 
 /**
- * @param {Api.DagRun} run
+ * @param {Api.DagRunView} run
  * @param {Task[]} tasks
  * @param {(id: string) => void} choose
  */
@@ -171,7 +171,7 @@ function withoutHandovers(buckets, length) {
   });
 }
 
-/** @param {Api.DagRun} run */
+/** @param {Api.DagRunView} run */
 function poolUse(run) {
   const { columns = [], rows = [] } = run.timeline ?? {};
   const length = lengthOf(run);
@@ -231,7 +231,7 @@ function taskReport(task) {
   ];
 }
 
-/** @param {Api.DagRun} run */
+/** @param {Api.DagRunView} run */
 export function dagReport(run) {
   const tasks = Object.entries(run.tasks ?? {}).map(([id, task]) => ({ ...task, id }));
   if (tasks.length === 0)

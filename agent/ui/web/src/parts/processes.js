@@ -13,14 +13,14 @@ const NOTABLE = 0.02;
 
 /**
  * Those that took a notable part of anything, with their ancestors.
- * @param {Api.Process[]} processes In order of birth.
+ * @param {Api.ProcessRecord[]} processes In order of birth.
  * @param {number} length Of the run.
  */
 function notable(processes, length) {
   const cpu = processes.reduce((sum, process) => sum + process.cpu_seconds, 0);
   const memory = processes.reduce((most, process) => Math.max(most, process.max_memory_bytes), 0);
   const parents = new Set();
-  const matters = (/** @type {Api.Process} */ process) =>
+  const matters = (/** @type {Api.ProcessRecord} */ process) =>
     process.cpu_seconds >= NOTABLE * cpu ||
     process.max_memory_bytes >= NOTABLE * memory ||
     (process.end_seconds ?? length) - process.start_seconds >= NOTABLE * length ||
@@ -34,12 +34,12 @@ function notable(processes, length) {
 
 /**
  * Each process follows its parent.
- * @param {Api.Process[]} processes In order of birth.
+ * @param {Api.ProcessRecord[]} processes In order of birth.
  */
 function inTreeOrder(processes) {
-  /** @type {Map<number | null, Api.Process[]>} */
+  /** @type {Map<number | null, Api.ProcessRecord[]>} */
   const children = new Map(processes.map(({ id }) => [id, []]));
-  /** @type {Api.Process[]} */
+  /** @type {Api.ProcessRecord[]} */
   const roots = [];
   for (const process of processes) (children.get(process.parent_id) ?? roots).push(process);
   const ordered = [];
@@ -52,7 +52,7 @@ function inTreeOrder(processes) {
   return ordered;
 }
 
-/** @param {Api.Process} process */
+/** @param {Api.ProcessRecord} process */
 function troubleOf(process) {
   if (process.oom_killed) return "killed for want of memory";
   if (process.end_seconds === null) return "still running";
@@ -60,7 +60,7 @@ function troubleOf(process) {
 }
 
 /**
- * @param {Api.Process} process
+ * @param {Api.ProcessRecord} process
  * @param {number} length Of the run.
  * @param {number} peak
  */
@@ -84,7 +84,7 @@ function laneOf(process, length, peak) {
 }
 
 /**
- * @param {Api.Process[]} processes
+ * @param {Api.ProcessRecord[]} processes
  * @param {number} length Of the run.
  * @param {Api.Resources} [used] Once the run has ended.
  */
@@ -106,7 +106,7 @@ export function timelineCard(processes, length, used) {
   ];
   const keys = [
     h("span.key.area", { style: { "--ink": "var(--memory)" } }, "Made the peak"),
-    used &&
+    typeof used?.processes === "number" &&
       processes.length < used.processes &&
       h(
         "span",
@@ -133,10 +133,11 @@ export function timelineCard(processes, length, used) {
 /**
  * Its parts add up to the peak.
  * @param {Api.Resources} used
+ * @param {number} peak
  */
-function partsOfPeak(used) {
+function partsOfPeak(used, peak) {
   const holders = (used.top_processes ?? []).filter(
-    (process) => process.peak_share_bytes > NOTABLE * used.max_memory_bytes,
+    (process) => process.peak_share_bytes > NOTABLE * peak,
   );
   const parts = holders
     .sort((one, other) => other.peak_share_bytes - one.peak_share_bytes)
@@ -147,10 +148,13 @@ function partsOfPeak(used) {
       about: command,
       bytes: peak_share_bytes,
     }));
-  parts.push({ name: "Shared memory", pid: 0, about: "", bytes: used.max_memory_shared_bytes });
-  const rest = parts.reduce((left, { bytes }) => left - bytes, used.max_memory_bytes);
+  const shared = used.max_memory_shared_bytes;
+  if (shared) parts.push({ name: "Shared memory", pid: 0, about: "", bytes: shared });
+  const rest = parts.reduce((left, { bytes }) => left - bytes, peak);
   parts.push({ name: "The rest", pid: 0, about: "", bytes: rest });
-  return parts.filter(({ bytes }) => bytes > 0);
+  return parts
+    .filter(({ bytes }) => bytes > 0)
+    .map((held) => ({ ...held, part: held.bytes / peak }));
 }
 
 /** @param {Api.Resources} used */
@@ -159,7 +163,7 @@ function peakCard(used) {
   const at = used.max_memory_at_seconds !== null && ` at ${duration(used.max_memory_at_seconds)}`;
   const parts = table({
     name: "Parts of the peak",
-    rows: partsOfPeak(used),
+    rows: peak === null ? [] : partsOfPeak(used, peak),
     key: ({ name, pid }) => `${name} ${pid}`,
     columns: [
       {
@@ -175,7 +179,7 @@ function peakCard(used) {
       {
         title: "Share",
         kind: "number",
-        cell: ({ bytes }) => gauge(bytes / peak, share(bytes / peak), "memory"),
+        cell: ({ part }) => gauge(part, share(part), "memory"),
       },
       { title: "Memory", kind: "number", cell: ({ bytes }) => size(bytes) },
     ],
@@ -184,7 +188,7 @@ function peakCard(used) {
 }
 
 /**
- * @param {Api.Program[]} rows
+ * @param {Api.ProgramRecord[]} rows
  * @param {Content} [aside]
  */
 export function programsCard(rows, aside) {
@@ -208,7 +212,7 @@ export function programsCard(rows, aside) {
 }
 
 /**
- * @param {Api.Run} run
+ * @param {import("./run.js").RunRecord} run
  * @param {Api.Resources} used
  * @param {Content} [links]
  */

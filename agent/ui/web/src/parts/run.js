@@ -6,6 +6,7 @@ import { card, empty, note, notice, stats } from "./widgets.js";
 
 /** @import {Content} from "../lib/dom.js" */
 /** @import {Point} from "./plot.js" */
+/** @typedef {Pick<Api.Run, "started_at" | "duration" | "error" | "resources" | "exit_code">} RunRecord Of a job or a task. */
 
 /** @param {{exit_code?: number | null, signal?: number | null, limit?: string | null}} ended */
 export function ending({ exit_code, signal, limit }) {
@@ -16,7 +17,7 @@ export function ending({ exit_code, signal, limit }) {
 }
 
 /**
- * @param {Api.Run} run
+ * @param {RunRecord} run
  * @param {Api.Resources} used
  */
 export function runFigures(run, used) {
@@ -35,7 +36,7 @@ export function runFigures(run, used) {
 
 /**
  * All that qualifies a run's figures.
- * @param {Api.Run} run
+ * @param {RunRecord} run
  */
 export function caveats({ error, resources: used }) {
   const notes = [

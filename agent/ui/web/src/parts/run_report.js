@@ -4,7 +4,7 @@ import { caveats, runFigures, useCard } from "./run.js";
 import { empty } from "./widgets.js";
 import { busiestCard, cpuRowsCard, verdict } from "./workers.js";
 
-/** @param {Api.Run} run */
+/** @param {import("./run.js").RunRecord} run */
 export function runReport(run) {
   const used = run.resources;
   if (!used)

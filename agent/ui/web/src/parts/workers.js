@@ -6,7 +6,8 @@ import { badge, card, copyable, faint, gauge, note, notice } from "./widgets.js"
 
 /** @import {Content} from "../lib/dom.js" */
 
-const SEVERITY_TONES = /** @type {const} */ ({ warning: "warn", info: "busy", ok: "good" });
+/** @type {Record<string, import("./widgets.js").Tone>} */
+const SEVERITY_TONES = { warning: "warn", info: "busy", ok: "good" };
 
 /**
  * @param {Api.Workers} workers
@@ -92,14 +93,11 @@ function hottest({ hottest, skewed }) {
 
 /** @param {Api.CpuRow} row */
 function rowLabel({ label, threads, note: remark }) {
-  return [
-    label,
-    note([threads !== null && counted(threads, "thread"), remark].filter(Boolean).join(" · ")),
-  ];
+  return [label, note([counted(threads, "thread"), remark].filter(Boolean).join(" · "))];
 }
 
 /**
- * @param {Api.CpuRows} span
+ * @param {Api.CpuTable} span
  * @param {Content} [aside]
  */
 export function cpuRowsCard({ rows, span_seconds }, aside) {

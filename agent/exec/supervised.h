@@ -1,0 +1,66 @@
+// One command, from its start to its record: the same for `agent run`, a shim and a DAG's task. It
+// measures the tree and keeps its limits. Its owner has the loop, and waits for the children.
+#pragma once
+
+#include "exec/limits.h"
+#include "exec/spawn.h"
+#include "measure/meter.h"
+
+namespace tidemark {
+
+struct Supervision {
+  Limits limits;
+  Meter* meter = nullptr;  // Without one nothing is measured, and no limit is kept.
+  bool wait_tree = false;  // Whether the run lasts until the survivors have ended too.
+  // Whether the command ends its own tree when it is asked to, so that only it gets the SIGTERM.
+  bool ends_its_tree = false;
+};
+
+class Supervised {
+ public:
+  // Spawn the command next, on this thread, and then call spawned().
+  Supervised(Arguments command, const Supervision& terms);
+  void spawned(const Child& child);
+
+  // 0 until it has been spawned.
+  [[nodiscard]] pid_t root() const { return root_; }
+  [[nodiscard]] bool root_has_ended() const { return wait_status_.has_value(); }
+  [[nodiscard]] bool done() const;
+
+  // To be told of every child that the owner waits for, and that may be of this tree.
+  void reaped(pid_t pid, int wait_status, const rusage& usage);
+  // Call it after every wait: for wake_fd(), for a child, or until next_update().
+  void update(Instant time);
+  [[nodiscard]] int wake_fd() const { return limits_ ? meter_->tree().wake_fd() : -1; }
+  [[nodiscard]] Instant next_update() const;
+
+  // Ends the whole tree, with the outcome cancelled. `at_once` gives it no time to clean up.
+  void cancel(bool at_once = false);
+  // Ends the whole tree at once, as a failure with that error.
+  void abort(std::string error);
+  // For an owner that passes such a signal on itself: a failure will count as cancelled.
+  void note_asked_to_end() { asked_to_end_ = true; }
+
+  // Once it is done. `was_stopped` says that the end may have been long before `seen_at`.
+  RunRecord finish(Instant seen_at, bool was_stopped);
+
+ private:
+  void pass_on_cancel();
+  void finish_measuring(Instant seen_at, bool was_stopped);
+
+  Supervision terms_;
+  Meter* meter_;
+  RunRecord record_;
+  Instant started_;
+  pid_t root_ = 0;
+  std::optional<LimitKeeper> limits_;
+  std::optional<int> wait_status_;
+  bool asked_to_end_ = false;
+  bool cancelled_ = false;
+  bool killed_ = false;
+};
+
+// The status that a shell would give for this run.
+int exit_status(const RunRecord& record);
+
+}  // namespace tidemark

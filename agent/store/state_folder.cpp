@@ -1,0 +1,56 @@
+#include "store/state_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <thread>
+
+#include "base/identity.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace tidemark {
+
+bool retry_briefly(const std::function<bool()>& succeeds) {
+  for (const Instant deadline = now() + Seconds(1); now() < deadline;) {
+    if (succeeds()) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return succeeds();
+}
+
+Result<StateFolder> StateFolder::claim(const std::string& path) {
+  std::error_code ignored;  // Opening it says what is wrong.
+  std::filesystem::create_directories(
+      std::filesystem::path(path + "/.").lexically_normal().parent_path().parent_path(), ignored);
+  if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) return fail_errno("cannot make {}", path);
+  const Fd folder = TRY(open_file(path, O_DIRECTORY));
+  struct stat status{};
+  if (fstat(folder.get(), &status) != 0 || status.st_uid != geteuid() ||
+      (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    return fail("others can write to {}; give the state a folder of its own", path);
+
+  Fd lock = TRY(open_file(path + "/lock", O_RDWR | O_CREAT, 0600));
+  if (!retry_briefly([&] { return flock(lock.get(), LOCK_EX | LOCK_NB) == 0; }))
+    return fail("another daemon is using {}, or 'agent check' is", path);
+  StateFolder state(std::filesystem::absolute(path), std::move(lock));
+  mkdir(state.spool().folder().c_str(), 0700);
+  mkdir(state.receipts().c_str(), 0700);
+  mkdir(state.damaged().c_str(), 0700);  // Now, since a disk that is full may be the cause.
+  return state;
+}
+
+Result<std::string> StateFolder::token() const {
+  const std::string path = path_ + "/token";
+  std::string token(trim(read_file(path).value_or("")));
+  if (!token.empty()) return token;
+  token = random_token();
+  TRY(replace_file(path, token + '\n'));
+  log_info("the HTTP API's token is in " + path);
+  return token;
+}
+
+}  // namespace tidemark

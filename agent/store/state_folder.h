@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/files.h"
+#include "store/damage.h"
+#include "store/spool.h"
+
+namespace tidemark {
+
+// The folder of the daemon's state, held against any second daemon.
+class StateFolder {
+ public:
+  static Result<StateFolder> claim(const std::string& path);
+
+  [[nodiscard]] std::string ledger() const { return path_ + "/ledger.db"; }
+  [[nodiscard]] Spool spool() const { return Spool(path_); }
+  [[nodiscard]] std::string receipts() const { return path_ + "/reporting"; }
+  [[nodiscard]] std::string damaged() const { return damaged_folder(path_); }
+  [[nodiscard]] std::string clock() const { return path_ + "/clock"; }
+  [[nodiscard]] std::string claims() const { return path_ + "/claims"; }
+  [[nodiscard]] std::string learned() const { return path_ + "/learned"; }
+  [[nodiscard]] std::string documents(const std::string& dag) const {
+    return path_ + "/dags/" + dag;
+  }
+  [[nodiscard]] std::string document(const std::string& dag, const std::string& run_id) const {
+    return documents(dag) + '/' + run_id + ".json";
+  }
+  // The one in the file `token`, which is made if there is none.
+  [[nodiscard]] Result<std::string> token() const;
+
+ private:
+  StateFolder(std::string path, Fd lock) : path_(std::move(path)), lock_(std::move(lock)) {}
+
+  std::string path_;
+  Fd lock_;
+};
+
+// Tries for a second, in which a daemon that was just killed lets go of what it had open.
+bool retry_briefly(const std::function<bool()>& succeeds);
+
+}  // namespace tidemark
