@@ -1,6 +1,8 @@
 // Writes and reads any type that has a JSON form: see base/json_fields.h.
 #pragma once
 
+#include <fmt/format.h>
+
 #include <functional>
 #include <limits>
 #include <memory>
@@ -12,7 +14,6 @@
 #include "base/clock.h"
 #include "base/json_fields.h"
 #include "base/units.h"
-#include <fmt/format.h>
 
 namespace tidemark {
 

@@ -1,9 +1,8 @@
-#include "base/secret_shapes.h"
-
 #include <algorithm>
 #include <array>
 #include <optional>
 
+#include "base/redactor.h"
 #include "base/text.h"
 #include "tidemark/letter_case.h"
 

@@ -11,8 +11,8 @@
 #include "base/text.h"
 #include "config/crontab.h"
 #include "config/fleet_section.h"
-#include "config/patterns.h"
 #include "config/sections.h"
+#include "config/sources.h"
 #include "config/values.h"
 
 namespace tidemark {

@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "config/accounts.h"
 #include "config/text/crontab_syntax.h"
+#include "config/values.h"
 
 namespace tidemark {
 namespace {

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "config/sections.h"
-#include "config/text/job_name.h"
+#include "config/text/words.h"
 #include "config/values.h"
 #include "tidemark/letter_case.h"
 

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "config/sections.h"
-#include "config/text/job_name.h"
+#include "config/text/words.h"
 #include "config/values.h"
 #include "tidemark/letter_case.h"
 

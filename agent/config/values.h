@@ -1,10 +1,21 @@
 // Readers of single values.
 #pragma once
 
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
 #include "config/sources.h"
 #include "config/yaml/fields.h"
 
 namespace tidemark {
+
+// The host's users. Unlike getpwnam, these are safe on the thread that reloads the configuration.
+
+std::optional<uid_t> uid_of_account(const std::string& name);
+// The number, if the user has no name.
+std::string name_of_account(uid_t uid);
 
 Result<std::string> read_text(const YamlNode& node);
 // Not empty, and with no control characters: safe in a header.

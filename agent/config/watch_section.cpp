@@ -1,6 +1,5 @@
 #include "base/redactor.h"
 #include "base/text.h"
-#include "config/accounts.h"
 #include "config/sections.h"
 #include "config/values.h"
 

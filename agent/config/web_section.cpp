@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "config/sections.h"
-#include "config/text/job_name.h"
+#include "config/text/words.h"
 #include "config/values.h"
 
 namespace tidemark {

@@ -1,14 +1,18 @@
 #include "exec/user.h"
 
 #include <grp.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <filesystem>
 #include <limits>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "config/text/environment.h"
 #include "exec/subprocess.h"
 
 namespace tidemark {
@@ -32,6 +36,20 @@ bool started_by_sudo() {
   const std::filesystem::path program = command.substr(0, command.find(' '));
   return program.empty() || program.filename() == program_invocation_short_name ||
          read_file(fmt::format("/proc/{}/comm", getppid())).value_or("").starts_with("sudo");
+}
+
+Status become_user(uid_t uid, gid_t gid) {
+  if (setgroups(0, nullptr) != 0 || setresgid(gid, gid, gid) != 0 || setresuid(uid, uid, uid) != 0)
+    return fail_errno("cannot become user {}", uid);
+  return {};
+}
+
+// A daemon that is not root may hold capabilities, and we inherit the ambient ones.
+Status drop_capabilities() {
+  __user_cap_header_struct self{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  if (syscall(SYS_capset, &self, none.data()) != 0) return fail_errno("cannot drop capabilities");
+  return {};
 }
 
 }  // namespace
@@ -89,6 +107,30 @@ ActingAs::~ActingAs() {
   if (own_ && syscall(SYS_setresuid, -1, own_->uid, -1) == 0 &&
       syscall(SYS_setresgid, -1, own_->gid, -1) == 0)
     syscall(SYS_setgroups, own_->groups.size(), own_->groups.data());
+}
+
+Status give_up_privileges(const std::optional<ChildUser>& user) {
+  if (user) TRY(become_user(user->uid, user->gid));
+  TRY(drop_capabilities());
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0)
+    return fail_errno("cannot give up privileges");
+  return {};
+}
+
+Result<std::optional<User>> find_identity(const std::string& user, const std::string& group) {
+  if (user.empty() && group.empty()) return std::nullopt;
+  User found = TRY(find_user(user.empty() ? std::to_string(geteuid()) : user));
+  if (!group.empty()) found.gid = TRY(find_group(group));
+  if (geteuid() == 0) return found;
+  if (found.uid == geteuid() && found.gid == getegid()) return std::nullopt;
+  return fail("only root can run a job as another user or group");
+}
+
+Result<Variables> read_env_file(const std::string& path, const std::optional<User>& user) {
+  if (path.empty()) return Variables();
+  const ActingAs acting = TRY(ActingAs::begin(user));
+  const std::string text = TRY(read_file(path));
+  return parse_env_file(text, path);
 }
 
 }  // namespace tidemark

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/text.h"
+#include "protocol/orders.h"
 
 namespace tidemark {
 
@@ -38,5 +40,19 @@ class ActingAs {
   ActingAs() = default;
   std::optional<User> own_;
 };
+
+// For the daemon's children that read what others wrote.
+
+// Becomes that user, if there is one, and gives up every privilege for good. It also hides our
+// memory, which holds secrets, from others of the same user.
+Status give_up_privileges(const std::optional<ChildUser>& user);
+
+// As whom a job or a DAG's task runs, and with what variables.
+
+// Either name may be empty. Gives nothing if there is no one to become.
+Result<std::optional<User>> find_identity(const std::string& user, const std::string& group);
+
+// It is read with the rights of `user`. An empty path has no variables.
+Result<Variables> read_env_file(const std::string& path, const std::optional<User>& user);
 
 }  // namespace tidemark

@@ -93,8 +93,9 @@ bool Meter::finish(RunRecord& record, Instant seen_at, RunEnd end) {
 }
 
 Bytes suggest_memory(const Resources& used) {
-  const Bytes needed = *used.max_memory_bytes + *used.max_mapped_bytes + *used.max_page_table_bytes;
-  const Bytes suggested = std::max(needed + needed / 10, *used.max_process_rss_bytes);
+  const Bytes needed = used.max_memory_bytes.value_or(0) + used.max_mapped_bytes.value_or(0) +
+                       used.max_page_table_bytes.value_or(0);
+  const Bytes suggested = std::max(needed + needed / 10, used.max_process_rss_bytes.value_or(0));
   return (suggested + kMiB - 1) / kMiB * kMiB;
 }
 

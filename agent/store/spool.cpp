@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "protocol/framing.h"
+#include "store/state_folder.h"
 
 namespace tidemark {
 namespace {
@@ -53,10 +54,18 @@ SpoolFile read_spool_file(const std::string& path, const std::string& run_id = "
   SpoolFile file;
   FrameReader reader;
   reader.append(read_file(path).value_or(""));
-  for (auto message = reader.take(); !message || *message; message = reader.take())
-    file.is_garbled |= !message || !take_spool_line(std::move(**message), run_id, file);
-  file.is_garbled |= reader.is_within_message();
-  if (auto cut = reader.take_without_body()) take_spool_line(*std::move(cut), run_id, file);
+  const auto take_messages = [&] {
+    for (auto message = reader.take(); !message || *message; message = reader.take())
+      file.is_garbled |= !message || !take_spool_line(std::move(**message), run_id, file);
+  };
+  take_messages();
+  if (auto cut = reader.take_without_body()) {
+    take_spool_line(*std::move(cut), run_id, file);
+    file.is_garbled = true;
+  } else {
+    reader.append("\n");  // The last line of a file may lack its end.
+    take_messages();
+  }
   return file;
 }
 

@@ -2,12 +2,17 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 
 #include "base/files.h"
-#include "store/damage.h"
 #include "store/spool.h"
 
 namespace tidemark {
+
+// Where damaged state files are kept for a person to look at, while the work goes on.
+inline std::string damaged_folder(const std::string& state_folder) {
+  return state_folder + "/damaged";
+}
 
 // The folder of the daemon's state, held against any second daemon.
 class StateFolder {
@@ -39,5 +44,10 @@ class StateFolder {
 
 // Tries for a second, in which a daemon that was just killed lets go of what it had open.
 bool retry_briefly(const std::function<bool()>& succeeds);
+
+// Moves the file into damaged_folder(), and logs what was wrong. For a file that is missing, an
+// empty one is left there, since the metrics count them. Gives the new path.
+std::string set_aside(const std::string& file, const std::string& state_folder,
+                      std::string_view what_is_wrong);
 
 }  // namespace tidemark

@@ -10,8 +10,6 @@
 
 namespace tidemark {
 
-
-
 // When a job is due: a cron expression in a time zone, "every 90s" or "@reboot". Cheap to copy.
 class Schedule {
  public:

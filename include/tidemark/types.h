@@ -4,8 +4,6 @@
 #include <chrono>
 #include <cstdint>
 
-
-
 namespace tidemark {
 
 using Seconds = std::chrono::duration<double>;

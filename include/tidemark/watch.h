@@ -12,8 +12,6 @@
 
 namespace tidemark {
 
-
-
 inline constexpr Seconds kEarliestStart{60};  // Before its due time.
 inline constexpr Seconds kUnseenRunIsStuck{3600};
 inline constexpr std::size_t kBaselineRuns = 20;

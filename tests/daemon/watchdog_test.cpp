@@ -193,7 +193,8 @@ TEST_F(Watched, AUserNeitherSeesNorSilencesAnothersJob) {
   const std::string as_nobody = std::string(kAsNobody) + "agent ";
   EXPECT_EQ(shell(as_nobody + "alerts").out, "No condition is open.\n");
   EXPECT_THAT(shell(as_nobody + "silence backup --for 1h").err, HasSubstr("there is no job"));
-  EXPECT_THAT(shell(as_nobody + "silence backup --for 1h --owner 0").err, HasSubstr("your own"));
+  EXPECT_THAT(shell(as_nobody + "silence backup --for 1h --owner 0").err,
+              HasSubstr("there is no job 'backup'"));
 }
 
 TEST_F(Watched, RunsThatTheDaemonWasDownForReachItWithTheNext) {

@@ -1,6 +1,6 @@
 // Reading DAG files.
 #include "base/units.h"
-#include "config/text/command_words.h"
+#include "config/text/words.h"
 #include "dag/fixture.h"
 
 namespace tidemark::test {

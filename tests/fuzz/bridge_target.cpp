@@ -1,6 +1,6 @@
-#include "config/text/job_name.h"
-#include "daemon/bridge/run_report.h"
-#include "daemon/bridge/sync_request.h"
+#include "config/text/words.h"
+#include "daemon/bridge/reported_runs.h"
+#include "daemon/bridge/syncs.h"
 #include "fuzz/targets.h"
 
 namespace tidemark::fuzz {

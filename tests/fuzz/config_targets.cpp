@@ -4,8 +4,8 @@
 #include "base/text.h"
 #include "config/crontab.h"
 #include "config/dag.h"
-#include "config/text/env_file.h"
-#include "config/text/job_name.h"
+#include "config/text/environment.h"
+#include "config/text/words.h"
 #include "config/yaml/yaml.h"
 #include "fuzz/targets.h"
 

@@ -6,7 +6,7 @@
 #include "config/text/lines.h"
 #include "fuzz/targets.h"
 #include "tidemark/letter_case.h"
-#include "ui/text/time_format.h"
+#include "ui/text/report.h"
 
 namespace tidemark::fuzz {
 namespace {

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 #include "base/json.h"
 #include "base/text.h"
-#include "gateway/notify/compose.h"
 #include "gateway/notify/delivery_queue.h"
 #include "gateway/notify/message.h"
 #include "gateway/statsd/statsd.h"

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/units.h"
-#include "config/text/job_name.h"
+#include "config/text/words.h"
 #include "support/scratch.h"
 
 namespace tidemark {

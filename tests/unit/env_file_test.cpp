@@ -1,4 +1,4 @@
-#include "config/text/env_file.h"
+#include "config/text/environment.h"
 
 #include <gmock/gmock.h>
 

@@ -8,7 +8,6 @@
 #include "base/units.h"
 #include "measure/verdict/breakdown.h"
 #include "tidemark/trace.h"
-#include "ui/text/time_format.h"
 #include "unit/thread_readings.h"
 
 namespace tidemark {

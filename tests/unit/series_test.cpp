@@ -58,7 +58,7 @@ RC_GTEST_PROP(Series, StaysBoundedAndUniformAndLosesNothing, ()) {
     cpu -= point.cpu_percent / 100 * (point.until - from).count();
     from = point.until;
   }
-  RC_ASSERT(std::abs(cpu) < 1e-6);
+  RC_ASSERT(std::abs(cpu) < 0.00051 * unix_time(from));  // A percentage has one decimal.
 }
 
 TEST(Suggestion, AddsMappedPagesPageTablesAndATenth) {

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "tidemark/types.h"
 #include "model/usage.h"
+#include "tidemark/types.h"
 
 namespace tidemark::test {
 

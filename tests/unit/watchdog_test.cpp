@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "daemon/watchdog/views.h"
 #include "support/scratch.h"
 
 namespace tidemark {
@@ -185,7 +184,7 @@ TEST_F(WatchdogTest, APausedOrRemovedJobIsNotMissed) {
 TEST_F(WatchdogTest, AnAlertSaysHowBigTheRunWasAndWhatMadeItsPeak) {
   watchdog->declare(app, {.options = {R"({"budget": {"memory": "1G"}})"}});
   run(app, *from_json<RunRecord>(R"({"duration": 90, "resources": {
-    "cpu_total_seconds": 30, "max_memory_bytes": 3221225472, "programs": [
+    "exact": true, "cpu_total_seconds": 30, "max_memory_bytes": 3221225472, "programs": [
       {"name": "sh", "peak_share_bytes": 0}, {"name": "sort", "peak_share_bytes": 3221225472}]}})"));
   EXPECT_EQ(report_in(due().at(0)).alert.value().summary,
             "went over budget: its memory peaked at 3.00 GiB, over its budget of 1.00 GiB. The run "

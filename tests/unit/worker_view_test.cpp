@@ -65,8 +65,8 @@ TEST_F(LiveView, TheFirstLookIsOfTheWholeLifeUntilThirtySecondsExist) {
   seen = watch(1);
   EXPECT_EQ(seen.first_look, false);
   EXPECT_EQ(seen.workers.value().verdict, "saturated");
-  EXPECT_EQ(seen.since_opened.value().rows[0].cpu_seconds, Seconds(36));
-  EXPECT_EQ(seen.since_start.value().rows[0].cpu_seconds, Seconds(636));
+  EXPECT_NEAR(seen.since_opened.value().rows[0].cpu_seconds.count(), 36, 1e-6);
+  EXPECT_NEAR(seen.since_start.value().rows[0].cpu_seconds.count(), 636, 1e-6);
 }
 
 TEST_F(LiveView, TheVerdictIsOfFiveMinutesAndTheChartOfThirtySeconds) {
@@ -126,7 +126,7 @@ TEST_F(LiveView, ShortLivedWorkAndTotalsThatDipKeepTheWindow) {
   const WorkersView seen = look();
   EXPECT_EQ(seen.first_look, false);
   EXPECT_EQ(seen.workers.value().verdict, "high_cpu");
-  EXPECT_EQ(seen.workers.value().rows.back().cpu_seconds, Seconds(140));
+  EXPECT_NEAR(seen.workers.value().rows.back().cpu_seconds.count(), 140, 1e-6);
   EXPECT_EQ(breaks(seen), 0);
 }
 

@@ -1,7 +1,6 @@
-#include "batch/fleet/attribution.h"
-
 #include <algorithm>
 
+#include "batch/fleet/board.h"
 #include "batch/tally.h"
 
 namespace tidemark {

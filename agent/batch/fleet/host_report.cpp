@@ -1,7 +1,7 @@
 #include "batch/fleet/host_report.h"
 
 #include "base/text.h"
-#include "config/text/job_name.h"
+#include "config/text/words.h"
 
 namespace tidemark {
 namespace {

@@ -6,7 +6,9 @@
 #include <set>
 #include <span>
 
+#include "batch/fleet/host_report.h"
 #include "model/batch.h"
+#include "model/fleet_views.h"
 #include "store/ledger/database.h"
 
 namespace tidemark {
@@ -43,5 +45,17 @@ using QueueSurvey = std::map<std::string, QueueFacts>;
 
 // It also forgets what is too old to count.
 Result<QueueSurvey> survey_queues(Database& database, Moment now);
+
+// Host reports in the ledger. These are for the store's thread.
+
+// With its jobs, all or nothing. The error is of the kind `too_large` if the key has too many.
+Status store_report(Database& database, const HostReport& report);
+Status forget_reports(Database& database, const std::string& key);
+
+Result<PartsByKey> load_parts(Database& database);
+// The newest `limit`, oldest first.
+Result<ReportHistory> report_history(Database& database, const std::string& key, std::size_t limit);
+// A point for each reading, oldest first.
+Result<std::vector<PoolPoint>> reading_history(Database& database, const std::string& key);
 
 }  // namespace tidemark

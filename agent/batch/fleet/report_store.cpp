@@ -1,5 +1,3 @@
-#include "batch/fleet/report_store.h"
-
 #include "base/units.h"
 #include "batch/fleet/job_store.h"
 

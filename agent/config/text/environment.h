@@ -3,7 +3,10 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "base/result.h"
 
 namespace tidemark {
 
@@ -40,5 +43,10 @@ class Environment {
  private:
   std::vector<Layer> layers_;  // The last one wins.
 };
+
+// Lines of NAME=value, with comments, `export` and quotes. Nothing is expanded. `path` is for
+// errors, which quote no value: these files hold secrets.
+Result<std::map<std::string, std::string>> parse_env_file(std::string_view text,
+                                                          std::string_view path);
 
 }  // namespace tidemark

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "daemon/exposition.h"
+#include "model/pool.h"
 #include "model/record.h"
 #include "tidemark/allocator.h"
 
@@ -83,5 +85,12 @@ class ClaimBook {
   std::set<std::string> busy_gpus_;
   Ticket next_ticket_ = 1;
 };
+
+// The pool as the API and Prometheus show it.
+
+// Whose the other claims are is hidden from a viewer who is not trusted.
+PoolView describe_pool(const ClaimBook& book, uid_t viewer);
+
+void add_pool_gauges(const ClaimBook& book, Exposition& out);
 
 }  // namespace tidemark

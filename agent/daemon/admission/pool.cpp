@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "config/sections.h"
-#include "daemon/admission/pool_view.h"
+#include "daemon/admission/claim_book.h"
 #include "exec/grant.h"
 #include "measure/proc/procfs.h"
 

@@ -1,5 +1,4 @@
-#include "daemon/admission/pool_view.h"
-
+#include "daemon/admission/claim_book.h"
 #include "daemon/router.h"
 
 namespace tidemark {

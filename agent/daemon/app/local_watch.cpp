@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "daemon/jobs/notifier.h"
-#include "daemon/watchdog/views.h"
+#include "daemon/watchdog/watchdog.h"
 #include "exec/signals.h"
 
 namespace tidemark {

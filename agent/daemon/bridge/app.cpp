@@ -1,6 +1,6 @@
 #include "daemon/bridge/app.h"
 
-#include "config/text/job_name.h"
+#include "config/text/words.h"
 #include "config/values.h"
 
 namespace tidemark {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "config/text/job_name.h"
+#include "config/text/words.h"
 #include "daemon/bridge/reported_runs.h"
 #include "daemon/bridge/syncs.h"
 

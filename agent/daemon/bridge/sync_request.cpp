@@ -1,14 +1,13 @@
-#include "daemon/bridge/sync_request.h"
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/text.h"
-#include "config/text/job_name.h"
+#include "config/text/words.h"
 #include "config/values.h"
 #include "daemon/bridge/app.h"
-#include "daemon/watchdog/json_fields.h"
+#include "daemon/bridge/syncs.h"
+#include "daemon/watchdog/watched_job.h"
 
 namespace tidemark {
 namespace {

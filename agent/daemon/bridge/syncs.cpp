@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "daemon/bridge/sync_request.h"
-
 namespace tidemark {
 namespace {
 

@@ -1,7 +1,7 @@
 #include "daemon/fleet/fleet.h"
 
 #include "base/log.h"
-#include "batch/fleet/report_store.h"
+#include "batch/fleet/job_store.h"
 #include "daemon/exposition.h"
 #include "daemon/fleet/board_metrics.h"
 

@@ -2,11 +2,30 @@
 
 #include <set>
 
+#include "base/identity.h"
 #include "config/fleet_section.h"
 #include "daemon/fleet/helpers.h"
-#include "daemon/fleet/own_node.h"
+#include "daemon/jobs/feature.h"
+#include "measure/node_load.h"
 
 namespace tidemark {
+
+// This node, as the fleet sees it.
+class OwnNode {
+ public:
+  explicit OwnNode(const Core& core);
+
+  [[nodiscard]] const std::string& name(const ObservabilityConfig& settings) const {
+    return settings.name.empty() ? host_ : settings.name;
+  }
+  // Of the jobs it tells only those of the daemon's own user.
+  void describe(std::function<void(NodeStatus)> done);
+
+ private:
+  StoreThread& store_;
+  std::string host_ = host_name();
+  Node load_;
+};
 
 // What the daemon does on its own intervals: it reads pools, and reports to peers. A round is
 // passed over while the one before it is still under way.

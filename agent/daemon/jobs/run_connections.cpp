@@ -1,6 +1,6 @@
 #include "daemon/jobs/run_connections.h"
 
-#include "config/text/job_name.h"
+#include "config/text/words.h"
 
 namespace tidemark {
 

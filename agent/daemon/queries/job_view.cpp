@@ -1,6 +1,6 @@
 #include "daemon/queries/job_view.h"
 
-#include "daemon/watchdog/views.h"
+#include "daemon/watchdog/watchdog.h"
 
 namespace tidemark {
 namespace {

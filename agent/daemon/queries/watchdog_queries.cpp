@@ -2,7 +2,7 @@
 
 #include "daemon/jobs/runs.h"
 #include "daemon/queries/queries.h"
-#include "daemon/watchdog/views.h"
+#include "daemon/watchdog/watchdog.h"
 
 namespace tidemark {
 namespace {

@@ -1,8 +1,7 @@
-#include "daemon/watchdog/views.h"
-
 #include <algorithm>
 
-#include "daemon/watchdog/watch_tables.h"
+#include "daemon/watchdog/watchdog.h"
+#include "daemon/watchdog/watched_job.h"
 
 namespace tidemark {
 namespace {

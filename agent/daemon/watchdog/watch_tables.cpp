@@ -1,8 +1,7 @@
-#include "daemon/watchdog/watch_tables.h"
-
 #include <algorithm>
 
 #include "base/text.h"
+#include "daemon/watchdog/watched_job.h"
 #include "store/ledger/ledger.h"
 
 namespace tidemark {

@@ -6,7 +6,7 @@
 #include "base/identity.h"
 #include "base/text.h"
 #include "config/dag.h"
-#include "daemon/watchdog/watch_tables.h"
+#include "daemon/watchdog/watched_job.h"
 
 namespace tidemark {
 namespace {

@@ -4,9 +4,11 @@
 #include <map>
 #include <set>
 
-#include "daemon/watchdog/run_facts.h"
+#include "daemon/watchdog/watched_job.h"
 #include "daemon/watchdog/wording.h"
 #include "model/alert.h"
+#include "model/job_views.h"
+#include "protocol/requests.h"
 #include "store/ledger/ledger.h"
 #include "store/ledger/store.h"
 
@@ -102,5 +104,20 @@ class Watchdog final : private StoreSubscriber {
   std::optional<Moment> prune_before_;
   bool must_commit_ = false;
 };
+
+// The watchdog's operations, which the daemon and `agent check` both carry out.
+
+std::vector<OpenCondition> describe_conditions(const WatchedJob& job);
+// Nothing unless the job is silenced now.
+std::optional<Moment> silenced_until(const WatchedJob& job, Moment now);
+
+Result<AlertList> list_alerts(Watchdog& watchdog, AlertQuery query);
+Result<JobChange> silence_job(Watchdog& watchdog, const SilenceRequest& request);
+Result<JobChange> unsilence_job(Watchdog& watchdog, const JobQuery& query);
+Result<JobChange> accept_level(Watchdog& watchdog, const JobQuery& query);
+Result<JobChange> forget_job(Watchdog& watchdog, const JobQuery& query);
+
+// The job that a query's name means.
+Result<JobKey> resolve_job(const Watchdog& watchdog, const JobQuery& query);
 
 }  // namespace tidemark

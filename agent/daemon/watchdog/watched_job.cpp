@@ -2,10 +2,38 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.h"
 #include "config/sections.h"
-#include "daemon/watchdog/json_fields.h"
 
 namespace tidemark {
+namespace {
+
+// NOLINTNEXTLINE(misc-no-recursion): `levels` bounds it.
+YamlNode as_yaml(const std::string& key, const Json& value, int levels) {
+  YamlNode node{.key = key};
+  if (value.is_null()) return node;
+  if (value.is_primitive()) {
+    node.kind = YamlNode::Kind::scalar;
+    node.text = value.is_string() ? value.get<std::string>() : value.dump();
+    return node;
+  }
+  node.kind = value.is_object() ? YamlNode::Kind::map : YamlNode::Kind::list;
+  if (levels > 0)
+    for (const auto& [name, child] : value.items())
+      node.children.push_back(
+          as_yaml(value.is_object() ? printable(name, 60) : key, child, levels - 1));
+  return node;
+}
+
+}  // namespace
+
+Status read_json_fields(const Json& object, std::span<const YamlField> fields) {
+  if (!object.is_object() && !object.is_null()) return fail("expected an object");
+  const Status read = read_fields(as_yaml("", object, 2), fields);
+  if (read) return {};
+  const std::string& message = read.error().message;  // It starts with a place, which JSON lacks.
+  return fail("{}", message.substr(message.find(": ") + 2));
+}
 
 Result<Expectation> read_declaration(const Declaration& declaration, WatchRules defaults) {
   Expectation expected{std::move(defaults)};

@@ -1,14 +1,27 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "config/config.h"
+#include "config/yaml/fields.h"
+#include "model/alert.h"
+#include "protocol/requests.h"
+#include "store/ledger/database.h"
 #include "tidemark/watch.h"
 
 namespace tidemark {
+
+// Reads an object with the configuration's own readers, so that a value means the same in both.
+// What is nested more than two levels deep looks empty to them.
+Status read_json_fields(const Json& object, std::span<const YamlField> fields);
+inline Status read_json_fields(const Json& object, std::initializer_list<YamlField> fields) {
+  return read_json_fields(object, std::span(fields));
+}
 
 // A job as the scheduler that runs it describes it.
 struct Declaration {
@@ -49,5 +62,22 @@ struct WatchedJob {
   // Whether anything but its past runs says that there is such a job.
   [[nodiscard]] bool is_defined() const { return has_entry || declaration; }
 };
+
+// The watchdog's tables in the ledger.
+
+// With their declarations, timings and states.
+Result<std::map<JobKey, WatchedJob>> load_watches(Database& database);
+Status save_watch(Database& database, const JobKey& key, const WatchedJob& job);
+// Apart, since it is most of a job's state and only a success changes it.
+Status save_baseline(Database& database, const JobKey& key, const WatchedJob& job);
+// With its baseline and its alerts.
+Status delete_watch(Database& database, const JobKey& key);
+
+// Only runs can raise alerts at any rate, so one that has a run trims the job's to 100.
+Status save_alert(Database& database, const Alert& alert);
+Status prune_alerts(Database& database, Moment before);
+
+// Newest first.
+Result<std::vector<Alert>> load_alerts(Database& database, const AlertQuery& filter);
 
 }  // namespace tidemark

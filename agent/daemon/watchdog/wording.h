@@ -1,10 +1,30 @@
 // Conditions and alerts in words.
 #pragma once
 
-#include "daemon/watchdog/run_facts.h"
 #include "daemon/watchdog/watched_job.h"
+#include "model/alert.h"
+#include "model/job.h"
+#include "model/report.h"
 
 namespace tidemark {
+
+// What alerts and reports tell of a run.
+
+struct RunFacts {
+  std::optional<ReportedRun> run;  // Its command is one line, and it has no lists.
+  std::vector<PeakMaker> peak;     // Largest first.
+  std::string stdout_tail;
+  std::string stderr_tail;
+
+  static RunFacts of(const Run& run, const KeptOutput& output);
+  static RunFacts so_far(const std::string& run_id, const RunSize& size);
+
+  [[nodiscard]] std::optional<AlertRun> size() const;
+  [[nodiscard]] Report report(const JobKey& job, ReportEvent event) const;
+};
+
+// As the watchdog's rules take it.
+EndedRun as_ended(const Run& run);
 
 // Such as "its memory peaked at 3.10 GiB, over its budget of 2.00 GiB".
 std::string explain(const Symptom& symptom, const WatchedJob& job);

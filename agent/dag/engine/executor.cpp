@@ -1,6 +1,6 @@
 #include "dag/engine/executor.h"
 
-#include "exec/job_setting.h"
+#include "exec/user.h"
 
 namespace tidemark {
 

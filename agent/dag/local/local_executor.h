@@ -4,12 +4,39 @@
 #include <csignal>
 #include <future>
 #include <memory>
+#include <string>
 
 #include "dag/engine/executor.h"
-#include "dag/local/task_trees.h"
 #include "exec/user.h"
+#include "measure/tree/source.h"
 
 namespace tidemark {
+
+// Where the trees of local tasks are measured.
+
+// By eBPF in this process if it may; else by the daemon at `socket` if it will; else from /proc.
+class TaskTrees {
+ public:
+  static Result<TaskTrees> open(SourceChoice choice, std::string socket, unsigned most_at_once);
+  [[nodiscard]] Result<TaskTrees> widened(unsigned most_at_once) const {
+    return open(choice_, socket_, most_at_once);
+  }
+
+  // The next child of this thread may become its root from the moment that it is open.
+  Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options);
+
+  // If so, any thread may open a tree and start its root.
+  [[nodiscard]] bool has_own_hooks() const { return own_ && choice_ != SourceChoice::proc; }
+
+ private:
+  TaskTrees(SourceChoice choice, std::string socket)
+      : choice_(choice), socket_(std::move(socket)) {}
+
+  SourceChoice choice_;
+  std::string socket_;
+  Result<std::unique_ptr<Source>> own_;
+  Instant next_try_;  // Of a daemon that has kept us waiting.
+};
 
 struct LocalOptions {
   std::optional<User> user;

@@ -9,7 +9,6 @@
 
 #include "base/text.h"
 #include "dag/slurm/slurm_client.h"
-#include "dag/slurm/slurm_submitter.h"
 
 namespace tidemark {
 namespace {

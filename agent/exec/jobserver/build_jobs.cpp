@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <ranges>
+
+#include "measure/proc/procfs.h"
 
 namespace tidemark {
 namespace {
@@ -60,6 +63,16 @@ BuildSample sample_build(const Procfs& procfs, pid_t root,
         reuses_tokens({parent.sum.pid, parent.tool});
   }
   return build;
+}
+
+void PausedJobs::pause_only(std::span<const pid_t> jobs) {
+  auto resumed = std::exchange(processes_, {});
+  for (const pid_t job : jobs)
+    for (const pid_t pid : Procfs().descendants(job)) {
+      auto known = resumed.extract(pid);
+      signal_pidfd(processes_[pid] = known ? std::move(known.mapped()) : open_pidfd(pid), SIGSTOP);
+    }
+  for (const auto& [pid, process] : resumed) signal_pidfd(process, SIGCONT);
 }
 
 }  // namespace tidemark

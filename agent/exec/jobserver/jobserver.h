@@ -4,7 +4,6 @@
 
 #include "exec/jobserver/build_jobs.h"
 #include "exec/jobserver/forecast.h"
-#include "exec/jobserver/paused_jobs.h"
 #include "exec/jobserver/token_pipes.h"
 #include "exec/wrapper.h"
 

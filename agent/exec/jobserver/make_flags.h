@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "exec/spawn.h"
+
 namespace tidemark {
 
 struct JobserverAddress {
@@ -25,5 +27,14 @@ std::string cargo_make_flags(const JobserverAddress& address);
 // Make and ninja ignore a jobserver when they are given -j. If the command is one of them, this
 // takes that option out, and gives its number.
 std::optional<std::size_t> take_jobs_option(std::vector<std::string>& command);
+
+// By its arguments. A spawn returns before the kernel has given the process its new name.
+bool is_ninja(const Command& command);
+
+// Fails if the command is a ninja that would ignore a jobserver, and so the budget.
+Status refuse_old_ninja(const Command& command);
+
+// Whether make is 4.4 or later: the command, if that is make, or else the one on the PATH.
+bool make_knows_fifo(const Command& command);
 
 }  // namespace tidemark

@@ -5,15 +5,16 @@
 
 #include <thread>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "exec/grant.h"
-#include "exec/job_setting.h"
-#include "exec/measurement.h"
 #include "exec/shim/admission.h"
 #include "exec/shim/document_feed.h"
-#include "exec/shim/pam_session.h"
 #include "exec/shim/progress.h"
 #include "exec/strays.h"
+#include "exec/subprocess.h"
+#include "exec/supervised.h"
+#include "exec/user.h"
 #include "protocol/orders.h"
 #include "store/spool.h"
 
@@ -211,6 +212,19 @@ Result<int> run_job(ShimOrders orders) {
 }
 
 }  // namespace
+
+Status add_pam_session(Command& command, const std::string& user) {
+  const auto printed = output_of({TRY(find_program("tidemark-pam")), user});
+  const auto entries = printed ? split(*printed, {"\0", 1}) : std::vector<std::string_view>();
+  if (entries.empty()) return fail("cannot give {} the limits of /etc/security/limits.conf", user);
+  const auto numbers = split(entries.front());
+  command.nice = to_number<int>(numbers.front());
+  for (std::size_t i = 1; i + 1 < numbers.size(); i += 2)
+    command.resource_limits.push_back({to_number<rlim_t>(numbers[i]).value_or(RLIM_INFINITY),
+                                       to_number<rlim_t>(numbers[i + 1]).value_or(RLIM_INFINITY)});
+  command.variables.merge(parse_environment(entries));
+  return {};
+}
 
 Result<int> shim_main() {
   const std::string text = TRY(read_all(STDIN_FILENO));

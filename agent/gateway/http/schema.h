@@ -1,6 +1,7 @@
 // The JSON Schema of any type that has a JSON form, from its list of fields.
 #pragma once
 
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "base/json.h"

@@ -1,5 +1,3 @@
-#include "gateway/notify/compose.h"
-
 #include <fmt/chrono.h>
 #include <openssl/evp.h>
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.h"
 #include "model/report.h"
@@ -53,5 +54,17 @@ std::string escaped(const std::string& text, Escaping escaping);
 // ones are false in a section.
 Result<std::string> render(std::string_view source, const ReportVariables& variables,
                            Escaping escaping);
+
+// The bytes that each reporter sends.
+
+struct WebhookRequest {
+  std::vector<std::string> headers;  // "Name: value"
+  std::string body;
+};
+
+Result<WebhookRequest> compose_webhook(const WebhookReport& settings,
+                                       const ReportVariables& variables);
+Result<std::string> compose_mail(const MailReport& settings, const ReportVariables& variables,
+                                 Moment date);
 
 }  // namespace tidemark

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "config/text/report_target.h"
-#include "gateway/notify/compose.h"
+#include "gateway/notify/message.h"
 
 namespace tidemark {
 

@@ -1,5 +1,3 @@
-#include "measure/ebpf/ebpf_lookout.h"
-
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 

@@ -1,8 +1,14 @@
 #include "measure/ebpf/ebpf_source.h"
 
-#include "measure/ebpf/ebpf_lookout.h"
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <array>
+
 #include "measure/ebpf/ebpf_tree.h"
-#include "measure/ebpf/support.h"
+#include "measure/ebpf/kernel_types.h"
 #include "measure/ebpf/tracker.h"
 
 namespace tidemark {
@@ -24,6 +30,46 @@ class EbpfSource final : public Source {
   std::shared_ptr<Tracker> tracker_;
 };
 
+Requirement recent_kernel() {
+  utsname host{};
+  uname(&host);
+  const bool met = strverscmp(host.release, "5.10") >= 0;
+  return {"kernel", met,
+          met ? host.release
+              : fmt::format("Linux {} is too old for eBPF; use 5.10 or later", host.release)};
+}
+
+Requirement kernel_btf() {
+  const bool met = access(kKernelBtf, R_OK) == 0;
+  return {"BTF", met,
+          met ? kKernelBtf
+              : fmt::format("eBPF needs {}; mount /sys, or use a kernel with CONFIG_DEBUG_INFO_BTF",
+                            kKernelBtf)};
+}
+
+Requirement no_lockdown() {
+  const bool met =
+      read_file("/sys/kernel/security/lockdown").value_or("").find("[confidentiality]") ==
+      std::string::npos;
+  return {"lockdown", met,
+          met ? "allows tracing" : "kernel lockdown forbids tracing; boot with lockdown=integrity"};
+}
+
+Requirement privilege() {
+  __user_cap_header_struct self{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  syscall(SYS_capget, &self, sets.data());
+  const auto has = [&](unsigned capability) {
+    return (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability)) != 0;
+  };
+  if (has(CAP_SYS_ADMIN) || (has(CAP_BPF) && has(CAP_PERFMON)))
+    return {"privilege", true, "may load tracing programs"};
+  return {"privilege", false,
+          geteuid() == 0
+              ? "eBPF needs CAP_BPF and CAP_PERFMON; give this container both"
+              : "eBPF needs root; run agent with sudo, or start the daemon, for exact figures"};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Source>> open_ebpf_source(const SourceOptions& options) {
@@ -37,6 +83,16 @@ Result<std::unique_ptr<Source>> open_ebpf_source(const SourceOptions& options) {
 Result<std::unique_ptr<Tree>> inherit_ebpf_tree(const Loan& loan) {
   auto tracker = TRY(Tracker::inherit(loan));
   return resume_ebpf_tree(std::move(tracker), loan);
+}
+
+std::vector<Requirement> ebpf_requirements() {
+  return {recent_kernel(), kernel_btf(), no_lockdown(), privilege()};
+}
+
+std::string explain_load_failure(const Error& error) {
+  if (error.code == EPERM)
+    return "a user namespace or a security policy forbids eBPF here; run agent as the host's root";
+  return error.message + "; 'TIDEMARK_LOG=debug agent doctor' shows why";
 }
 
 }  // namespace tidemark

@@ -1,5 +1,3 @@
-#include "measure/ebpf/object.h"
-
 #include <bpf/libbpf.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -10,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "measure/ebpf/program_loader.h"
+#include "measure/ebpf/tracker.h"
 #include "measure/proc/procfs.h"
 #include "tidemark/bpf_records.h"
 

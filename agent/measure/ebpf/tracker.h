@@ -1,16 +1,33 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "measure/ebpf/object.h"
+#include "measure/ebpf/kernel_types.h"
+#include "measure/tree/source.h"
 #include "tidemark/bpf_records.h"
 
 struct ring_buffer;
 
 namespace tidemark {
+
+// The embedded BPF object, fitted to this kernel and loaded, but attached to nothing.
+struct LoadedObject {
+  std::map<std::string, Fd> parts;         // Maps and programs, by their names in bpf/.
+  std::vector<std::string> hooks;          // The programs that are meant to be attached.
+  std::vector<std::string> cron_hooks;     // Those that only a CronLookout attaches.
+  std::vector<std::string> lasting_hooks;  // They cannot be attached a second time.
+  KernelCounters counters;
+
+  // The map that holds the programs' global variables.
+  static constexpr const char* kGlobals = "globals";
+
+  static Result<LoadedObject> load(const SourceOptions& options);
+};
 
 // The loaded BPF object at work, for any number of trees. It speaks in the records of
 // bpf_records.h.

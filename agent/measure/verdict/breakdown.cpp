@@ -4,8 +4,6 @@
 
 #include <map>
 
-#include "measure/verdict/finding.h"
-
 namespace tidemark {
 namespace {
 

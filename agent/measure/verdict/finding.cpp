@@ -1,10 +1,9 @@
-#include "measure/verdict/finding.h"
-
 #include <fmt/core.h>
 
 #include <array>
 
 #include "base/text.h"
+#include "measure/verdict/breakdown.h"
 
 namespace tidemark {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "config/text/job_name.h"
+#include "config/text/words.h"
 #include "exec/grant.h"
 #include "programs/agent/delegated.h"
 #include "ui/cli/options.h"

@@ -8,7 +8,7 @@
 
 #include "base/result.h"
 #include "exec/jobserver/jobserver.h"
-#include "exec/measurement.h"
+#include "exec/supervised.h"
 #include "ui/cli/output.h"
 
 namespace tidemark {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "exec/wrapper.h"
-#include "measure/ebpf/support.h"
+#include "measure/ebpf/ebpf_source.h"
 #include "measure/proc/procfs.h"
 #include "programs/agent/commands.h"
 #include "protocol/daemon_link.h"

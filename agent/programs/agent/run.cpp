@@ -5,7 +5,6 @@
 #include "exec/attach.h"
 #include "exec/grant.h"
 #include "exec/jobserver/make_flags.h"
-#include "exec/jobserver/tool_versions.h"
 #include "exec/shim/admission.h"
 #include "exec/shim/named_run.h"
 #include "exec/signals.h"

@@ -5,7 +5,7 @@
 
 #include "exec/wrapper.h"
 #include "programs/agent/commands.h"
-#include "ui/text/time_format.h"
+#include "ui/text/report.h"
 
 namespace tidemark {
 namespace {

@@ -11,7 +11,7 @@
 #include "base/files.h"
 #include "base/identity.h"
 #include "base/log.h"
-#include "exec/confine.h"
+#include "exec/user.h"
 #include "gateway/core_link.h"
 #include "gateway/http/routes.h"
 #include "gateway/mcp/mcp.h"

@@ -5,8 +5,8 @@
 
 #include "batch/condor.h"
 #include "batch/slurm.h"
-#include "config/text/job_name.h"
 #include "config/text/lines.h"
+#include "config/text/words.h"
 #include "gateway/notify/transport.h"
 #include "ui/cli/options.h"
 #include "ui/cli/output.h"

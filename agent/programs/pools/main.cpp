@@ -4,7 +4,7 @@
 #include <csignal>
 
 #include "base/files.h"
-#include "exec/confine.h"
+#include "exec/user.h"
 #include "gateway/notify/transport.h"
 #include "programs/pools/commands.h"
 

@@ -11,11 +11,10 @@
 #include "dag/engine/runner.h"
 #include "dag/local/local_executor.h"
 #include "dag/slurm/slurm_executor.h"
-#include "dag/slurm/slurm_timeline.h"
 #include "dag/view/console.h"
 #include "dag/view/feeds.h"
 #include "dag/view/formats.h"
-#include "exec/job_setting.h"
+#include "exec/user.h"
 #include "tidemark/planner.h"
 #include "ui/web/html_report.h"
 

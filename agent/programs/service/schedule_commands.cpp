@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "config/config.h"
+#include "config/dag.h"
 #include "programs/service/commands.h"
 #include "ui/cli/options.h"
 #include "ui/text/table.h"

@@ -3,10 +3,10 @@
 #include <filesystem>
 
 #include "daemon/app/local_watch.h"
-#include "daemon/watchdog/views.h"
+#include "daemon/watchdog/watchdog.h"
 #include "programs/service/commands.h"
 #include "protocol/daemon_link.h"
-#include "store/damage.h"
+#include "store/state_folder.h"
 #include "ui/cli/options.h"
 #include "ui/cli/output.h"
 #include "ui/text/table.h"

@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "base/text.h"
-#include "store/damage.h"
+#include "store/state_folder.h"
 
 namespace tidemark {
 namespace {

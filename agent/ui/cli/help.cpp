@@ -1,5 +1,3 @@
-#include "ui/cli/help.h"
-
 #include <fmt/core.h>
 
 #include <CLI/CLI.hpp>
@@ -7,6 +5,7 @@
 #include <cctype>
 
 #include "base/text.h"
+#include "ui/cli/options.h"
 
 namespace tidemark {
 namespace {

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "ui/cli/help.h"
 
 namespace tidemark {
 namespace {

@@ -3,12 +3,17 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <string>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "measure/tree/source.h"
 #include "tidemark/letter_case.h"
 #include "ui/cli/output.h"
+
+namespace CLI {
+class App;
+}
 
 namespace tidemark {
 
@@ -61,5 +66,14 @@ void add_report_files(CLI::App& app, OutputOptions& output);
 
 // Gives an exit status if that is all there is to do, as after --help.
 Result<std::optional<int>> parse_arguments(CLI::App& app, std::span<char*> arguments);
+
+// What --help prints. The man page and the shell completions are made from this text, so
+// packaging/manual/usage.h relies on its layout.
+
+// As it is typed: "agent dag run".
+std::string full_name(const CLI::App& command);
+
+// A description that has a "Usage:" line of its own gets no other.
+std::string format_help(const CLI::App& command);
 
 }  // namespace tidemark

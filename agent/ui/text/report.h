@@ -1,11 +1,14 @@
 // The forms in which a run record is shown. Each is a pure function of the record.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/result.h"
 #include "model/record.h"
 #include "ui/text/table.h"
 
@@ -22,5 +25,20 @@ void format_trace(const RunRecord& record, const std::function<void(std::string_
 // "exit 0", "killed by SIGTERM".
 std::string describe_exit(std::optional<int> exit_code, std::optional<int> signal);
 std::string describe_exit(const ProcessRecord& process);
+
+// GNU time's format strings.
+
+extern const std::string_view kDefaultTimeFormat;
+extern const std::string_view kPortableTimeFormat;
+extern const std::string_view kVerboseTimeFormat;
+
+// Whether the format has a %{field} of the whole tree. A field that does not exist is an error.
+Result<bool> time_format_needs_tree(std::string_view format);
+
+// GNU time's own specifiers come from `usage`, and mean what they mean there.
+std::string format_time(std::string_view format, const RunRecord& record, const rusage& usage);
+
+// The line that GNU time puts first when a command has failed.
+std::string time_failure_line(const RunRecord& record);
 
 }  // namespace tidemark

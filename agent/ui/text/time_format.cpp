@@ -1,9 +1,8 @@
-#include "ui/text/time_format.h"
-
 #include <unistd.h>
 
 #include "base/json.h"
 #include "base/text.h"
+#include "ui/text/report.h"
 
 namespace tidemark {
 

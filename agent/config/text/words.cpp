@@ -1,8 +1,9 @@
-#include "config/text/command_words.h"
+#include "config/text/words.h"
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "config/text/lines.h"
 
 namespace tidemark {
 
@@ -20,6 +21,19 @@ std::optional<Arguments> split_simple_command(std::string_view line) {
       std::ranges::count(shell_words, words.front()) > 0)
     return std::nullopt;
   return Arguments(words.begin(), words.end());
+}
+
+Status check_job_name(std::string_view name) {
+  constexpr std::size_t kLongest = 128;
+  if (name.size() > kLongest)
+    return fail("the job name '{}' is too long; the most is {} characters", printable(name, 40),
+                kLongest);
+  if (!is_word(name, "_-.") || name.starts_with('-') || name.starts_with('.'))
+    return fail(
+        "'{}' is not a job name; use A-Z, a-z, 0-9, '_' and, after the first character, '-' and "
+        "'.'",
+        printable(name));
+  return {};
 }
 
 }  // namespace tidemark
