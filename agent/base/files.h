@@ -1,3 +1,4 @@
+// Descriptors, files and folders.
 #pragma once
 
 #include <sys/types.h>
@@ -27,7 +28,7 @@ class Fd {
   [[nodiscard]] int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
 
-  // Some file systems report a failed write only here.
+  // Some file systems report a failed write only at close.
   Status close();
 
  private:
@@ -54,13 +55,13 @@ Status write_all(int fd, std::string_view bytes);
 // Waits until a file, or the names in a folder, would outlast a loss of power.
 Status sync_path(const std::string& path);
 enum class Sync : bool { later, now };
-// With a private file, by way of PATH.new. Whoever reads it finds all of the old or all of the new.
+// Replaces a file atomically, by way of PATH.new. Only its owner may read the new file.
 Status replace_file(const std::string& path, std::string_view bytes, Sync sync = Sync::now);
 
 // Another of our programs: beside this one in a build, or where it is installed.
 Result<std::string> find_program(std::string_view name);
 
-// Sets the soft limit, as far as the hard one allows. Gives what it was.
+// Sets the soft limit on open files, as far as the hard one allows. Gives the old soft limit.
 Count limit_open_files(Count most);
 
 // Where a user's state is kept: $XDG_STATE_HOME/tidemark, or what that defaults to for this home.
@@ -76,8 +77,8 @@ void signal_pidfd(const Fd& process, int signal);
 // The names in a folder. One that cannot be read has none.
 std::vector<std::string> list_folder(const std::string& path);
 
-// Waits until one of `fds` is readable, and says whether one is. Negative ones are passed over.
-// It also ends when `or_writable` is that.
+// Waits until one of `fds` is readable or `or_writable` is writable. False at the deadline.
+// Negative descriptors are ignored.
 bool wait_readable(const std::vector<int>& fds, Instant deadline, int or_writable = -1);
 
 }  // namespace tidemark

@@ -6,7 +6,7 @@
 namespace tidemark {
 
 std::string host_name();
-// It changes at every boot. Empty if the kernel does not tell it.
+// The kernel's id of this boot. Empty if it cannot be read.
 std::string boot_id();
 // Whether what is sent to that name or address surely stays on this host.
 bool is_loopback(const std::string& host);

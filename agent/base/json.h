@@ -25,7 +25,7 @@ bool is_nested_deeper(std::string_view json, std::size_t levels);
 Result<Json> parse_json(std::string_view text);
 // One line of ASCII, which is safe on a terminal. Bytes that are not UTF-8 become U+FFFD.
 std::string dump(const Json& json);
-// What lies at that path of keys. Null if there is nothing.
+// The value at that path of keys, or null.
 const Json& json_field(const Json& object, std::string_view key);
 template <typename... Keys>
 const Json& json_field(const Json& object, std::string_view key, const Keys&... more) {
@@ -45,7 +45,7 @@ class JsonWriter {
 
   template <typename Value>
   void write(const Value& value);
-  // Into an object that is open: the fields of a struct, or of the text of an object.
+  // Adds the fields of a struct, or of a RawJson object, to the object that is open.
   template <typename Object>
   void write_fields(const Object& object);
   template <typename Value>
@@ -72,7 +72,7 @@ class JsonWriter {
   bool in_row_ = false;
 };
 
-// One value within a parsed text. What does not fit is thrown, and JsonDocument::as() catches it.
+// One value within a parsed text. A value of the wrong type throws; JsonDocument::as() catches it.
 class JsonReader {
  public:
   using Visit = std::function<void(const std::string& key, const JsonReader& value)>;
@@ -118,7 +118,7 @@ class JsonReader {
   JsonStyle style_;
   bool in_row_ = false;
   const JsonReader* parent_ = nullptr;
-  std::string_view key_;  // With none, the value is item `index_` of its parent.
+  std::string_view key_;  // If it is empty, the value is item `index_` of its parent.
   std::size_t index_ = 0;
 };
 

@@ -6,8 +6,7 @@
 //
 // A field has its member's name, less a trailing underscore. An empty optional is null. Seconds are
 // a number, a Moment is ISO 8601 and an enum is its name. When read, a field that is missing or
-// null keeps its default. A member function `Status after_read()` may then check or adjust the
-// value.
+// null keeps its default. A member `Status after_read()` may then check or adjust the value.
 #pragma once
 
 #include <boost/describe.hpp>
@@ -59,7 +58,7 @@ struct RawJson {
   bool operator==(const RawJson& other) const;
 };
 
-// The same, known to hold a Value.
+// RawJson that is known to hold a Value. The API's schema shows it as one.
 template <typename Value>
 struct Encoded : RawJson {
   using JsonForm = Value;

@@ -1,3 +1,4 @@
+// Finds secrets, by their value or by their form alone, and hides them.
 #pragma once
 
 #include <map>
@@ -10,8 +11,7 @@
 
 namespace tidemark {
 
-// Recognises secrets by their form alone.
-
+// A range of bytes in a text.
 struct Stretch {
   std::size_t from = 0;
   std::size_t to = 0;
@@ -29,9 +29,8 @@ std::vector<Stretch> find_secret_shapes(std::string_view text);
 // Whether that variable holds a secret that is long enough to look for.
 bool holds_secret(std::string_view name, std::string_view value);
 
-// Shortens text that has yet to be redacted. Part of a secret cannot be recognised, so the word
-// that the cut runs through is left out. An ellipsis tells the reader, and the Redactor, of the
-// cut.
+// Shortens text that has yet to be redacted, and marks the cut with an ellipsis. The word that the
+// cut runs through is left out, since part of a secret cannot be recognised.
 std::string cut_at_word(std::string_view text, std::size_t most_bytes);
 
 // Replaces secrets in text: the values that it is given, and whatever has a secret's shape.
@@ -40,14 +39,14 @@ class Redactor {
   static constexpr std::size_t kShortestSecret = 4;
   static constexpr std::string_view kMark = "[redacted]";
 
-  Redactor() = default;  // It hides nothing, whatever is added.
-  // It also hides the secrets among `variables`.
+  Redactor() = default;  // Redaction turned off: it hides nothing, whatever is added.
+  // Hides `secrets`, and the values of the variables whose names suggest a secret.
   explicit Redactor(const std::vector<std::string>& secrets,
                     const std::map<std::string, std::string>& variables = {});
 
   void add(const std::vector<std::string>& secrets);
   void add_variables(const std::map<std::string, std::string>& variables);
-  // Adds the values that have a secret's shape there, since the command may pass them on bare.
+  // Adds the secrets that are found in a command, since it may print them without their context.
   void add_from_command(std::span<const std::string> command);
 
   // Gives the part of `text` between `from` and `to`. The rest serves to find a secret that the

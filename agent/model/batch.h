@@ -2,14 +2,11 @@
 // hosts post these too, and may leave out any part. A part with an `error` could not be read.
 #pragma once
 
-#include "base/json_fields.h"
-#include "base/result.h"
 #include "model/scalars.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 
-// Of slots, or of nodes.
+// Counts HTCondor's slots, or Slurm's nodes.
 struct SlotCounts {
   std::optional<Figure> total;
   std::optional<Figure> claimed;

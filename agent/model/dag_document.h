@@ -1,12 +1,8 @@
 // The document of a DAG's run, as docs/dag.md has it.
 #pragma once
 
-#include "base/json_fields.h"
 #include "model/job.h"
-#include "model/record.h"
 #include "model/scalars.h"
-#include "tidemark/resources.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 

@@ -1,11 +1,8 @@
 // Batch pools, queues, nodes and host reports, as the API shows them: docs/batch-pools.md.
 #pragma once
 
-#include "base/json_fields.h"
 #include "model/batch.h"
 #include "model/node.h"
-#include "model/scalars.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 
@@ -64,8 +61,7 @@ JSON_EXTENDS(QueueWorkers, (Freshness), waiting, oldest_waiting_seconds, running
 
 // Why a queue is taken to draw on a pool. It has the fields of the rule that was applied.
 struct Evidence {
-  Omittable<std::optional<std::string>>
-      listed_by;  // A report's key, or null for the configuration.
+  Omittable<std::optional<std::string>> listed_by;  // A report's key; null is the configuration.
   Omittable<std::string> prefix;
   Omittable<Count> started;
   Omittable<Count> in_pool;

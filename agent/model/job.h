@@ -5,10 +5,8 @@
 
 #include <memory>
 
-#include "base/json_fields.h"
 #include "base/result.h"
 #include "model/record.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 
@@ -46,7 +44,7 @@ struct RunHeader : RunFields {
   Moment started_at;
   uid_t owner = geteuid();  // It is never sent or spooled: the socket or the folder tells it.
 
-  // With a new run id.
+  // Makes a header with a new run id.
   static RunHeader of(const JobKey& key, std::string trigger, Moment started_at);
   [[nodiscard]] JobKey key() const { return {owner, origin, job}; }
   [[nodiscard]] Status after_read() const;
@@ -65,9 +63,9 @@ JSON_EXTENDS(Run, (RunFields, RunRecord))
 // six times that, so it travels and is stored as it is. Copies share the bytes.
 class KeptOutput {
  public:
-  KeptOutput() = default;  // Of a run whose output was not captured.
+  KeptOutput() = default;  // No output was captured.
   KeptOutput(std::string_view out, std::string_view err, Bytes dropped);
-  // From packed(), or from the JSON that format 1 has in its place. Anything else is no output.
+  // Reads what packed() gave, or format 1's JSON. Anything else gives no output.
   static KeptOutput unpack(std::string packed);
 
   explicit operator bool() const { return packed_ != nullptr; }

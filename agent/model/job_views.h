@@ -1,16 +1,8 @@
 // Jobs and their runs, as the API shows them: docs/http-api.md.
 #pragma once
 
-#include "base/json_fields.h"
-#include "base/text.h"
 #include "model/alert.h"
-#include "model/job.h"
-#include "model/record.h"
 #include "model/scalars.h"
-#include "model/workers.h"
-#include "tidemark/resources.h"
-#include "tidemark/types.h"
-#include "tidemark/watch.h"
 
 namespace tidemark {
 
@@ -57,7 +49,7 @@ struct Job {
   std::vector<OpenCondition> conditions;
   std::optional<Moment> silenced_until;
   std::vector<std::string> tags;
-  RawJson details;  // Whatever declared the job has its own.
+  RawJson details;  // Its keys depend on the job's origin.
   // These two are only for a DAG that is asked for by name.
   Omittable<bool> fail_fast;
   Omittable<std::vector<DeclaredTask>> tasks;

@@ -3,9 +3,7 @@
 
 #include <deque>
 
-#include "base/json_fields.h"
 #include "model/scalars.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 

@@ -1,10 +1,7 @@
 // The daemon's resource pool: what clients claim of it, and how the API shows it. See docs/pool.md.
 #pragma once
 
-#include "base/json_fields.h"
 #include "model/record.h"
-#include "tidemark/resources.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 
@@ -12,7 +9,7 @@ struct ClaimRequest {
   Count id = 0;  // The client's own name for the claim.
   std::string label;
   Amounts needs;
-  pid_t root = 0;  // Of the command, once that has started.
+  pid_t root = 0;  // The command's process, once it has started.
 };
 JSON_FIELDS(ClaimRequest, id, label, needs, root)
 
@@ -31,8 +28,8 @@ JSON_FIELDS(ClaimList, claims, released)
 
 struct ClaimAnswer {
   Count id = 0;
-  Omittable<std::string> refusal;  // It will never be granted.
-  Omittable<std::string> why;      // That it waits.
+  Omittable<std::string> refusal;  // Why it can never be granted.
+  Omittable<std::string> why;      // Why it is still waiting.
   Omittable<Moment> granted_at;
   std::vector<std::string> gpus;
 };
@@ -53,7 +50,7 @@ struct PoolResource {
 };
 JSON_FIELDS(PoolResource, capacity, allocated, available, wanted, quota)
 
-// Whose a claim is, is hidden from other ordinary users.
+// An ordinary user sees the label, the owner and the pid of their own claims only.
 struct ClaimView : PoolGrant {
   std::optional<std::string> label;
   std::optional<uid_t> owner;

@@ -53,7 +53,7 @@ struct ProgramRecord {
   std::string name;
   Count processes = 0;
   Seconds cpu_seconds{};
-  Bytes max_rss_bytes = 0;  // Of its largest process.
+  Bytes max_rss_bytes = 0;  // The RSS of its largest process.
   Bytes peak_share_bytes = 0;
   ExtraFields extra;
 };
@@ -63,7 +63,7 @@ JSON_FIELDS(ProgramRecord, name, processes, cpu_seconds, max_rss_bytes, peak_sha
 struct Resources {
   std::string source;
   bool exact = false;
-  std::vector<std::string> inexact_reasons;  // Each with its remedy.
+  std::vector<std::string> inexact_reasons;  // Each reason names its remedy.
   std::vector<std::string> notes;            // What else the reader should know.
 
   std::optional<Seconds> cpu_user_seconds;
@@ -130,8 +130,8 @@ JSON_FIELDS(PoolGrant, needs, gpus, asked_at, granted_at, wait_seconds, extra)
 struct JobserverUse {
   Count slots = 0;
   Bytes budget_bytes = 0;
-  Count most_jobs = 1;                     // That had a token at once, or needed none.
-  std::optional<Bytes> largest_job_bytes;  // As sampled.
+  Count most_jobs = 1;                     // The most that ran at once.
+  std::optional<Bytes> largest_job_bytes;  // A sampled figure.
   Seconds withheld_seconds{};              // For how long a free slot was not offered.
   ExtraFields extra;
 };
@@ -143,7 +143,7 @@ struct RunRecord {
   std::optional<Outcome> outcome;  // Empty until the run has ended.
   std::optional<int> exit_code;
   std::optional<int> signal;
-  std::optional<Limit> limit;        // The one that ended the tree.
+  std::optional<Limit> limit;        // The limit that ended the tree.
   std::optional<std::string> error;  // Why the command did not start, or was not measured.
   std::optional<Moment> started_at;
   // These two are empty for a run that never started, or whose end is unknown.

@@ -4,13 +4,11 @@
 #include <map>
 #include <set>
 
-#include "base/json_fields.h"
 #include "model/record.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 
-// An `output` is that of a crontab's job, which is mailed as cron would.
+// `output` is for what a crontab's job printed, which is mailed as cron would mail it.
 enum class ReportEvent : std::uint8_t { alert, success, failure, permanent_failure, output };
 JSON_ENUM(ReportEvent, alert, success, failure, permanent_failure, output)
 
@@ -33,8 +31,8 @@ struct MailReport {
   std::vector<std::string> to;
   std::string smtp_host;
   int smtp_port = 25;
-  bool tls = false;       // From the first byte.
-  bool starttls = false;  // Required, not merely tried.
+  bool tls = false;       // TLS from the first byte.
+  bool starttls = false;  // STARTTLS is required, not merely tried.
   std::string username;
   std::string password;
   std::string subject;
@@ -75,7 +73,7 @@ struct Report {
   std::string stdout_;  // The end of each stream.
   std::string stderr_;
   Omittable<ReportedAlert> alert;
-  Omittable<std::string> text;  // Of an `output`.
+  Omittable<std::string> text;  // The mail's body, for the event `output`.
   // Who has the mail already, or was refused for good.
   std::set<std::string> settled_recipients;
 };

@@ -3,9 +3,7 @@
 
 #include <map>
 
-#include "base/json_fields.h"
 #include "model/record.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 
@@ -62,7 +60,7 @@ struct CpuTimes {
 };
 JSON_FIELDS(CpuTimes, run, system, wait)
 
-// 0 if the whole is nothing.
+// The ratio of two times, or 0 if the whole is 0.
 inline double part_of(Seconds part, Seconds whole) {
   return whole > Seconds::zero() ? part / whole : 0;
 }
@@ -72,7 +70,7 @@ struct ThreadRecord {
   int pid = 0;
   std::string name;
   std::string program;
-  Seconds start{};  // With `tid`, this tells it from any other.
+  Seconds start{};  // A tid can be reused; a tid and a start together cannot.
   std::optional<Seconds> end;
   CpuTimes used;
 };
@@ -111,7 +109,7 @@ JSON_ROW(ResidentSet, process_id, bytes)
 
 // What a source has counted of a tree. The Meter works out the other fields of Resources.
 struct TreeUsage : Resources {
-  // When the root ended, and the last process, if they have and the kernel has told.
+  // When the root process and the last process ended, if the source has seen that.
   std::optional<Seconds> root_end;
   std::optional<Seconds> tree_end;
   ThreadReading thread_reading;

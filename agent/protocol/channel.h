@@ -42,8 +42,8 @@ class Channel {
 
   Fd socket_;
   Trust trust_;
-  std::deque<std::string> unsent_;  // In pieces, since to copy a large one would hold up the loop.
-  std::size_t sent_ = 0;            // Of the first.
+  std::deque<std::string> unsent_;  // In pieces, so that a large body is never copied.
+  std::size_t sent_ = 0;            // How much of the first piece has gone.
   Bytes unsent_bytes_ = 0;
   FrameReader reader_;
   std::vector<Fd> descriptors_;

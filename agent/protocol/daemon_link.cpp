@@ -35,7 +35,7 @@ void DaemonLink::send_question(Frame question, Seconds patience) {
   deadline_ = now() + patience;
 }
 
-// It reads once more after the deadline, since it may be we who were held up.
+// The socket is read once more after the deadline, in case this process was the one delayed.
 bool DaemonLink::await_reply(Instant until) {
   for (bool is_late = false; !reply_ && !lost_ && !is_late;) {
     wait_readable({channel_.fd()}, std::min(until, deadline_),

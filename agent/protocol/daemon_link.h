@@ -4,9 +4,7 @@
 #include <string>
 
 #include "protocol/channel.h"
-#include "protocol/framing.h"
 #include "protocol/operations.h"
-#include "protocol/requests.h"
 
 namespace tidemark {
 
@@ -17,7 +15,7 @@ std::string daemon_socket();
 // Once the daemon has died or kept it waiting too long, every call fails at once.
 class DaemonLink {
  public:
-  // Only to a daemon of root's or of our own: another user's is told nothing.
+  // Refuses a daemon that runs as anyone but root or this user.
   static Result<DaemonLink> open(const std::string& socket);
 
   // An error of the kind `failed` means that the daemon gave no answer.
@@ -38,14 +36,14 @@ class DaemonLink {
                   patience);
   }
   void send_question(Frame question, Seconds patience);
-  // Waits until then at most, and says whether take_reply() would now return at once.
+  // Waits for the reply up to `until`. True if take_reply() would now return at once.
   bool await_reply(Instant until);
   // Gives the body of the reply.
   Result<std::string> take_reply();
   // When the open question will have been waited for too long.
   [[nodiscard]] Instant reply_deadline() const { return deadline_; }
 
-  // Needs no reply, and never waits. While the daemon is not reading, it is dropped.
+  // Sends a message that has no reply. It never waits: false if the message had to be dropped.
   template <typename Request>
   bool tell(const Operation<Request, NoReply>& operation,
             const std::type_identity_t<Request>& request, std::string body = {}) {
@@ -54,9 +52,9 @@ class DaemonLink {
   bool tell(Frame message);
   [[nodiscard]] bool is_sending() const { return !lost_ && channel_.has_unsent(); }
 
-  // Takes in what the daemon sent unasked, which is only ever meant to wake us.
+  // Reads what has arrived. True if the daemon sent a wake-up since the last call.
   bool was_woken();
-  // Whether a wake was read together with a reply. The descriptor will not tell of that one.
+  // Whether a wake-up was read together with a reply, so that polling fd() would miss it.
   [[nodiscard]] bool holds_wake() const { return woken_; }
   [[nodiscard]] int fd() const { return lost_ ? -1 : channel_.fd(); }
   [[nodiscard]] const std::optional<Error>& lost() const { return lost_; }

@@ -8,10 +8,10 @@ namespace tidemark {
 
 // The fields that any message may have besides those of its content.
 struct Envelope {
-  Omittable<std::string> ask;   // The verb of a request that awaits a reply,
-  Omittable<std::string> tell;  // or of one that does not.
-  Omittable<Count> id;          // A reply repeats that of its request.
-  Omittable<unsigned> status;   // Only a reply has one.
+  Omittable<std::string> ask;   // The verb of a request that awaits a reply.
+  Omittable<std::string> tell;  // The verb of a request that gets no reply.
+  Omittable<Count> id;          // A reply repeats the id of its request.
+  Omittable<unsigned> status;   // The HTTP status of a reply.
   Omittable<uid_t> caller;      // The ordinary user for whom the gateway asks.
   Omittable<Bytes> bytes;
 };
@@ -42,7 +42,7 @@ class FrameReader {
   explicit FrameReader(bool expects_large = false) : expects_large_(expects_large) {}
 
   void append(std::string_view bytes) { unread_ += bytes; }
-  // The next whole message. A line that is none is an error, after which reading can go on.
+  // The next whole message. A malformed line is an error, after which reading can go on.
   Result<std::optional<Message>> take();
 
   [[nodiscard]] std::size_t unread() const { return unread_.size(); }
@@ -58,8 +58,8 @@ class FrameReader {
 
   bool expects_large_;
   std::string unread_;
-  std::size_t searched_ = 0;         // So much of it holds no line end.
-  std::optional<Message> arriving_;  // Its body is still to come.
+  std::size_t searched_ = 0;         // This much of unread_ holds no line end.
+  std::optional<Message> arriving_;  // The message whose body is still to come.
 };
 
 }  // namespace tidemark

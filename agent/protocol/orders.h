@@ -18,8 +18,7 @@ JSON_FIELDS(ChildUser, uid, gid)
 // What `agent shim` reads from its stdin, in JsonStyle::bytes.
 struct ShimOrders {
   std::string socket;
-  std::optional<RunHeader>
-      run;  // Empty for a reporter's command, which writes to the daemon's log.
+  std::optional<RunHeader> run;  // Empty for a reporter's command.
   Arguments command;
   std::string input;
   Variables variables;
@@ -34,22 +33,22 @@ struct ShimOrders {
   Count open_files = 0;  // The soft limit that the daemon was started with.
   bool monitored = false;
   SeriesOptions series;
-  std::string expect;  // Empty for none.
+  std::string expect;  // Text that the output must hold, if any.
   bool redact = true;
   std::vector<std::string> secrets;
   std::vector<std::string> task_env_files;
-  Amounts needs;         // Of the pool.
+  Amounts needs;         // What the run asks of the pool.
   std::string document;  // For a DAG's runner: the file for what it writes to its descriptor 3.
 };
 JSON_FIELDS(ShimOrders, socket, run, command, input, variables, env_file, user, group, directory,
             has_pam_session, limits, max_memory, max_output, open_files, monitored, series, expect,
             redact, secrets, task_env_files, needs, document)
 
-// A shim may be started early. It gets ready, and starts its command when it can read one byte from
-// the daemon: this one if its file is in the spool.
+// A shim may be started early, and starts its command when the daemon sends it one byte. That byte
+// is kSpooled if the daemon has made the run's file in the spool.
 inline constexpr char kSpooled = 's';
 
-// Both are PEM text. The certificate may be followed by its chain.
+// The gateway's certificate, with any chain, and its key, as PEM text.
 struct TlsIdentity {
   std::string certificate;
   std::string key;
@@ -59,7 +58,7 @@ JSON_FIELDS(TlsIdentity, certificate, key)
 struct Credentials {
   std::string token;
   std::vector<std::string> read_only_tokens;
-  // Each may report for that app, or post the host report of that key, and do nothing else.
+  // These tokens may only report for one app, or post the host report of one key.
   std::map<std::string, std::string> app_tokens;
   std::map<std::string, std::string> reporter_tokens;
   std::vector<std::string> allowed_hosts;  // Besides IP addresses, localhost and the host's name.
@@ -69,7 +68,7 @@ JSON_FIELDS(Credentials, token, read_only_tokens, app_tokens, reporter_tokens, a
 // The first message to the gateway.
 struct GatewaySetup {
   std::optional<ChildUser> user;
-  int listeners = 0;  // Their descriptors follow that of the socket to the core.
+  int listeners = 0;  // How many listening sockets follow the descriptor of the core's socket.
   Credentials credentials;
   std::optional<TlsIdentity> tls;
   std::optional<Seconds> history_interval;
@@ -103,7 +102,7 @@ struct StatsdOrder {
 };
 JSON_FIELDS(StatsdOrder, sink, datagram)
 
-// Any later message to the gateway but a reply. It has one of these.
+// An order to the gateway after its setup. Exactly one field is set.
 struct GatewayOrder {
   Omittable<Invitation> invite;
   Omittable<DeliveryOrder> deliver;
@@ -115,9 +114,9 @@ JSON_FIELDS(GatewayOrder, invite, deliver, statsd)
 struct DeliveryResult {
   std::optional<std::string> notification;
   std::optional<std::string> error;  // One line that is fit for the log.
-  bool may_pass = false;
+  bool may_pass = false;             // The error is temporary, so the report is tried again.
   std::set<std::string> settled_recipients;
-  std::string refusals;  // Of a mail's recipients, in words.
+  std::string refusals;  // Which of a mail's recipients were refused, in words.
 };
 JSON_FIELDS(DeliveryResult, notification, error, may_pass, settled_recipients, refusals)
 

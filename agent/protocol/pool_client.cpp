@@ -5,7 +5,7 @@ namespace {
 
 constexpr Seconds kPatienceForPool{1};
 constexpr Seconds kBetweenTries{0.25};
-// A grant wakes us. This is for the reasons alone.
+// The daemon wakes a client for a grant. Polling only refreshes the reason for a wait.
 constexpr Seconds kBetweenLooks{2};
 
 void take_answer(const ClaimAnswer& answer, ClaimState& state) {
@@ -78,7 +78,7 @@ void PoolClient::update() {
   }
   if (failing_)
     next_update_ = now() + kBetweenTries;
-  else if (has_news())  // It came with the reply.
+  else if (has_news())  // A wake-up came with the reply.
     next_update_ = now();
 }
 

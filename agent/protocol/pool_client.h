@@ -9,8 +9,8 @@ namespace tidemark {
 
 struct ClaimState {
   PoolGrant grant;
-  std::string why;                     // That it waits.
-  std::optional<std::string> refusal;  // It will never be granted.
+  std::string why;                     // Why it is still waiting.
+  std::optional<std::string> refusal;  // Why it can never be granted.
 
   [[nodiscard]] bool granted() const { return grant.granted_at.has_value(); }
 };
@@ -23,7 +23,7 @@ class PoolClient {
  public:
   using Id = Count;
 
-  // It connects when it has something to say, and tries until a daemon answers.
+  // Connects at the first update(), and keeps trying until a daemon answers.
   explicit PoolClient(std::string socket) : socket_(std::move(socket)) {}
   // Fails unless a daemon answers now.
   static Result<PoolClient> open(std::string socket);
@@ -33,7 +33,7 @@ class PoolClient {
 
   // These three take effect at the next update().
   Id claim(std::string label, Amounts needs);
-  // Should this process be killed, the grant then lasts for as long as that child of it does.
+  // Ties a grant to the command's process too, so that it is kept if this process is killed.
   void started(Id id, pid_t root);
   // Gives a grant back, or leaves the line.
   void release(Id id, Outcome outcome = Outcome::cancelled);
@@ -61,7 +61,7 @@ class PoolClient {
   std::optional<DaemonLink> link_;
   Amounts capacities_;
   std::map<Id, OwnClaim> claims_;
-  std::map<Id, Outcome> released_;  // Of which the daemon has not heard yet.
+  std::map<Id, Outcome> released_;  // The releases that the daemon has yet to hear of.
   Id next_id_ = 1;
   Instant next_update_ = Instant::max();
   bool failing_ = false;

@@ -25,12 +25,13 @@ struct HealthReply {
 };
 JSON_FIELDS(HealthReply, status)
 
-// The Router fills in an ordinary user's own id. For root, a job with no owner is the daemon's.
+// The Router sets `owner` to an ordinary user's own id. Without one, root sees everyone's jobs.
 struct OwnerQuery {
   Omittable<uid_t> owner;
 };
 JSON_FIELDS(OwnerQuery, owner)
 
+// Without an owner, root means the daemon's own job of that name.
 struct JobQuery {
   std::string job;
   Omittable<uid_t> owner;
@@ -166,7 +167,9 @@ struct TreeRoot {
 };
 JSON_FIELDS(TreeRoot, root)
 
-// Following a run. Its shim, or the agent of a named run, opens each connection with this.
+// Following a run.
+
+// The first message on each connection from a run's shim, or from the agent of a named run.
 struct Introduction : RunHeader {
   bool ended = false;
   Omittable<Moment> admitted_at;  // When its wait for the pool ended.
@@ -185,7 +188,7 @@ JSON_FIELDS(RunDetail, detail)
 
 struct RunResult {
   Run record;
-  Omittable<OutputText> output;  // Only in a spool of format 1. It is now the message's body.
+  Omittable<OutputText> output;  // Only in a spool of format 1; otherwise it is the message's body.
 
   [[nodiscard]] Status after_read() const { return record.after_read(); }
 };
