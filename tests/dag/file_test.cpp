@@ -1,6 +1,5 @@
 // Reading DAG files.
 #include "base/units.h"
-#include "config/text/words.h"
 #include "dag/fixture.h"
 
 namespace tidemark::test {

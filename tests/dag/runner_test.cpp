@@ -18,15 +18,12 @@ class PretendExecutor final : public TaskExecutor {
   PretendExecutor(const Workload& work, Bytes each_holds) : work_(work), each_holds_(each_holds) {}
 
   [[nodiscard]] std::size_t most_at_once() const override { return 100; }
-  [[nodiscard]] bool is_local() const override { return true; }
-  void cancel(std::size_t /*task*/, bool /*at_once*/) override {}
-  void end_stray(std::string_view /*handle*/) override {}
-  void add_wake_fds(std::vector<int>& /*fds*/) override {}
+  void cancel(TaskIndex /*task*/, bool /*at_once*/) override {}
   [[nodiscard]] Instant next_update() const override { return Instant::max(); }
-  Bytes memory_in_use(std::size_t /*task*/) override { return each_holds_; }
+  Bytes memory_in_use(TaskIndex /*task*/) override { return each_holds_; }
 
   void start(Launch launch, TaskEvents& /*events*/) override {
-    const auto task = static_cast<TaskIndex>(launch.task);
+    const TaskIndex task = launch.task;
     for (const TaskIndex parent : work_.dag.parents(task)) RC_ASSERT(succeeded_.contains(parent));
     RC_ASSERT(!succeeded_.contains(task) && running.emplace(task, launch.grant).second);
     for (const auto& [resource, capacity] : work_.config.pool) {

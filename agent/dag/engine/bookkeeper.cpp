@@ -19,8 +19,7 @@ void Bookkeeper::begin(TaskRecords records) {
 }
 
 void Bookkeeper::launched(TaskIndex task, std::string_view handle) {
-  if (journal_ == nullptr) return;
-  journal_->launched(task, handle);
+  if (journal_ != nullptr) journal_->launched(task, handle);
   flush_journal();
 }
 
@@ -28,12 +27,10 @@ void Bookkeeper::flush_journal() {
   if (journal_ != nullptr) check_journal(journal_->flush());
 }
 
-// Its line is written with the next launch's, or else before the runner waits.
+// The task's line is written with the next launch's, or else before the runner waits.
 void Bookkeeper::ended(TaskIndex task, const RunRecord& record) {
   Encoded<RunRecord> encoded{{to_json(record)}};
-  if (journal_ != nullptr)
-    record.outcome == Outcome::success ? journal_->succeeded(task, encoded)
-                                       : journal_->did_not_succeed(task);
+  if (journal_ != nullptr) journal_->ended(task, *record.outcome, encoded);
   if (keeps_records_) run_.tasks[task].record = std::move(encoded);
   history_.note(run_.config(task), TaskObservation::of(record));
   unsaved_ = true;
@@ -45,7 +42,7 @@ void Bookkeeper::save_history() {
     run_.note("nothing is learned from this run: " + saved.error().message);
 }
 
-// The history is saved during the run, or one that brought the host down would be repeated as is.
+// The history is saved as the run goes, so that a run which brings the host down is learned from.
 void Bookkeeper::update() {
   flush_journal();
   if (unsaved_) saving_.if_due([this] { save_history(); });

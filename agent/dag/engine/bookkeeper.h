@@ -13,7 +13,7 @@ class Bookkeeper final : public RunListener {
   Bookkeeper(DagRun& run, Journal* journal, TaskHistory& history, bool keeps_records)
       : run_(run), journal_(journal), history_(history), keeps_records_(keeps_records) {}
 
-  // With the records of the tasks that an earlier run has done.
+  // Takes the records of the tasks that an earlier run has done.
   void begin(TaskRecords records);
 
   void launched(TaskIndex task, std::string_view handle) override;

@@ -20,10 +20,11 @@ std::string describe_trouble(const RunRecord& record) {
   return describe_exit(record.exit_code, record.signal);
 }
 
-// How the time that tasks took compares with their costs, apart for those known and those assumed.
-class Pace {
+// Scales a task's cost by how long the finished tasks took against theirs. Known costs and assumed
+// ones are scaled apart.
+class DurationEstimator {
  public:
-  explicit Pace(const DagRun& run) : run_(run) {
+  explicit DurationEstimator(const DagRun& run) : run_(run) {
     for (TaskIndex task = 0; task < run.tasks.size(); ++task) {
       if (run.dispatcher.state(task) != TaskState::succeeded) continue;
       Sums& sums = run.workload.bases[task].cost_known ? known_ : assumed_;
@@ -32,7 +33,7 @@ class Pace {
     }
   }
 
-  // Nothing while there is nothing to go by.
+  // Empty while there is nothing to go by.
   [[nodiscard]] std::optional<Seconds> expected(TaskIndex task) const {
     const bool known = run_.workload.bases[task].cost_known;
     const Sums& sums = known || assumed_.cost == Seconds() ? known_ : assumed_;
@@ -65,7 +66,7 @@ AttemptBrief AttemptBrief::of(const RunRecord& record) {
                      .trouble = describe_trouble(record)};
   if (const auto& used = record.resources) {
     brief.cpu = used->cpu_total_seconds;
-    // It may have ended before its first sample.
+    // A sampled task may have ended before its first sample.
     if (used->exact || used->max_rss_bytes > 0U) brief.memory = used->max_memory_bytes;
     brief.exact = used->exact;
   }
@@ -152,17 +153,17 @@ std::string DagRun::why(TaskIndex task) const {
   return "did not start because another task failed; see failFast";
 }
 
-// The longest chain that is left, or the work that is left for the busiest resource.
+// The longer of two times: the longest chain left, and the work left for the busiest resource.
 std::optional<Seconds> DagRun::time_left() const {
   if (duration) return std::nullopt;
-  const Pace pace(*this);
+  const DurationEstimator estimator(*this);
   const Seconds time = elapsed();
   std::vector<Seconds> ends(tasks.size());
   std::map<std::string_view, Seconds> work;
   Seconds most{};
   for (const TaskIndex task : workload.dag.topological_order()) {
     if (dispatcher.state(task) > TaskState::running) continue;
-    auto left = pace.expected(task);
+    auto left = estimator.expected(task);
     if (!left) return std::nullopt;
     if (state(task) == "running") *left -= std::min(*left, time - tasks[task].started);
     for (const TaskIndex parent : workload.dag.parents(task))

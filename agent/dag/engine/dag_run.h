@@ -1,11 +1,6 @@
 // The state of one run of a DAG. The Runner changes it. Listeners set only `notes` and `reader`.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "dag/engine/grants.h"
 #include "dag/state/workload.h"
 
@@ -19,7 +14,7 @@ struct AttemptBrief {
   bool exact = false;
   std::string trouble;  // "exit 2". Empty after a success.
 
-  // "12.1 MiB", after a ~ if it is not exact.
+  // Such as "12.1 MiB", or "~12.1 MiB" if the figure is not exact.
   [[nodiscard]] std::optional<std::string> memory_text() const;
 
   static AttemptBrief of(const RunRecord& record);
@@ -27,7 +22,7 @@ struct AttemptBrief {
 
 struct TaskRun {
   int attempts = 0;
-  int failures = 0;  // An attempt that was ended to free memory is none.
+  int failures = 0;  // Not counting attempts that were ended to free memory.
   bool resumed = false;
   MemoryFrom memory_from = MemoryFrom::nowhere;
   Seconds started{};  // Of its latest attempt, since the run's start.
@@ -43,7 +38,7 @@ class GrantTimeline {
 
   [[nodiscard]] const Amounts& peak() const { return peak_; }
   [[nodiscard]] const std::vector<Seconds>& times() const { return times_; }
-  // In the order of the pool's names.
+  // The amounts at one of times(), in the order of the pool's names.
   [[nodiscard]] std::span<const Amount> row(std::size_t index) const {
     return std::span(cells_).subspan(index * held_.size(), held_.size());
   }
@@ -59,11 +54,11 @@ class GrantTimeline {
 enum class Reader : std::uint8_t {
   keeping_up,
   behind,   // No more output is taken in for now, and no task is started.
-  gone,     // It has closed its end.
-  cut_off,  // And a task has had something to say since, as would end a pipeline.
+  gone,     // The reader has closed its end.
+  cut_off,  // A task has written since the reader went, which would end a pipeline.
 };
 
-// With the secrets of the DAG and of our own environment.
+// A redactor that knows the secrets of the DAG and of our own environment.
 Redactor redactor_of(const DagConfig& dag);
 
 struct DagRun {
@@ -83,7 +78,7 @@ struct DagRun {
 
   Moment started_at = wall_clock();
   Instant started = now();
-  std::optional<Seconds> duration;  // Once it is over.
+  std::optional<Seconds> duration;  // Set once the run is over.
   std::optional<int> cancelled_by;  // A signal.
   bool timed_out = false;
   Reader reader = Reader::keeping_up;
@@ -100,7 +95,7 @@ struct DagRun {
   [[nodiscard]] std::size_t count_waiting() const;
   [[nodiscard]] std::size_t count_running() const;
   [[nodiscard]] std::size_t count_ended() const;
-  // Why it waits, or never ran, as words that follow its id. Otherwise empty.
+  // Why a task waits, or never ran, as words that follow its id. Otherwise empty.
   [[nodiscard]] std::string why(TaskIndex task) const;
 
   // Each of these looks at every task.
@@ -111,7 +106,7 @@ struct DagRun {
   void note(std::string text);
 };
 
-// Follows a run. None of this may block for long.
+// Follows a run. No call may block for long.
 class RunListener {
  public:
   virtual ~RunListener() = default;
@@ -121,14 +116,14 @@ class RunListener {
   // The task's state is already what follows from this attempt.
   virtual void ended(TaskIndex /*task*/, const RunRecord& /*record*/) {}
   virtual void noted(std::string_view /*text*/) {}
-  // After every wait, and so by next_update().
+  // Called after every wait. A wait ends by next_update().
   virtual void update() {}
   [[nodiscard]] virtual Instant next_update() const { return Instant::max(); }
   virtual void finished() {}
 };
 
-// For work that grows with the DAG: it is done no more often than `shortest`, and takes no more
-// than a fiftieth of the time.
+// Paces work that grows with the DAG, so that it is done no more often than `shortest`, and takes
+// no more than a fiftieth of the time.
 class Pacer {
  public:
   explicit Pacer(Seconds shortest, Seconds first = {}) : shortest_(shortest), due_(now() + first) {}

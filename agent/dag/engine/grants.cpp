@@ -1,8 +1,5 @@
 #include "dag/engine/grants.h"
 
-#include <limits>
-#include <map>
-
 #include "exec/grant.h"
 
 namespace tidemark {
@@ -11,10 +8,6 @@ namespace {
 class OwnGrants final : public GrantSource {
  public:
   explicit OwnGrants(bool names_gpus) : names_gpus_(names_gpus) {}
-
-  [[nodiscard]] std::size_t most_at_once() const override {
-    return std::numeric_limits<std::size_t>::max();
-  }
 
   void ask(TaskIndex task, const DagDispatcher& dispatcher) override {
     PoolGrant grant{.needs = dispatcher.need(task), .asked_at = wall_clock()};

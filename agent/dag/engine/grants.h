@@ -2,12 +2,6 @@
 // daemon's, or a cluster.
 #pragma once
 
-#include <sys/types.h>
-
-#include <memory>
-#include <string>
-#include <vector>
-
 #include "config/dag.h"
 #include "protocol/pool_client.h"
 #include "tidemark/dispatcher.h"
@@ -18,14 +12,14 @@ class GrantSource {
  public:
   struct Answer {
     TaskIndex task = 0;
-    Result<PoolGrant> grant;  // An error is for good.
+    Result<PoolGrant> grant;  // An error is a final refusal.
   };
 
   virtual ~GrantSource() = default;
 
-  [[nodiscard]] virtual std::size_t most_at_once() const = 0;
+  [[nodiscard]] virtual std::size_t most_at_once() const { return SIZE_MAX; }
   virtual void ask(TaskIndex task, const DagDispatcher& dispatcher) = 0;
-  // Call it after every wait and every change. It is due by next_update(), and on wake_fd().
+  // Call this after every wait and every change. A wait must end by next_update(), or on wake_fd().
   virtual std::vector<Answer> take_answers() = 0;
   [[nodiscard]] virtual int wake_fd() const { return -1; }
   [[nodiscard]] virtual Instant next_update() const { return Instant::max(); }
@@ -33,20 +27,20 @@ class GrantSource {
   virtual void launched(TaskIndex /*task*/, pid_t /*root*/) {}
   // Gives a grant back, or withdraws the question. Any other task is passed over.
   virtual void release(TaskIndex /*task*/, Outcome /*outcome*/) {}
-  // Why a task that has asked has no answer. It may be empty.
+  // Why a task that has asked has no answer, if that is known.
   [[nodiscard]] virtual std::string why(TaskIndex /*task*/) const { return {}; }
 };
 
-// The dispatcher's own pool is all there is. It refuses one with more GPUs than we may use.
+// Grants all that the dispatcher admits. Refuses a pool with more GPUs than we may use.
 Result<std::unique_ptr<GrantSource>> own_grants(const Amounts& pool);
 
-// A cluster has the last word, and names the GPUs.
+// Grants all that the dispatcher admits, and leaves it to the cluster to name the GPUs.
 std::unique_ptr<GrantSource> cluster_grants();
 
-// Unless the DAG has a pool of its own, it takes that of the daemon, if one answers.
+// Gives the daemon's pool to a DAG that has none of its own, if a daemon answers.
 std::optional<PoolClient> share_daemons_pool(DagConfig& config);
 
-// `dag` must outlive it.
+// Asks the daemon for each grant. `dag` must outlive the result.
 std::unique_ptr<GrantSource> daemon_grants(PoolClient client, std::string dag_name, const Dag& dag);
 
 }  // namespace tidemark

@@ -2,17 +2,25 @@
 
 #include <algorithm>
 #include <cctype>
+#include <functional>
 
 #include "base/units.h"
 
 namespace tidemark {
 namespace {
 
-// For a task of which nothing is known, until it settles. A small pool so starts one such at a
-// time.
+// A task counts as growing for this long after its start, and after each rise of a sixteenth.
+constexpr Seconds kSettling{0.15};
+// What a growing task of unknown size is assumed to want, so a small pool starts one at a time.
 constexpr Bytes kBenefitOfDoubt = 512 * kMiB;
 
 Bytes with_margin(Bytes size) { return size + size / 8; }
+
+Bytes sum_over(const auto& running, const auto& size_of) {
+  Bytes sum = 0;
+  for (const auto& [index, watched] : running) sum += std::invoke(size_of, watched);
+  return sum;
+}
 
 }  // namespace
 
@@ -59,7 +67,7 @@ Bytes MemoryWatch::expected_of(const Watched& watched) const {
   const Task& task = watched.task;
   if (task.known && watched.peak <= task.grant) return task.grant;
   const Kind& kind = kinds_.at(task.kind);
-  // Growth up to what its like have come to is no surprise.
+  // Growth up to the peak of the task's kind is no surprise.
   const bool uncharted = task.known || !kind.seen_to_end || watched.peak >= kind.peak;
   const Bytes own = watched.growing && uncharted ? 2 * watched.peak : with_margin(watched.peak);
   if (task.known) return own;
@@ -68,21 +76,13 @@ Bytes MemoryWatch::expected_of(const Watched& watched) const {
 }
 
 Bytes MemoryWatch::granted() const {
-  Bytes sum = 0;
-  for (const auto& [index, watched] : running_) sum += watched.task.grant;
-  return sum;
+  return sum_over(running_, [](const Watched& watched) { return watched.task.grant; });
 }
 
-Bytes MemoryWatch::in_use() const {
-  Bytes sum = 0;
-  for (const auto& [index, watched] : running_) sum += watched.in_use;
-  return sum;
-}
+Bytes MemoryWatch::in_use() const { return sum_over(running_, &Watched::in_use); }
 
 Bytes MemoryWatch::expected() const {
-  Bytes sum = 0;
-  for (const auto& [index, watched] : running_) sum += expected_of(watched);
-  return sum;
+  return sum_over(running_, [this](const Watched& watched) { return expected_of(watched); });
 }
 
 Bytes MemoryWatch::room() const { return capacity_ - std::min(capacity_, expected()); }
@@ -92,7 +92,7 @@ std::optional<TaskIndex> MemoryWatch::choose_victim() {
   const auto order = [](const auto& entry) { return entry.second.order; };
   Count newest = order(*std::ranges::min_element(running_, {}, order));
   for (const auto& [index, watched] : running_) {
-    // Ending one that holds next to nothing would waste its work and free no memory.
+    // Ending a task that holds next to nothing would waste its work and free no memory.
     if (!watched.task.may_be_requeued || watched.order <= newest ||
         watched.in_use < capacity_ / 100)
       continue;

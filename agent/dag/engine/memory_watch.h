@@ -2,10 +2,6 @@
 // granted. It reads no clock and no tree.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-
 #include "config/dag.h"
 #include "tidemark/dag.h"
 
@@ -13,9 +9,6 @@ namespace tidemark {
 
 class MemoryWatch {
  public:
-  // A task counts as growing for this long after its start, and after each rise of a sixteenth.
-  static constexpr Seconds kSettling{0.15};
-
   struct Task {
     Bytes grant = 0;
     bool known = false;  // Whether the grant should be enough.
@@ -27,7 +20,7 @@ class MemoryWatch {
 
   void begin(TaskIndex index, Task task, Seconds now);
   void observe(TaskIndex index, Bytes in_use, Seconds now);
-  // With its peak, if that was measured.
+  // `peak` is empty if the task was not measured.
   void end(TaskIndex index, std::optional<Bytes> peak);
 
   // What a task of that kind is likely to need: as much as the largest so far. 0 for the first.
@@ -41,8 +34,8 @@ class MemoryWatch {
   [[nodiscard]] Bytes expected() const;
   [[nodiscard]] Bytes room() const;
 
-  // Once the pool is overdrawn: the newest task that may be requeued, but never the oldest of all,
-  // so that the run advances. It gives no other until that one has ended.
+  // If the pool is overdrawn, gives the newest task that may be requeued, but never the oldest of
+  // all, so that the run advances. There is no other victim until that task has ended.
   std::optional<TaskIndex> choose_victim();
 
  private:

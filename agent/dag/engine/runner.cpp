@@ -11,12 +11,11 @@ namespace {
 constexpr Seconds kBetweenLooksWhenTight{0.01};
 constexpr Seconds kBetweenLooksWithRoom{0.1};
 
+// A run is brisk while this many tasks end within kBriskLap.
 constexpr int kEndsInALap = 50;
 constexpr Seconds kBriskLap{0.1};
 
 Amount whole_mib(Bytes size) { return static_cast<Amount>((size + kMiB - 1) / kMiB); }
-
-bool ran_out_of_memory(const RunRecord& record) { return record.used(&Resources::oom_kills) > 0U; }
 
 }  // namespace
 
@@ -25,9 +24,8 @@ Runner::Runner(DagRun& run, TaskExecutor& executor, std::vector<RunListener*> li
       dispatcher_(run.dispatcher),
       executor_(executor),
       listeners_(std::move(listeners)),
-      memory_capacity_(executor.is_local() ? amount_of(run.workload.config.pool, kMemoryMb) * kMiB
-                                           : 0),
-      memory_(memory_capacity_) {}
+      memory_capacity_(run.on_cluster ? 0 : amount_of(run.workload.config.pool, kMemoryMb) * kMiB) {
+}
 
 void Runner::run(SignalInbox& signals) {
   while (true) {
@@ -48,7 +46,7 @@ bool Runner::may_sprint() const {
          run_.reader == Reader::keeping_up && !dispatcher_.finished();
 }
 
-// A signal ends it, since a task that is being started would miss what is passed on.
+// A signal ends the sprint, since a task that is being started would miss what is passed on.
 void Runner::sprint(SignalInbox& signals) {
   std::optional<Signal> signal;
   executor_.sprint([&] {
@@ -126,8 +124,8 @@ void Runner::heed_reader() {
   }
 }
 
-// Output is held so that tasks are not interleaved, which a task that runs alone cannot be. Nor
-// does it matter once nobody reads.
+// Output is held so that the lines of tasks do not interleave. That is needless for a task that
+// runs alone, and once nobody reads.
 void Runner::pass_on_lines() {
   const bool runs_alone =
       attempts_.size() == 1 && run_.count_waiting() == dispatcher_.count(TaskState::blocked);
@@ -152,7 +150,7 @@ void Runner::look_at_memory() {
 }
 
 // Keeps free what running tasks are likely to take beyond their grants.
-void Runner::restrain() {
+void Runner::reserve_for_growth() {
   if (memory_capacity_ == 0) return;
   const Bytes expected = memory_.expected();
   const Bytes beyond = expected - memory_.granted();
@@ -178,7 +176,10 @@ void Runner::watch(TaskIndex task) {
 // A start can fail at once, and so make room for another.
 void Runner::dispatch() {
   while (true) {
-    withdraw_dropped();
+    for (const TaskIndex task : dispatcher_.take_dropped()) {
+      run_.grants.release(task, Outcome::skipped);
+      memory_.end(task, std::nullopt);
+    }
     admit();
     std::ranges::move(run_.grants.take_answers(), std::back_inserter(answers_));
     if (answers_.empty()) return;
@@ -190,15 +191,8 @@ void Runner::dispatch() {
   }
 }
 
-void Runner::withdraw_dropped() {
-  for (const TaskIndex task : dispatcher_.take_dropped()) {
-    run_.grants.release(task, Outcome::skipped);
-    memory_.end(task, std::nullopt);
-  }
-}
-
-// One of unknown size asks for nothing, unless there is no room for the likes of it. Gives whether
-// it must join the line again, for more than it was admitted with.
+// A task of unknown size asks for no memory, unless there is no room for a task of its kind. Gives
+// whether the task must join the line again, for more than it was admitted with.
 bool Runner::revise_guess(TaskIndex task) {
   MemoryFrom& from = run_.tasks[task].memory_from;
   if (from != MemoryFrom::nowhere && from != MemoryFrom::alike) return false;
@@ -220,9 +214,10 @@ bool Runner::revise_guess(TaskIndex task) {
 }
 
 void Runner::admit() {
-  if (run_.reader == Reader::behind) return restrain();
+  reserve_for_growth();
+  if (run_.reader == Reader::behind) return;
   const Seconds time = run_.elapsed();
-  for (restrain(); const auto task = dispatcher_.admit_next(time); restrain()) {
+  for (; const auto task = dispatcher_.admit_next(time); reserve_for_growth()) {
     if (revise_guess(*task)) {
       dispatcher_.requeue(*task, time);
       continue;
@@ -235,13 +230,13 @@ void Runner::admit() {
 Launch Runner::launch_for(TaskIndex task, Attempt& attempt) const {
   const TaskConfig& config = run_.config(task);
   const Amounts& needs = attempt.grant.needs;
-  Launch launch{task,
-                &config,
-                needs,
-                config.options->max_memory,
-                grant_variables(needs, attempt.grant.gpus),
-                &run_.redactor};
-  // One that has asked for no GPU must not find those of the others.
+  Launch launch{.task = task,
+                .config = &config,
+                .grant = needs,
+                .memory_limit = config.options->max_memory,
+                .variables = grant_variables(needs, attempt.grant.gpus),
+                .redactor = &run_.redactor};
+  // A task that has asked for no GPU must not find those of the others.
   if (amount_of(run_.workload.config.pool, kGpu) > 0) launch.variables["CUDA_VISIBLE_DEVICES"];
   launch.variables["TIDEMARK_DAG_NAME"] = run_.workload.config.job.name;
   launch.variables["TIDEMARK_TASK_ID"] = config.id;
@@ -270,18 +265,16 @@ void Runner::start(GrantSource::Answer answer) {
     ended(task, unstarted_record(run_.config(task), answer.grant.error()));
 }
 
-void Runner::launched(std::size_t task, std::string_view handle, pid_t root) {
-  const auto index = static_cast<TaskIndex>(task);
-  for (RunListener* listener : listeners_) listener->launched(index, handle);
-  run_.grants.launched(index, root);
+void Runner::launched(TaskIndex task, std::string_view handle, pid_t root) {
+  for (RunListener* listener : listeners_) listener->launched(task, handle);
+  run_.grants.launched(task, root);
 }
 
-void Runner::wrote(std::size_t task, std::string_view out, std::string_view err) {
-  for (RunListener* listener : listeners_) listener->wrote(static_cast<TaskIndex>(task), out, err);
+void Runner::wrote(TaskIndex task, std::string_view out, std::string_view err) {
+  for (RunListener* listener : listeners_) listener->wrote(task, out, err);
 }
 
-void Runner::ended(std::size_t index, RunRecord record) {
-  const auto task = static_cast<TaskIndex>(index);
+void Runner::ended(TaskIndex task, RunRecord record) {
   const Attempt attempt = std::move(attempts_.extract(task).mapped());
   if (attempt.grant.granted_at && !run_.on_cluster) record.grant = attempt.grant;
   if (attempt.evicted && record.outcome != Outcome::success)
@@ -305,11 +298,10 @@ void Runner::note_pace(const RunRecord& record) {
   if (record.duration >= kBriskLap || now() - lap_began_ >= kBriskLap) run_.is_brisk = false;
 }
 
-void Runner::queued(std::size_t task, std::string_view why) {
-  const auto index = static_cast<TaskIndex>(task);
+void Runner::queued(TaskIndex task, std::string_view why) {
   if (!why.empty())
-    run_.queued[index] = why;
-  else if (run_.queued.erase(index) > 0)
+    run_.queued[task] = why;
+  else if (run_.queued.erase(task) > 0)
     run_.tasks[task].started = run_.elapsed();
 }
 
@@ -336,7 +328,8 @@ void Runner::settle(TaskIndex task, const Attempt& attempt, const RunRecord& rec
 void Runner::raise_memory(TaskIndex task, const Attempt& attempt, const RunRecord& record) {
   const bool at_limit =
       (attempt.limited_to_grant || run_.on_cluster) && record.limit == Limit::max_memory;
-  if (!at_limit && !attempt.evicted && !ran_out_of_memory(record)) return;
+  const bool oom_killed = record.used(&Resources::oom_kills) > 0U;
+  if (!at_limit && !attempt.evicted && !oom_killed) return;
   const Amount had = amount_of(attempt.grant.needs, kMemoryMb);
   const Amount used = whole_mib(run_.tasks[task].last->memory.value_or(0));
   if (!at_limit && used < had) return;

@@ -2,8 +2,6 @@
 #pragma once
 
 #include <deque>
-#include <map>
-#include <vector>
 
 #include "dag/engine/dag_run.h"
 #include "dag/engine/executor.h"
@@ -14,16 +12,14 @@ namespace tidemark {
 
 class Runner final : private TaskEvents {
  public:
-  // All of them must outlive it.
+  // The run, the executor and the listeners must outlive the runner.
   Runner(DagRun& run, TaskExecutor& executor, std::vector<RunListener*> listeners);
 
   // Returns when every task has ended or will never run.
   void run(SignalInbox& signals);
 
-  // The steps of run(), which never wait.
+  // One step of run(), which never waits.
   void advance();
-  // A second call gives the tasks no more time to clean up.
-  void cancel();
 
  private:
   struct Attempt {
@@ -36,26 +32,27 @@ class Runner final : private TaskEvents {
   void sprint(SignalInbox& signals);
   void wait(const SignalInbox& signals);
   void take_signal(int signal);
+  // A second call gives the tasks no more time to clean up.
+  void cancel();
   [[nodiscard]] Instant deadline() const;
 
   void heed_reader();
   void pass_on_lines();
   void look_at_memory();
-  void restrain();
+  void reserve_for_growth();
   void watch(TaskIndex task);
   void dispatch();
   bool revise_guess(TaskIndex task);
   void admit();
-  void withdraw_dropped();
   void start(GrantSource::Answer answer);
   [[nodiscard]] Launch launch_for(TaskIndex task, Attempt& attempt) const;
 
-  void launched(std::size_t task, std::string_view handle, pid_t root) override;
-  void wrote(std::size_t task, std::string_view out, std::string_view err) override;
-  void ended(std::size_t index, RunRecord record) override;
-
-  void queued(std::size_t task, std::string_view why) override;
+  void launched(TaskIndex task, std::string_view handle, pid_t root) override;
+  void wrote(TaskIndex task, std::string_view out, std::string_view err) override;
+  void ended(TaskIndex task, RunRecord record) override;
+  void queued(TaskIndex task, std::string_view why) override;
   void noted(std::string text) override;
+
   void note_pace(const RunRecord& record);
   void settle(TaskIndex task, const Attempt& attempt, const RunRecord& record);
   void raise_memory(TaskIndex task, const Attempt& attempt, const RunRecord& record);
@@ -65,10 +62,10 @@ class Runner final : private TaskEvents {
   TaskExecutor& executor_;
   std::vector<RunListener*> listeners_;
   std::map<TaskIndex, Attempt> attempts_;
-  // In a sprint, whichever thread is free starts the next.
+  // Tasks that have their answer. In a sprint, whichever thread is free starts the next.
   std::deque<GrantSource::Answer> answers_;
   Bytes memory_capacity_;  // 0 where memory is not watched.
-  MemoryWatch memory_;
+  MemoryWatch memory_{memory_capacity_};
   Instant last_look_;
   Instant next_look_ = Instant::max();
   Pacer passing_on_{Seconds(0.25), Seconds(0.25)};

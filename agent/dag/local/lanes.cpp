@@ -13,7 +13,7 @@
 namespace tidemark {
 namespace {
 
-constexpr int kInterruption = SIGURG;  // It means nothing to us, or by default to a child.
+constexpr int kInterruption = SIGURG;  // Unused by us, and ignored by default in a child.
 
 }  // namespace
 
@@ -36,12 +36,12 @@ void Lanes::run(std::size_t count, const std::function<bool()>& round) {
   std::vector<std::future<void>> others;
   others.reserve(count);
   running_ = goes_on_ = true;
-  // Deferred, and so idle, if no thread can be had.
+  // A lane for which no thread can be had is deferred, and so does nothing.
   while (others.size() + 1 < count)
     others.push_back(std::async(std::launch::async | std::launch::deferred, lane));
   lane();
   for (auto& other : others) {
-    // Again and again, since a signal can come just before the wait.
+    // The signal is repeated, since it can come just before the lane begins to wait.
     while (other.wait_for(std::chrono::milliseconds(1)) == std::future_status::timeout) {
       const std::scoped_lock turn(turn_);
       for (const pid_t thread : awaiting_) tgkill(getpid(), thread, kInterruption);
@@ -64,7 +64,7 @@ void Lanes::aside(const std::function<void()>& call) {
   take_turn();
 }
 
-// A turn is shorter than it takes to wake a CPU that has gone idle, so a lane sleeps only late.
+// A turn is shorter than it takes to wake a CPU that has gone idle, so a lane spins first.
 void Lanes::take_turn() {
   const Instant give_up = now() + std::chrono::microseconds(250);
   while (!turn_.try_lock()) {

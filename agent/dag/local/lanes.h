@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <condition_variable>
 #include <functional>
 #include <mutex>
 #include <set>
@@ -18,14 +19,14 @@ class Lanes {
   // them likewise, and its exception is then thrown from here.
   void run(std::size_t count, const std::function<bool()>& round);
 
-  // Gives up the turn for as long as `call` takes. Outside run() it is a plain call.
+  // Gives up the turn for as long as `call` takes. Outside run(), this just makes the call.
   void aside(const std::function<void()>& call);
 
-  // Aside, until the child has ended or run() is to return. It is left to be reaped. Only for the
-  // other threads, since it is run()'s own that interrupts them.
+  // Gives up the turn until the child has ended, or run() is to return. The child is not reaped.
+  // The thread that called run() must not use this, since that thread interrupts the others.
   void await_child(pid_t child);
 
-  // For one of the other threads that has nothing to wait for. It may wake for no reason.
+  // Puts to sleep a thread, other than run()'s, that has nothing to wait for. It may wake early.
   void park();
   void unpark_one() { unparking_.notify_one(); }
 

@@ -22,9 +22,9 @@
 namespace tidemark {
 namespace {
 
-// While we wait for the daemon no task is supervised, so one that hangs is left alone for a time.
-constexpr Seconds kLongWait{0.5};
-constexpr Seconds kRest{30};
+// No task is supervised while we wait for the daemon, so a slow daemon is left alone for a time.
+constexpr Seconds kSlowDaemon{0.5};
+constexpr Seconds kPauseAfterSlowDaemon{30};
 
 constexpr Amount kFewestAtOnce = 180;  // For tasks that take no CPU. They fit in 1,024 descriptors.
 constexpr Amount kMostAtOnce = 2048;
@@ -33,7 +33,7 @@ constexpr Count kOtherDescriptors = 120;
 constexpr std::size_t kMostLanes = 16;
 constexpr Seconds kLongestRound{0.01};
 
-// It must not move, since `run` points to `meter`.
+// A LocalTask must not move, since `run` points to `meter`.
 struct LocalTask {
   LocalTask(const TaskConfig& task, Meter its_meter, TaskOutput::Streams& streams)
       : config(task),
@@ -49,7 +49,7 @@ struct LocalTask {
   Supervised run;
   std::optional<Instant> done_at;  // The task is kept beyond this until its tree can finish.
 
-  // 0 before it has been spawned, and once it has been reaped.
+  // 0 before the root has been spawned, and once it has been reaped.
   [[nodiscard]] pid_t live_root() const { return run.root_has_ended() ? 0 : run.root(); }
 };
 
@@ -77,14 +77,13 @@ class LocalExecutor final : public TaskExecutor {
         strangers_(Procfs().descendants(getpid())) {}
 
   [[nodiscard]] std::size_t most_at_once() const override { return most_at_once_; }
-  [[nodiscard]] bool is_local() const override { return true; }
 
   void start(Launch launch, TaskEvents& events) override {
     if (const auto begun = begin(launch, events); !begun)
       events.ended(launch.task, unstarted_record(*launch.config, begun.error()));
   }
 
-  void cancel(std::size_t task, bool at_once) override {
+  void cancel(TaskIndex task, bool at_once) override {
     reap();
     tasks_.at(task).run.cancel(at_once);
   }
@@ -106,33 +105,157 @@ class LocalExecutor final : public TaskExecutor {
     return next;
   }
 
-  void update(TaskEvents& events) override;
+  void update(TaskEvents& events) override {
+    reap();
+    output_.update(events);
+    const Instant time = now();
+    for (auto entry = tasks_.begin(); entry != tasks_.end();) {
+      const auto current = entry++;
+      LocalTask& task = current->second;
+      if (task.run.root() == 0) continue;
+      const bool can_finish = task.run.root_has_ended() && task.meter.tree().can_finish();
+      if (can_finish || !task.run.done()) task.run.update(time);
+      task.done_at = task.run.done() ? std::optional(task.done_at.value_or(time)) : std::nullopt;
+      if (!task.done_at || !can_finish) continue;
+      finish(current->first, task, events);
+      tasks_.erase(current);
+    }
+    was_stopped_ = false;
+  }
 
   void note_was_stopped() override { was_stopped_ = true; }
   void hold_output(bool held) override { output_.hold(held); }
-  void pass_on_lines(std::size_t task, TaskEvents& events) override {
+  void pass_on_lines(TaskIndex task, TaskEvents& events) override {
     TaskOutput::pass_on_lines(tasks_.at(task).output, events);
   }
-  void pass_on_all(std::size_t task, TaskEvents& events) override {
+  void pass_on_all(TaskIndex task, TaskEvents& events) override {
     TaskOutput::pass_on(tasks_.at(task).output, events);
   }
 
-  Bytes memory_in_use(std::size_t task) override {
-    return tasks_.at(task).meter.tree().memory_now();
+  Bytes memory_in_use(TaskIndex task) override { return tasks_.at(task).meter.tree().memory_now(); }
+
+  // A single thread would be blocked until each child reaches exec, while a slot that comes free
+  // stands idle. With a lane for each slot, a task's end wakes a thread on the CPU that the task
+  // has just left, and that thread starts the next task there.
+  void sprint(const std::function<bool()>& step) override {
+    const auto lanes = static_cast<std::size_t>(options_.cpu_slots);
+    if (lanes < 2 || lanes > kMostLanes || tasks_.size() > lanes || !trees_.has_own_hooks()) return;
+    // This thread is one more, and sees to the output and the clock.
+    lanes_.run(lanes + 1, [&, first = std::this_thread::get_id()] {
+      if (!step() || tasks_.size() > lanes) return false;
+      std::this_thread::get_id() == first ? await_output() : await_root();
+      return true;
+    });
   }
 
-  void sprint(const std::function<bool()>& step) override;
-  void signal_all(int signal) override;
+  // Orphans come to us, so all that tasks have started descends from this process. Any of it may
+  // fork meanwhile, so a signal that cannot be caught is repeated for newcomers.
+  void signal_all(int signal) override {
+    constexpr int kMostRounds = 20;
+    std::set<pid_t> done(strangers_.begin(), strangers_.end());
+    for (int round = 0; round < kMostRounds; ++round) {
+      const std::size_t before = done.size();
+      for (const pid_t child : Procfs().children(getpid())) {
+        if (std::ranges::count(strangers_, child) > 0) continue;
+        for (const pid_t pid : Procfs().descendants(child))
+          if (done.insert(pid).second) kill(pid, signal);
+      }
+      if (done.size() == before || signal == SIGCONT) return;
+    }
+  }
 
  private:
-  Result<Command> command_for(Launch& launch, const std::string& mark);
-  Status begin(Launch& launch, TaskEvents& events);
-  [[nodiscard]] std::vector<pid_t> unawaited_roots() const;
-  void await_root();
-  void await_output();
-  void reap();
-  bool take_status(const Reaped& child);
-  void finish(std::size_t index, LocalTask& task, TaskEvents& events);
+  Status begin(Launch& launch, TaskEvents& events) {
+    const JobConfig& job = *launch.config->options;
+    const std::string mark = fmt::format("{}.{}", strangers_.front(), ++launches_);
+    launch.variables["TIDEMARK_TREE"] = mark;
+    Variables variables = TRY(launch.all_variables(options_.user));
+    auto tree = TRY(trees_.open_tree({.memory_limit = launch.memory_limit,
+                                      .mark = "TIDEMARK_TREE=" + mark,
+                                      .wakes_when_empty = false}));
+    TaskOutput::Streams* output = TRY(output_.begin(launch.task, job.max_output));
+    const auto& [out, err] = output->captures;
+    const Command command{.arguments = launch.config->command,
+                          .user = options_.user,
+                          .signal_mask = options_.signal_mask,
+                          .descriptors = {nothing_.get(), out.writer(), err.writer()},
+                          .variables = std::move(variables),
+                          .directory = job.working_directory,
+                          .own_group = true};
+    Meter meter(std::move(tree), series_for(job.monitoring));
+    if (const Amount slots = amount_of(launch.grant, kCpuSlots); slots > 0)
+      meter.grant(static_cast<double>(slots));
+    LocalTask& task =
+        tasks_.try_emplace(launch.task, *launch.config, std::move(meter), *output).first->second;
+    Result<Child> child;
+    ++spawning_;
+    lanes_.aside([&] { child = spawn(command); });
+    --spawning_;
+    if (!child) {
+      output_.end(*output, true, events);
+      tasks_.erase(launch.task);
+      return tl::unexpected(child.error());
+    }
+    task.run.spawned(*child);
+    events.launched(launch.task, stray_handle(child->pid), child->pid);
+    return {};
+  }
+
+  [[nodiscard]] std::vector<pid_t> unawaited_roots() const {
+    std::vector<pid_t> roots;
+    for (const auto& [index, task] : tasks_)
+      if (const pid_t root = task.live_root(); root != 0 && !awaited_.contains(root))
+        roots.push_back(root);
+    return roots;
+  }
+
+  void await_root() {
+    const auto roots = unawaited_roots();
+    if (roots.empty()) return lanes_.park();
+    if (roots.size() > 1) lanes_.unpark_one();
+    awaited_.insert(roots.front());
+    lanes_.await_child(roots.front());
+    awaited_.erase(roots.front());
+  }
+
+  void await_output() {
+    if (!unawaited_roots().empty()) lanes_.unpark_one();
+    const Instant deadline = std::min<Instant>(next_update(), now() + kLongestRound);
+    lanes_.aside([deadline, fd = output_.wake_fd()] { wait_readable({fd}, deadline); });
+  }
+
+  void reap() {
+    for (Reaped child{};
+         (child.pid = wait4(-1, &child.status, WNOHANG | WUNTRACED, &child.usage)) > 0;)
+      reaped_.push_back(child);
+    std::erase_if(reaped_, [this](const Reaped& child) { return take_status(child); });
+  }
+
+  // Gives false if the child's task cannot be told yet, because a spawn has not returned.
+  bool take_status(const Reaped& child) {
+    const auto [pid, status, usage] = child;
+    const auto rooted =
+        std::ranges::find(tasks_, pid, [](const auto& entry) { return entry.second.live_root(); });
+    if (rooted == tasks_.end()) {
+      if (spawning_ > 0) return false;
+      if (!WIFSTOPPED(status))
+        for (auto& [index, task] : tasks_) task.run.reaped(pid, status, usage);
+    } else if (!WIFSTOPPED(status)) {
+      rooted->second.run.reaped(pid, status, usage);
+    } else if (WSTOPSIG(status) == SIGTTIN || WSTOPSIG(status) == SIGTTOU) {
+      // The task would wait for ever, since no task is given the terminal.
+      rooted->second.run.abort("it tried to use the terminal, which tasks cannot");
+    }
+    return true;
+  }
+
+  void finish(TaskIndex index, LocalTask& task, TaskEvents& events) {
+    RunRecord record = task.run.finish(*task.done_at, was_stopped_);
+    const auto& used = record.resources;  // Empty if the command could not be executed.
+    output_.end(task.output, !used || (used->exact && used->survivors == 0U), events);
+    if (!task.config.options->monitoring.enabled) record.resources.reset();
+    events.ended(index, std::move(record));
+  }
 
   LocalOptions options_;
   std::size_t most_at_once_;
@@ -140,7 +263,7 @@ class LocalExecutor final : public TaskExecutor {
   TaskOutput output_;
   Fd nothing_;
   std::vector<pid_t> strangers_;  // This process, and any that it had started before.
-  std::map<std::size_t, LocalTask> tasks_;
+  std::map<TaskIndex, LocalTask> tasks_;
   Count launches_ = 0;
   Lanes lanes_;
   std::set<pid_t> awaited_;  // The roots that a lane is waiting for.
@@ -148,151 +271,6 @@ class LocalExecutor final : public TaskExecutor {
   bool was_stopped_ = false;    // Since the last update.
   std::vector<Reaped> reaped_;  // Any of them may be a root whose spawn has not returned yet.
 };
-
-Result<Command> LocalExecutor::command_for(Launch& launch, const std::string& mark) {
-  const JobConfig& job = *launch.config->options;
-  launch.variables["TIDEMARK_TREE"] = mark;
-  Variables own = TRY(own_variables(launch, options_.user));
-  return Command{.arguments = launch.config->command,
-                 .user = options_.user,
-                 .signal_mask = options_.signal_mask,
-                 .variables = std::move(own),
-                 .directory = job.working_directory,
-                 .own_group = true};
-}
-
-Status LocalExecutor::begin(Launch& launch, TaskEvents& events) {
-  const JobConfig& job = *launch.config->options;
-  const std::string mark = fmt::format("{}.{}", strangers_.front(), ++launches_);
-  Command command = TRY(command_for(launch, mark));
-  auto tree = TRY(trees_.open_tree({.memory_limit = launch.memory_limit,
-                                    .mark = "TIDEMARK_TREE=" + mark,
-                                    .wakes_when_empty = false}));
-  TaskOutput::Streams* output = TRY(output_.begin(launch.task, job.max_output));
-  command.descriptors = {nothing_.get(), output->captures[0].writer(),
-                         output->captures[1].writer()};
-  Meter meter(std::move(tree), series_for(job.monitoring));
-  if (const Amount slots = amount_of(launch.grant, kCpuSlots); slots > 0)
-    meter.grant(static_cast<double>(slots));
-  LocalTask& task =
-      tasks_.try_emplace(launch.task, *launch.config, std::move(meter), *output).first->second;
-  Result<Child> child;
-  ++spawning_;
-  lanes_.aside([&] { child = spawn(command); });
-  --spawning_;
-  if (!child) {
-    output_.end(*output, true, events);
-    tasks_.erase(launch.task);
-    return tl::unexpected(child.error());
-  }
-  task.run.spawned(*child);
-  events.launched(launch.task, stray_handle(child->pid), child->pid);
-  return {};
-}
-
-// One thread is blocked for as long as a child takes to reach exec, while the next slot that comes
-// free stands idle. With a lane for each slot, a task's end wakes a thread on the CPU that it has
-// just left, and that thread starts the next task there.
-void LocalExecutor::sprint(const std::function<bool()>& step) {
-  const auto lanes = static_cast<std::size_t>(options_.cpu_slots);
-  if (lanes < 2 || lanes > kMostLanes || tasks_.size() > lanes || !trees_.has_own_hooks()) return;
-  // This thread is one more, and sees to the output and the clock.
-  lanes_.run(lanes + 1, [&, first = std::this_thread::get_id()] {
-    if (!step() || tasks_.size() > lanes) return false;
-    std::this_thread::get_id() == first ? await_output() : await_root();
-    return true;
-  });
-}
-
-std::vector<pid_t> LocalExecutor::unawaited_roots() const {
-  std::vector<pid_t> roots;
-  for (const auto& [index, task] : tasks_)
-    if (const pid_t root = task.live_root(); root != 0 && !awaited_.contains(root))
-      roots.push_back(root);
-  return roots;
-}
-
-void LocalExecutor::await_root() {
-  const auto roots = unawaited_roots();
-  if (roots.empty()) return lanes_.park();
-  if (roots.size() > 1) lanes_.unpark_one();
-  awaited_.insert(roots.front());
-  lanes_.await_child(roots.front());
-  awaited_.erase(roots.front());
-}
-
-void LocalExecutor::await_output() {
-  if (!unawaited_roots().empty()) lanes_.unpark_one();
-  const Instant deadline = std::min<Instant>(next_update(), now() + kLongestRound);
-  lanes_.aside([deadline, fd = output_.wake_fd()] { wait_readable({fd}, deadline); });
-}
-
-// Says whether it is known whose child this is.
-bool LocalExecutor::take_status(const Reaped& child) {
-  const auto [pid, status, usage] = child;
-  const auto rooted =
-      std::ranges::find(tasks_, pid, [](const auto& entry) { return entry.second.live_root(); });
-  if (rooted == tasks_.end()) {
-    if (spawning_ > 0) return false;
-    if (!WIFSTOPPED(status))
-      for (auto& [index, task] : tasks_) task.run.reaped(pid, status, usage);
-  } else if (!WIFSTOPPED(status)) {
-    rooted->second.run.reaped(pid, status, usage);
-  } else if (WSTOPSIG(status) == SIGTTIN || WSTOPSIG(status) == SIGTTOU) {
-    // It would wait for ever, as one of several that cannot have the terminal.
-    rooted->second.run.abort("it tried to use the terminal, which tasks cannot");
-  }
-  return true;
-}
-
-void LocalExecutor::reap() {
-  for (Reaped child{};
-       (child.pid = wait4(-1, &child.status, WNOHANG | WUNTRACED, &child.usage)) > 0;)
-    reaped_.push_back(child);
-  std::erase_if(reaped_, [this](const Reaped& child) { return take_status(child); });
-}
-
-void LocalExecutor::update(TaskEvents& events) {
-  reap();
-  output_.update(events);
-  const Instant time = now();
-  for (auto entry = tasks_.begin(); entry != tasks_.end();) {
-    const auto current = entry++;
-    LocalTask& task = current->second;
-    if (task.run.root() == 0) continue;
-    const bool can_finish = task.run.root_has_ended() && task.meter.tree().can_finish();
-    if (can_finish || !task.run.done()) task.run.update(time);
-    task.done_at = task.run.done() ? std::optional(task.done_at.value_or(time)) : std::nullopt;
-    if (!task.done_at || !can_finish) continue;
-    finish(current->first, task, events);
-    tasks_.erase(current);
-  }
-  was_stopped_ = false;
-}
-
-void LocalExecutor::finish(std::size_t index, LocalTask& task, TaskEvents& events) {
-  RunRecord record = task.run.finish(*task.done_at, was_stopped_);
-  const auto& used = record.resources;  // Empty if the command could not be executed.
-  output_.end(task.output, !used || (used->exact && used->survivors == 0U), events);
-  if (!task.config.options->monitoring.enabled) record.resources.reset();
-  events.ended(index, std::move(record));
-}
-
-// Orphans come to us, so all that tasks have started descends from this process. Any of it may fork
-// meanwhile, so a signal that cannot be caught is repeated for newcomers.
-void LocalExecutor::signal_all(int signal) {
-  constexpr int kMostRounds = 20;
-  std::set<pid_t> done(strangers_.begin(), strangers_.end());
-  for (int round = 0; round < kMostRounds; ++round) {
-    const std::size_t before = done.size();
-    for (const pid_t child : Procfs().children(getpid())) {
-      if (std::ranges::count(strangers_, child) > 0) continue;
-      for (const pid_t pid : Procfs().descendants(child))
-        if (done.insert(pid).second) kill(pid, signal);
-    }
-    if (done.size() == before || signal == SIGCONT) return;
-  }
-}
 
 }  // namespace
 
@@ -316,7 +294,8 @@ Result<std::unique_ptr<Tree>> TaskTrees::open_tree(const TreeOptions& options) {
     auto tree = open_remote_tree(*std::move(link), options, {});
     if (tree) return tree;
     why = tree.error().message;
-    if (choice_ != SourceChoice::ebpf && now() - asked_at > kLongWait) next_try_ = now() + kRest;
+    if (choice_ != SourceChoice::ebpf && now() - asked_at > kSlowDaemon)
+      next_try_ = now() + kPauseAfterSlowDaemon;
   }
   if (choice_ == SourceChoice::ebpf) return fail("{}", why);
   return open_proc_tree(options, "sampled from /proc: " + why);

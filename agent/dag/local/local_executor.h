@@ -1,10 +1,8 @@
-// Runs tasks as children of this process, each a tree of its own.
+// Runs tasks as children of this process, and measures each as a tree of its own.
 #pragma once
 
 #include <csignal>
 #include <future>
-#include <memory>
-#include <string>
 
 #include "dag/engine/executor.h"
 #include "exec/user.h"
@@ -12,9 +10,8 @@
 
 namespace tidemark {
 
-// Where the trees of local tasks are measured.
-
-// By eBPF in this process if it may; else by the daemon at `socket` if it will; else from /proc.
+// Opens the trees that measure local tasks: by eBPF in this process if it may, else by the daemon
+// at `socket` if it will, else from /proc.
 class TaskTrees {
  public:
   static Result<TaskTrees> open(SourceChoice choice, std::string socket, unsigned most_at_once);
@@ -22,10 +19,10 @@ class TaskTrees {
     return open(choice_, socket_, most_at_once);
   }
 
-  // The next child of this thread may become its root from the moment that it is open.
+  // Once the tree is open, the next child of this thread may become its root.
   Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options);
 
-  // If so, any thread may open a tree and start its root.
+  // With hooks of our own, any thread may open a tree and start its root.
   [[nodiscard]] bool has_own_hooks() const { return own_ && choice_ != SourceChoice::proc; }
 
  private:
@@ -35,7 +32,7 @@ class TaskTrees {
   SourceChoice choice_;
   std::string socket_;
   Result<std::unique_ptr<Source>> own_;
-  Instant next_try_;  // Of a daemon that has kept us waiting.
+  Instant next_try_;  // When to ask again a daemon that has kept us waiting.
 };
 
 struct LocalOptions {

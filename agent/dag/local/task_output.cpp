@@ -45,7 +45,7 @@ Result<TaskOutput::Streams*> TaskOutput::add_streams() {
   return &streams;
 }
 
-Result<TaskOutput::Streams*> TaskOutput::begin(std::size_t task, Bytes most_kept) {
+Result<TaskOutput::Streams*> TaskOutput::begin(TaskIndex task, Bytes most_kept) {
   if (idle_.empty()) idle_.push_back(TRY(add_streams()));
   Streams* streams = idle_.back();
   idle_.pop_back();

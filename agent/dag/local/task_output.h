@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <map>
 
 #include "dag/engine/executor.h"
 #include "exec/output/output_capture.h"
@@ -10,13 +9,13 @@
 namespace tidemark {
 
 // Each task's output is held until it ends. Making pipes is a good part of the cost of a short
-// task, so they serve the next one where nothing of the last can still write to them.
+// task, so they are reused once no process of the last task can still write to them.
 class TaskOutput {
  public:
   struct Streams {
     std::array<OutputCapture, 2> captures;  // stdout and stderr.
-    std::size_t task = 0;
-    bool outlived = false;  // Its task has ended. Survivors may still write.
+    TaskIndex task = 0;
+    bool outlived = false;  // The task has ended, but its survivors may still write.
   };
 
   static Result<TaskOutput> open();
@@ -27,11 +26,11 @@ class TaskOutput {
   void hold(bool held) { held_ = held; }
   void update(TaskEvents& events);
 
-  Result<Streams*> begin(std::size_t task, Bytes most_kept);
+  Result<Streams*> begin(TaskIndex task, Bytes most_kept);
   static void pass_on(Streams& streams, TaskEvents& events);
   // Does nothing where only the two ends of the output are kept.
   static void pass_on_lines(Streams& streams, TaskEvents& events);
-  // There must have been an update() since its command ended.
+  // There must have been an update() since the task's command ended.
   void end(Streams& streams, bool surely_alone, TaskEvents& events);
 
  private:
@@ -39,8 +38,7 @@ class TaskOutput {
   Result<Streams*> add_streams();
 
   Fd ready_;  // An epoll.
-  // By a number and not an address: a child that has yet to exec can keep a closed one in the
-  // epoll.
+  // Events carry a key and no pointer, as a child before its exec keeps closed pipes in the epoll.
   std::map<Count, Streams> streams_;
   Count made_ = 0;
   std::vector<Streams*> idle_;

@@ -7,13 +7,11 @@
 #include <filesystem>
 
 #include "base/json.h"
-#include "base/text.h"
-#include "base/units.h"
 
 namespace tidemark {
 namespace {
 
-// Nothing of a task is written into it, so nothing needs quoting. It enters the working folder
+// The script holds nothing of a task, so nothing needs quoting. It enters the working folder
 // itself, because Slurm would use /tmp in place of one that is missing.
 constexpr std::string_view kBatchScript = R"(#!/bin/sh
 set -C
@@ -52,10 +50,6 @@ Result<SlurmJobFolders> SlurmJobFolders::open(const std::string& folder,
   return folders;
 }
 
-std::string SlurmJobFolders::record_path(const std::string& job) const {
-  return folder_of(job) + "/record";
-}
-
 std::vector<std::string> SlurmJobFolders::jobs() const {
   const auto acting = ActingAs::begin(owner_);
   auto names = acting ? list_folder(folder_) : std::vector<std::string>();
@@ -73,7 +67,7 @@ Status SlurmJobFolders::prepare(const std::string& job) const {
   return {};
 }
 
-// It is moved first, since a job could claim a folder that is half removed.
+// The folder is renamed first, since a job could claim a folder that is half removed.
 void SlurmJobFolders::remove(const std::string& job) const {
   const auto acting = ActingAs::begin(owner_);
   if (!acting) return;
@@ -115,20 +109,12 @@ std::optional<PoolSample> SlurmJobFolders::sample(const std::string& job) const 
   return taken ? std::optional(*std::move(taken)) : std::nullopt;
 }
 
-std::string SlurmJobFolders::record(const std::string& job) const {
-  return read_part(job, "record");
-}
-
 // In Slurm's patterns nothing stands for a backslash.
 std::string SlurmJobFolders::error_pattern(const std::string& job) const {
   if (folder_.find('\\') != std::string::npos) return "/dev/null";
   std::string pattern;
   for (const char letter : folder_of(job)) pattern.append(letter == '%' ? 2 : 1, letter);
   return pattern + "/slurm";
-}
-
-std::string SlurmJobFolders::slurm_errors(const std::string& job) const {
-  return read_part(job, "slurm");
 }
 
 void SlurmJobFolders::pour_output(const std::string& job, const OutputSink& sink) const {

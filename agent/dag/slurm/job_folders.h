@@ -2,9 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "base/files.h"
 #include "exec/user.h"
@@ -28,7 +25,9 @@ class SlurmJobFolders {
   // The batch script. Its arguments are a job's folder, the working folder and the command.
   [[nodiscard]] std::string script() const { return folder_ + "/job.sh"; }
   [[nodiscard]] std::string folder_of(const std::string& job) const { return folder_ + '/' + job; }
-  [[nodiscard]] std::string record_path(const std::string& job) const;
+  [[nodiscard]] std::string record_path(const std::string& job) const {
+    return folder_of(job) + "/record";
+  }
   [[nodiscard]] std::vector<std::string> jobs() const;
 
   [[nodiscard]] Status prepare(const std::string& job) const;
@@ -39,13 +38,17 @@ class SlurmJobFolders {
   [[nodiscard]] bool bar(const std::string& job) const;
   [[nodiscard]] bool is_barred(const std::string& job) const;
 
-  // These are empty until the job has started, and has ended.
+  // The place is empty until the job has started, and the record until it has ended.
   [[nodiscard]] std::optional<SlurmPlace> place(const std::string& job) const;
-  [[nodiscard]] std::string record(const std::string& job) const;
+  [[nodiscard]] std::string record(const std::string& job) const {
+    return read_part(job, "record");
+  }
 
   // Slurm says on a job's own standard error why it ends it. This is the value for --error.
   [[nodiscard]] std::string error_pattern(const std::string& job) const;
-  [[nodiscard]] std::string slurm_errors(const std::string& job) const;
+  [[nodiscard]] std::string slurm_errors(const std::string& job) const {
+    return read_part(job, "slurm");
+  }
 
   // The first job to start after this call takes a sample of the pool, as does the first of all.
   void ask_for_sample() const;

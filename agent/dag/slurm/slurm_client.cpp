@@ -1,13 +1,8 @@
 #include "dag/slurm/slurm_client.h"
 
-#include <fcntl.h>
-#include <sys/wait.h>
-
 #include <algorithm>
 #include <array>
-#include <utility>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "tidemark/letter_case.h"
 
@@ -37,7 +32,7 @@ std::optional<Result<std::string>> SlurmCall::answer() {
     if (status == 0) return process_->output();
     return tl::unexpected(complaint());
   }
-  // It would go on for two minutes, in which no job could be followed or cancelled.
+  // sbatch would retry for two minutes, in which no job could be followed or cancelled.
   if (const Error so_far = complaint(); classify_trouble(so_far) == SlurmTrouble::cluster_full)
     return tl::unexpected(so_far);
   if (now() >= process_->deadline()) return fail("{} timed out", program_);
@@ -75,15 +70,6 @@ SlurmTrouble classify_trouble(const Error& error) {
   return SlurmTrouble::refusal;
 }
 
-std::vector<std::string> without_slurm_overrides(std::vector<std::string> variables) {
-  constexpr std::array kOverrides{"SQUEUE_", "SCANCEL_",
-                                  "SBATCH_WAIT=", "SBATCH_ARRAY_INX=", "SBATCH_CLUSTERS="};
-  std::erase_if(variables, [&](const std::string& variable) {
-    return std::ranges::any_of(kOverrides, [&](auto start) { return variable.starts_with(start); });
-  });
-  return variables;
-}
-
 bool SlurmListing::was_lost() const {
   return state == "NODE_FAIL" || state == "BOOT_FAIL" || state == "PREEMPTED";
 }
@@ -103,7 +89,9 @@ bool SlurmListing::is_over_limits() const {
          reason == "PartitionNodeLimit" || reason == "MaxMemPerLimit";
 }
 
-bool is_about_memory(std::string_view refusal) { return mentions_any(refusal, {"mem"}); }
+bool may_be_about_memory(std::string_view refusal) {
+  return mentions_any(refusal, {"mem"}) || refusal.find("node configuration") != std::string::npos;
+}
 
 std::string parse_job_id(const std::string& answer) {
   return answer.substr(0, answer.find_first_not_of("0123456789"));

@@ -1,12 +1,6 @@
 // Talks to Slurm through its own commands.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-#include <string_view>
-
-#include "exec/spawn.h"
 #include "exec/subprocess.h"
 
 namespace tidemark {
@@ -16,10 +10,10 @@ class SlurmCall {
  public:
   explicit SlurmCall(Command command);
 
-  // Its output or its complaint, once it has ended, is overdue or has begun to wait for room.
+  // The command's output or complaint, once it has ended, is overdue or has begun to wait for room.
   std::optional<Result<std::string>> answer();
   Result<std::string> await_answer();
-  // When to ask again, if it has not ended by then.
+  // When to call answer() again, if the command has not ended by then.
   [[nodiscard]] Instant next_look() const;
 
  private:
@@ -37,28 +31,25 @@ enum class SlurmTrouble : std::uint8_t {
 };
 SlurmTrouble classify_trouble(const Error& error);
 
-// Of sbatch's complaint, or of the reason why a job pends.
-bool is_about_memory(std::string_view refusal);
-
-// Takes out what would filter or change the answers of Slurm's commands.
-std::vector<std::string> without_slurm_overrides(std::vector<std::string> variables);
+// Whether sbatch's complaint, or the reason why a job pends, may be about its memory.
+bool may_be_about_memory(std::string_view refusal);
 
 struct SlurmListing {
   std::string id;
   std::string state;
   std::string reason;
   std::string partition;
-  Bytes memory = 0;  // What it has asked for, or was given by default: in all, or for each CPU.
+  Bytes memory = 0;  // What the job asked for, or got by default: in all, or for each CPU.
 
   [[nodiscard]] bool has_ended() const;
-  // Whether it was ended by the cluster, through no fault of its own.
+  // Whether the cluster ended the job, through no fault of the job's.
   [[nodiscard]] bool was_lost() const;
-  // Whether it asks for more than its partition or QOS allows one job, and so would pend for ever.
+  // Whether the job asks for more than its partition or QOS allows one, and so would pend for ever.
   [[nodiscard]] bool is_over_limits() const;
 };
 using SlurmQueue = std::map<std::string, SlurmListing, std::less<>>;  // By job name.
 
-// From what `sbatch --parsable` prints.
+// Reads what `sbatch --parsable` prints.
 std::string parse_job_id(const std::string& answer);
 
 std::vector<std::string> squeue_arguments(uid_t user);

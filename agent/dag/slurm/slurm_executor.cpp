@@ -1,8 +1,6 @@
 #include "dag/slurm/slurm_executor.h"
 
 #include <algorithm>
-#include <functional>
-#include <utility>
 
 #include "dag/slurm/slurm_jobs.h"
 
@@ -18,7 +16,7 @@ constexpr Seconds kLookPerJob{0.01};
 constexpr Seconds kPauseWhenQueueIsFull{5};
 constexpr Seconds kLastChanceToCancel{2};
 
-// Decides which of Slurm's commands to run when. One runs at a time, and none is waited for.
+// Decides which of Slurm's commands to run when. They run one at a time, in the background.
 class SlurmExecutor final : public TaskExecutor {
  public:
   SlurmExecutor(SlurmSubmitter submitter, SlurmJobs jobs, std::size_t most_jobs)
@@ -34,7 +32,7 @@ class SlurmExecutor final : public TaskExecutor {
     due_ = now();
   }
 
-  void cancel(std::size_t task, bool at_once) override {
+  void cancel(TaskIndex task, bool at_once) override {
     jobs_.cancel(task);
     due_ = last_news_ = now();
     if (at_once) give_up_ = std::min<Instant>(give_up_, now() + kLastChanceToCancel);
@@ -44,9 +42,6 @@ class SlurmExecutor final : public TaskExecutor {
     if (jobs_.stop_starting()) due_ = now();
   }
 
-  // The jobs' folders tell of strays, also those that were submitted just before a crash.
-  void end_stray(std::string_view /*handle*/) override {}
-  void add_wake_fds(std::vector<int>& /*fds*/) override {}
   [[nodiscard]] Instant next_update() const override { return std::min(due_, give_up_); }
 
   void update(TaskEvents& events) override {
@@ -186,32 +181,6 @@ Result<std::unique_ptr<TaskExecutor>> open_slurm_executor(const SlurmOptions& op
   SlurmJobFolders folders = TRY(SlurmJobFolders::open(options.folder, options.user));
   SlurmJobs jobs(std::move(folders), resuming, submitter.largest_node_mb());
   return std::make_unique<SlurmExecutor>(std::move(submitter), std::move(jobs), options.most_jobs);
-}
-
-void SlurmTimeline::ended(TaskIndex task, const RunRecord& record) {
-  using enum TraceEvent::Kind;
-  const Amounts grant = std::move(held_.extract(task).mapped());
-  if (!record.resources) return;
-  // A job that was taken over began before this run did.
-  const Seconds began = *record.started_at - run_.started_at;
-  const Seconds from = std::max(began, Seconds());
-  const Seconds to = std::max(began + *record.duration, Seconds());
-  const std::string& id = run_.config(task).id;
-  const auto unhappy = record.outcome == Outcome::cancelled ? cancelled : failed;
-  trace_.events.insert(trace_.events.end(),
-                       {{acquired, id, from, grant},
-                        {TraceEvent::Kind::started, id, from},
-                        {record.outcome == Outcome::success ? completed : unhappy, id, to},
-                        {released, id, to, grant}});
-}
-
-void SlurmTimeline::finished() {
-  std::ranges::stable_sort(trace_.events, {}, &TraceEvent::at);
-  run_.timeline = GrantTimeline(run_.workload.config.pool);
-  for (const TraceEvent& event : trace_.events)
-    if (!event.resources.empty())
-      run_.timeline.add(event.at, event.resources,
-                        event.kind == TraceEvent::Kind::acquired ? 1 : -1);
 }
 
 }  // namespace tidemark

@@ -1,18 +1,77 @@
 #include "dag/slurm/slurm_jobs.h"
 
 #include <algorithm>
-#include <iterator>
-#include <utility>
 
-#include "base/text.h"
-#include "base/units.h"
+#include "base/json.h"
+#include "batch/tally.h"
 #include "dag/slurm/slurm_submitter.h"
 
 namespace tidemark {
 namespace {
 
-// A sample lists all of a site's jobs.
+// Samples are rare, since each lists all of a site's jobs.
 constexpr Seconds kBetweenSamples{60};
+// How often a task is submitted again when the cluster has lost it.
+constexpr int kMostLosses = 3;
+
+// What a task's record gains on Slurm: docs/slurm.md.
+struct Placement {
+  Moment submitted_at;
+  std::optional<std::string> batch_job;
+  std::optional<std::string> node;
+  std::optional<std::string> queue;
+  std::optional<PoolSample> pool_sample;
+};
+JSON_FIELDS(Placement, submitted_at, batch_job, node, queue, pool_sample)
+
+// Reads what `agent run` wrote. Anything but a whole record gives a failure with no `started_at`.
+RunRecord record_from_node(const TaskConfig& task, std::string_view written) {
+  RunRecord record = from_json<RunRecord>(written).value_or(RunRecord());
+  if (!record.started_at || !record.duration) record = {.command = task.command};
+  // Only Slurm or the runner can tell that a job was cancelled.
+  if (record.outcome != Outcome::success && record.outcome != Outcome::timeout)
+    record.outcome = Outcome::failure;
+  return record;
+}
+
+void overrule(RunRecord& record, Outcome outcome, std::optional<std::string> error) {
+  record.outcome = outcome;
+  record.error = std::move(error);
+}
+
+// Slurm's verdict overrides the node's: a task that Slurm ended may well have exited with 0.
+void apply_verdict(RunRecord& record, const SlurmListing& job, std::string_view slurm_errors) {
+  // Where Slurm polls memory and has no cgroups, the job is only FAILED or CANCELLED.
+  const bool was_polled_out =
+      job.state != "COMPLETED" &&
+      slurm_errors.find("Exceeded job memory limit") != std::string_view::npos;
+  if (job.state == "OUT_OF_MEMORY" || was_polled_out) {
+    record.limit = Limit::max_memory;
+    overrule(record, Outcome::failure, fmt::format("Slurm job {} ran out of memory", job.id));
+  } else if (job.state == "TIMEOUT" || job.state == "DEADLINE") {
+    record.limit = Limit::timeout;
+    overrule(record, Outcome::timeout, fmt::format("Slurm job {} reached its time limit", job.id));
+  } else if (job.state == "CANCELLED") {
+    overrule(record, Outcome::cancelled, fmt::format("Slurm job {} was cancelled", job.id));
+  } else if (!record.started_at) {
+    overrule(record, Outcome::failure,
+             fmt::format("Slurm job {} left no record: its node must have the working folder, "
+                         "the state folder and --slurm-agent",
+                         job.id));
+  }
+}
+
+// A pending job may list several partitions.
+BatchJob job_in_queue(const std::string& partitions, const std::string& id, Moment submitted_at) {
+  return {.queue = "slurm-" + partitions.substr(0, partitions.find(',')),
+          .id = id,
+          .submitted_at = submitted_at};
+}
+
+void start_at(const SlurmPlace& place, BatchJob& job) {
+  job.started_at = place.started_at;
+  job.node = domain_of(place.node).empty() ? place.host : place.node;
+}
 
 }  // namespace
 
@@ -53,7 +112,7 @@ void SlurmJobs::abandon(Entry& entry, Outcome outcome) {
   entry.second.barred = folders_.bar(entry.first);
 }
 
-void SlurmJobs::cancel(std::size_t task) {
+void SlurmJobs::cancel(TaskIndex task) {
   for (Entry& entry : jobs_)
     if (const Job& job = entry.second; job.launch && job.launch->task == task && !job.abandoned)
       abandon(entry, Outcome::cancelled);
@@ -75,18 +134,19 @@ void SlurmJobs::settle_abandoned(bool all, TaskEvents& events) {
         job.phase == Phase::sending || (!job.id.empty() && job.cancel == Cancel::untried);
     const bool settled = all || (job.barred && !cancel_is_due);
     if (!job.launch || !job.abandoned || !settled) continue;
-    SlurmRecord record(*job.launch->config, "");
-    record.overrule(*job.abandoned, job.why_abandoned);
+    RunRecord record{.command = job.launch->config->command,
+                     .outcome = job.abandoned,
+                     .error = job.why_abandoned};
     if (!job.barred)
-      record.overrule(*job.abandoned, fmt::format("Slurm job {} was not seen to end",
-                                                  job.id.empty() ? name : job.id));
-    report(entry, record, events);
+      record.error =
+          fmt::format("Slurm job {} was not seen to end", job.id.empty() ? name : job.id);
+    report(entry, std::move(record), events);
     job.launch.reset();
     if (job.barred && (job.phase == Phase::unsent || job.cancel == Cancel::heard)) forget(entry);
   }
 }
 
-// Nothing goes while an earlier run's command may be running: it could be the same task.
+// Nothing is submitted while an earlier run's command may be running: it could be the same task.
 std::optional<std::string> SlurmJobs::next_to_submit() const {
   const Entry* oldest = nullptr;
   for (const Entry& entry : jobs_) {
@@ -97,8 +157,6 @@ std::optional<std::string> SlurmJobs::next_to_submit() const {
   }
   return oldest == nullptr ? std::nullopt : std::optional(oldest->first);
 }
-
-const Launch& SlurmJobs::launch_of(const std::string& name) const { return *jobs_.at(name).launch; }
 
 void SlurmJobs::submitted(const std::string& name, const Result<std::string>& answer,
                           TaskEvents& events) {
@@ -119,11 +177,10 @@ void SlurmJobs::submitted(const std::string& name, const Result<std::string>& an
   }
 }
 
-// What is learned or raised has a margin, and may be more than Slurm can give.
+// Memory that is learned or raised has a margin, and may be more than Slurm can give.
 bool SlurmJobs::ask_for_less(Launch& launch, std::string_view refusal) const {
-  const bool may_be_memory =
-      is_about_memory(refusal) || refusal.find("node configuration") != std::string_view::npos;
-  const auto less = may_be_memory ? less_memory(launch, largest_node_mb_) : std::nullopt;
+  if (!may_be_about_memory(refusal)) return false;
+  const auto less = less_memory(launch, largest_node_mb_);
   if (less) launch.grant[kMemoryMb] = *less;
   return less.has_value();
 }
@@ -181,8 +238,7 @@ bool SlurmJobs::follow(Entry& entry, const SlurmListing* listing, TaskEvents& ev
   Job& job = entry.second;
   const bool was_unsure = std::exchange(job.phase, Phase::queued) == Phase::unsure;
   if (listing != nullptr) job.id = listing->id;
-  if (listing != nullptr && job.launch)
-    reporter_.listed(entry.first, job.submitted_at, *listing, folders_);
+  if (listing != nullptr && job.launch) tell_daemon_of_listing(entry, *listing);
   if (listing != nullptr && job.launch && !job.abandoned && listing->is_over_limits()) {
     withdraw_over_limits(entry, *listing, events);
     return true;
@@ -201,7 +257,7 @@ bool SlurmJobs::follow(Entry& entry, const SlurmListing* listing, TaskEvents& ev
     conclude(entry, listing, events);
   } else if (folders_.bar(entry.first)) {
     submit_again(entry, job.losses, events);
-  }  // Or else it has come to the controller after all, and the next listing will tell.
+  }  // Otherwise the job reached the controller after all, and the next listing will show it.
   return true;
 }
 
@@ -209,15 +265,15 @@ bool SlurmJobs::follow(Entry& entry, const SlurmListing* listing, TaskEvents& ev
 void SlurmJobs::conclude(Entry& entry, const SlurmListing* listing, TaskEvents& events) {
   const auto& [name, job] = entry;
   const bool never_ran = folders_.bar(name);
-  SlurmRecord record(*job.launch->config, folders_.record(name));
-  const bool lost = listing != nullptr ? listing->was_lost() : !record.came_back();
+  RunRecord record = record_from_node(*job.launch->config, folders_.record(name));
+  const bool lost = listing != nullptr ? listing->was_lost() : !record.started_at;
   const std::string loss = fmt::format("Slurm lost job {} ({})", job.id.empty() ? name : job.id,
                                        listing != nullptr ? listing->state : "no longer listed");
   if (lost)
-    record.overrule(Outcome::failure, loss);
+    overrule(record, Outcome::failure, loss);
   else if (listing != nullptr)
-    record.heed(*listing, folders_.slurm_errors(name));
-  if (listing != nullptr && record.record().limit == Limit::max_memory && !record.came_back()) {
+    apply_verdict(record, *listing, folders_.slurm_errors(name));
+  if (listing != nullptr && record.limit == Limit::max_memory && !record.started_at) {
     // A site's default may be for each CPU, and squeue does not tell.
     const Amounts& grant = job.launch->grant;
     const Amount cpus = amount_of(grant, kMemoryMb) > 0 ? 1 : amount_of(grant, kCpuSlots);
@@ -225,9 +281,9 @@ void SlurmJobs::conclude(Entry& entry, const SlurmListing* listing, TaskEvents& 
         static_cast<Amount>(listing->memory / kMiB) * std::max<Amount>(cpus, 1);
   }
 
-  const bool succeeded = record.record().outcome == Outcome::success;
+  const bool succeeded = record.outcome == Outcome::success;
   if (job.abandoned && (never_ran || !succeeded))
-    record.overrule(*job.abandoned, job.why_abandoned);
+    overrule(record, *job.abandoned, job.why_abandoned);
   if (!succeeded && !job.abandoned && !stopped_) {
     if (job.adopted) return submit_again(entry, 0, events);
     if (lost && job.losses < kMostLosses) {
@@ -235,7 +291,7 @@ void SlurmJobs::conclude(Entry& entry, const SlurmListing* listing, TaskEvents& 
       return submit_again(entry, job.losses + 1, events);
     }
   }
-  report(entry, record, events);
+  report(entry, std::move(record), events);
   forget(entry);
 }
 
@@ -246,13 +302,22 @@ void SlurmJobs::submit_again(Entry& entry, int losses, TaskEvents& events) {
   forget(entry);
 }
 
-void SlurmJobs::report(const Entry& entry, const SlurmRecord& record, TaskEvents& events) {
-  const auto& [name, job] = entry;
+void SlurmJobs::report(Entry& entry, RunRecord record, TaskEvents& events) {
+  auto& [name, job] = entry;
   pass_on_output(entry, events);
   const SlurmPlace place = folders_.place(name).value_or(SlurmPlace{.job_id = job.id});
   const auto sample = folders_.sample(name);
-  reporter_.ended(name, job.submitted_at, place, *record.record().outcome, sample);
-  events.ended(job.launch->task, record.placed(job.submitted_at, place, sample));
+  if (!job.shown && !place.partition.empty())
+    job.shown = job_in_queue(place.partition, place.job_id, job.submitted_at);
+  if (job.shown) {
+    if (place.started_at) start_at(place, *job.shown);
+    job.shown->pool_sample = sample;
+    tell_daemon_of_end(job, name_of(*record.outcome));
+  }
+  const std::string queue = place.partition.empty() ? "" : "slurm-" + place.partition;
+  add_extra_fields(record.extra, Placement{job.submitted_at, unless_empty(place.job_id),
+                                           unless_empty(place.node), unless_empty(queue), sample});
+  events.ended(job.launch->task, std::move(record));
 }
 
 void SlurmJobs::pass_on_output(const Entry& entry, TaskEvents& events) const {
@@ -261,10 +326,29 @@ void SlurmJobs::pass_on_output(const Entry& entry, TaskEvents& events) const {
   });
 }
 
-void SlurmJobs::forget(const Entry& entry) {
-  reporter_.lost(entry.first);
+void SlurmJobs::forget(Entry& entry) {
+  if (entry.second.shown) tell_daemon_of_end(entry.second, "lost");
   folders_.remove(entry.first);
   jobs_.erase(jobs_.find(entry.first));
+}
+
+void SlurmJobs::tell_daemon_of_listing(Entry& entry, const SlurmListing& listing) {
+  if (listing.partition.empty()) return;
+  auto& [name, job] = entry;
+  const bool is_new = !job.shown;
+  if (is_new) job.shown = job_in_queue(listing.partition, listing.id, job.submitted_at);
+  // NFS would remember for a minute that a pending job has no place.
+  const auto place =
+      job.shown->started_at || listing.state == "PENDING" ? std::nullopt : folders_.place(name);
+  if (place) start_at(*place, *job.shown);
+  if (is_new || place) feed_.note(*job.shown);
+}
+
+void SlurmJobs::tell_daemon_of_end(Job& job, const char* status) {
+  job.shown->finished_at = wall_clock();
+  job.shown->status = Word(status);
+  feed_.note(*job.shown);
+  job.shown.reset();
 }
 
 }  // namespace tidemark

@@ -1,15 +1,11 @@
-// The jobs of a run, and what follows for them from Slurm's answers. It makes no call itself.
+// The jobs of a run, and what follows from Slurm's answers: for their tasks' records, and for the
+// daemon's view of the queue. Slurm's commands are run elsewhere.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-
+#include "batch/job_feed.h"
 #include "dag/engine/executor.h"
 #include "dag/slurm/job_folders.h"
-#include "dag/slurm/job_reporter.h"
 #include "dag/slurm/slurm_client.h"
-#include "dag/slurm/slurm_record.h"
 
 namespace tidemark {
 
@@ -18,14 +14,11 @@ inline constexpr std::string_view kWaitsForSbatch = "waits to be submitted to Sl
 // A job is known by its name, which is unique, since its id may be lost with sbatch's answer.
 class SlurmJobs {
  public:
-  // How often a task is submitted again when the cluster has lost it.
-  static constexpr int kMostLosses = 3;
-
-  // Any folders that exist were left by an earlier run.
+  // Folders that exist already are an earlier run's jobs, even those submitted just before a crash.
   SlurmJobs(SlurmJobFolders folders, bool resuming, Amount largest_node_mb);
 
   void add(Launch launch);
-  void cancel(std::size_t task);
+  void cancel(TaskIndex task);
   // Withdraws the jobs that have not begun, and submits none again. False if done before.
   bool stop_starting();
   // Reports the abandoned tasks that need no more waiting for, or with `all` every one.
@@ -33,14 +26,16 @@ class SlurmJobs {
 
   // The name of the job that has waited longest to be submitted.
   [[nodiscard]] std::optional<std::string> next_to_submit() const;
-  [[nodiscard]] const Launch& launch_of(const std::string& name) const;
+  [[nodiscard]] const Launch& launch_of(const std::string& name) const {
+    return *jobs_.at(name).launch;
+  }
   void submitting(const std::string& name) { jobs_.at(name).phase = Phase::sending; }
   void submitted(const std::string& name, const Result<std::string>& answer, TaskEvents& events);
 
   [[nodiscard]] Arguments ids_to_cancel() const;
   void tried_to_cancel(const Arguments& ids, bool heard);
 
-  // Each says whether there was news.
+  // These two say whether there was news.
   bool listed(const SlurmQueue& queue, TaskEvents& events);
   bool look_for_records();
 
@@ -51,7 +46,7 @@ class SlurmJobs {
   enum class Phase : std::uint8_t { unsent, sending, unsure, queued };
   enum class Cancel : std::uint8_t { untried, tried, heard };
   struct Job {
-    std::optional<Launch> launch;  // None for one that an earlier run left.
+    std::optional<Launch> launch;  // Empty for a job that an earlier run left.
     Moment submitted_at;
     Phase phase = Phase::unsent;
     std::string id;
@@ -59,10 +54,11 @@ class SlurmJobs {
     int losses = 0;
     bool adopted = false;
     bool has_record = false;
-    std::optional<Outcome> abandoned;  // It is no longer wanted, and its task ends so.
+    std::optional<Outcome> abandoned;  // The task's outcome, if the job is no longer wanted.
     std::optional<std::string> why_abandoned;
-    bool barred = false;  // Its command will never run.
+    bool barred = false;  // The job's command will never run.
     Cancel cancel = Cancel::untried;
+    std::optional<BatchJob> shown;  // As the daemon knows it, in the queue where it was first seen.
   };
   using Entry = std::pair<const std::string, Job>;
 
@@ -73,16 +69,18 @@ class SlurmJobs {
   bool follow(Entry& entry, const SlurmListing* listing, TaskEvents& events);
   void conclude(Entry& entry, const SlurmListing* listing, TaskEvents& events);
   void submit_again(Entry& entry, int losses, TaskEvents& events);
-  void report(const Entry& entry, const SlurmRecord& record, TaskEvents& events);
+  void report(Entry& entry, RunRecord record, TaskEvents& events);
   void pass_on_output(const Entry& entry, TaskEvents& events) const;
-  void forget(const Entry& entry);
+  void forget(Entry& entry);
+  void tell_daemon_of_listing(Entry& entry, const SlurmListing& listing);
+  void tell_daemon_of_end(Job& job, const char* status);
 
   SlurmJobFolders folders_;
-  SlurmJobReporter reporter_;
+  BatchJobFeed feed_{daemon_socket()};
   Instant sample_asked_at_ = now();
   std::map<std::string, Job> jobs_;
   // The memory_mb that was too little for each task that Slurm has killed outright.
-  std::map<std::size_t, Amount> outgrown_;
+  std::map<TaskIndex, Amount> outgrown_;
   std::chrono::sys_time<std::chrono::microseconds> last_named_;
   bool adopting_;
   Amount largest_node_mb_;

@@ -15,27 +15,23 @@ struct SlurmOptions {
   std::optional<User> user;
 };
 
-// What Slurm must set aside. A resource that it has no word for is a licence.
+// The options that ask Slurm for a grant. A resource that Slurm has no word for is a licence.
 Arguments sbatch_options(const TaskConfig& task, const Amounts& grant);
 
 // What to ask for when Slurm refuses memory that was learned or raised: the most that a node has,
 // or else an eighth less, down to what is declared. Nothing if there is no less to ask for.
 std::optional<Amount> less_memory(const Launch& launch, Amount largest_node_mb);
 
-// The task's command inside `agent run`, which keeps its limits and writes its record.
-Arguments measured_command(const Launch& launch, const std::string& agent,
-                           const std::string& record_path);
-
-// A job's name is this and then something unique. It changes with the task's id and command.
+// The start of a job's name, which changes with the task's id and command.
 std::string job_name_stem(const TaskConfig& task);
 
 class SlurmSubmitter {
  public:
   explicit SlurmSubmitter(SlurmOptions options);
 
-  // Asks Slurm whether it could ever run these. An outage refuses nothing.
+  // Asks Slurm whether it could ever run these tasks. An outage refuses nothing.
   [[nodiscard]] Status check(const std::vector<TaskConfig>& tasks) const;
-  // 0 if Slurm does not tell. It waits for the answer.
+  // Waits for Slurm's answer. Gives 0 if Slurm does not tell.
   [[nodiscard]] Amount largest_node_mb() const;
 
   [[nodiscard]] Result<Command> sbatch(const Launch& launch, const std::string& job,
@@ -45,7 +41,7 @@ class SlurmSubmitter {
 
  private:
   [[nodiscard]] Status try_request(Arguments arguments) const;
-  [[nodiscard]] Command client(Arguments arguments) const;
+  [[nodiscard]] Command client(Arguments arguments, Variables variables = {}) const;
   [[nodiscard]] Arguments sbatch_for(const TaskConfig& task, const Amounts& grant) const;
 
   SlurmOptions options_;

@@ -1,10 +1,10 @@
 #include "dag/state/history.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
-#include <cmath>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "config/text/lines.h"
 
@@ -15,6 +15,8 @@ constexpr std::string_view kHistoryFile = "history";
 constexpr std::string_view kHistoryFormat = "tidemark dag history 1";
 constexpr std::chrono::days kForgetAfter{400};  // A yearly task is still known.
 constexpr double kWeightOfLatest = 0.5;
+constexpr std::chrono::days kShortestEra{90};
+constexpr std::int64_t kFewestRunsAnEra = 20;
 
 // A line is the key and these numbers. A cost is in microseconds, and -1 if it is not known.
 using LessonNumbers = std::array<std::int64_t, 7>;
@@ -99,8 +101,7 @@ Digest task_digest(const TaskConfig& task) {
 Status TaskHistory::load() {
   const std::string whole = TRY(files_.read(kHistoryFile));
   std::string_view text = whole;
-  if (const auto known = take_format_line(text, kHistoryFormat); !known)
-    return fail("cannot use {}/{}: {}", files_.folder(), kHistoryFile, known.error().message);
+  TRY(files_.take_format_line(kHistoryFile, text, kHistoryFormat));
   lessons_.clear();
   while (auto line = take_whole_line(text)) {
     const auto key = to_number<Key>(take_until(*line, " "));
@@ -125,12 +126,9 @@ Status TaskHistory::save() {
   for (const auto& [key, seen] : unsaved_) lessons_[key].learn(seen);
   const WallTime oldest = unsaved_.back().second.at - kForgetAfter;
   std::string text = fmt::format("{}\n", kHistoryFormat);
-  for (const auto& [key, lesson] : lessons_) {
-    if (lesson.last_seen < oldest) continue;
-    text += std::to_string(key);
-    for (const std::int64_t number : numbers_of(lesson)) (text += ' ') += std::to_string(number);
-    text += '\n';
-  }
+  for (const auto& [key, lesson] : lessons_)
+    if (lesson.last_seen >= oldest)
+      text += fmt::format("{} {}\n", key, fmt::join(numbers_of(lesson), " "));
   TRY(files_.replace(kHistoryFile, text));
   unsaved_.clear();
   return {};

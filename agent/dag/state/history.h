@@ -2,7 +2,6 @@
 #pragma once
 
 #include <unordered_map>
-#include <vector>
 
 #include "config/dag.h"
 #include "dag/state/state_files.h"
@@ -13,9 +12,9 @@ namespace tidemark {
 struct TaskObservation {
   enum class Ending : std::uint8_t { success, failure, killed };
 
-  Ending ending = Ending::success;  // But for a success, the figures are lower bounds.
+  Ending ending = Ending::success;  // Unless it is a success, the figures are lower bounds.
   Seconds duration{};
-  std::int64_t memory_mb = 0;  // Its suggested memory, or 0 if it was not measured.
+  std::int64_t memory_mb = 0;  // The record's suggested memory, or 0 without one.
   WallTime at;
 
   static TaskObservation of(const RunRecord& record);
@@ -23,9 +22,6 @@ struct TaskObservation {
 
 // All that is kept of a task's attempts. Memory is the largest of two eras, this and the last.
 struct TaskLesson {
-  static constexpr std::chrono::days kShortestEra{90};
-  static constexpr std::int64_t kFewestRunsAnEra = 20;
-
   std::optional<Seconds> cost;
   std::int64_t era_memory_mb = 0;
   std::int64_t last_era_memory_mb = 0;
@@ -35,13 +31,13 @@ struct TaskLesson {
   WallTime last_seen;
 
   void learn(const TaskObservation& seen);
-  // What to ask for: half as much again as a lower bound. 0 when it is not known.
+  // The memory to ask for, or 0 if it is not known. A lower bound is raised by half.
   [[nodiscard]] std::int64_t memory_mb() const;
 };
 
 class TaskHistory {
  public:
-  // It is empty until it is loaded.
+  // The history is empty until load().
   explicit TaskHistory(StateFiles files) : files_(std::move(files)) {}
   Status load();
 
@@ -60,7 +56,7 @@ class TaskHistory {
   std::vector<std::pair<Key, TaskObservation>> unsaved_;
 };
 
-// Of a task's id and command.
+// The digest of a task's id and command.
 Digest task_digest(const TaskConfig& task);
 
 }  // namespace tidemark

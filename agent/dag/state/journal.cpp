@@ -27,7 +27,7 @@ const std::string& folder_of(const TaskConfig& task) {
   return task.options->working_directory.empty() ? current : task.options->working_directory;
 }
 
-// Of where a task runs, and all in the file that decides what it does.
+// A digest of where a task runs, and of all in the DAG's file that decides what it does.
 std::string fingerprint(const TaskConfig& task) {
   Digest digest = task_digest(task);
   digest.add(folder_of(task)).add(task.options->env_file);
@@ -55,8 +55,7 @@ Result<Journal::Past> Journal::read_past(bool resuming, const Redactor& redactor
   if (!resuming && was_closed()) return Past{.found = true};
   const std::string whole = TRY(files_.read(kJournalFile));
   std::string_view text = whole;
-  if (const auto known = take_format_line(text, kJournalFormat); !known)
-    return fail("cannot use {}/{}: {}", files_.folder(), kJournalFile, known.error().message);
+  TRY(files_.take_format_line(kJournalFile, text, kJournalFormat));
   Past past{.found = !whole.empty()};
   std::map<std::string, std::string_view> handles;
   std::map<TaskIndex, std::string_view> successes;
@@ -118,12 +117,9 @@ void Journal::launched(TaskIndex task, std::string_view handle) {
   unwritten_ += fmt::format("launched\t{}\t{}\n", workload_->dag.id(task), handle);
 }
 
-void Journal::succeeded(TaskIndex task, const Encoded<RunRecord>& record) {
-  unwritten_ += success_line(task, record);
-}
-
-void Journal::did_not_succeed(TaskIndex task) {
-  unwritten_ += fmt::format("ended\t{}\n", workload_->dag.id(task));
+void Journal::ended(TaskIndex task, Outcome outcome, const Encoded<RunRecord>& record) {
+  unwritten_ += outcome == Outcome::success ? success_line(task, record)
+                                            : fmt::format("ended\t{}\n", workload_->dag.id(task));
 }
 
 Status Journal::close() {

@@ -1,10 +1,6 @@
 // What a run has done so far, on disk, so that another can resume it.
 #pragma once
 
-#include <map>
-#include <string>
-#include <vector>
-
 #include "dag/state/workload.h"
 
 namespace tidemark {
@@ -23,10 +19,10 @@ class Journal {
     std::vector<std::string> strays;  // The handles of what was launched and not seen to end.
   };
 
-  // Fails with EWOULDBLOCK while another run has it. `workload` must outlive it.
+  // Fails with EWOULDBLOCK while another run has the journal. `workload` must outlive the result.
   static Result<Journal> open(StateFiles files, const Workload& workload);
 
-  // Unless `resuming`, it looks for strays alone. The records are redacted again, since the run
+  // Unless `resuming`, this finds only the strays. The records are redacted again, since the run
   // that wrote them may have known fewer secrets.
   [[nodiscard]] Result<Past> read_past(bool resuming, const Redactor& redactor) const;
   // Starts this run's journal in place of the last, with those records carried over.
@@ -35,8 +31,8 @@ class Journal {
   static Status discard(const StateFiles& files);
 
   void launched(TaskIndex task, std::string_view handle);
-  void succeeded(TaskIndex task, const Encoded<RunRecord>& record);
-  void did_not_succeed(TaskIndex task);
+  // The record is kept only for a success.
+  void ended(TaskIndex task, Outcome outcome, const Encoded<RunRecord>& record);
   Status flush();
   Status close();
 

@@ -2,12 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
-
-#include "base/text.h"
 
 namespace tidemark {
 namespace {
@@ -34,7 +31,7 @@ StateFiles StateFiles::of_file(const std::string& root, const std::string& path,
 Result<Fd> StateFiles::open(std::string_view name, int flags) const {
   const ActingAs acting = TRY(ActingAs::begin(owner_));
   if ((flags & O_CREAT) != 0) TRY(make_private_folders(folder_));
-  return open_file(fmt::format("{}/{}", folder_, name), flags, 0600);
+  return open_file(path(name), flags, 0600);
 }
 
 Result<std::string> StateFiles::read(std::string_view name) const {
@@ -46,14 +43,14 @@ Result<std::string> StateFiles::read(std::string_view name) const {
 Status StateFiles::replace(std::string_view name, std::string_view text) const {
   const ActingAs acting = TRY(ActingAs::begin(owner_));
   TRY(make_private_folders(folder_));
-  return replace_file(fmt::format("{}/{}", folder_, name), text);
+  return replace_file(path(name), text);
 }
 
 Status StateFiles::remove(std::string_view name) const {
   const ActingAs acting = TRY(ActingAs::begin(owner_));
-  const std::string path = fmt::format("{}/{}", folder_, name);
-  if (access(path.c_str(), F_OK) != 0) return {};
-  if (unlink(path.c_str()) != 0) return fail_errno("cannot remove {}", path);
+  const std::string file = path(name);
+  if (access(file.c_str(), F_OK) != 0) return {};
+  if (unlink(file.c_str()) != 0) return fail_errno("cannot remove {}", file);
   return sync_path(folder_);
 }
 
@@ -65,11 +62,12 @@ Result<Fd> StateFiles::lock(std::string_view name, IfLocked if_locked) const {
   return file;
 }
 
-Status take_format_line(std::string_view& text, std::string_view expected) {
+Status StateFiles::take_format_line(std::string_view name, std::string_view& text,
+                                    std::string_view format) const {
   const auto line = take_whole_line(text);
-  if (!line || *line == expected) return {};
-  return fail("it starts with '{}', and this version of Tidemark knows only '{}'",
-              printable(*line, 40), expected);
+  if (!line || *line == format) return {};
+  return fail("cannot use {}: it starts with '{}', and this version of Tidemark knows only '{}'",
+              path(name), printable(*line, 40), format);
 }
 
 std::optional<std::string_view> take_whole_line(std::string_view& text) {

@@ -1,17 +1,12 @@
 // Where the runner keeps what outlasts a run of a DAG.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-
 #include "base/files.h"
 #include "exec/user.h"
 
 namespace tidemark {
 
-// FNV-1a, over parts that are kept apart. It goes into files, so it must never change.
+// An FNV-1a hash of a list of texts. Its values are stored in files, so it must never change.
 class Digest {
  public:
   Digest& add(std::string_view part) {
@@ -36,26 +31,31 @@ class StateFiles {
                             std::optional<User> owner = {});
 
   [[nodiscard]] const std::string& folder() const { return folder_; }
-  // With O_CREAT it also makes the folder.
+  // With O_CREAT, this also makes the folder.
   [[nodiscard]] Result<Fd> open(std::string_view name, int flags) const;
   // Empty if there is no such file.
   [[nodiscard]] Result<std::string> read(std::string_view name) const;
-  // Whoever reads it finds all of the old text or all of the new. Hold its lock meanwhile.
+  // Removes the first line from the `text` of a file, and fails if that line is not `format`.
+  [[nodiscard]] Status take_format_line(std::string_view name, std::string_view& text,
+                                        std::string_view format) const;
+  // A reader finds all of the old text or all of the new. Hold the file's lock meanwhile.
   [[nodiscard]] Status replace(std::string_view name, std::string_view text) const;
-  // It succeeds if there is no such file, even where nothing can be written.
+  // Succeeds if there is no such file, even where nothing can be written.
   [[nodiscard]] Status remove(std::string_view name) const;
   enum class IfLocked : bool { wait, refuse };  // A refusal has the code EWOULDBLOCK.
   // The lock is exclusive, and lasts as long as the descriptor.
   [[nodiscard]] Result<Fd> lock(std::string_view name, IfLocked if_locked) const;
 
  private:
+  [[nodiscard]] std::string path(std::string_view name) const {
+    return fmt::format("{}/{}", folder_, name);
+  }
+
   std::string folder_;
   std::optional<User> owner_;
 };
 
-// Removes the first line of a state file, which names its format. An empty file has any.
-Status take_format_line(std::string_view& text, std::string_view expected);
-// Removes the next line. One that a crash cut short is no line.
+// Removes the next line from `text` and gives it. A line that a crash cut short does not count.
 std::optional<std::string_view> take_whole_line(std::string_view& text);
 
 }  // namespace tidemark

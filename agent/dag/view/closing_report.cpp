@@ -2,7 +2,6 @@
 #include <array>
 #include <numeric>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "dag/view/formats.h"
 
@@ -71,21 +70,17 @@ std::string remark_on(const DagRun& run, TaskIndex task) {
 }
 
 ReportRow task_row(const DagRun& run, TaskIndex task) {
-  ReportRow row{run.config(task).id,
-                std::string(run.state(task)),
-                "-",
-                std::to_string(amount_of(run.dispatcher.need(task), kCpuSlots)),
-                "-",
-                asked_memory(run, task),
-                "-",
-                remark_on(run, task)};
-  const auto& last = run.tasks[task].last;
-  if (last && last->duration > Seconds()) row[2] = format_duration(last->duration);
-  if (!last || !last->cpu) return row;
-  row[4] = fmt::format("{}{:.2f}", last->exact ? "" : "~",
-                       *last->cpu / std::max(last->duration, Seconds(1e-6)));
-  row[6] = last->memory_text().value_or("-");
-  return row;
+  const AttemptBrief last = run.tasks[task].last.value_or(AttemptBrief());
+  const Seconds time = std::max(last.duration, Seconds(1e-6));
+  const char* mark = last.exact ? "" : "~";
+  return {run.config(task).id,
+          std::string(run.state(task)),
+          last.duration > Seconds() ? format_duration(last.duration) : "-",
+          std::to_string(amount_of(run.dispatcher.need(task), kCpuSlots)),
+          last.cpu ? fmt::format("{}{:.2f}", mark, *last.cpu / time) : "-",
+          asked_memory(run, task),
+          last.cpu ? last.memory_text().value_or("-") : "-",
+          remark_on(run, task)};
 }
 
 std::vector<TaskIndex> tasks_to_list(const DagRun& run, std::size_t most) {

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "exec/signals.h"
 
@@ -28,7 +27,7 @@ void Console::say(std::string_view text) {
   writer_.write(STDERR_FILENO, std::move(before += text));
 }
 
-// Their stdout stays byte for byte as it was. What we add goes to stderr.
+// The tasks' stdout stays byte for byte as it was. What we add goes to stderr.
 void Console::wrote(TaskIndex task, std::string_view out, std::string_view err) {
   const bool headed = std::exchange(last_writer_, task) != task && !options_.quiet;
   say(headed ? paint(options_.style, Ink::faint, "── " + run_.config(task).id) + '\n' : "");
@@ -71,7 +70,7 @@ void Console::ended(TaskIndex task, const RunRecord& /*record*/) {
                     paint(options_.style, again ? Ink::yellow : Ink::red, printable(brief.trouble)),
                     again ? "; it will be tried again" : ""));
   } else if (!options_.live && !options_.quiet) {
-    // The last estimate may have been made while it had, by its cost, long to go.
+    // The last estimate may have been made while this task, by its cost, had long to go.
     if (brief.duration >= kBetweenLooks) estimating_.if_due([this] { renew_estimate(); });
     untold_.push_back({task, run_.count_ended()});
     if (!run_.is_brisk) say("");
@@ -116,7 +115,7 @@ void Console::renew_estimate() {
   expected_end_ = left ? std::optional(run_.elapsed() + *left) : std::nullopt;
 }
 
-void Console::look() {
+void Console::show_progress() {
   renew_estimate();
   if (options_.live) {
     if (writer_.backlog() > 0) return;  // Stale lines would pile up.
@@ -149,7 +148,7 @@ void Console::check_reader() {
 
 void Console::update() {
   check_reader();
-  if (!options_.quiet) pacer_.if_due([this] { look(); });
+  if (!options_.quiet) pacer_.if_due([this] { show_progress(); });
 }
 
 Instant Console::next_update() const {

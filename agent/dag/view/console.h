@@ -43,7 +43,7 @@ class Console final : public RunListener {
   [[nodiscard]] std::string success_line(const Success& success) const;
   void check_reader();
   void renew_estimate();
-  void look();
+  void show_progress();
   [[nodiscard]] std::string tally() const { return tally(run_.count_ended()); }
   [[nodiscard]] std::string tally(std::size_t ended) const;
   [[nodiscard]] std::string estimate() const;
@@ -60,7 +60,7 @@ class Console final : public RunListener {
   std::set<TaskIndex> explained_;
   std::optional<TaskIndex> last_writer_;
   BackgroundWriter writer_;
-  std::set<int> used_by_tasks_;  // Of our stdout and stderr.
+  std::set<int> used_by_tasks_;  // Which of our stdout and stderr tasks have written to.
   Pacer checking_reader_{kBetweenLooks};
   bool line_drawn_ = false;
 };

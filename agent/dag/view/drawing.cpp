@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "dag/view/formats.h"
 

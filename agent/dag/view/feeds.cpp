@@ -1,5 +1,7 @@
 #include "dag/view/feeds.h"
 
+#include <algorithm>
+
 #include "dag/view/formats.h"
 #include "gateway/statsd/statsd.h"
 
@@ -35,24 +37,44 @@ void StatsdFeed::send(TaskIndex task, const RunRecord* record) {
   if (!sent) run_.note("statsd: " + sent.error().message);
 }
 
-void StatsdFeed::started(TaskIndex task, const Amounts& /*grant*/) { send(task, nullptr); }
-void StatsdFeed::ended(TaskIndex task, const RunRecord& record) { send(task, &record); }
+void TraceFeed::add_start(TaskIndex task, Seconds time) {
+  const std::string& id = run_.config(task).id;
+  trace_.events.push_back({TraceEvent::Kind::acquired, id, time, held_[task]});
+  trace_.events.push_back({TraceEvent::Kind::started, id, time});
+}
+
+void TraceFeed::add_end(TaskIndex task, const RunRecord& record, Seconds time) {
+  using enum TraceEvent::Kind;
+  const std::string& id = run_.config(task).id;
+  const auto unhappy = record.outcome == Outcome::cancelled ? cancelled : failed;
+  trace_.events.push_back({record.outcome == Outcome::success ? completed : unhappy, id, time});
+  trace_.events.push_back({released, id, time, std::move(held_.extract(task).mapped())});
+}
 
 void TraceFeed::started(TaskIndex task, const Amounts& grant) {
-  const Seconds time = run_.tasks[task].started;
   held_[task] = grant;
-  trace_.events.push_back({TraceEvent::Kind::acquired, run_.config(task).id, time, grant});
-  trace_.events.push_back({TraceEvent::Kind::started, run_.config(task).id, time});
+  add_start(task, run_.tasks[task].started);
 }
 
 void TraceFeed::ended(TaskIndex task, const RunRecord& record) {
-  using enum TraceEvent::Kind;
-  const Seconds time = run_.elapsed();
-  const auto unhappy = record.outcome == Outcome::cancelled ? cancelled : failed;
-  trace_.events.push_back(
-      {record.outcome == Outcome::success ? completed : unhappy, run_.config(task).id, time});
-  trace_.events.push_back(
-      {released, run_.config(task).id, time, std::move(held_.extract(task).mapped())});
+  add_end(task, record, run_.elapsed());
+}
+
+void SlurmTimeline::ended(TaskIndex task, const RunRecord& record) {
+  if (!record.resources) return;
+  // A job that was taken over began before this run did.
+  const Seconds began = *record.started_at - run_.started_at;
+  add_start(task, std::max(began, Seconds()));
+  add_end(task, record, std::max(began + *record.duration, Seconds()));
+}
+
+void SlurmTimeline::finished() {
+  std::ranges::stable_sort(trace_.events, {}, &TraceEvent::at);
+  run_.timeline = GrantTimeline(run_.workload.config.pool);
+  for (const TraceEvent& event : trace_.events)
+    if (!event.resources.empty())
+      run_.timeline.add(event.at, event.resources,
+                        event.kind == TraceEvent::Kind::acquired ? 1 : -1);
 }
 
 }  // namespace tidemark

@@ -33,8 +33,8 @@ class StatsdFeed final : public RunListener {
  public:
   explicit StatsdFeed(DagRun& run) : run_(run) {}
 
-  void started(TaskIndex task, const Amounts& grant) override;
-  void ended(TaskIndex task, const RunRecord& record) override;
+  void started(TaskIndex task, const Amounts& /*grant*/) override { send(task, nullptr); }
+  void ended(TaskIndex task, const RunRecord& record) override { send(task, &record); }
 
  private:
   void send(TaskIndex task, const RunRecord* record);
@@ -42,18 +42,33 @@ class StatsdFeed final : public RunListener {
   DagRun& run_;
 };
 
-class TraceFeed final : public RunListener {
+// Keeps a trace of when the runner started each task, and saw it end.
+class TraceFeed : public RunListener {
  public:
-  explicit TraceFeed(const DagRun& run) : run_(run) {}
+  explicit TraceFeed(DagRun& run) : run_(run) {}
 
   void started(TaskIndex task, const Amounts& grant) override;
   void ended(TaskIndex task, const RunRecord& record) override;
   [[nodiscard]] const Trace& trace() const { return trace_; }
 
- private:
-  const DagRun& run_;
+ protected:
+  void add_start(TaskIndex task, Seconds time);
+  void add_end(TaskIndex task, const RunRecord& record, Seconds time);
+
+  DagRun& run_;
   Trace trace_;
   std::map<TaskIndex, Amounts> held_;
+};
+
+// Keeps a trace of when tasks really ran on a cluster, as their records tell. At the end, that
+// replaces the run's timeline, in which a pending job holds its grant too.
+class SlurmTimeline final : public TraceFeed {
+ public:
+  using TraceFeed::TraceFeed;
+
+  void started(TaskIndex task, const Amounts& grant) override { held_[task] = grant; }
+  void ended(TaskIndex task, const RunRecord& record) override;
+  void finished() override;
 };
 
 }  // namespace tidemark

@@ -18,7 +18,7 @@ std::string format_gantt(const Dag& dag, const Plan& plan, TextStyle style);
 std::string format_closing_report(const DagRun& run, TextStyle style, std::size_t most_rows);
 
 using WritePiece = std::function<Status(std::string_view)>;
-// Writes a DagDocument as one line, in pieces. It stops at the first piece that fails.
+// Writes a DagDocument as one line, in pieces. Stops at the first piece that fails.
 Status write_document(const DagRun& run, const WritePiece& write);
 
 }  // namespace tidemark
