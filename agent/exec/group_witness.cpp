@@ -20,7 +20,7 @@ void take_another_name() {
   if (room > 0) std::strncpy(program_invocation_name, name, room - 1);
 }
 
-[[noreturn]] void testify(int channel) {
+[[noreturn]] void answer_questions(int channel) {
   take_another_name();
   for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(standard);
   for (int signal = 0; read(channel, &signal, sizeof signal) > 0;) {
@@ -46,11 +46,11 @@ GroupWitness::GroupWitness() {
   sigset_t before;
   sigfillset(&all);
   sigprocmask(SIG_BLOCK, &all, &before);
-  // A fork that sends no SIGCHLD, and that a plain wait passes over.
+  // Unlike a child of fork(), this child sends no SIGCHLD, and a plain wait passes over it.
   pid_ = static_cast<pid_t>(syscall(SYS_clone, 0, nullptr, nullptr, nullptr, nullptr));
   if (pid_ == 0) {
     channel_ = {};
-    testify(far_end.get());
+    answer_questions(far_end.get());
   }
   sigprocmask(SIG_SETMASK, &before, nullptr);
 }
@@ -63,7 +63,7 @@ GroupWitness::~GroupWitness() {
 
 bool GroupWitness::also_got(int signal) {
   bool got = false;
-  // It may have been stopped, or killed.
+  // The child may have been stopped or killed, and is then not asked again.
   if (send(channel_.get(), &signal, sizeof signal, MSG_NOSIGNAL) < 0 ||
       !wait_readable({channel_.get()}, now() + Seconds(1)) ||
       read(channel_.get(), &got, sizeof got) <= 0)

@@ -12,15 +12,15 @@ namespace tidemark {
 // whether it got one too. The kernel signals a group's newest member first, so by then it has.
 class GroupWitness {
  public:
-  // If the child cannot be started, it has seen nothing.
+  // If the child cannot be started, also_got() is always false.
   GroupWitness();
   GroupWitness(const GroupWitness&) = delete;
   GroupWitness& operator=(const GroupWitness&) = delete;
   ~GroupWitness();
 
-  // Each signal is answered for once.
+  // Whether the child got that signal too. Asking consumes the child's copy of the signal.
   bool also_got(int signal);
-  // Lets it end while we do other things.
+  // Tells the child to exit, without waiting, so that the destructor need not wait long.
   void dismiss() { channel_ = {}; }
 
  private:

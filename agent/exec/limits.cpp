@@ -13,8 +13,7 @@ constexpr Seconds kShortestPause{0.01};
 // A process that SIGKILL has not ended by then is stuck in the kernel, or is not ours to signal.
 constexpr Seconds kPatience{5};
 
-}  // namespace
-
+// Sends a signal to every member, and never to a process that has since taken a member's pid.
 // A pidfd names one process for good. If its pid is a member's after it was opened, then it names
 // that member or a process that is gone.
 void signal_tree(Tree& tree, int signal) {
@@ -34,6 +33,8 @@ void signal_tree(Tree& tree, int signal) {
     }
   }
 }
+
+}  // namespace
 
 LimitKeeper::LimitKeeper(Tree& tree, const Limits& limits, Instant started, pid_t deputy)
     : tree_(tree),
@@ -79,7 +80,7 @@ void LimitKeeper::check(Instant time) {
     begin_ending(time, *passed_ == Limit::timeout ? limits_.kill_after : Seconds::zero());
   }
   if (time < next_check_) return;
-  // Again and again, for children that were born in the meantime.
+  // SIGKILL is repeated at each check, for children that were born in the meantime.
   if (time >= kill_at_) signal_tree(tree_, SIGKILL);
   next_check_ = now() + 2 * kShortestPause;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "base/files.h"
 #include "measure/tree/source.h"
 
@@ -10,19 +8,19 @@ namespace tidemark {
 // Ends a whole tree when it passes a limit.
 class LimitKeeper {
  public:
-  // With a `deputy`, a child of ours, the SIGTERM goes to it alone.
+  // `deputy` is a child of ours that ends the tree itself. If there is one, only it gets SIGTERM.
   LimitKeeper(Tree& tree, const Limits& limits, Instant started, pid_t deputy = 0);
 
-  // Call it after each update of the tree, and by next_check().
+  // Call check() after each update of the tree, and by next_check().
   void check(Instant time);
   [[nodiscard]] Instant next_check() const { return next_check_; }
 
   // Ends the tree as a timeout does, though no limit was passed.
   void cancel(Instant time) { begin_ending(time, limits_.kill_after); }
-  // Ends it with no time to clean up, even if it has been given some.
+  // Kills the tree at once, even if its time to clean up has not run out.
   void kill(Instant time);
 
-  // For a tree that has ended by itself, perhaps while we were stopped and could not end it.
+  // Checks the final figures of a tree that ended by itself, perhaps while we were stopped.
   void check_afterwards(std::optional<Seconds> duration, Seconds cpu_time);
 
   [[nodiscard]] bool ending() const { return ending_; }
@@ -44,8 +42,5 @@ class LimitKeeper {
   std::optional<Limit> passed_;
   bool ending_ = false;
 };
-
-// Sends a signal to every member, and never to a process that has since taken a member's pid.
-void signal_tree(Tree& tree, int signal);
 
 }  // namespace tidemark

@@ -23,7 +23,7 @@ class SignalInbox {
   // The next signal that is pending.
   std::optional<Signal> take();
 
-  // As they were before. An ignored SIGCHLD has to be reset, or no exit status is kept for us.
+  // The state before open(), which resets an ignored SIGCHLD so that exit statuses are kept for us.
   [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }
   [[nodiscard]] bool sigchld_was_ignored() const { return sigchld_was_ignored_; }
 
@@ -34,8 +34,7 @@ class SignalInbox {
   bool sigchld_was_ignored_ = false;
 };
 
-// Whether people and supervisors send this signal to end a job, and this process does not ignore
-// it.
+// Whether the signal is SIGINT, SIGTERM, SIGHUP or SIGQUIT, and this process does not ignore it.
 bool asks_to_end(int signal);
 
 // Whether such a signal has been taken from an inbox, or waits to be.

@@ -41,7 +41,7 @@ std::vector<std::string> own_entries(const Command& command) {
   return environment_entries(variables);
 }
 
-// It points into `own` and into the environment: a copy would cost more than all else we do here.
+// The result points into `own` and the environment, since a copy would cost more than all the rest.
 std::vector<char*> whole_environment(const Command& command, const std::vector<std::string>& own) {
   const auto given = command.environment ? c_strings(*command.environment) : std::vector<char*>();
   std::vector<char*> whole = c_strings(own);
@@ -91,8 +91,8 @@ void exec(const Image& image) {
   errno = reason;
 }
 
-// Any that is in the way is first copied above them all, so that none is overwritten before its
-// turn.
+// Makes `sources` the descriptors 0, 1, 2 and so on. A source within that range is first copied
+// above it, so that it is not overwritten before its turn.
 bool place_descriptors(const std::vector<int>& sources, int& failure_pipe) {
   const int count = static_cast<int>(sources.size());
   std::array<int, kMostDescriptors> copies{};
@@ -105,8 +105,8 @@ bool place_descriptors(const std::vector<int>& sources, int& failure_pipe) {
   return true;
 }
 
-// What came while the child was still in our group was meant for us. A Ctrl-Z would stop it short
-// of exec, where no shell continues it, and we would wait for ever.
+// Signals that came while the child was still in our group were meant for us. A Ctrl-Z would stop
+// the child before exec, where no shell continues it, and we would wait for ever.
 void drop_pending_signals() {
   sigset_t all;
   sigfillset(&all);
@@ -145,17 +145,15 @@ bool prepare_child(const Command& command) {
   _exit(status);
 }
 
-// On its own, so that the child of vfork can spoil nothing that the caller keeps in registers.
+// Never inlined, so that the child of vfork can spoil nothing that the caller keeps in registers.
 [[gnu::noinline]] pid_t start(const Command& command, const Image& image, int failure_pipe,
                               ExecFailure& failure) {
   // NOLINTBEGIN(*vfork,*Vfork,bugprone-unsafe-functions): posix_spawn cannot do all of this.
   const pid_t pid = failure_pipe >= 0 ? fork() : vfork();
   if (pid == 0) become(command, image, failure_pipe, failure);
   // NOLINTEND(*vfork,*Vfork,bugprone-unsafe-functions)
-  asm volatile(""
-               :
-               : "r"(&failure)
-               : "memory");  // No compiler expects what never returns to write.
+  // The compiler would otherwise assume that become(), which never returns, leaves `failure` as is.
+  asm volatile("" : : "r"(&failure) : "memory");
   return pid;
 }
 

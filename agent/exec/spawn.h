@@ -5,9 +5,6 @@
 #include <sys/types.h>
 
 #include <csignal>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "base/redactor.h"
 #include "base/result.h"
@@ -17,14 +14,18 @@
 namespace tidemark {
 
 Variables our_variables();
-// For a command that inherits them.
+// Hides the secrets in our environment, for a command that inherits it.
 Redactor redactor_of_our_variables();
 // HOME, USER and LOGNAME.
 Variables login_variables(const User& user);
-// From entries of NAME=value.
+// These two convert from and to entries of NAME=value, as exec takes them.
 Variables parse_environment(const std::vector<std::string_view>& entries);
-// As exec takes them.
 std::vector<std::string> environment_entries(const Variables& variables);
+
+// The file name of a command's program, without its folder.
+inline std::string program_name(const Arguments& command) {
+  return command.front().substr(command.front().rfind('/') + 1);
+}
 
 // Whatever is not set here, the command inherits.
 struct Command {
@@ -36,7 +37,7 @@ struct Command {
   std::optional<std::vector<std::string>> environment;
   // These go on top of the environment. A PATH among them is searched in place of our own.
   Variables variables;
-  std::string directory;                // Entered with its own rights.
+  std::string directory;                // Entered with the rights of `user`.
   std::vector<rlimit> resource_limits;  // By the number of the resource.
   std::optional<int> nice;
   bool own_session = false;

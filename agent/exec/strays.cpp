@@ -5,24 +5,24 @@
 
 #include <csignal>
 
+#include "base/identity.h"
 #include "base/text.h"
 #include "measure/proc/procfs.h"
 
 namespace tidemark {
 namespace {
 
-// Within which a pid means something: a boot of a host, and a pid namespace.
+// Names the boot and the pid namespace, outside which a pid means nothing.
 const std::string& pid_realm() {
   static const std::string realm = [] {
     struct stat space{};
     stat("/proc/self/ns/pid", &space);
-    return fmt::format("{}/{}", trim(read_file("/proc/sys/kernel/random/boot_id").value_or("")),
-                       space.st_ino);
+    return fmt::format("{}/{}", trim(boot_id()), space.st_ino);
   }();
   return realm;
 }
 
-// As /proc gives a process's start.
+// The present time, in the unit in which /proc gives a process's start.
 Count ticks_since_boot() {
   timespec time{};
   clock_gettime(CLOCK_BOOTTIME, &time);

@@ -1,16 +1,11 @@
 // Finding again, from another process, a command that was left running when its parent crashed.
 #pragma once
 
-#include <sys/types.h>
-
-#include <string>
-#include <string_view>
-
 #include "base/files.h"
 
 namespace tidemark {
 
-// For a child that has not been waited for, and leads a process group.
+// Names a child for kill_stray(). The child must lead a process group, and not have been reaped.
 std::string stray_handle(pid_t root);
 
 // Kills that process with its descendants and its group, if it is still the same process.

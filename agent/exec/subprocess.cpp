@@ -10,7 +10,7 @@
 namespace tidemark {
 namespace {
 
-// Up to the first empty line, after which HTCondor gives pages of advice.
+// Gives a helper's stderr up to the first empty line, after which HTCondor prints pages of advice.
 std::string first_complaint(std::string_view errors) {
   errors = trim(errors);
   std::string line;
@@ -38,15 +38,6 @@ Result<Subprocess> Subprocess::start(Command command, const Options& options) {
   return helper;
 }
 
-Subprocess::Subprocess(Subprocess&& other) noexcept
-    : program_(std::move(other.program_)),
-      timeout_(other.timeout_),
-      deadline_(other.deadline_),
-      pid_(std::exchange(other.pid_, 0)),
-      output_(std::move(other.output_)),
-      errors_(std::move(other.errors_)),
-      wait_status_(other.wait_status_) {}
-
 // If SIGCHLD is ignored, the kernel reaps the child, and its status is lost.
 std::optional<int> Subprocess::poll() {
   if (int status = 0; !wait_status_ && waitpid(pid_, &status, WNOHANG) != 0) wait_status_ = status;
@@ -63,7 +54,7 @@ bool Subprocess::ends_by(Instant time) {
 
 // A process that is stuck in the kernel is not waited for.
 void Subprocess::kill_group() {
-  if (pid_ == 0 || wait_status_) return;
+  if (!output_ || pid_ == 0 || wait_status_) return;
   kill(-pid_, SIGKILL);
   ends_by(now() + Seconds(1));
   pid_ = 0;

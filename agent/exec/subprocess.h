@@ -1,11 +1,9 @@
-// The one way that a helper program is run for its output. It has a session of its own, so Ctrl-C
-// does not reach it, and its whole process group is killed if it is still there when this goes.
+// The one way that a helper program is run for its output. The helper has a session of its own, so
+// Ctrl-C does not reach it. Destroying a Subprocess that still runs kills its whole process group.
 #pragma once
 
 #include "base/files.h"
-#include "base/text.h"
 #include "exec/spawn.h"
-#include "exec/user.h"
 
 namespace tidemark {
 
@@ -14,19 +12,19 @@ class Subprocess {
   struct Options {
     std::string input;
     Seconds timeout = std::chrono::hours(1);
-    bool streams_output = false;  // Whether it is taken with read_some(), and not held.
-    bool shares_stderr = false;   // Whether its stderr is ours, and not held.
+    bool streams_output = false;  // Whether stdout is a pipe for read_some(), and not stored.
+    bool shares_stderr = false;   // Whether stderr goes to ours, and is not stored.
   };
 
   static Result<Subprocess> start(Command command, const Options& options);
-  Subprocess(Subprocess&& other) noexcept;
+  Subprocess(Subprocess&&) = default;
   Subprocess& operator=(Subprocess&&) = delete;
   ~Subprocess() { kill_group(); }
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] Instant deadline() const { return deadline_; }
 
-  // Its wait status, if it has ended. It never blocks.
+  // Gives the helper's wait status if it has ended, and never blocks.
   std::optional<int> poll();
   // For an owner that waits for all of its children itself.
   void note_reaped(int wait_status) { wait_status_ = wait_status; }
@@ -35,7 +33,7 @@ class Subprocess {
 
   // Waits for more of the output. Gives 0 at its end, and at the timeout.
   std::size_t read_some(std::span<char> buffer);
-  // The first `most` bytes that it has written so far.
+  // The first `most` bytes that the helper has written so far.
   [[nodiscard]] std::string output(Bytes most = ~Bytes()) const { return start_of(output_, most); }
   [[nodiscard]] std::string errors(Bytes most = ~Bytes()) const { return start_of(errors_, most); }
 
@@ -50,7 +48,7 @@ class Subprocess {
   Seconds timeout_;
   Instant deadline_;
   pid_t pid_ = 0;
-  Fd output_;
+  Fd output_;  // Empty until the helper has started, and after a move.
   Fd errors_;
   std::optional<int> wait_status_;
   bool output_was_cut_ = false;

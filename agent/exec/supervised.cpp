@@ -69,7 +69,7 @@ Instant Supervised::next_update() const {
 }
 
 void Supervised::cancel(bool at_once) {
-  if (wait_status_ && !(limits_ && limits_->ending())) return;  // It has ended by itself.
+  if (wait_status_ && !(limits_ && limits_->ending())) return;  // The command ended by itself.
   asked_to_end_ = cancelled_ = true;
   killed_ |= at_once;
   pass_on_cancel();
@@ -88,7 +88,7 @@ void Supervised::abort(std::string error) {
   if (limits_) limits_->kill(now());
 }
 
-// A tree that the limits were ending lasts to its last process.
+// When a limit or a cancel was ending the tree, the run lasts until its last process has ended.
 void Supervised::finish_measuring(Instant seen_at, bool was_stopped) {
   const bool is_timed = meter_->finish(
       record_, seen_at, terms_.wait_tree || limits_->ending() ? RunEnd::of_tree : RunEnd::of_root);

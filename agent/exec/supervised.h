@@ -1,9 +1,6 @@
-// One command, from its start to its record: the same for `agent run`, a shim and a DAG's task. It
-// measures the tree and keeps its limits. Its owner has the loop, and waits for the children.
+// Measures one command and enforces its limits, from its start to its record. A Measurement opens
+// the meter, and Supervised applies it to the command.
 #pragma once
-
-#include <memory>
-#include <string>
 
 #include "exec/group_witness.h"
 #include "exec/limits.h"
@@ -21,40 +18,41 @@ struct MeasureOptions {
   std::string socket = daemon_socket();  // Empty to ask no daemon.
 };
 
-// One measured tree: the daemon's if it will, or else of a source of our own. The next child of
-// this process may become its root from the moment that it is open.
+// The meter of one process tree. The daemon measures the tree if it agrees to, or else a source in
+// this process does. Once it is open, the next child of this process may become the tree's root.
 struct Measurement {
   std::unique_ptr<Source> source;
   Meter meter;
 
-  // The witness is a fork. It is started here, where that costs least: while the daemon is being
-  // asked, or before a source of our own has grown this process.
+  // Also starts `witness`, if given, when its fork costs least: while the daemon is being asked, or
+  // before a source of our own has grown this process.
   static Result<Measurement> open(const MeasureOptions& options,
                                   std::optional<GroupWitness>* witness = nullptr);
 };
 
 struct Supervision {
   Limits limits;
-  Meter* meter = nullptr;  // Without one nothing is measured, and no limit is kept.
+  Meter* meter = nullptr;  // If null, nothing is measured and no limit is enforced.
   bool wait_tree = false;  // Whether the run lasts until the survivors have ended too.
   // Whether the command ends its own tree when it is asked to, so that only it gets the SIGTERM.
   bool ends_its_tree = false;
 };
 
+// `agent run`, a shim and a DAG's task each own one. The owner has the loop and reaps the children.
 class Supervised {
  public:
   // Spawn the command next, on this thread, and then call spawned().
   Supervised(Arguments command, const Supervision& terms);
   void spawned(const Child& child);
 
-  // 0 until it has been spawned.
+  // The command's pid, or 0 until it has been spawned.
   [[nodiscard]] pid_t root() const { return root_; }
   [[nodiscard]] bool root_has_ended() const { return wait_status_.has_value(); }
   [[nodiscard]] bool done() const;
 
-  // To be told of every child that the owner waits for, and that may be of this tree.
+  // The owner calls this for every child that it reaps and that may belong to this tree.
   void reaped(pid_t pid, int wait_status, const rusage& usage);
-  // Call it after every wait: for wake_fd(), for a child, or until next_update().
+  // Call update() after every wait: for wake_fd(), for a child, or until next_update().
   void update(Instant time);
   [[nodiscard]] int wake_fd() const { return limits_ ? meter_->tree().wake_fd() : -1; }
   [[nodiscard]] Instant next_update() const;
@@ -63,10 +61,10 @@ class Supervised {
   void cancel(bool at_once = false);
   // Ends the whole tree at once, as a failure with that error.
   void abort(std::string error);
-  // For an owner that passes such a signal on itself: a failure will count as cancelled.
+  // Makes a failure count as cancelled. It is for an owner that relays an ending signal itself.
   void note_asked_to_end() { asked_to_end_ = true; }
 
-  // Once it is done. `was_stopped` says that the end may have been long before `seen_at`.
+  // Gives the record, once done(). If we were stopped, the end may have been long before `seen_at`.
   RunRecord finish(Instant seen_at, bool was_stopped);
 
  private:

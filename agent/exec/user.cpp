@@ -9,24 +9,20 @@
 #include <array>
 #include <filesystem>
 #include <limits>
+#include <ranges>
 
-#include "base/files.h"
-#include "base/text.h"
 #include "config/text/environment.h"
 #include "exec/subprocess.h"
 
 namespace tidemark {
 namespace {
 
-// An empty password or comment still is a field.
-std::vector<std::string> passwd_fields(std::string_view line) {
-  std::vector<std::string> fields(1);
-  for (const char letter : trim(line)) {
-    if (letter == ':')
-      fields.emplace_back();
-    else
-      fields.back() += letter;
-  }
+// The fields of an entry of the database "passwd" or "group", including the empty ones.
+std::vector<std::string> entry_fields(const char* database, const std::string& name) {
+  const std::string line = output_of({"/usr/bin/getent", "--", database, name}).value_or("");
+  std::vector<std::string> fields;
+  for (const auto field : std::views::split(trim(line), ':'))
+    fields.emplace_back(field.begin(), field.end());
   return fields;
 }
 
@@ -38,25 +34,18 @@ bool started_by_sudo() {
          read_file(fmt::format("/proc/{}/comm", getppid())).value_or("").starts_with("sudo");
 }
 
-Status become_user(uid_t uid, gid_t gid) {
-  if (setgroups(0, nullptr) != 0 || setresgid(gid, gid, gid) != 0 || setresuid(uid, uid, uid) != 0)
-    return fail_errno("cannot become user {}", uid);
-  return {};
-}
-
-// A daemon that is not root may hold capabilities, and we inherit the ambient ones.
-Status drop_capabilities() {
-  __user_cap_header_struct self{.version = _LINUX_CAPABILITY_VERSION_3};
-  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
-  if (syscall(SYS_capset, &self, none.data()) != 0) return fail_errno("cannot drop capabilities");
-  return {};
+Result<gid_t> find_group(const std::string& name) {
+  const auto fields = entry_fields("group", name);
+  const auto gid = to_number<gid_t>(fields.size() >= 3 ? fields[2] : name);
+  if (!gid || *gid == std::numeric_limits<gid_t>::max())
+    return fail("there is no group '{}'", name);
+  return *gid;
 }
 
 }  // namespace
 
 Result<User> find_user(const std::string& name) {
-  const auto fields =
-      passwd_fields(output_of({"/usr/bin/getent", "--", "passwd", name}).value_or(""));
+  const auto fields = entry_fields("passwd", name);
   const bool found = fields.size() >= 7;
   const auto uid = to_number<uid_t>(found ? fields[2] : name);
   const auto gid = to_number<gid_t>(found ? fields[3] : name);
@@ -72,13 +61,13 @@ Result<User> find_user(const std::string& name) {
   return user;
 }
 
-Result<gid_t> find_group(const std::string& name) {
-  const auto fields =
-      passwd_fields(output_of({"/usr/bin/getent", "--", "group", name}).value_or(""));
-  const auto gid = to_number<gid_t>(fields.size() >= 3 ? fields[2] : name);
-  if (!gid || *gid == std::numeric_limits<gid_t>::max())
-    return fail("there is no group '{}'", name);
-  return *gid;
+Result<std::optional<User>> find_identity(const std::string& user, const std::string& group) {
+  if (user.empty() && group.empty()) return std::nullopt;
+  User found = TRY(find_user(user.empty() ? std::to_string(geteuid()) : user));
+  if (!group.empty()) found.gid = TRY(find_group(group));
+  if (geteuid() == 0) return found;
+  if (found.uid == geteuid() && found.gid == getegid()) return std::nullopt;
+  return fail("only root can run a job as another user or group");
 }
 
 Result<std::optional<User>> sudo_caller() {
@@ -89,7 +78,8 @@ Result<std::optional<User>> sudo_caller() {
   return user;
 }
 
-// The C library would change every thread, and one that is starting a command needs its rights.
+// Raw system calls change only this thread. The C library's would also take the rights of a thread
+// that is starting a command.
 Result<ActingAs> ActingAs::begin(const std::optional<User>& user) {
   ActingAs acting;
   if (!user) return acting;
@@ -109,28 +99,24 @@ ActingAs::~ActingAs() {
     syscall(SYS_setgroups, own_->groups.size(), own_->groups.data());
 }
 
-Status give_up_privileges(const std::optional<ChildUser>& user) {
-  if (user) TRY(become_user(user->uid, user->gid));
-  TRY(drop_capabilities());
-  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0)
-    return fail_errno("cannot give up privileges");
-  return {};
-}
-
-Result<std::optional<User>> find_identity(const std::string& user, const std::string& group) {
-  if (user.empty() && group.empty()) return std::nullopt;
-  User found = TRY(find_user(user.empty() ? std::to_string(geteuid()) : user));
-  if (!group.empty()) found.gid = TRY(find_group(group));
-  if (geteuid() == 0) return found;
-  if (found.uid == geteuid() && found.gid == getegid()) return std::nullopt;
-  return fail("only root can run a job as another user or group");
-}
-
 Result<Variables> read_env_file(const std::string& path, const std::optional<User>& user) {
   if (path.empty()) return Variables();
   const ActingAs acting = TRY(ActingAs::begin(user));
   const std::string text = TRY(read_file(path));
   return parse_env_file(text, path);
+}
+
+Status give_up_privileges(const std::optional<ChildUser>& user) {
+  if (user && (setgroups(0, nullptr) != 0 || setresgid(user->gid, user->gid, user->gid) != 0 ||
+               setresuid(user->uid, user->uid, user->uid) != 0))
+    return fail_errno("cannot become user {}", user->uid);
+  // A daemon that is not root may hold capabilities, and we inherit the ambient ones.
+  __user_cap_header_struct self{.version = _LINUX_CAPABILITY_VERSION_3};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};
+  if (syscall(SYS_capset, &self, none.data()) != 0) return fail_errno("cannot drop capabilities");
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || prctl(PR_SET_DUMPABLE, 0, 0, 0, 0) != 0)
+    return fail_errno("cannot give up privileges");
+  return {};
 }
 
 }  // namespace tidemark

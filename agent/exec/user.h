@@ -1,3 +1,4 @@
+// Looks up users, and takes on their rights: for a moment, or for good.
 #pragma once
 
 #include <sys/types.h>
@@ -20,12 +21,14 @@ struct User {
   std::string home;
 };
 
-// By name or number. The program is static, so it asks getent and id, which know LDAP users too.
+// Takes a name or a number. A static program has no NSS, so this asks getent and id, which do.
 Result<User> find_user(const std::string& name);
 
-Result<gid_t> find_group(const std::string& name);
+// The user and group that a job or a DAG's task is to run as. Either name may be empty. Gives
+// nothing if we need not change to another user.
+Result<std::optional<User>> find_identity(const std::string& user, const std::string& group);
 
-// Who called sudo to run this program. Inside a root shell or script, root is who runs it.
+// The user who called sudo to run this program. Gives nothing inside a root shell or script.
 Result<std::optional<User>> sudo_caller();
 
 // While it lives, this thread opens files with the rights of `user`, if there is one.
@@ -41,18 +44,11 @@ class ActingAs {
   std::optional<User> own_;
 };
 
-// For the daemon's children that read what others wrote.
-
-// Becomes that user, if there is one, and gives up every privilege for good. It also hides our
-// memory, which holds secrets, from others of the same user.
-Status give_up_privileges(const std::optional<ChildUser>& user);
-
-// As whom a job or a DAG's task runs, and with what variables.
-
-// Either name may be empty. Gives nothing if there is no one to become.
-Result<std::optional<User>> find_identity(const std::string& user, const std::string& group);
-
-// It is read with the rights of `user`. An empty path has no variables.
+// Reads a job's env file with the rights of `user`. An empty path has no variables.
 Result<Variables> read_env_file(const std::string& path, const std::optional<User>& user);
+
+// For the daemon's children that read untrusted input. Becomes `user`, if given, and gives up every
+// privilege for good. It also hides our memory, which holds secrets, from that user's processes.
+Status give_up_privileges(const std::optional<ChildUser>& user);
 
 }  // namespace tidemark

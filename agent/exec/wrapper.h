@@ -1,7 +1,6 @@
+// The loop that supervises a single command, for `agent run`, `agent time` and the shim.
 #pragma once
 
-#include "exec/group_witness.h"
-#include "exec/spawn.h"
 #include "exec/supervised.h"
 
 namespace tidemark {
@@ -17,13 +16,15 @@ class Companion {
   [[nodiscard]] virtual Instant next_update() const { return Instant::max(); }
   [[nodiscard]] virtual std::vector<int> wake_fds() const { return {}; }
   virtual void update() {}
+  // The run has ended. The companion may add to its record, which has been redacted already.
+  virtual void ended(RunRecord& /*record*/) {}
 };
 
 struct WrapOptions {
   Command command;
   Supervision supervision;
-  // With a witness, signals are passed on to the command. Without, one that asks us to end cancels
-  // the whole tree.
+  // With a witness, signals are passed on to the command. Without a witness, a signal that asks us
+  // to end cancels the whole tree.
   GroupWitness* witness = nullptr;
   std::vector<Companion*> companions;
 

@@ -7,7 +7,7 @@
 namespace tidemark {
 namespace {
 
-// After either, a large job has outgrown the small ones.
+// After this much CPU time or wall time, a large job has outgrown the small ones.
 constexpr Seconds kYouthOfCpu{0.02};
 constexpr Seconds kYouth{0.1};
 constexpr Seconds kShortestCalm{0.25};
@@ -29,7 +29,7 @@ void MemoryForecast::observe(Instant time, std::span<const JobSample> jobs,
     Job job = known ? known.mapped() : Job{.seen_at = time, .grew_at = time, .busy_at = time};
     job.sample = {sample.pid, sample.memory, std::max(job.sample.peak, sample.peak),
                   std::max(job.sample.cpu, sample.cpu), sample.may_be_paused};
-    if (job.paused) {  // Its clocks stand still.
+    if (job.paused) {  // A paused job's clocks stand still.
       for (Instant* moment : {&job.grew_at, &job.busy_at}) *moment += passed;
       job.time_paused += passed;
     } else if (job.sample.cpu >= job.cpu_when_busy + kCpuOfBusyJob) {
@@ -54,13 +54,13 @@ bool MemoryForecast::is_young(const Job& job) const {
   return job.sample.cpu < kYouthOfCpu && time_ - job.seen_at - job.time_paused < kYouth;
 }
 
-// It has been calm for as long as it grew.
+// A job has settled once it has kept its size for as long as it grew.
 bool MemoryForecast::has_settled(const Job& job) const {
   return time_ - job.grew_at >=
          std::max(kShortestCalm, job.grew_at - job.seen_at - job.time_paused);
 }
 
-// Nothing until a job has ended or settled.
+// What a usual job needs. Unless it was declared, it is unknown until a job has ended or settled.
 std::optional<Bytes> MemoryForecast::usual_need() const {
   std::optional<Bytes> usual = declared_;
   const auto count = [&](Bytes peak) {
@@ -75,7 +75,7 @@ std::optional<Bytes> MemoryForecast::usual_need() const {
 
 Bytes MemoryForecast::need_of(const Job& job, std::optional<Bytes> usual) const {
   const bool is_usual = usual && job.sample.peak <= *usual && (declared_ || !is_young(job));
-  return is_usual ? *usual : std::max(declared_.value_or(kStranger), 2 * job.sample.peak);
+  return is_usual ? *usual : std::max(declared_.value_or(kUnknownJobSize), 2 * job.sample.peak);
 }
 
 // The tree may have been read after a job ended, whose slot is still taken.
@@ -118,13 +118,13 @@ std::vector<pid_t> MemoryForecast::choose_jobs_to_pause(Bytes memory) {
 
 std::size_t MemoryForecast::room_for_jobs(Bytes memory) const {
   const auto usual = usual_need();
-  const Bytes newcomer = std::max(declared_.value_or(kStranger), usual.value_or(0));
+  const Bytes newcomer = std::max(declared_.value_or(kUnknownJobSize), usual.value_or(0));
   Bytes foreseen = beside_jobs(memory);
   for (const auto& [pid, job] : jobs_) foreseen += need_of(job, usual);
   // A slot that stays empty is that of a tool with nothing to start.
   foreseen += unseen_ * (time_ - unseen_since_ < kYouth ? newcomer : usual.value_or(newcomer));
 
-  // The last to start need only be usual: it is a stranger by the time that another would follow.
+  // The last job to start needs only the usual room. It counts as unknown before another follows.
   const Bytes with_one = foreseen + usual.value_or(newcomer);
   return with_one > budget_ ? 0 : 1 + (budget_ - with_one) / newcomer;
 }

@@ -25,16 +25,16 @@ struct JobSample {
 
 // Each running job has room set aside for what it may yet become:
 //
-// - One that has shown itself to be like the others may grow as large as the largest recent job.
-// - One that has only just started, or that is growing past all that were seen, is a stranger, and
-//   may grow to kStranger, or to twice its size.
+// - A job that has shown itself to be like the others may grow as large as the largest recent job.
+// - A job that has only just started, or that is growing past all that were seen, is unknown, and
+//   may grow to kUnknownJobSize, or to twice its size.
 //
-// It reads no clock and no file.
+// The forecast reads no clock and no file.
 class MemoryForecast {
  public:
-  static constexpr Bytes kStranger = Bytes{2} << 30;
+  static constexpr Bytes kUnknownJobSize = Bytes{2} << 30;
 
-  // With `job_memory`, that is what every job is taken to need, unless it is seen to need more.
+  // Every job is taken to need `job_memory`, if that is given, unless it is seen to need more.
   MemoryForecast(Bytes budget, std::optional<Bytes> job_memory)
       : budget_(budget), declared_(job_memory) {}
 

@@ -1,11 +1,7 @@
 #include "exec/jobserver/make_flags.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <filesystem>
 
-#include "base/text.h"
 #include "exec/subprocess.h"
 
 namespace tidemark {
@@ -58,6 +54,10 @@ std::optional<std::size_t> take_jobs(std::vector<std::string>& words, std::size_
   return jobs == 0 ? std::nullopt : jobs;
 }
 
+bool is_make(const Arguments& command) {
+  return program_name(command) == "make" || program_name(command) == "gmake";
+}
+
 std::string auth_for_make(const JobserverAddress& address) {
   return address.make_knows_fifo
              ? "--jobserver-auth=fifo:" + address.fifo
@@ -78,7 +78,7 @@ std::string make_flags(std::string_view inherited, std::size_t slots,
     return word.starts_with("--jobserver-") || word.starts_with(kFifoVariable);
   });
   if (std::ranges::count(words, "--") == 0) words.emplace_back("--");
-  // Only a first word without a dash is taken for letters, so with none there is a space.
+  // Make reads a first word without a dash as option letters. Without such a word, a space leads.
   const bool has_letters = !words.front().starts_with('-');
   words.insert(std::ranges::find(words, "--"),
                fmt::format("-j{} {}", slots, auth_for_make(address)));
@@ -87,17 +87,12 @@ std::string make_flags(std::string_view inherited, std::size_t slots,
 }
 
 std::optional<std::size_t> take_jobs_option(std::vector<std::string>& command) {
-  const std::string program = command.front().substr(command.front().rfind('/') + 1);
-  if (program != "make" && program != "gmake" && program != "ninja") return std::nullopt;
+  if (!is_make(command) && program_name(command) != "ninja") return std::nullopt;
   return take_jobs(command, 1);
 }
 
-bool is_ninja(const Command& command) {
-  return std::filesystem::path(command.arguments.front()).filename() == "ninja";
-}
-
 Status refuse_old_ninja(const Command& command) {
-  if (!is_ninja(command)) return {};
+  if (program_name(command.arguments) != "ninja") return {};
   const std::string& program = command.arguments.front();
   const std::string answer = output_of({program, "--version"}, command.user).value_or("");
   const auto parts = split(trim(answer), ".");
@@ -108,11 +103,8 @@ Status refuse_old_ninja(const Command& command) {
 }
 
 bool make_knows_fifo(const Command& command) {
-  const std::string& program = command.arguments.front();
-  const auto name = std::filesystem::path(program).filename();
-  const std::string answer =
-      output_of({name == "make" || name == "gmake" ? program : "make", "--version"}, command.user)
-          .value_or("");
+  const std::string program = is_make(command.arguments) ? command.arguments.front() : "make";
+  const std::string answer = output_of({program, "--version"}, command.user).value_or("");
   const auto words = split(answer, " .\n");  // GNU Make 4.4.1
   return words.size() >= 4 && words[0] == "GNU" &&
          std::pair(to_number(words[2]), to_number(words[3])) >=

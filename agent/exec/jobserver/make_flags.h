@@ -1,10 +1,6 @@
 // How build tools are told of a jobserver, and kept from ignoring it.
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "exec/spawn.h"
 
 namespace tidemark {
@@ -13,23 +9,19 @@ struct JobserverAddress {
   int reader = -1;
   int writer = -1;
   std::string fifo;
-  bool make_knows_fifo = false;  // From 4.4 on. It is then not told of the descriptors.
+  bool make_knows_fifo = false;  // Make 4.4 and later is given the FIFO, not the descriptors.
 };
 
-// MAKEFLAGS: `inherited`, less its -j and its jobserver, with ours.
+// The value of MAKEFLAGS: `inherited`, with our -j and our jobserver in place of its own.
 std::string make_flags(std::string_view inherited, std::size_t slots,
                        const JobserverAddress& address);
 
-// CARGO_MAKEFLAGS. Cargo hands it to build scripts, and they to make, so it must be what make
-// knows.
+// The value of CARGO_MAKEFLAGS. Build scripts pass it on to make, so make must understand it.
 std::string cargo_make_flags(const JobserverAddress& address);
 
 // Make and ninja ignore a jobserver when they are given -j. If the command is one of them, this
 // takes that option out, and gives its number.
 std::optional<std::size_t> take_jobs_option(std::vector<std::string>& command);
-
-// By its arguments. A spawn returns before the kernel has given the process its new name.
-bool is_ninja(const Command& command);
 
 // Fails if the command is a ninja that would ignore a jobserver, and so the budget.
 Status refuse_old_ninja(const Command& command);

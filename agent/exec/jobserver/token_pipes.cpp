@@ -28,7 +28,7 @@ Result<TokenPipes> TokenPipes::open(const std::optional<User>& user) {
   pipes.clients_reader_ = TRY(open_file(path, O_RDWR));
   pipes.returns_ = TRY(open_pipe());
   fcntl(pipes.returns_.reader.get(), F_SETFL, O_NONBLOCK);
-  // With the reader of returns among them, no client dies of SIGPIPE then.
+  // Clients also inherit the reader of `returns_`, so that none dies of SIGPIPE if we are killed.
   for (const Fd* inherited :
        {&pipes.clients_reader_, &pipes.returns_.writer, &pipes.returns_.reader})
     fcntl(inherited->get(), F_SETFD, 0);
@@ -45,7 +45,7 @@ bool TokenPipes::lacks_descriptors(pid_t client) const {
     return std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", client, fd), closed)
         .string();
   };
-  // One that is ending has neither its descriptors nor its environment, so that is read last.
+  // An exiting client loses both its descriptors and its environment, so the latter is read last.
   return opens(clients_reader()) != fifo_ &&
          Procfs().variables(client).find(fmt::format("--jobserver-auth={},{}", clients_reader(),
                                                      clients_writer())) != std::string::npos;
@@ -80,7 +80,7 @@ void TokenPipes::offer(TokenCount counted, std::size_t wanted) {
 }
 
 void TokenPipes::stop_at_each_write(pid_t client) {
-  // For reading only, or reads would set it off too.
+  // The tripwire is opened for reading only, since otherwise reads would set it off too.
   tripwire_ = open_file(fifo_, O_RDONLY | O_NONBLOCK).value_or(Fd());
   const int fd = tripwire_.get();
   if (fcntl(fd, F_SETSIG, SIGSTOP) == 0 && fcntl(fd, F_SETOWN, client) == 0)

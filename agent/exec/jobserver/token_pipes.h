@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "base/files.h"
 #include "exec/user.h"
 
@@ -20,7 +17,7 @@ struct TokenCount {
 // latter kind hand them back through a second pipe, so that they cannot take them again unasked.
 class TokenPipes {
  public:
-  // The next child of this process inherits the clients' descriptors. `user` is who it will be.
+  // The next child of this process inherits the clients' descriptors. It will run as `user`.
   static Result<TokenPipes> open(const std::optional<User>& user);
   TokenPipes(TokenPipes&&) = default;
   ~TokenPipes();
@@ -36,9 +33,9 @@ class TokenPipes {
   bool collect();
   [[nodiscard]] TokenCount count() const;
   // Adds tokens or takes some back, so that `wanted` would be on offer had none moved since
-  // `counted`. One that a client took meanwhile is thus not replaced unseen.
+  // `counted`. A token that a client took meanwhile is thus not replaced unseen.
   void offer(TokenCount counted, std::size_t wanted);
-  // Readable when a token comes back. Through the FIFO that shows only while none is on offer.
+  // These are readable when a token comes back. The FIFO is among them only while it offers none.
   [[nodiscard]] std::vector<int> wake_fds() const;
 
   // Has the kernel send that process SIGSTOP within each write to the FIFO. A client that hands a

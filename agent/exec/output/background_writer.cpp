@@ -27,7 +27,7 @@ struct BackgroundWriter::Queue {
   Bytes backlog = 0;
   bool closed = false;
 
-  // Without the lock while it writes.
+  // Writes the first piece, and releases the lock during each write.
   void write_first(std::unique_lock<std::mutex>& lock) {
     const auto [fd, bytes] = std::move(pieces.front());
     pieces.pop_front();

@@ -19,7 +19,7 @@ class BackgroundWriter {
   // What is still unwritten is dropped.
   ~BackgroundWriter();
 
-  // It never waits. After an error on a descriptor, all else for that one is dropped.
+  // Queues the bytes, and never waits. After an error on a descriptor, its output is dropped.
   void write(int fd, std::string bytes);
   [[nodiscard]] Bytes backlog() const;
   [[nodiscard]] Status status_of(int fd) const;

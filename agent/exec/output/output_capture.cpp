@@ -5,8 +5,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/record.h"
-
 namespace tidemark {
 namespace {
 
@@ -52,11 +50,8 @@ void StreamSearch::append(std::string_view bytes) {
 Result<OutputCapture> OutputCapture::open(Bytes capacity, Redactor redactor, std::string expected) {
   Pipe pipe = TRY(open_pipe());
   fcntl(pipe.reader.get(), F_SETFL, O_NONBLOCK);
-  fchmod(pipe.writer.get(), 0622);  // Or a job of another user could not open /dev/stderr.
-  OutputCapture capture(std::move(pipe), capacity);
-  capture.redactor_ = std::move(redactor);
-  capture.expected_ = StreamSearch(std::move(expected));
-  return capture;
+  fchmod(pipe.writer.get(), 0622);  // Lets a job of another user open /dev/stderr.
+  return OutputCapture(std::move(pipe), capacity, std::move(redactor), std::move(expected));
 }
 
 std::string OutputCapture::take_lines() {

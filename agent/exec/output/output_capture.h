@@ -20,7 +20,7 @@ class BoundedText {
     return seen_ - std::min({seen_, capacity_, most});
   }
   [[nodiscard]] Bytes capacity() const { return capacity_; }
-  // A line marks what was dropped. With `most`, it is as if that were the capacity.
+  // Gives the kept text, with a line that marks what was dropped. `most` lowers the capacity.
   [[nodiscard]] std::string text(const Redactor& redact = {}, Bytes most = ~Bytes()) const;
 
  private:
@@ -28,14 +28,14 @@ class BoundedText {
   Bytes seen_ = 0;
   std::string start_;
   std::string end_;
-  // This, and what end_ has to spare, show a secret that either cut runs through.
+  // Text beyond each cut is kept, here and in end_, to find a secret that the cut runs through.
   std::string after_start_;
 };
 
 // Looks for a text in a stream, however that is cut into pieces.
 class StreamSearch {
  public:
-  StreamSearch() = default;  // For nothing.
+  StreamSearch() = default;  // Searches for nothing.
   explicit StreamSearch(std::string wanted) : wanted_(std::move(wanted)) {}
 
   void append(std::string_view bytes);
@@ -56,7 +56,7 @@ class OutputCapture {
 
   [[nodiscard]] int writer() const { return pipe_.writer.get(); }
   void close_writer() { pipe_.writer = {}; }
-  // -1 once every writer has closed it.
+  // The reader is -1 once every writer has closed the pipe.
   [[nodiscard]] int reader() const { return pipe_.reader.get(); }
 
   // Takes what is in the pipe now, and no more, so that an endless writer cannot hold us.
@@ -68,13 +68,17 @@ class OutputCapture {
   }
   [[nodiscard]] const StreamSearch& expected() const { return expected_; }
   [[nodiscard]] const BoundedText& kept() const { return kept_; }
-  // Takes the whole lines out of what it has kept. Nothing must have been dropped.
+  // Takes the whole lines out of the kept text. Nothing must have been dropped.
   std::string take_lines();
-  // Forgets what it has kept.
+  // Forgets the kept text.
   void restart(Bytes capacity) { kept_ = BoundedText(capacity); }
 
  private:
-  OutputCapture(Pipe pipe, Bytes capacity) : pipe_(std::move(pipe)), kept_(capacity) {}
+  OutputCapture(Pipe pipe, Bytes capacity, Redactor redactor, std::string expected)
+      : pipe_(std::move(pipe)),
+        kept_(capacity),
+        redactor_(std::move(redactor)),
+        expected_(std::move(expected)) {}
 
   Pipe pipe_;
   BoundedText kept_;

@@ -49,7 +49,7 @@ std::vector<int> OutputRelay::wake_fds() const {
 
 void OutputRelay::pass_on(Stream& stream) {
   stream.capture.close_writer();
-  // The command learns of a reader that has gone as it would have.
+  // If our reader has gone, the command gets SIGPIPE, as it would without us.
   if (!writer_.status_of(stream.destination)) stream.capture.close_reader();
   writer_.write(stream.destination, stream.capture.read_available());
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "exec/output/background_writer.h"
 #include "exec/output/output_capture.h"
 #include "exec/wrapper.h"
@@ -14,7 +12,7 @@ class OutputRelay final : public Companion {
  public:
   static Result<OutputRelay> open(const std::string& expected);
 
-  // For the command.
+  // The descriptors that the command is to get, for Command::descriptors.
   [[nodiscard]] std::vector<int> descriptors() const;
 
   [[nodiscard]] Instant next_update() const override;

@@ -13,11 +13,11 @@ class Admission final : public Companion {
  public:
   Admission(PoolClient pool, std::string label, Amounts needs);
 
-  // Waits for the grant, and tells each new reason for the wait. With `signals`, one that asks us
-  // to end is an error of the kind `cancelled`.
+  // Waits for the grant, and passes each new reason for the wait to `tell_why`. If `signals` gives
+  // a signal that asks us to end, the error is of the kind `cancelled`.
   Status await(SignalInbox* signals, const std::function<void(const std::string&)>& tell_why = {});
   [[nodiscard]] const PoolGrant& grant() const { return pool_.state(id_).grant; }
-  // Keeps the daemon told while the command runs.
+  // Joins the wrapper's loop, so that the claim is kept up while the command runs.
   void accompany(WrapOptions& wrapping);
   // Gives the grant back, and puts it into the record.
   void end(RunRecord& record);

@@ -1,6 +1,5 @@
 #include "exec/shim/local_runs.h"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,7 +11,7 @@
 namespace tidemark {
 namespace {
 
-// Of the folder, or of the nearest above it that exists.
+// The owner of the folder, or else of the nearest folder above it that exists.
 uid_t nearest_owner(std::string folder) {
   struct stat status{};
   while (stat(folder.c_str(), &status) != 0 && !folder.empty()) folder.resize(folder.rfind('/'));
@@ -26,7 +25,7 @@ Result<LocalRuns> LocalRuns::find() {
   if (!home.starts_with('/') && !environment("XDG_STATE_HOME").starts_with('/'))
     return fail("neither $HOME nor $XDG_STATE_HOME is set");
   const std::string folder = state_home(home) + "/jobs";
-  // As under `sudo -E`: root would leave files there that the user could not use.
+  // Under `sudo -E`, root would leave files in the user's folder that the user could not use.
   if (const uid_t owner = nearest_owner(folder); owner != geteuid() && owner != 0)
     return fail("{} would be in another user's folder; set $XDG_STATE_HOME", folder);
   return LocalRuns(folder);

@@ -5,10 +5,10 @@
 namespace tidemark {
 namespace {
 
-constexpr Seconds kPause{0.25};  // Between tellings, and between tries to connect.
+constexpr Seconds kPause{0.25};  // Between messages, and between tries to connect.
 constexpr Seconds kPatience{5};
 constexpr Seconds kRounding{1e-6};
-// Of each stream of a live run. All of it is redacted and sent anew at each telling.
+// The limit for each stream of a live run, since every message redacts and sends all of it again.
 constexpr Bytes kMostLiveOutput = kMiB;
 
 }  // namespace
@@ -49,7 +49,7 @@ KeptOutput Progress::output(Bytes most) const {
           output_[0].kept().dropped(most) + output_[1].kept().dropped(most)};
 }
 
-// The series so far, as readings: all of it for a new daemon, and usually just the last.
+// Sends the readings that the daemon lacks: usually the latest, but all of them to a new daemon.
 void Progress::tell_readings() {
   ReadingList list;
   Reading reading;

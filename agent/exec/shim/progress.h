@@ -1,19 +1,16 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "exec/output/output_capture.h"
 #include "exec/wrapper.h"
 #include "protocol/daemon_link.h"
 
 namespace tidemark {
 
-// Whether a daemon has had the last word on a run that was handed over. One that is missing or
-// busy, or whose disk is full, has not.
+// Whether the daemon has stored a run or refused it for good, so that it need not be sent again.
+// A daemon that is missing or busy, or whose disk is full, has done neither.
 inline bool is_settled(const Status& handed) { return handed || handed.error().is_refusal(); }
 
-// Keeps the daemon told of a job's run while it lasts, and hands over its record at the end.
+// Sends the daemon a run's readings and output while it lasts, and its record at the end.
 // A daemon that was not there, or has been replaced, is told everything again.
 class Progress final : public Companion {
  public:
@@ -26,14 +23,14 @@ class Progress final : public Companion {
   [[nodiscard]] std::vector<int> wake_fds() const override;
   void update() override;
 
-  // Connects now. Otherwise that waits until there is something to tell.
+  // Connects at once. Without this call, the connection is made when there is something to send.
   Status connect();
-  // Once connected: the text that the job's output must have. Empty for none, or with no answer.
+  // Asks for the job's `expect`, after connect(). Empty if it has none, or if no answer comes.
   std::string ask_expected(Seconds patience);
 
-  // Whether the output had the text that it was searched for, if it was.
+  // Whether the output had the job's `expect`. Empty if the job has none.
   [[nodiscard]] std::optional<bool> expect_met() const;
-  // No more than `most` of each stream.
+  // The output so far, with at most `most` bytes of each stream.
   [[nodiscard]] KeptOutput output(Bytes most = ~Bytes()) const;
   // Returns once the ledger has the run or, if it is `spooled`, once the daemon has.
   Status hand_over(const Run& run, const KeptOutput& output = {}, bool spooled = false);

@@ -3,18 +3,18 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <filesystem>
 #include <thread>
 
-#include "base/files.h"
-#include "base/text.h"
+#include "base/units.h"
 #include "exec/grant.h"
 #include "exec/shim/admission.h"
-#include "exec/shim/document_feed.h"
 #include "exec/shim/progress.h"
 #include "exec/strays.h"
 #include "exec/subprocess.h"
-#include "exec/supervised.h"
-#include "exec/user.h"
+#include "model/dag_document.h"
 #include "protocol/orders.h"
 #include "store/spool.h"
 
@@ -25,6 +25,21 @@ constexpr int kSpoolFd = 3;
 constexpr int kReceiptFd = 3;
 constexpr int kGoFd = 4;
 constexpr const char* kPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+// Gives a command what cron's PAM session would: /etc/environment and the locale, below the
+// variables that it has, and the limits and the priority of limits.conf.
+Status add_pam_session(Command& command, const std::string& user) {
+  const auto printed = output_of({TRY(find_program("tidemark-pam")), user});
+  const auto entries = printed ? split(*printed, {"\0", 1}) : std::vector<std::string_view>();
+  if (entries.empty()) return fail("cannot give {} the limits of /etc/security/limits.conf", user);
+  const auto numbers = split(entries.front());
+  command.nice = to_number<int>(numbers.front());
+  for (std::size_t i = 1; i + 1 < numbers.size(); i += 2)
+    command.resource_limits.push_back({to_number<rlim_t>(numbers[i]).value_or(RLIM_INFINITY),
+                                       to_number<rlim_t>(numbers[i + 1]).value_or(RLIM_INFINITY)});
+  command.variables.merge(parse_environment(entries));
+  return {};
+}
 
 Result<Command> prepare(const ShimOrders& orders) {
   limit_open_files(orders.open_files);
@@ -108,16 +123,92 @@ Result<int> run_reporter(const ShimOrders& orders) {
   return exit_status(record);
 }
 
+// Redacts a DAG's document. Gives nothing if its text shows no secret, which needs no parsing. A
+// document that shows a secret and cannot be parsed becomes empty.
+std::optional<std::string> without_secrets(std::string_view text,
+                                           const std::vector<std::string>& secrets) {
+  const auto is_shown = [text](const std::string& secret) {
+    const std::string quoted = to_json(secret);
+    return text.find(quoted.substr(1, quoted.size() - 2)) != std::string_view::npos;
+  };
+  if (std::ranges::none_of(secrets, is_shown)) return std::nullopt;
+  auto document = from_json<DagDocument>(text);
+  if (!document) return "";
+  const Redactor redactor(secrets);
+  for (auto& [id, task] : document->tasks) redact(task, redactor);
+  return to_json(*document);
+}
+
+// Stores the document of a DAG's run. The runner, which may be another user's, writes each version
+// as one line to a pipe, and the newest whole version replaces the file.
+class DocumentFeed final : public Companion {
+ public:
+  // `secrets` are hidden here, since the runner may not have been told them.
+  DocumentFeed(std::string path, std::vector<std::string> secrets, Pipe pipe)
+      : path_(std::move(path)), secrets_(std::move(secrets)), pipe_(std::move(pipe)) {
+    fcntl(pipe_.reader.get(), F_SETFL, O_NONBLOCK);
+    fcntl(pipe_.reader.get(), F_SETPIPE_SZ, kPipeSize);
+  }
+
+  void started(pid_t /*root*/) override { pipe_.writer = {}; }
+  [[nodiscard]] std::vector<int> wake_fds() const override { return {pipe_.reader.get()}; }
+
+  void update() override {
+    const std::size_t searched = unfinished_.size();
+    std::array<char, kPipeSize> chunk;
+    const ssize_t count = read(pipe_.reader.get(), chunk.data(), chunk.size());
+    if (count == 0) pipe_.reader = {};
+    if (count > 0) unfinished_.append(chunk.data(), count);
+    if (const auto end = std::string_view(unfinished_).substr(searched).rfind('\n');
+        end != std::string::npos) {
+      const auto whole = std::string_view(unfinished_).substr(0, searched + end);
+      stored_ = store(whole.substr(whole.rfind('\n') + 1));
+      unfinished_.erase(0, whole.size() + 1);
+    }
+    if (unfinished_.size() <= kLargest) return;
+    stored_ = fail("it is over {}", format_size(kLargest));
+    std::string().swap(unfinished_);
+  }
+
+  // Says whether the last version is on the disk.
+  Status finish() {
+    update();
+    TRY(stored_);
+    if (access(path_.c_str(), F_OK) != 0) return {};
+    TRY(sync_path(path_));
+    return sync_path(std::filesystem::path(path_).parent_path());
+  }
+
+ private:
+  static constexpr Bytes kLargest = kGiB;
+  // One read empties the pipe, so nothing is left in it when the runner has ended.
+  static constexpr int kPipeSize = 64 * kKiB;
+
+  [[nodiscard]] Status store(std::string_view version) const {
+    TRY(make_private_folders(std::filesystem::path(path_).parent_path()));
+    const auto hidden = without_secrets(version, secrets_);
+    // Only the last version is worth the wait for a sync.
+    return replace_file(path_, hidden ? *hidden : version, Sync::later);
+  }
+
+  std::string path_;
+  std::vector<std::string> secrets_;
+  Pipe pipe_;
+  std::string unfinished_;
+  Status stored_;
+};
+
 RunRecord run_dag(const ShimOrders& orders, Result<Command> command,
                   Result<Measurement>& measurement, std::vector<int> output,
                   std::vector<Companion*> companions) {
-  auto feed = DocumentFeed::open(orders.document,
-                                 orders.redact ? orders.secrets : std::vector<std::string>());
-  if (!feed) return run(orders, tl::unexpected(feed.error()), measurement, {}, {});
-  output.push_back(feed->writer());
-  companions.push_back(&*feed);
+  auto pipe = open_pipe();
+  if (!pipe) return run(orders, tl::unexpected(pipe.error()), measurement, {}, {});
+  output.push_back(pipe->writer.get());
+  DocumentFeed feed(orders.document, orders.redact ? orders.secrets : std::vector<std::string>(),
+                    *std::move(pipe));
+  companions.push_back(&feed);
   RunRecord record = run(orders, std::move(command), measurement, output, companions);
-  if (const Status filed = feed->finish(); !filed && !record.error)
+  if (const Status filed = feed.finish(); !filed && !record.error)
     record.error = "its document was not kept: " + filed.error().message;
   return record;
 }
@@ -127,7 +218,7 @@ class SpoolEntry final : public Companion {
  public:
   SpoolEntry() { fcntl(file_.get(), F_SETFD, FD_CLOEXEC); }
 
-  // 0 if the run is called off.
+  // Waits for the daemon's byte that starts the command. Gives 0 if the run is called off.
   [[nodiscard]] char await_go() const {
     if (char go = 0; read(Fd(kGoFd).get(), &go, 1) == 1) return go;
     return Spool::names_shim(file_, getpid()) ? kSpooled : '\0';
@@ -146,7 +237,7 @@ class SpoolEntry final : public Companion {
   Fd file_{kSpoolFd};
 };
 
-// Adds to the orders what the command is told of its grant.
+// Waits for the pool, and adds the grant's variables to the orders.
 Status await_grant(Admission& admission, ShimOrders& orders) {
   SignalInbox signals = TRY(SignalInbox::open());
   TRY(admission.await(&signals));
@@ -204,7 +295,7 @@ Result<int> run_job(ShimOrders orders) {
   while (!progress.hand_over(result, kept, spooled) && !spooled)
     std::this_thread::sleep_for(std::chrono::seconds(2));
   spool.let_go();
-  {
+  {  // The measured tree is closed before the wait for survivors, which may be long.
     const auto finished = std::move(measurement);
   }
   progress.outlast_writers();
@@ -212,19 +303,6 @@ Result<int> run_job(ShimOrders orders) {
 }
 
 }  // namespace
-
-Status add_pam_session(Command& command, const std::string& user) {
-  const auto printed = output_of({TRY(find_program("tidemark-pam")), user});
-  const auto entries = printed ? split(*printed, {"\0", 1}) : std::vector<std::string_view>();
-  if (entries.empty()) return fail("cannot give {} the limits of /etc/security/limits.conf", user);
-  const auto numbers = split(entries.front());
-  command.nice = to_number<int>(numbers.front());
-  for (std::size_t i = 1; i + 1 < numbers.size(); i += 2)
-    command.resource_limits.push_back({to_number<rlim_t>(numbers[i]).value_or(RLIM_INFINITY),
-                                       to_number<rlim_t>(numbers[i + 1]).value_or(RLIM_INFINITY)});
-  command.variables.merge(parse_environment(entries));
-  return {};
-}
 
 Result<int> shim_main() {
   const std::string text = TRY(read_all(STDIN_FILENO));

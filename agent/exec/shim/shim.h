@@ -3,13 +3,8 @@
 #pragma once
 
 #include "base/result.h"
-#include "exec/spawn.h"
 
 namespace tidemark {
-
-// Gives a command what cron's PAM session would: /etc/environment and the locale, below the
-// variables that it has, and the limits and the priority of limits.conf.
-Status add_pam_session(Command& command, const std::string& user);
 
 // Reads ShimOrders from stdin. SIGTERM cancels the run. The daemon also passes:
 //   descriptor 3  the run's file in the spool, locked. A reporter's shim has its receipt there

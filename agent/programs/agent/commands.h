@@ -1,14 +1,8 @@
 // The subcommands. Each gives the exit status, or the error for which the agent exits with 125.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "base/result.h"
 #include "exec/jobserver/jobserver.h"
-#include "exec/supervised.h"
+#include "exec/wrapper.h"
 #include "ui/cli/output.h"
 
 namespace tidemark {
@@ -58,13 +52,13 @@ struct PoolQuery {
 
 Result<int> dags_command(const PoolQuery& query);
 Result<int> grants_command(const PoolQuery& query);
-Result<int> job_command(const JobOptions& query);
+Result<int> job_command(const JobOptions& options);
 Result<int> run_command(const RunOptions& options);
 Result<int> attach_command(const AttachOptions& options);
 Result<int> doctor_command();
 // `url` is where the browser finds the daemon, if not where it listens.
 Result<int> ui_command(const std::optional<std::string>& url);
-// Parses its own arguments, as GNU time does. The first is the subcommand's name.
+// `agent time` parses its own arguments, as GNU time does. The first is the subcommand's name.
 Result<int> time_command(std::span<char*> arguments);
 
 }  // namespace tidemark

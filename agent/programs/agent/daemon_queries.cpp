@@ -25,6 +25,7 @@ std::string state_of(const Job& job) {
 
 std::string conditions_of(const Job& job) {
   std::vector<std::string> names;
+  names.reserve(job.conditions.size());
   for (const OpenCondition& open : job.conditions) names.push_back(cell(open.condition));
   const std::string listed = names.empty() ? "-" : join(names, ",");
   return job.silenced_until ? listed + " (silenced until " + time_cell(job.silenced_until) + ')'

@@ -1,9 +1,8 @@
+// `agent doctor` shows what this host supports.
 #include <unistd.h>
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "exec/wrapper.h"
 #include "measure/ebpf/ebpf_source.h"
 #include "measure/proc/procfs.h"
 #include "programs/agent/commands.h"

@@ -1,18 +1,97 @@
-// `agent run` and `agent attach`.
+// `agent run`, with what --name, --needs and --jobserver add to it.
 #include <unistd.h>
 
 #include "base/units.h"
-#include "exec/attach.h"
 #include "exec/grant.h"
 #include "exec/jobserver/make_flags.h"
+#include "exec/output/output_relay.h"
 #include "exec/shim/admission.h"
-#include "exec/shim/named_run.h"
-#include "exec/signals.h"
-#include "exec/wrapper.h"
+#include "exec/shim/local_runs.h"
+#include "exec/shim/progress.h"
 #include "programs/agent/commands.h"
 
 namespace tidemark {
 namespace {
+
+constexpr Seconds kPatienceAtStart{1};
+constexpr std::size_t kHandedOverWithARun = 20;
+
+// Shortens a command to the length that the daemon stores for any user.
+void cut_command(std::vector<std::string>& command) {
+  constexpr std::size_t kMostBytes = 1000;
+  std::size_t room = kMostBytes;
+  for (auto word = command.begin(); word != command.end(); room -= word++->size() + 1) {
+    if (word->size() < room) continue;
+    *word = cut_at_word(*word + ' ', room > 0 ? room - 1 : 0);
+    command.erase(word + 1, command.end());
+    return;
+  }
+}
+
+// What the daemon is told is redacted even where the caller's own report is not.
+Redactor redactor_for_daemon(const Command& command) {
+  Redactor redactor = redactor_of_our_variables();
+  redactor.add_from_command(command.arguments);
+  return redactor;
+}
+
+// What `agent run --name` adds to a run: it is recorded with the daemon, or else in local state.
+class NamedRun {
+ public:
+  NamedRun(const std::string& name, const std::string& socket, const WrapOptions& run)
+      : header_(RunHeader::of({geteuid(), Origin::cli, name}, "cli", wall_clock())),
+        socket_(socket),
+        redactor_(redactor_for_daemon(run.command)),
+        progress_(socket, {header_}, run.supervision.meter, {}, redactor_) {
+    std::string expected;
+    if (progress_.connect()) {
+      expected = progress_.ask_expected(kPatienceAtStart);
+    } else if (local_) {  // There may still be a daemon by the end.
+      local_file_ = local_->begin(header_, socket_).value_or(Fd());
+      expected = local_->expected_of(name);
+    }
+    if (expected.empty()) return;
+    if (auto relay = OutputRelay::open(expected)) relay_.emplace(*std::move(relay));
+  }
+
+  // Adds the work that must go on while the command runs.
+  void accompany(WrapOptions& options) {
+    options.companions.push_back(&progress_);
+    if (!relay_) return;
+    options.companions.push_back(&*relay_);
+    options.command.descriptors = relay_->descriptors();
+  }
+
+  Status record(RunRecord record) {
+    if (record.resources && record.resources->top_processes.size() > TreeOptions().kept_processes)
+      record.resources->top_processes.resize(TreeOptions().kept_processes);
+    redact(record, redactor_);
+    cut_command(record.command);
+    if (relay_) record.expect_met = relay_->finish();
+    const Run run{header_, std::move(record)};
+    Status handed = progress_.hand_over(run);
+    if (!is_settled(handed)) return keep_locally(run);
+    if (local_file_) local_->spool().remove(header_.run_id);
+    if (handed && local_) local_->hand_over(socket_, kHandedOverWithARun);
+    return handed;
+  }
+
+ private:
+  Status keep_locally(const Run& run) {
+    if (!local_) return fail("no daemon can take it, and {}", local_.error().message);
+    if (!local_file_) local_file_ = TRY(local_->begin(header_, socket_));
+    TRY(Spool::add(local_file_, {.result = RunResult{run}}));
+    return sync_path(path_of(local_file_));
+  }
+
+  RunHeader header_;
+  std::string socket_;
+  Redactor redactor_;
+  Progress progress_;
+  Result<LocalRuns> local_ = LocalRuns::find();
+  Fd local_file_;
+  std::optional<OutputRelay> relay_;  // Only for a job that has `expect`.
+};
 
 Result<std::optional<User>> user_for(const RunOptions& options, const std::optional<User>& caller) {
   if (!options.user) return caller;
@@ -22,14 +101,14 @@ Result<std::optional<User>> user_for(const RunOptions& options, const std::optio
   return user;
 }
 
-// Otherwise a command that cannot be measured still runs.
+// Without one of these options, a command that cannot be measured still runs.
 bool must_be_measured(const RunOptions& options) {
   return options.source != SourceChoice::automatic || options.limits.timeout ||
          options.limits.cpu_time || options.tree.memory_limit || options.wait_tree ||
          options.serves_jobs;
 }
 
-// The command's status stands, whether or not this works.
+// A failure to record the run is reported, but does not change the command's exit status.
 void record_named(NamedRun& named, RunRecord& record, const Outputs& outputs) {
   const Status recorded = named.record(record);
   if (recorded) return;
@@ -40,13 +119,12 @@ void record_named(NamedRun& named, RunRecord& record, const Outputs& outputs) {
     record.resources->notes.push_back(trouble);
 }
 
-// The command inherits what it is told of its grant.
+// Waits for the pool, and puts the grant into our environment for the command to inherit.
 Result<std::unique_ptr<Admission>> await_needs(const RunOptions& options, const Outputs& outputs) {
   if (options.needs.empty()) return nullptr;
-  const std::string& program = options.command.front();
-  auto admission = std::make_unique<Admission>(
-      TRY(PoolClient::open(options.socket)),
-      options.name.value_or(program.substr(program.rfind('/') + 1)), options.needs);
+  auto admission = std::make_unique<Admission>(TRY(PoolClient::open(options.socket)),
+                                               options.name.value_or(program_name(options.command)),
+                                               options.needs);
   // In a log, the first reason is enough.
   bool tells = !outputs.json_on_stderr();
   TRY(admission->await(nullptr, [&tells](const std::string& why) {
@@ -58,11 +136,9 @@ Result<std::unique_ptr<Admission>> await_needs(const RunOptions& options, const 
   return admission;
 }
 
-Result<std::unique_ptr<Jobserver>> serve_jobs(const RunOptions& options, WrapOptions& wrapping) {
+Result<std::unique_ptr<Companion>> serve_jobs(const RunOptions& options, WrapOptions& wrapping) {
   if (!options.serves_jobs) return nullptr;
   JobserverOptions terms = options.jobserver;
-  terms.command_is_ninja = is_ninja(wrapping.command);
-  terms.make_knows_fifo = make_knows_fifo(wrapping.command);
   const auto asked = take_jobs_option(wrapping.command.arguments);
   if (!terms.slots) terms.slots = asked;
   if (const Amount cpus = amount_of(options.needs, kCpuSlots); !terms.slots && cpus > 0)
@@ -70,8 +146,7 @@ Result<std::unique_ptr<Jobserver>> serve_jobs(const RunOptions& options, WrapOpt
   terms.allowance = options.tree.memory_limit.value_or(terms.allowance);
   if (const Amount granted = amount_of(options.needs, kMemoryMb); granted > 0)
     terms.allowance = std::min(terms.allowance, granted * kMiB);
-  auto jobserver =
-      TRY(Jobserver::open(terms, wrapping.supervision.meter->tree(), wrapping.command.user));
+  auto jobserver = TRY(open_jobserver(terms, wrapping.supervision.meter->tree(), wrapping.command));
   wrapping.companions.push_back(jobserver.get());
   return jobserver;
 }
@@ -104,30 +179,16 @@ Result<int> run_command(const RunOptions& options) {
   RunRecord record = TRY(wrap(std::move(wrapping))).record;
   witness->dismiss();
   if (admission) admission->end(record);
-  if (jobserver) std::exchange(jobserver, nullptr)->end(record);
+  jobserver.reset();
   const bool started = !record.error;
   if (record.error && !outputs.json_on_stderr()) complain(*record.error);
   if (started && !measurement) record.error = measurement.error().message;
   if (named) record_named(*named, record, outputs);
   if (started || options.output.format != Format::summary) TRY(outputs.write(record));
-  // A shell leaves a loop only if its child died of the Ctrl-C.
   witness.reset();
+  // A shell leaves a loop only if its child died of the Ctrl-C.
   if (record.signal == SIGINT) raise_with_default_action(SIGINT);
   return exit_status(record);
-}
-
-Result<int> attach_command(const AttachOptions& options) {
-  if (options.pid == 0 && options.cgroup.empty()) return fail("name a PID, or --cgroup PATH");
-  const AttachTarget target = TRY(options.pid != 0 ? AttachTarget::process(options.pid)
-                                                   : AttachTarget::cgroup(options.cgroup));
-  const auto caller = TRY(sudo_caller());
-  Outputs outputs = TRY(Outputs::open(options.output, STDOUT_FILENO, caller));
-  Measurement measurement = TRY(Measurement::open(options));
-  TRY(outputs.clear());
-  const RunRecord record =
-      TRY(target.measure(measurement.meter, options.longest, options.redactor()));
-  TRY(outputs.write(record));
-  return 0;
 }
 
 }  // namespace tidemark

@@ -1,9 +1,9 @@
+// `agent time` stands in for GNU time.
 #include <getopt.h>
 #include <unistd.h>
 
 #include <array>
 
-#include "exec/wrapper.h"
 #include "programs/agent/commands.h"
 #include "ui/text/report.h"
 
@@ -38,7 +38,7 @@ struct TimeOptions {
   std::vector<std::string> command;
 };
 
-// With getopt, so that abbreviations and clusters work as they do in GNU time.
+// Uses getopt, so that abbreviations and clusters work as they do in GNU time.
 Result<TimeOptions> parse(std::span<char*> arguments) {
   static constexpr std::array<option, 9> kLongOptions{
       {{"append", no_argument, nullptr, 'a'},

@@ -1,5 +1,5 @@
 // tidemark-pam USER: prints what cron's PAM session would give that user's job. PAM needs shared
-// libraries, which the static `agent` cannot load. exec/shim/pam_session.cpp reads the output.
+// libraries, which the static `agent` cannot load. exec/shim/shim.cpp reads the output.
 //
 // NUL ends each entry. The first is the nice value, and then the soft and the hard limit of each
 // resource in turn. The rest are the variables, as NAME=value.
@@ -15,7 +15,7 @@
 namespace tidemark {
 namespace {
 
-// Not /etc/pam.d/cron, which goes when cron is removed, and may open a session that must be closed.
+// Our own stack: /etc/pam.d/cron is removed with cron, and may open a session that must be closed.
 constexpr std::string_view kStack = R"(
 session required pam_permit.so
 session optional pam_env.so
@@ -40,7 +40,7 @@ std::string describe_session(pam_handle_t* session) {
 Status print_session(const char* user) {
   // Only root can raise a limit, so for anyone else that is no reason not to run the job.
   const Fd stack = TRY(file_holding(fmt::format(kStack, geteuid() == 0 ? "required" : "optional")));
-  setlogmask(LOG_MASK(LOG_EMERG));  // Or each run would log every file that is missing.
+  setlogmask(LOG_MASK(LOG_EMERG));  // Keeps PAM from logging each missing file at every run.
   const pam_conv no_questions{
       .conv = [](int, const pam_message**, pam_response**, void*) { return PAM_CONV_ERR; }};
   pam_handle_t* session = nullptr;
