@@ -5,12 +5,10 @@
 #include <cmath>
 
 #include "base/files.h"
-#include "base/units.h"
 #include "measure/ebpf/ebpf_source.h"
-#include "measure/proc/cgroup.h"
+#include "measure/proc/node_counters.h"
 #include "measure/proc/proc_source.h"
 #include "measure/verdict/breakdown.h"
-#include "measure/verdict/span.h"
 
 namespace tidemark {
 
@@ -69,14 +67,14 @@ Instant Meter::next_update() const {
 }
 
 bool Meter::finish(RunRecord& record, Instant seen_at, RunEnd end) {
-  // An only bucket is raised to the peaks below, which saves asking the daemon twice.
+  // A run of one bucket gets its peaks from the totals below, which saves asking the daemon twice.
   const Peaks last = samples_ > 0 ? tree_->close_bucket() : Peaks();
   TreeUsage used = tree_->finish();
   const auto timed = end == RunEnd::of_root ? used.root_end : used.tree_end;
   const Seconds until = std::min(timed.value_or(Seconds::max()), seen_at - started_);
   record.end_after(until);
   series_.extend(until, std::max(used.cpu_total() - latest_.cpu, Seconds::zero()), last);
-  // A peak that stood while a bucket was being closed can be in neither that one nor the next.
+  // A peak that stood while a bucket was being closed may be missing from it and from the next.
   series_.raise(used.max_rss_at_seconds.value_or(until), {.rss = *used.max_rss_bytes});
   series_.raise(used.max_memory_at_seconds.value_or(until), {.memory = *used.max_memory_bytes});
   complete(used.thread_reading, started_ + until);

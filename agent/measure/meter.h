@@ -1,16 +1,14 @@
 #pragma once
 
-#include <memory>
-
 #include "measure/tree/series.h"
 #include "measure/tree/source.h"
 
 namespace tidemark {
 
-// Left to choose, it gives /proc where eBPF cannot load, and its trees say why.
+// With SourceChoice::automatic, falls back to /proc if eBPF cannot load. The trees then say why.
 Result<std::unique_ptr<Source>> open_source(const SourceOptions& options);
 
-// Whose end is the end of a run.
+// Whether a run ends with its root process, or with the last process of its tree.
 enum class RunEnd : std::uint8_t { of_root, of_tree };
 
 // Reads a tree at every interval, and turns it into the figures of a record.
@@ -31,11 +29,11 @@ class Meter {
   // As of the last reading.
   [[nodiscard]] const Reading& latest() const { return latest_; }
   [[nodiscard]] const Series& series() const { return series_; }
-  // Once it has finished: how many of the tree's events did not fit in the ring.
+  // How many of the tree's events did not fit in the ring buffer. finish() sets this.
   [[nodiscard]] Count lost_events() const { return lost_events_; }
 
-  // Sets the record's resources and its duration. That is up to the end as the kernel has timed it,
-  // and then the result is true; or else up to `seen_at`, when we came to see it.
+  // Sets the record's resources and duration, and says whether the kernel timed the run's end.
+  // If the kernel did not, the duration lasts until `seen_at`, when the caller noticed the end.
   bool finish(RunRecord& record, Instant seen_at, RunEnd end);
   // The threads and processes as they stand.
   TreeUsage peek(Instant time);

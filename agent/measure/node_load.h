@@ -45,7 +45,7 @@ class Node {
   Footprint footprint(Instant time);
 
   NodeSettings settings_;
-  std::string counted_cgroup_;  // Whose CPU time node_rate_ follows.
+  std::string counted_cgroup_;  // The cgroup whose CPU time node_rate_ follows.
   CpuRate node_rate_;
   CpuRate daemon_rate_;
   NodeHistory history_;

@@ -1,7 +1,6 @@
 #include "base/redactor.h"
 #include "config/text/lines.h"
 #include "fuzz/targets.h"
-#include "measure/proc/cgroup.h"
 #include "measure/proc/node_counters.h"
 #include "measure/proc/procfs.h"
 

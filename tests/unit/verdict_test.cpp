@@ -2,7 +2,7 @@
 #include <rapidcheck/gtest.h>
 
 #include "base/json.h"
-#include "measure/proc/cgroup.h"
+#include "measure/proc/node_counters.h"
 #include "measure/tree/thread_log.h"
 #include "measure/verdict/breakdown.h"
 #include "measure/verdict/crew.h"

@@ -1,10 +1,12 @@
+// The CronLookout, on the BPF hooks for cron.
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "measure/ebpf/ebpf_tree.h"
+#include "measure/ebpf/tracker.h"
+#include "measure/tree/cron_lookout.h"
 #include "tidemark/bpf_cron_records.h"
 
 namespace tidemark {
@@ -70,7 +72,7 @@ class EbpfLookout final : public CronLookout {
     return {};
   }
 
-  // One that cannot be deleted has just been taken, and stays for its start.
+  // A slot that cannot be deleted has just been taken by a job, so its tree stays for that start.
   void withdraw(const std::map<uid_t, std::size_t>& kept) {
     std::erase_if(waiting_, [&](const auto& entry) {
       const tm_cron_slot slot{entry.first.first, entry.first.second};

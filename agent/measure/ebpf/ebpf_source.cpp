@@ -7,9 +7,8 @@
 
 #include <array>
 
-#include "measure/ebpf/ebpf_tree.h"
-#include "measure/ebpf/kernel_types.h"
 #include "measure/ebpf/tracker.h"
+#include "measure/tree/cron_lookout.h"
 
 namespace tidemark {
 namespace {
@@ -72,27 +71,19 @@ Requirement privilege() {
 
 }  // namespace
 
-Result<std::unique_ptr<Source>> open_ebpf_source(const SourceOptions& options) {
-  for (const Requirement& requirement : ebpf_requirements())
-    if (!requirement.met) return fail("{}", requirement.finding);
-  auto tracker = Tracker::load(options);
-  if (!tracker) return fail("{}", explain_load_failure(tracker.error()));
-  return std::make_unique<EbpfSource>(*std::move(tracker));
-}
-
-Result<std::unique_ptr<Tree>> inherit_ebpf_tree(const Loan& loan) {
-  auto tracker = TRY(Tracker::inherit(loan));
-  return resume_ebpf_tree(std::move(tracker), loan);
-}
-
 std::vector<Requirement> ebpf_requirements() {
   return {recent_kernel(), kernel_btf(), no_lockdown(), privilege()};
 }
 
-std::string explain_load_failure(const Error& error) {
-  if (error.code == EPERM)
-    return "a user namespace or a security policy forbids eBPF here; run agent as the host's root";
-  return error.message + "; 'TIDEMARK_LOG=debug agent doctor' shows why";
+Result<std::unique_ptr<Source>> open_ebpf_source(const SourceOptions& options) {
+  for (const Requirement& requirement : ebpf_requirements())
+    if (!requirement.met) return fail("{}", requirement.finding);
+  auto tracker = Tracker::load(options);
+  if (tracker) return std::make_unique<EbpfSource>(*std::move(tracker));
+  if (tracker.error().code == EPERM)
+    return fail(
+        "a user namespace or a security policy forbids eBPF here; run agent as the host's root");
+  return fail("{}; 'TIDEMARK_LOG=debug agent doctor' shows why", tracker.error().message);
 }
 
 }  // namespace tidemark

@@ -1,29 +1,23 @@
-#include "measure/ebpf/ebpf_tree.h"
-
+// A Tree that the BPF hooks measure.
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <set>
 #include <thread>
 
+#include "measure/ebpf/ebpf_source.h"
 #include "measure/ebpf/event_log.h"
 #include "measure/ebpf/totals.h"
+#include "measure/ebpf/tracker.h"
 #include "measure/proc/procfs.h"
 
 namespace tidemark {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr auto kLongestWait = 20ms;
-
-// For a word that the BPF programs also use.
-template <typename Word>
-std::atomic_ref<Word> shared(Word& word) {
-  return std::atomic_ref(word);
-}
+constexpr std::chrono::milliseconds kLongestWait{20};
 
 // Adds the live tasks to `events`, and the threads to `resources`. Gives the tree's peak.
 Bytes take_living(EventLog& events, const Snapshot& snapshot, TreeUsage& resources) {
@@ -41,6 +35,7 @@ Bytes take_living(EventLog& events, const Snapshot& snapshot, TreeUsage& resourc
   return peak;
 }
 
+// The hooks write to tree() all the time, hence the atomic_refs.
 class EbpfTree final : public Tree {
  public:
   EbpfTree(std::shared_ptr<Tracker> tracker, __u32 handle, Count skipped_before,
@@ -62,7 +57,7 @@ class EbpfTree final : public Tree {
 
   void expect_root() override {
     armed_ = spawner_.value_or(gettid());
-    noted(tracker_->arm(armed_, handle_));
+    value_or_note(tracker_->arm(armed_, handle_));
   }
 
   void spawned(pid_t root) override {
@@ -81,11 +76,13 @@ class EbpfTree final : public Tree {
   [[nodiscard]] Instant next_update() const override { return Instant::max(); }
 
   bool empty() override {
-    const auto deaths = shared(tree().deaths).load();
-    return deaths == shared(tree().births).load();
+    const auto deaths = std::atomic_ref(tree().deaths).load();
+    return deaths == std::atomic_ref(tree().births).load();
   }
 
-  [[nodiscard]] bool over_memory_limit() const override { return shared(tree().over_limit) != 0; }
+  [[nodiscard]] bool over_memory_limit() const override {
+    return std::atomic_ref(tree().over_limit) != 0;
+  }
 
   std::vector<pid_t> members() override {
     std::set<pid_t> pids;
@@ -104,7 +101,7 @@ class EbpfTree final : public Tree {
   }
 
   Seconds cpu_time() override {
-    __s64 run_ns = shared(tree().counters[TM_RUN_NS]);
+    __s64 run_ns = std::atomic_ref(tree().counters[TM_RUN_NS]);
     for (const tm_live_task& task : live_tasks()) run_ns += task.counters[TM_RUN_NS];
     return std::chrono::nanoseconds(run_ns);
   }
@@ -125,14 +122,14 @@ class EbpfTree final : public Tree {
 
   // Gives the value, or notes the error as a reason and gives a blank one.
   template <typename Value>
-  Value noted(Result<Value> result) {
+  Value value_or_note(Result<Value> result) {
     if (result) return value_of(std::move(result));
-    troubles_.insert(result.error().message);
+    reasons_.insert(result.error().message);
     return Value();
   }
 
   std::vector<tm_live_task> live_tasks() {
-    return empty() ? std::vector<tm_live_task>() : noted(tracker_->live_tasks(handle_));
+    return empty() ? std::vector<tm_live_task>() : value_or_note(tracker_->live_tasks(handle_));
   }
 
   void disarm() {
@@ -143,7 +140,6 @@ class EbpfTree final : public Tree {
   bool root_is_leaving();
   void await_roots_last_switch();
   Snapshot take_snapshot();
-  void list_processes(const Snapshot& snapshot, TreeUsage& resources);
 
   std::shared_ptr<Tracker> tracker_;
   __u32 handle_;
@@ -153,11 +149,11 @@ class EbpfTree final : public Tree {
   pid_t armed_ = 0;
   pid_t root_ = 0;
   bool root_reaped_ = false;
-  std::set<std::string> troubles_;
+  std::set<std::string> reasons_;  // Why the figures are not exact.
 };
 
 void EbpfTree::adopt(std::span<const pid_t> pids) {
-  troubles_.insert(kAdoptedReason);
+  reasons_.insert(kAdoptedReason);
   tree().opened_on = 0;  // What is adopted is older than the tree.
   const auto known = members();
   std::set<__u32> adopted;
@@ -168,7 +164,7 @@ void EbpfTree::adopt(std::span<const pid_t> pids) {
     if (adopted.contains(task.pid)) events_.take_adopted(task);
 }
 
-// Says whether it is new to the tree.
+// Says whether the process is new to the tree.
 bool EbpfTree::adopt_process(pid_t pid) {
   // The kernel cuts a share that is too large down to the size of the address space.
   const auto shares = Procfs().shares(pid).value_or(MemoryShares{.anon = ~Bytes()});
@@ -177,13 +173,13 @@ bool EbpfTree::adopt_process(pid_t pid) {
     bool any = false;
     for (const std::string& tid : list_folder(threads))
       if (const auto folder = open_file(threads + tid, O_DIRECTORY))
-        any |= noted(tracker_->adopt(*folder, handle_, shares.anon / page_size()));
+        any |= value_or_note(tracker_->adopt(*folder, handle_, shares.anon / page_size()));
     return any;
   };
   if (!adopt_threads()) return false;
   for (__s64* gauge : {&tree().shmem, &tree().memory})
-    shared(*gauge) += static_cast<__s64>(shares.shmem / page_size());
-  while (adopt_threads()) continue;  // For threads that others made before their own turn came.
+    std::atomic_ref(*gauge) += static_cast<__s64>(shares.shmem / page_size());
+  while (adopt_threads()) continue;  // A thread may have made others before it was adopted.
   return true;
 }
 
@@ -191,7 +187,7 @@ Peaks EbpfTree::close_bucket() {
   const auto peaks = tracker_->peaks(handle_);
   const __u32 closing = tree().epoch % 2;
   for (tm_peaks& seen : peaks) seen.bucket_rss[1 - closing] = seen.bucket_memory[1 - closing] = 0;
-  ++shared(tree().epoch);
+  ++std::atomic_ref(tree().epoch);
   Peaks highest = current_use(tree());
   for (const tm_peaks& seen : peaks)
     highest.raise_to(
@@ -199,8 +195,7 @@ Peaks EbpfTree::close_bucket() {
   return highest;
 }
 
-// A list of the living takes a walk through a whole map, so the events are asked where they can
-// say.
+// Listing the live tasks walks a whole map, so the events decide whenever none was lost.
 bool EbpfTree::root_is_leaving() {
   if (!root_reaped_ || empty()) return false;
   if (wake_fd() >= 0 && tree().lost_events == 0) {
@@ -222,12 +217,12 @@ void EbpfTree::await_roots_last_switch() {
 Snapshot EbpfTree::take_snapshot() {
   const Instant deadline = now() + kLongestWait;
   while (true) {
-    const auto deaths = shared(tree().deaths).load();
+    const auto deaths = std::atomic_ref(tree().deaths).load();
     update();
     Snapshot snapshot{.tree = tree()};
     snapshot.live = live_tasks();
-    snapshot.steady =
-        deaths + snapshot.live.size() >= snapshot.tree.births && deaths == shared(tree().deaths);
+    snapshot.steady = deaths + snapshot.live.size() >= snapshot.tree.births &&
+                      deaths == std::atomic_ref(tree().deaths);
     if (!snapshot.steady && now() < deadline) continue;
     const auto peaks = tracker_->peaks(handle_);
     snapshot.peaks.assign(peaks.begin(), peaks.end());
@@ -235,21 +230,11 @@ Snapshot EbpfTree::take_snapshot() {
   }
 }
 
-void EbpfTree::list_processes(const Snapshot& snapshot, TreeUsage& resources) {
-  events_.processes().finish(take_living(events_, snapshot, resources), resources);
-  resources.detail_complete =
-      snapshot.tree.lost_events == 0 && wake_fd() >= 0 && !events_.withheld_any();
-  if (events_.withheld_any())
-    resources.notes.emplace_back(
-        "a process gained credentials at an exec; the totals count it, but its detail is withheld "
-        "and limits do not signal it");
-}
-
 TreeUsage EbpfTree::peek() {
   const Snapshot snapshot = take_snapshot();
   TreeUsage resources = total_up(snapshot, tracker_->counters());
   EventLog events = events_;
-  for (const tm_live_task& task : snapshot.live) events.meet(task);
+  for (const tm_live_task& task : snapshot.live) events.start_if_missed(task);
   events.processes().finish_with_running(take_living(events, snapshot, resources), resources);
   return resources;
 }
@@ -258,20 +243,25 @@ TreeUsage EbpfTree::finish() {
   await_roots_last_switch();
   const Snapshot snapshot = take_snapshot();
   TreeUsage resources = total_up(snapshot, tracker_->counters());
-  list_processes(snapshot, resources);
+  events_.processes().finish(take_living(events_, snapshot, resources), resources);
+  resources.detail_complete =
+      snapshot.tree.lost_events == 0 && wake_fd() >= 0 && !events_.withheld_any();
+  if (events_.withheld_any())
+    resources.notes.emplace_back(
+        "a process gained credentials at an exec; the totals count it, but its detail is withheld "
+        "and limits do not signal it");
 
   if (!snapshot.steady)
-    troubles_.insert("survivors were ending as the totals were read; use --wait-tree");
-  if (snapshot.tree.births == 0) troubles_.insert("the kernel reported no task of this tree");
+    reasons_.insert("survivors were ending as the totals were read; use --wait-tree");
+  if (snapshot.tree.births == 0) reasons_.insert("the kernel reported no task of this tree");
   if (tracker_->skipped_runs() > skipped_before_)
-    troubles_.insert("the kernel skipped a hook that it had preempted; run again");
+    reasons_.insert("the kernel skipped a hook that it had preempted; run again");
   if (!tracker_->memcg_hook_fires() && root_ != 0 && snapshot.tree.births > 0)
-    troubles_.insert(
+    reasons_.insert(
         "the memory cgroup reports nothing, so shared memory and pages copied after a fork are "
-        "unseen; boot "
-        "with cgroup_enable=memory");
-  resources.inexact_reasons.insert(resources.inexact_reasons.end(), troubles_.begin(),
-                                   troubles_.end());
+        "unseen; boot with cgroup_enable=memory");
+  resources.inexact_reasons.insert(resources.inexact_reasons.end(), reasons_.begin(),
+                                   reasons_.end());
   return resources;
 }
 
@@ -279,7 +269,7 @@ TreeUsage EbpfTree::finish() {
 
 Result<std::unique_ptr<Tree>> open_ebpf_tree(std::shared_ptr<Tracker> tracker,
                                              const TreeOptions& options) {
-  // Or the command would run outside the tree, where no limit reaches it.
+  // Without room, the command would run outside the tree, where no limit reaches it.
   if (options.spawner) TRY(tracker->check_room(*options.spawner, options.owner));
   const Bytes limit = options.memory_limit.value_or(std::numeric_limits<Bytes>::max());
   const __u32 handle =
@@ -289,7 +279,8 @@ Result<std::unique_ptr<Tree>> open_ebpf_tree(std::shared_ptr<Tracker> tracker,
   return std::make_unique<EbpfTree>(std::move(tracker), handle, skipped, options);
 }
 
-std::unique_ptr<Tree> resume_ebpf_tree(std::shared_ptr<Tracker> tracker, const Loan& loan) {
+Result<std::unique_ptr<Tree>> inherit_ebpf_tree(const Loan& loan) {
+  auto tracker = TRY(Tracker::inherit(loan));
   return std::make_unique<EbpfTree>(std::move(tracker),
                                     static_cast<__u32>(loan.numbers.at("handle")),
                                     loan.numbers.at("skipped_before"), TreeOptions{});

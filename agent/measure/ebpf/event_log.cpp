@@ -54,7 +54,7 @@ void EventLog::take_birth(const tm_birth& birth) {
   process->record.cpu_seconds -= nanoseconds(birth.run_ns);
 }
 
-void EventLog::meet(const tm_live_task& task) {
+void EventLog::start_if_missed(const tm_live_task& task) {
   const auto pid = static_cast<pid_t>(task.pid);
   if (withholds(task) || log_.find(pid) != nullptr) return;
   if (const auto stat = Procfs().stat(pid))
@@ -93,7 +93,7 @@ void EventLog::take_exec(const tm_exec& exec, std::size_t bytes) {
   ProcessRecord& record = process->record;
   record.name.assign(exec.comm, strnlen(exec.comm, TM_COMM_BYTES));
   record.command = kept_arguments({exec.command, bytes - offsetof(tm_exec, command)});
-  // The copy of its parent that it was until now says nothing about this program.
+  // Before its first exec the process was a copy of its parent, whose memory is not this program's.
   if (std::exchange(process->runs_parents_program, false))
     record.max_rss_bytes = record.max_memory_bytes = 0;
 }

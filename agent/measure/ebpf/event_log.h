@@ -4,7 +4,6 @@
 
 #include "measure/tree/process_log.h"
 #include "measure/tree/thread_log.h"
-#include "tidemark/bpf_records.h"
 
 namespace tidemark {
 
@@ -15,15 +14,15 @@ class EventLog {
 
   void take(const tm_event& event, std::size_t bytes);
 
-  // A task that is still alive. `peak` is the tree's; `at_peak` says that it stands there now.
+  // Adds a task that is still alive. `at_peak` says that the tree is at its `peak` at this moment.
   void take_survivor(const tm_live_task& task, Bytes peak, bool at_peak);
 
   // What this task has used so far is not the tree's.
   void take_adopted(const tm_live_task& task);
   // Starts a record for the task's process if its birth was missed.
-  void meet(const tm_live_task& task);
+  void start_if_missed(const tm_live_task& task);
 
-  // All but the total, the count of births and the limits that are not the threads' own.
+  // Leaves the total, the count of births, the quota and the grant for the caller to fill in.
   ThreadReading read_threads(std::span<const tm_live_task> live);
 
   // Whether a process has gained credentials that the tree's owner lacks.

@@ -116,7 +116,7 @@ Result<Fd> open_cached(const bpf_object* object) {
   if (auto cached = open_file(path, O_RDONLY | O_NOFOLLOW); cached && only_root_writes(*cached))
     return cached;
 
-  // It gets its name when it is whole.
+  // The file gets its name only when it is whole.
   Fd file = TRY(open_file(kCacheFolder, O_TMPFILE | O_RDWR, 0644));
   TRY(write_extract(object, file));
   linkat(AT_FDCWD, path_of(file).c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW);
@@ -139,7 +139,7 @@ bool has_members(const btf* types, const char* name) {
 
 }  // namespace
 
-// The member is of an anonymous struct within mm_struct.
+// Every struct is searched, because rss_stat is in an anonymous struct within mm_struct.
 bool has_known_rss_counters(const btf* types) {
   for (__u32 id = 1; id < btf__type_cnt(types); ++id) {
     const btf_type* type = btf__type_by_id(types, id);

@@ -12,7 +12,7 @@ namespace tidemark {
 
 inline constexpr const char* kKernelBtf = "/sys/kernel/btf/vmlinux";
 
-// Those that a kernel can be built without.
+// The counters of a task that a kernel can be built without.
 struct KernelCounters {
   bool io = false;
   bool run_queue_wait = false;

@@ -124,8 +124,7 @@ std::string describe(tm_doubt doubt) {
                          +TM_MAX_NESTING);
     case TM_DOUBT_SHARED_SWAP:
       return "memory was swapped while forked processes shared it, so the peak may be low; run "
-             "with "
-             "more memory or no swap";
+             "with more memory or no swap";
     default:
       return "hugetlb pages fire no event, so they were polled, and count once for each process "
              "that maps them";

@@ -32,17 +32,14 @@ Result<__u32> call(const Fd& program, std::initializer_list<__u64> arguments) {
 
 }  // namespace
 
-void Tracker::Closer::operator()(ring_buffer* ring) const { ring_buffer__free(ring); }
-void Tracker::Unmapper::operator()(void* address) const { munmap(address, bytes); }
-
 Result<std::shared_ptr<Tracker>> Tracker::load(const SourceOptions& options) {
   auto object = TRY(LoadedObject::load(options));
   auto tracker = std::make_shared<Tracker>(std::move(object));
   TRY(tracker->map_totals());
-  // A kernel that refuses either must do so now, and not during a run.
+  // A kernel that refuses to run or attach a program must do so here, and not during a run.
   TRY(call(tracker->part("inspect"), {0, 0}));
   tracker->lasting_links_ = TRY(tracker->attach(tracker->object_.lasting_hooks));
-  TRY(tracker->attach());
+  tracker->links_ = TRY(tracker->attach(tracker->object_.hooks));
   return tracker;
 }
 
@@ -77,7 +74,7 @@ Result<std::span<Record>> Tracker::map_array(const char* name) {
   const std::size_t bytes = info.max_entries * sizeof(Record);
   void* address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, part(name).get(), 0);
   if (address == MAP_FAILED) return fail_errno("cannot map the totals");
-  mappings_.emplace_back(address, Unmapper{bytes});
+  mappings_.emplace_back(address, [bytes](void* mapped) { munmap(mapped, bytes); });
   return std::span(static_cast<Record*>(address), info.max_entries);
 }
 
@@ -95,11 +92,6 @@ Result<std::vector<Fd>> Tracker::attach(const std::vector<std::string>& hooks) c
     if (!links.emplace_back(bpf_raw_tracepoint_open(nullptr, part(hook).get())))
       return fail_errno("cannot attach {}", hook);
   return links;
-}
-
-Status Tracker::attach() {
-  links_ = TRY(attach(object_.hooks));
-  return {};
 }
 
 Result<std::vector<Fd>> Tracker::attach_cron_hooks() {
@@ -126,12 +118,12 @@ void Tracker::detach() {
 }
 
 Result<__u32> Tracker::open_tree(__s64 memory_limit, uid_t owner) {
-  // In turn, so that a hook still at work on a closed tree cannot touch the next.
+  // Slots are used in turn, so that a hook still at work on a closed tree cannot touch the next.
   for (std::size_t tried = 0; trees_[next_index_].handle != 0; ++tried) {
     if (tried == trees_.size()) return fail("{} trees are open already", trees_.size());
     next_index_ = (next_index_ + 1) % trees_.size();
   }
-  if (links_.empty()) TRY(attach());
+  if (links_.empty()) links_ = TRY(attach(object_.hooks));
   generation_ = generation_ % (~0U >> TM_INDEX_BITS) + 1;
   const __u32 handle = generation_ << TM_INDEX_BITS | static_cast<__u32>(next_index_);
   next_index_ = (next_index_ + 1) % trees_.size();
@@ -215,7 +207,8 @@ int Tracker::events_fd() {
     return 0;
   };
   if (!ring_ && object_.parts.contains("events")) {
-    ring_.reset(ring_buffer__new(part("events").get(), on_record, this, nullptr));
+    ring_.reset(ring_buffer__new(part("events").get(), on_record, this, nullptr),
+                ring_buffer__free);
     if (ring_) ring_fd_ = part("events").get();
   }
   return ring_fd_;
@@ -231,7 +224,7 @@ void Tracker::deliver(const tm_event& event, std::size_t bytes) const {
       handlers_[handle & TM_INDEX_MASK](event, bytes);
 }
 
-// The other hooks run with preemption off. They are skipped only within an interrupt that
+// Only two hooks can be preempted. The others are skipped only within an interrupt that
 // interrupts them, and no event that we use fires there.
 Count Tracker::skipped_runs() {
   Count skipped = 0;

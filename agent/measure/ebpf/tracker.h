@@ -1,11 +1,7 @@
+// The BPF object in the kernel: its maps, its hooks, and the trees that they measure.
 #pragma once
 
 #include <functional>
-#include <map>
-#include <memory>
-#include <span>
-#include <string>
-#include <vector>
 
 #include "measure/ebpf/kernel_types.h"
 #include "measure/tree/source.h"
@@ -19,8 +15,8 @@ namespace tidemark {
 struct LoadedObject {
   std::map<std::string, Fd> parts;         // Maps and programs, by their names in bpf/.
   std::vector<std::string> hooks;          // The programs that are meant to be attached.
-  std::vector<std::string> cron_hooks;     // Those that only a CronLookout attaches.
-  std::vector<std::string> lasting_hooks;  // They cannot be attached a second time.
+  std::vector<std::string> cron_hooks;     // The programs that only a CronLookout attaches.
+  std::vector<std::string> lasting_hooks;  // The programs that can be attached only once.
   KernelCounters counters;
 
   // The map that holds the programs' global variables.
@@ -29,20 +25,19 @@ struct LoadedObject {
   static Result<LoadedObject> load(const SourceOptions& options);
 };
 
-// The loaded BPF object at work, for any number of trees. It speaks in the records of
-// bpf_records.h.
+// Attaches a LoadedObject and reads its maps, for many trees, as the raw records of bpf_records.h.
 class Tracker {
  public:
   using EventHandler = std::function<void(const tm_event& event, std::size_t bytes)>;
 
   static Result<std::shared_ptr<Tracker>> load(const SourceOptions& options);
-  // One that was inherited can only read the trees that are open, and gets no events.
+  // An inherited tracker can only read the trees that are open, and gets no events.
   static Result<std::shared_ptr<Tracker>> inherit(const Loan& loan);
   [[nodiscard]] Loan lend() const;
 
   explicit Tracker(LoadedObject object) : object_(std::move(object)) {}
 
-  // These are the kernel's own copies, and change under the reader.
+  // A tree's totals and peaks are mapped from the kernel, so they change while they are read.
   [[nodiscard]] tm_tree& tree(__u32 handle) const { return trees_[handle & TM_INDEX_MASK]; }
   [[nodiscard]] std::span<tm_peaks> peaks(__u32 handle) const {
     const std::size_t cpus = peaks_.size() / trees_.size();
@@ -55,46 +50,39 @@ class Tracker {
     handlers_[handle & TM_INDEX_MASK] = std::move(handler);
   }
   void close_tree(__u32 handle);
-  // Does nothing while a tree is open.
+  // Detaches the hooks and empties their maps, unless a tree is open.
   void detach();
 
-  // They stay attached for as long as the links are kept.
+  // Cron's hooks stay attached for as long as the caller keeps the links that this returns.
   Result<std::vector<Fd>> attach_cron_hooks();
-  // Hooks run in the order of their attaching, and cron's must make a member before ours looks.
+  // Hooks run in the order of attaching. Cron's must add a job to its tree before the others run.
   [[nodiscard]] bool cron_hooks_come_first() const { return cron_hooks_come_first_; }
   [[nodiscard]] const Fd& part(const std::string& name) const { return object_.parts.at(name); }
 
-  // Fails if the hooks would not take that process's next child into one more tree of that owner's.
+  // Fails if the spawner's next child could not join a new tree, by the owner's quota or nesting.
   [[nodiscard]] Status check_room(pid_t spawner, uid_t owner) const;
   // While armed, a thread's next child process becomes the tree's root.
   Status arm(pid_t tid, __u32 handle);
   void disarm(pid_t tid, __u32 handle);
-  // Takes a thread's folder in /proc, and its process's share of the anonymous pages that it maps.
-  // Says whether the thread is new to the tree.
+  // Adds a thread to the tree, and says whether it is new there. `thread` is its folder in /proc,
+  // and `held_pages` is its process's share of the anonymous pages that it maps.
   Result<bool> adopt(const Fd& thread, __u32 handle, Bytes held_pages) const;
 
   [[nodiscard]] Result<std::vector<tm_live_task>> live_tasks(__u32 handle) const;
 
-  // Readable when events pile up, a tree empties or a limit is crossed. -1 if there are none.
+  // Readable when events pile up, a tree empties or a limit is crossed. -1 without a ring buffer.
   int events_fd();
   void deliver_events();
 
   // How often the kernel has skipped a hook because another run of it was preempted.
   Count skipped_runs();
-  // The same, or less by what the last millisecond has added, which saves two system calls.
+  // Like skipped_runs(), but may be a millisecond old, which saves two system calls.
   Count skipped_runs_lately();
   [[nodiscard]] bool memcg_hook_fires() const;
   [[nodiscard]] KernelCounters counters() const { return object_.counters; }
 
  private:
   struct Globals;
-  struct Closer {
-    void operator()(ring_buffer* ring) const;
-  };
-  struct Unmapper {
-    std::size_t bytes;
-    void operator()(void* address) const;
-  };
 
   template <typename Record>
   Result<std::span<Record>> map_array(const char* name);
@@ -102,15 +90,14 @@ class Tracker {
   // Calls `visit` with the address and the entry of each member of any tree.
   Status for_each_member(const std::function<Status(__u64, const tm_member&)>& visit) const;
   Result<std::vector<Fd>> attach(const std::vector<std::string>& hooks) const;
-  Status attach();
   void deliver(const tm_event& event, std::size_t bytes) const;
 
   LoadedObject object_;
-  std::unique_ptr<ring_buffer, Closer> ring_;
+  std::shared_ptr<ring_buffer> ring_;
   int ring_fd_ = -1;
   std::vector<Fd> lasting_links_;
   std::vector<Fd> links_;
-  std::vector<std::unique_ptr<void, Unmapper>> mappings_;
+  std::vector<std::shared_ptr<void>> mappings_;
   std::span<tm_tree> trees_;
   std::span<tm_peaks> peaks_;
   Globals* globals_ = nullptr;
@@ -122,5 +109,9 @@ class Tracker {
   __u32 generation_ = 0;
   bool cron_hooks_come_first_ = true;
 };
+
+Result<std::unique_ptr<Tree>> open_ebpf_tree(std::shared_ptr<Tracker> tracker,
+                                             const TreeOptions& options);
+Result<std::unique_ptr<CronLookout>> open_ebpf_lookout(std::shared_ptr<Tracker> tracker);
 
 }  // namespace tidemark

@@ -12,7 +12,7 @@ struct SampledSpace {
   ProcessMemory memory;
   bool forked = false;  // Without exec, so it may share anonymous pages.
   Bytes parent_size = 0;
-  // What it maps beyond its own share, as last read.
+  // What the space maps beyond its own share, as last read.
   std::optional<MemoryShares> excess;
   Bytes held = 0;  // Its part of the estimate, shared memory aside.
 

@@ -11,26 +11,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "measure/proc/census.h"
-#include "measure/proc/thread_census.h"
 #include "measure/tree/cron_lookout.h"
 
 namespace tidemark {
 namespace {
-
-struct RssParts {
-  Bytes anon = 0;
-  Bytes file = 0;
-  Bytes shmem = 0;
-};
-
-void note_rss_parts(Resources& used, const std::optional<RssParts>& parts) {
-  const auto part = [&](Bytes RssParts::* member) {
-    return parts ? std::optional(*parts.*member) : std::nullopt;
-  };
-  used.max_rss_anon_bytes = part(&RssParts::anon);
-  used.max_rss_file_bytes = part(&RssParts::file);
-  used.max_rss_shmem_bytes = part(&RssParts::shmem);
-}
 
 constexpr Seconds kFirstPause{0.005};
 constexpr Seconds kLongestPauseUnderLimit{0.05};
@@ -155,7 +139,7 @@ class ProcTree final : public Tree {
 bool ProcTree::is_our_orphan(pid_t child) {
   if (strangers_.contains(child) || census_.has(child)) return false;
   if (mark_.empty() || getpgid(child) == root_) return true;
-  // It reads as empty during an exec, so that is no verdict yet.
+  // The environment reads as empty during an exec, so an empty one is read again next time.
   const std::string variables = procfs_.variables(child);
   if (std::ranges::count(split(variables, {"\0", 1}), mark_) > 0) return true;
   if (!variables.empty()) strangers_.insert(child);
@@ -183,13 +167,15 @@ bool ProcTree::read_space(Census::Member& member) {
   return differs < 0 ? space.memory != parent->space.memory : differs != 0;
 }
 
-// Says whether that is a new peak of memory.
+// Says whether `peaks` holds a new peak of memory.
 bool ProcTree::note_peaks(Peaks peaks) {
   bucket_.raise_to(peaks);
   if (peaks.rss > resources_.max_rss_bytes) {
     resources_.max_rss_bytes = peaks.rss;
     resources_.max_rss_at_seconds = elapsed();
-    note_rss_parts(resources_, std::nullopt);
+    resources_.max_rss_anon_bytes.reset();
+    resources_.max_rss_file_bytes.reset();
+    resources_.max_rss_shmem_bytes.reset();
   }
   if (peaks.memory <= resources_.max_memory_bytes) return false;
   resources_.max_memory_bytes = peaks.memory;
@@ -216,18 +202,21 @@ void ProcTree::sample() {
   memory_now_ = memory.total;
   over_limit_ |= limit_ && memory.certain > *limit_;
 
-  RssParts parts;
-  Bytes page_tables = 0;
+  ProcessMemory sum;
   for (const SampledSpace* space : spaces) {
-    parts = {parts.anon + space->memory.anon, parts.file + space->memory.file,
-             parts.shmem + space->memory.shmem};
-    page_tables += space->memory.page_tables;
+    sum.anon += space->memory.anon;
+    sum.file += space->memory.file;
+    sum.shmem += space->memory.shmem;
+    sum.page_tables += space->memory.page_tables;
   }
-  const Bytes rss = parts.anon + parts.file + parts.shmem;
-  const bool memory_peak = note_peaks({rss, memory.total});
+  const bool memory_peak = note_peaks({sum.rss(), memory.total});
   if (memory_peak) resources_.max_memory_shared_bytes = memory.shared;
-  if (rss == resources_.max_rss_bytes) note_rss_parts(resources_, parts);
-  raise(resources_.max_page_table_bytes, page_tables);
+  if (sum.rss() == resources_.max_rss_bytes) {
+    resources_.max_rss_anon_bytes = sum.anon;
+    resources_.max_rss_file_bytes = sum.file;
+    resources_.max_rss_shmem_bytes = sum.shmem;
+  }
+  raise(resources_.max_page_table_bytes, sum.page_tables);
 
   for (const SampledSpace* space : spaces) {
     auto* member = census_.find(space->pid);
@@ -245,7 +234,7 @@ void ProcTree::sample() {
     note_spike(most_rss, member->most_mapped, process);
   }
 
-  // Quickly at first, so that short runs are seen, and then ever more rarely.
+  // Samples come quickly at first, so that short runs are seen, and then ever more rarely.
   Seconds pause = std::max(kFirstPause, elapsed() / 2);
   if (limit_) pause = std::min(pause, kLongestPauseUnderLimit);
   next_look_ = now() + (now() - began) / kMostTimeSampling;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "measure/tree/source.h"
 
 namespace tidemark {

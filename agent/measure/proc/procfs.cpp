@@ -14,7 +14,7 @@
 namespace tidemark {
 namespace {
 
-// As proc(5) numbers them.
+// The fields of /proc/PID/stat, as proc(5) numbers them.
 enum StatField : std::uint8_t {
   kState = 3,
   kParent = 4,
@@ -64,8 +64,6 @@ std::string Procfs::read_of_live_thread(pid_t pid, std::string_view file,
       return text;
   return {};
 }
-
-std::optional<ProcessStat> Procfs::stat(pid_t pid) const { return read_stat(pid, "stat"); }
 
 std::vector<ThreadStat> Procfs::threads(pid_t pid) const {
   std::vector<ThreadStat> threads;
@@ -182,7 +180,7 @@ std::vector<pid_t> parse_pids(std::string_view text) {
 }
 
 std::string kept_arguments(std::string_view arguments) {
-  // The hooks pass on no more than TM_COMMAND_BYTES, so that many may be the start of more.
+  // The hooks pass on no more than TM_COMMAND_BYTES, so a text that long may have been cut.
   if (arguments.size() >= TM_COMMAND_BYTES) return cut_at_word(arguments, TM_COMMAND_BYTES - 1);
   return std::string(arguments.substr(0, arguments.find_last_not_of('\0') + 1));
 }

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "model/usage.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 
@@ -70,20 +69,20 @@ class Procfs {
  public:
   explicit Procfs(std::string root = "/proc") : root_(std::move(root)) {}
 
-  [[nodiscard]] std::optional<ProcessStat> stat(pid_t pid) const;
+  [[nodiscard]] std::optional<ProcessStat> stat(pid_t pid) const { return read_stat(pid, "stat"); }
   [[nodiscard]] std::vector<ThreadStat> threads(pid_t pid) const;
   [[nodiscard]] std::optional<ProcessMemory> memory(pid_t pid) const;
   // Walks the process's page tables, which stalls a large one.
   [[nodiscard]] std::optional<MemoryShares> shares(pid_t pid) const;
-  // As kept_arguments() gives it.
+  // The arguments, as kept_arguments() gives them.
   [[nodiscard]] std::string command(pid_t pid) const;
-  // The environment that it started with. NUL ends each entry.
+  // The environment that the process started with. NUL ends each entry.
   [[nodiscard]] std::string variables(pid_t pid) const { return read(pid, "environ"); }
   [[nodiscard]] std::vector<pid_t> children(pid_t pid) const;
   // `root` first, and each parent before its children.
   [[nodiscard]] std::vector<pid_t> descendants(pid_t root) const;
 
-  // Whether this /proc numbers processes as we do, and lists their children.
+  // Why this /proc cannot be sampled, if so: it must number processes as we do, and list children.
   [[nodiscard]] std::optional<std::string> obstacle() const;
 
  private:

@@ -37,7 +37,8 @@ class RemoteTree final : public Tree {
   void update() override {
     if (!local_) {
       owes_status_ |= link_.was_woken();
-      // The hooks kill at the limit, so SIGCHLD can come before the daemon's wake.
+      // The hooks kill at the limit, so SIGCHLD can come before the daemon's wake. A caller that
+      // polls can_finish() gets the status there, and must not be blocked here.
       if (root_ending_ && options_.memory_limit && !is_polled_ &&
           !std::exchange(asked_since_end_, true))
         ask_status(kPatienceLater);
@@ -72,7 +73,7 @@ class RemoteTree final : public Tree {
             3 * kLongestHoldUp))
       return known_members_;
     if (local_) return local_->members();
-    // Those that we last heard of may have ended, and their pids be others' by now.
+    // The members that we last heard of may have ended, and their pids may have been reused.
     return root_ending_ ? std::vector<pid_t>() : Procfs().descendants(root_);
   }
 
@@ -110,7 +111,7 @@ class RemoteTree final : public Tree {
   }
 
  private:
-  // Says whether the answer came within `wait`. One that comes later is taken in then.
+  // Says whether the answer came within `wait`. A later answer still goes to `take`.
   template <typename Reply, typename Take>
   bool ask(const Operation<Nothing, Reply>& question, Take take, Seconds wait = kLongestHoldUp) {
     if (!catch_up(asked_at_ + wait)) return false;
@@ -131,7 +132,7 @@ class RemoteTree final : public Tree {
     ask(op::tree_status, take, wait);
   }
 
-  // Waits until then at most for the open question's answer. Says whether another may be asked.
+  // Waits for the open question's answer, up to `until`. Says whether another may be asked.
   bool catch_up(Instant until) {
     if (local_ || !take_answer_) return !local_;
     if (!link_.await_reply(until)) return false;
@@ -170,11 +171,11 @@ class RemoteTree final : public Tree {
   Peaks known_peaks_;
   Peaks last_bucket_;
   std::optional<Peaks> untold_peaks_;
-  std::function<Status(std::string)> take_answer_;  // Of the question that is open, if one is.
+  std::function<Status(std::string)> take_answer_;  // Set while a question is open.
   Instant asked_at_;
   bool owes_status_ = false;
-  bool asked_since_end_ = false;  // For the status, since the root ended.
-  bool is_polled_ = false;        // With can_finish().
+  bool asked_since_end_ = false;  // Whether the status was asked for after the root ended.
+  bool is_polled_ = false;        // Whether can_finish() has been called.
   bool empty_ = false;
   bool over_limit_ = false;
 };

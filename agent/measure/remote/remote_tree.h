@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "measure/tree/source.h"
 #include "protocol/daemon_link.h"
 

@@ -1,8 +1,6 @@
 // Sees the host's cron start its jobs, and has them measured.
 #pragma once
 
-#include <string>
-
 #include "measure/tree/source.h"
 
 namespace tidemark {
@@ -29,12 +27,12 @@ class CronLookout {
  public:
   virtual ~CronLookout() = default;
 
-  // Leaves so many trees waiting for each user, and none for others. A job roots one at its exec.
+  // Keeps that many trees ready for each user, and none for others. A job takes one at its exec.
   virtual Status offer(const std::map<uid_t, std::size_t>& trees) = 0;
   // Readable when there are starts to take.
   [[nodiscard]] virtual int wake_fd() const = 0;
   virtual std::vector<CronStart> take_starts() = 0;
-  // To be called once for each start. It gives the end, if that has come.
+  // Call this once for each start. Gives the job's end, if the job has ended.
   virtual std::optional<CronEnd> forget(std::uint32_t id) = 0;
 };
 

@@ -125,12 +125,13 @@ void ProcessLog::finish(Bytes final_peak, TreeUsage& resources) {
 
 void ProcessLog::finish_with_running(Bytes final_peak, TreeUsage& resources) {
   std::vector<ProcessRecord> running;
-  for (const auto& [pid, process] : live_)
+  std::map<Count, Bytes> resident;
+  for (const auto& [pid, process] : live_) {
     running.emplace_back(process.record).peak_share_bytes = process.share.held_at(final_peak);
+    resident[process.record.id] = process.rss;
+  }
   std::ranges::sort(running, std::greater(), &ProcessRecord::cpu_seconds);
   running.resize(std::min(running.size(), kListedRunning));
-  std::map<Count, Bytes> resident;
-  for (const auto& [pid, process] : live_) resident[process.record.id] = process.rss;
   kept_ = std::min(kept_, kListedRunning / 2);
   finish(final_peak, resources);
 

@@ -8,11 +8,10 @@
 #include <vector>
 
 #include "model/usage.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 
-// What something held at one of a tree's peaks. Peaks only rise, so their size names them.
+// What a process or program held at a peak of its tree. Peaks only rise, so a size identifies one.
 struct PeakShare {
   Bytes peak = 0;
   Bytes held = 0;
@@ -36,7 +35,6 @@ class ProcessLog {
     Seconds weight_cpu{};
     Bytes weight_memory = 0;
   };
-  using Live = std::unordered_map<pid_t, Process>;
 
   static constexpr std::size_t kMostPrograms = 1024;
   static constexpr std::size_t kListedPrograms = 32;
@@ -49,11 +47,10 @@ class ProcessLog {
   Process& start(pid_t pid, pid_t parent, Seconds at);
   void end(pid_t pid, Seconds at);
   Process* find(pid_t pid);
-  Live& live() { return live_; }
 
-  // Fills in the lists of processes and programs. `final_peak` is as the shares name it.
+  // Fills in the lists of processes and programs. `final_peak` is the tree's last PeakShare::peak.
   void finish(Bytes final_peak, TreeUsage& resources);
-  // The same, and the busiest of the running processes are listed whatever else is.
+  // Like finish(), but always lists the busiest of the running processes too.
   void finish_with_running(Bytes final_peak, TreeUsage& resources);
 
  private:
@@ -70,7 +67,7 @@ class ProcessLog {
   std::size_t kept_;
   Count births_ = 0;
   Bytes newest_peak_ = 0;
-  Live live_;
+  std::unordered_map<pid_t, Process> live_;
   std::vector<Process> ended_;
   std::map<std::string, Program> programs_;
 };

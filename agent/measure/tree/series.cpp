@@ -8,7 +8,7 @@
 namespace tidemark {
 namespace {
 
-// Of a bucket's width. A time that close to an edge is on it, whatever rounding did.
+// A time within this part of a bucket's width from an edge is on the edge, whatever rounding did.
 constexpr double kEdge = 1e-6;
 
 }  // namespace

@@ -13,21 +13,20 @@
 #include "base/clock.h"
 #include "base/result.h"
 #include "model/usage.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 
 struct TreeOptions {
   std::optional<Bytes> memory_limit;
   std::size_t kept_processes = 100;  // How many to list one by one.
-  // For a tree that another process roots: the thread that will spawn, and its user. Unless that
-  // is root, detail and signals stop at an exec that gains credentials, and a quota applies.
+  // When another process spawns the root: the thread that will do so, and its user. For any user
+  // but root, detail and signals stop at an exec that gains credentials, and a quota applies.
   std::optional<pid_t> spawner;
   uid_t owner = 0;
-  // For one of several trees of this process, whose root leads a process group: "NAME=value" in the
-  // root's environment and in no other's. Sampling tells whose an orphan is by either of the two.
+  // A "NAME=value" that only this root's environment has, when this process samples several trees.
+  // An orphan belongs to the tree if it has the mark, or is in the process group of the root.
   std::string mark;
-  bool wakes_when_empty = true;  // It costs an interrupt, which tells on tasks of a millisecond.
+  bool wakes_when_empty = true;  // A wake costs an interrupt, which slows millisecond tasks.
 };
 
 // Descriptors and numbers, by name, with which another process can go on measuring a tree.
@@ -46,7 +45,7 @@ class Tree {
   virtual void spawned(pid_t root) = 0;
   // Adds running processes, from now on. Members among them are passed over.
   virtual void adopt(std::span<const pid_t> pids) = 0;
-  // To be told of every child that this process waits for.
+  // Call this for every child that this process has waited for, whether in the tree or not.
   virtual void reaped(pid_t pid, int wait_status, const rusage& usage) = 0;
 
   // Takes in what has happened. Call it after every wait, before the queries below.
@@ -66,12 +65,12 @@ class Tree {
   // The peaks since the previous call.
   virtual Peaks close_bucket() = 0;
 
-  // Once the root has ended: false while finish() would wait for a daemon that is not answering.
-  // For a caller that has other trees to look after, and so asks again later.
+  // Is false while finish() would wait for a daemon that is not answering. A caller that has other
+  // trees to look after polls this once the root has ended.
   virtual bool can_finish() { return true; }
   // The Meter adds the series, the suggestion and the verdict.
   virtual TreeUsage finish() = 0;
-  // The same as things stand, with more of the running processes listed. The tree goes on.
+  // Gives the usage so far, with more of the running processes listed. The tree goes on.
   virtual TreeUsage peek() = 0;
 
   // Only the eBPF source has anything to lend. The descriptors stay its own.
@@ -80,14 +79,14 @@ class Tree {
 
 class CronLookout;
 
-// It must outlive its trees.
+// A way to measure trees: eBPF or /proc. A source must outlive the trees that it opens.
 class Source {
  public:
   virtual ~Source() = default;
   virtual Result<std::unique_ptr<Tree>> open_tree(const TreeOptions& options) = 0;
   // If no tree is open, stops whatever costs the host anything, until the next is opened.
   virtual void rest() {}
-  // One at a time, and only from the eBPF source with SourceOptions::cron.
+  // Needs the eBPF source, opened with SourceOptions::cron. Keep only one lookout at a time.
   virtual Result<std::unique_ptr<CronLookout>> watch_cron() = 0;
 };
 
@@ -97,7 +96,7 @@ struct SourceOptions {
   SourceChoice choice = SourceChoice::automatic;
   unsigned trees = 1;          // The most that will be open at once.
   bool adopting = false;       // Whether Tree::adopt will be called.
-  bool cron = false;           // Whether Source::watch_cron may be.
+  bool cron = false;           // Whether Source::watch_cron may be called.
   std::string daemon_refusal;  // Why a daemon that was asked first does not measure.
 };
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t kMostUnlistedPrograms = 64;
 constexpr std::size_t kMostAffinities = 1024;
-// As a shell does before it runs taskset.
+// This part of the CPU time may run under a wider affinity, as a shell does before taskset.
 constexpr double kMostRunBeforeNarrowing = 0.05;
 
 long possible_cpus() {
@@ -53,7 +53,7 @@ void ThreadLog::add(Thread thread) {
   threads_.push_back(std::move(thread.record));
 }
 
-// A thread that was brief beside the time since its birth is so in every span that is yet to end.
+// A thread that is short-lived against the time since its birth stays so in every later span.
 void ThreadLog::prune() {
   auto kept =
       std::ranges::partition(threads_, [this](const ThreadRecord& thread) {

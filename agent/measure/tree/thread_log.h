@@ -7,7 +7,6 @@
 
 #include "model/usage.h"
 #include "tidemark/bpf_records.h"
-#include "tidemark/types.h"
 
 namespace tidemark {
 

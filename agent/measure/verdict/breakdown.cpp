@@ -1,18 +1,19 @@
 #include "measure/verdict/breakdown.h"
 
-#include <fmt/core.h>
+#include <algorithm>
 
-#include <map>
+#include "measure/verdict/verdict.h"
 
 namespace tidemark {
 namespace {
 
+constexpr std::size_t kMostBars = 32;
 constexpr std::size_t kListedWhenSkewed = 5;
 constexpr double kLeastShareToFlag = 0.01;
-// Less than this is left by rounding.
+// A remainder of CPU time below this comes from rounding, and gets no row.
 constexpr Seconds kShortestRow{1e-6};
 
-// Of too many threads, evenly spaced ranks keep the shape.
+// With more threads than bars, evenly spaced ranks are shown, which keeps the shape.
 std::vector<CpuBar> bars_of(const std::vector<ThreadRecord>& threads, const Crew& crew,
                             Level highest) {
   std::vector<CpuBar> bars;
@@ -109,16 +110,9 @@ std::vector<CpuRow> break_down(const Span& span) {
 
 Workers describe_workers(const Span& span) {
   const Crew crew(span.threads);
-  Finding finding = diagnose(span, crew);
   const auto& threads = crew.workers();
   const auto of_a_core = [&](Seconds run) { return in_percent(span.cores(run)); };
-  Workers workers{.verdict = std::string(name_of(finding.verdict)),
-                  .severity = std::string(severity_of(finding.verdict)),
-                  .headline = finding.headline(),
-                  .detail = std::move(finding.detail),
-                  .advice = unless_empty(finding.advice),
-                  .command = unless_empty(finding.command),
-                  .span_seconds = span.length,
+  Workers workers{.span_seconds = span.length,
                   .allocation = span.allocation,
                   .allocation_percent = in_percent(span.of_allocation(span.total.run)),
                   .cpu_seconds = span.total.run,
@@ -128,6 +122,7 @@ Workers describe_workers(const Span& span) {
                   .count = threads.size(),
                   .helpers = crew.helpers(),
                   .rows = break_down(span)};
+  write_verdict(span, crew, workers);
   const std::size_t listed = std::min(threads.size(), crew.is_skewed() ? kListedWhenSkewed : 1);
   for (const ThreadRecord* thread : std::span(threads).first(listed))
     workers.busiest.push_back(describe_worker(*thread, span, crew));

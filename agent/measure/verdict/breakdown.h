@@ -1,30 +1,12 @@
 // A span in the shapes that records and the API show.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "base/units.h"
 #include "measure/verdict/span.h"
-#include "measure/verdict/verdict.h"
 
 namespace tidemark {
 
-// A verdict in words. They hold names that the job chose.
-struct Finding {
-  Verdict verdict = Verdict::balanced;
-  std::string gist;                 // To follow the verdict's name.
-  std::vector<std::string> detail;  // Sentences.
-  std::string advice;               // This and the command may be empty.
-  std::string command;
-
-  [[nodiscard]] std::string headline() const;
-};
-
-Finding diagnose(const Span& span, const Crew& crew);
-
 inline constexpr std::size_t kMostPoolRows = 12;
-inline constexpr std::size_t kMostBars = 32;
 
 // "Where the CPU went": rows that add up to the tree's CPU time.
 std::vector<CpuRow> break_down(const Span& span);

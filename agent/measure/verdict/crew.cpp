@@ -2,19 +2,20 @@
 
 #include <fmt/core.h>
 
-#include <map>
+#include <algorithm>
 #include <ranges>
 
 namespace tidemark {
 namespace {
 
-// Parts of the busiest thread's time.
+constexpr double kEvenRatio = 1.25;
+// A thread may count as asleep below these parts of the busiest thread's time.
 constexpr double kAsleep = 0.05;
 constexpr double kAsleepBesideAPool = 0.1;
 constexpr double kAsleepInItsPool = 0.005;
-// Of all the threads' time. Many threads that each do a little are no helpers.
+// Helpers use at most this part of all the time, so many threads that each do a little are workers.
 constexpr double kMostForHelpers = 0.15;
-// Of the shorter life. A sampled thread's end is known only roughly.
+// Threads take turns if they overlap by at most this part of the shorter life: ends are sampled.
 constexpr double kMostOverlap = 0.1;
 constexpr double kRounding = 1e-9;
 
@@ -66,7 +67,7 @@ bool live_in_turn(std::vector<const ThreadRecord*> workers) {
   return !workers.empty() && std::ranges::adjacent_find(workers, overlap) == workers.end();
 }
 
-// With their ratios yet to be filled in.
+// Sums the workers of each process. The ratios are left at 0.
 std::map<int, ProcessLead> by_process(const std::vector<const ThreadRecord*>& workers) {
   std::map<int, ProcessLead> processes;
   for (const ThreadRecord* worker : workers)

@@ -1,5 +1,5 @@
-// How threads compare. Every multiple is of the others' average: one that included the thread
-// itself could never reach two among two.
+// How threads compare. A ratio is a thread's time over the average of the others. If that average
+// included the thread itself, the busier of two threads could never reach a ratio of 2.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,6 @@
 namespace tidemark {
 
 inline constexpr double kSkewedRatio = 2;
-inline constexpr double kEvenRatio = 1.25;
 
 Level level_of(double ratio);
 // "5.0× the others", or "about as much as the others".
@@ -21,7 +20,7 @@ std::string against_the_others(double ratio);
 std::string_view pool_name(const ThreadRecord& thread);
 
 struct ProcessLead {
-  const ThreadRecord* thread;  // Its busiest.
+  const ThreadRecord* thread;  // The process's busiest thread.
   Seconds run;
   double ratio;
 };
@@ -29,7 +28,7 @@ struct ProcessLead {
 // Long-lived threads, told apart into those that work and the helpers that sleep beside them.
 class Crew {
  public:
-  // `threads` are a span's, busiest first. They must outlive this.
+  // `threads` are a span's, busiest first. They must outlive the Crew.
   explicit Crew(std::span<const ThreadRecord> threads);
 
   // Busiest first.
@@ -48,7 +47,7 @@ class Crew {
   [[nodiscard]] Level level(const ThreadRecord& thread) const;
 
   [[nodiscard]] std::size_t processes() const;
-  // Empty unless one stands out.
+  // Empty unless a process stands out.
   [[nodiscard]] std::optional<ProcessLead> busiest_process() const;
 
  private:

@@ -1,6 +1,6 @@
 #include "measure/verdict/span.h"
 
-#include <map>
+#include <algorithm>
 
 namespace tidemark {
 namespace {

@@ -18,7 +18,7 @@ struct Span {
   Count short_lived = 0;
   std::string mostly;  // The program that used most of the short-lived threads' time, if one did.
 
-  // All that the long-lived threads did not use.
+  // The tree's CPU time, less that of the long-lived threads.
   [[nodiscard]] Seconds short_lived_run() const;
   [[nodiscard]] double cores(Seconds time) const { return part_of(time, length); }
   [[nodiscard]] double of_allocation(Seconds time) const { return cores(time) / allocation.cpus; }
