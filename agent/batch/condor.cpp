@@ -1,5 +1,4 @@
-#include "batch/condor.h"
-
+// Reads an HTCondor pool with condor_status.
 #include <future>
 #include <nlohmann/json.hpp>
 #include <unordered_set>
@@ -12,7 +11,7 @@ namespace {
 
 using TakeAd = std::function<void(const Json&)>;
 
-// Hears a JSON list of ads, and holds one at a time. An attribute that is a list or an ad is null.
+// Parses a JSON list of ads, holding one at a time. An attribute that is a list or an ad is null.
 class AdReader final : public nlohmann::json_sax<Json> {
  public:
   explicit AdReader(TakeAd take) : take_(std::move(take)) {}

@@ -4,7 +4,7 @@ namespace tidemark {
 namespace {
 
 constexpr Seconds kFeedPatience{2};
-// So that a daemon which hangs costs the run little.
+// A daemon that did not answer is left alone for this long, so that it delays the run little.
 constexpr Seconds kPauseAfterSilence{60};
 
 }  // namespace

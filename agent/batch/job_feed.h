@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 
 #include "protocol/daemon_link.h"
 
@@ -13,7 +12,7 @@ class BatchJobFeed {
  public:
   explicit BatchJobFeed(std::string socket) : socket_(std::move(socket)) {}
 
-  // At submission, at the start and at the end. The queue's name starts with "slurm-".
+  // Call this when a job is submitted, starts and ends. Its queue's name must start with "slurm-".
   void note(const BatchJob& worker);
 
  private:

@@ -1,7 +1,5 @@
 #include "batch/query.h"
 
-#include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,13 +1,10 @@
-// Runs a batch system's client, and reads its output as it comes.
+// Asks Slurm and HTCondor: runs their clients, and counts the output as it comes.
 #pragma once
 
 #include <functional>
 #include <istream>
-#include <string>
-#include <vector>
 
-#include "base/result.h"
-#include "tidemark/types.h"
+#include "batch/tally.h"
 
 namespace tidemark {
 
@@ -27,5 +24,29 @@ Result<Value> query_for(std::vector<std::string> arguments, Seconds timeout,
   }));
   return value;
 }
+
+// Parses `sinfo -N`: NODE|STATE|ALLOCATED/IDLE/OTHER/TOTAL|HOST|PARTITION.
+Result<SlotTally> parse_slurm_nodes(std::istream& output);
+// Parses `squeue -r`: ID|STATE|CPUS|NODES|ACCOUNT|SUBMITTED|REASON.
+Result<QueueTally> parse_slurm_jobs(std::istream& output);
+
+PoolReading read_slurm(Seconds timeout);
+
+// Where a Slurm job runs. Any of these may be empty.
+struct SlurmJobPlace {
+  std::string node;
+  std::string job;
+  std::string account;
+  std::string partition;
+};
+
+PoolSample sample_slurm(const SlurmJobPlace& job, Seconds timeout);
+
+// These parse `condor_status -json`, without and with -schedd.
+Result<SlotTally> parse_condor_slots(std::istream& output);
+Result<QueueTally> parse_condor_schedds(std::istream& output);
+
+// With an empty `collector`, condor_status asks the one in its own configuration.
+PoolReading read_condor(const std::string& collector, Seconds timeout);
 
 }  // namespace tidemark

@@ -1,5 +1,4 @@
-#include "batch/slurm.h"
-
+// Reads a Slurm pool with sinfo and squeue.
 #include <unistd.h>
 
 #include <algorithm>
@@ -32,8 +31,7 @@ std::optional<SlurmRow<Fields>> cut_row(std::string_view text, char separator) {
   return row;
 }
 
-// `take` says whether it understood the row. Passing over one that it did not would falsify a
-// total.
+// A row that `take` does not understand is an error, since skipping it would falsify a total.
 template <std::size_t Fields, typename Take>
 Status for_each_row(std::istream& output, const Take& take) {
   std::vector<char> buffer(1 << 20);  // A job's reason may list thousands of nodes.
@@ -61,7 +59,7 @@ bool add_node(std::string_view state, std::string_view cpus, SlotTally& nodes) {
   return true;
 }
 
-// As in JobHeldUser, JobHoldMaxRequeue and "launch failed requeued held".
+// Matches reasons such as JobHeldUser, JobHoldMaxRequeue and "launch failed requeued held".
 bool is_hold(std::string_view reason) {
   return reason.starts_with("JobHeld") || reason.starts_with("JobHold") ||
          reason.find(" held") != std::string_view::npos ||
@@ -147,7 +145,7 @@ PoolReading read_slurm(Seconds timeout) {
   return pool_reading("slurm", nodes, queue, wall_clock());
 }
 
-PoolSample sample_slurm(const JobWhereabouts& job, Seconds timeout) {
+PoolSample sample_slurm(const SlurmJobPlace& job, Seconds timeout) {
   auto all_jobs = query_jobs({}, timeout);
   auto users_jobs = job.account.empty() ? query_jobs({"-u", std::to_string(getuid())}, timeout)
                                         : decltype(all_jobs)();

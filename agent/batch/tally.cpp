@@ -9,7 +9,6 @@ namespace tidemark {
 namespace {
 
 constexpr std::size_t kMostDomains = 24;
-
 constexpr std::size_t kMostBusiest = 10;
 
 std::optional<Moment> earlier(std::optional<Moment> one, std::optional<Moment> other) {

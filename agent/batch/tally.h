@@ -1,9 +1,6 @@
 // What is counted of a pool, whichever batch system runs it.
 #pragma once
 
-#include <optional>
-#include <string>
-
 #include "base/result.h"
 #include "model/batch.h"
 
@@ -42,14 +39,14 @@ struct JobTally {
   void add(const JobTally& other);
 };
 
-// By schedd, or by account.
+// The jobs of each HTCondor schedd, or of each Slurm account.
 using QueueTally = ByName<JobTally>;
 JobTally sum_of(const QueueTally& queue);
 
-// What follows the first dot, in lower case. An address or a bare name has none.
+// What follows a host's first dot, in lower case. An address or a bare name has none.
 std::string domain_of(std::string_view host);
 
-// To the millisecond, and never negative.
+// These give an age to the millisecond, and never a negative one.
 std::optional<Seconds> time_since(std::optional<Moment> time, Moment now);
 std::optional<Figure> seconds_since(std::optional<Moment> time, Moment now);
 SlotCounts slot_counts(const SlotTally& slots);

@@ -7,8 +7,6 @@
 #include <boost/asio/local/stream_protocol.hpp>
 #include <map>
 
-#include "gateway/http/http.h"
-#include "gateway/http/route_table.h"
 #include "gateway/http/routes.h"
 #include "protocol/framing.h"
 
@@ -21,13 +19,13 @@ class CoreLink {
 
   CoreLink(boost::asio::io_context& loop, int fd);
 
-  // Blocks.
+  // Blocks until the core's first message has come.
   GatewaySetup read_setup();
   void listen(OnOrder on_order);
 
   // Replies 503 when too many questions are open.
   void ask(const Question& question, Responder reply);
-  // From any thread.
+  // Tells the core how a delivery went. Any thread may call this.
   void tell(const DeliveryResult& result);
 
  private:

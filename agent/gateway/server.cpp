@@ -1,19 +1,21 @@
 #include "gateway/server.h"
 
+#include <algorithm>
 #include <array>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
-#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/ssl.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/string_body.hpp>
-
-#include "gateway/connections.h"
+#include <ranges>
+#include <set>
 
 namespace tidemark {
 namespace {
@@ -27,7 +29,83 @@ using boost::system::error_code;
 
 constexpr std::uint32_t kMostHeaderBytes = 16 * 1024;
 constexpr std::chrono::seconds kAnswerPatience{30};
+constexpr std::chrono::seconds kClientPatience{30};
 constexpr std::chrono::milliseconds kAcceptPause{100};
+constexpr long kMostConnections = 512;
+constexpr Bytes kMostUnsent = 64 * kMiB;
+// One response counts for at most this much, so that a huge one leaves room for the usual ones.
+constexpr Bytes kMostCountedOfOne = 48 * kMiB;
+
+// A connection belongs to the coroutine that serves it.
+struct Connection : std::enable_shared_from_this<Connection> {
+  explicit Connection(tcp::socket accepted)
+      : socket(std::move(accepted)), deadline(socket.get_executor()) {}
+
+  // Gives the client its time for one step. After that the connection closes.
+  void wait_for_client() {
+    deadline.expires_after(kClientPatience);
+    deadline.async_wait([known = weak_from_this()](error_code cancelled) {
+      if (const auto connection = known.lock(); connection && !cancelled) connection->close();
+    });
+  }
+
+  void close() {
+    error_code ignored;
+    std::ignore = socket.close(ignored);
+    deadline.cancel();
+  }
+
+  tcp::socket socket;
+  asio::steady_timer deadline;
+  bool waits_for_answer = false;  // While this is set, the delay is not the client's fault.
+  std::shared_ptr<const std::string> sending;
+};
+
+// Keeps clients from holding more than their share. When room runs out, whoever has kept us
+// waiting longest gives way, so that no number of idle or slow clients shuts out a prompt one.
+class Connections {
+ public:
+  std::shared_ptr<Connection> admit(tcp::socket socket) {
+    std::erase_if(open_, is_gone);
+    if (std::ssize(open_) >= capacity_) stalest_first().front()->close();
+    auto connection = std::make_shared<Connection>(std::move(socket));
+    connection->wait_for_client();
+    open_.push_back(connection);
+    return connection;
+  }
+
+  // Closes slow readers until the responses held for them leave room for one more.
+  void limit_unsent_bytes() {
+    const auto sorted = stalest_first();
+    std::set<const std::string*> bodies;
+    Bytes unsent = 0;
+    for (const auto& connection : std::views::reverse(sorted)) {
+      if (!connection->sending) continue;
+      if (bodies.insert(connection->sending.get()).second)
+        unsent += std::min<Bytes>(connection->sending->size(), kMostCountedOfOne);
+      if (unsent > kMostUnsent) connection->close();
+    }
+  }
+
+ private:
+  static bool is_gone(const std::weak_ptr<Connection>& known) {
+    const auto connection = known.lock();
+    return !connection || !connection->socket.is_open();
+  }
+
+  std::vector<std::shared_ptr<Connection>> stalest_first() {
+    std::erase_if(open_, is_gone);
+    std::vector<std::shared_ptr<Connection>> sorted(open_.begin(), open_.end());
+    std::ranges::sort(sorted, {}, [](const std::shared_ptr<Connection>& connection) {
+      return std::pair(connection->waits_for_answer, connection->deadline.expiry());
+    });
+    return sorted;
+  }
+
+  // Clients get half of the descriptors at most, which leaves the reporters theirs.
+  long capacity_ = std::min(kMostConnections, sysconf(_SC_OPEN_MAX) / 2);
+  std::vector<std::weak_ptr<Connection>> open_;
+};
 
 struct Server {
   Screen screen;
@@ -89,7 +167,7 @@ awaitable<bool> exchange(Server& server, Connection& connection, Stream& stream,
                          boost::beast::flat_buffer& unread) {
   http::request_parser<http::string_body> parser;
   parser.header_limit(kMostHeaderBytes);
-  parser.body_limit(UINT64_MAX);  // Until the headers have been screened.
+  parser.body_limit(UINT64_MAX);  // The real limit is set once the headers are screened.
   error_code error;
   connection.wait_for_client();
   auto noting = asio::redirect_error(use_awaitable, error);
@@ -140,7 +218,8 @@ awaitable<void> drain(tcp::socket& socket) {
 awaitable<void> serve(std::shared_ptr<Server> server, std::shared_ptr<Connection> connection) {
   tcp::socket& socket = connection->socket;
   socket.set_option(tcp::no_delay(true));
-  co_await socket.async_wait(tcp::socket::wait_read, use_awaitable);  // Silence costs no buffers.
+  // A client gets no buffers until it has sent something.
+  co_await socket.async_wait(tcp::socket::wait_read, use_awaitable);
   if (server->tls) {
     asio::ssl::stream<tcp::socket&> stream(socket, *server->tls);
     co_await stream.async_handshake(asio::ssl::stream_base::server, use_awaitable);
@@ -187,9 +266,7 @@ Result<asio::ssl::context> tls_context(const TlsIdentity& identity) try {
 
 Status serve_http(asio::io_context& loop, const std::vector<int>& listeners,
                   const std::optional<TlsIdentity>& tls, Screen screen, Handler handler) {
-  const auto server = std::make_shared<Server>();
-  server->screen = std::move(screen);
-  server->handler = std::move(handler);
+  const auto server = std::make_shared<Server>(Server{std::move(screen), std::move(handler)});
   if (tls) server->tls = TRY(tls_context(*tls));
   // Asio needs the family only to decode addresses, and we ask for none.
   for (const int fd : listeners)

@@ -1,20 +1,12 @@
 // HTTP/1.1, plain or over TLS, on sockets that already listen.
 #pragma once
 
-#include <optional>
-#include <vector>
+#include <boost/asio/io_context.hpp>
 
-#include "base/result.h"
 #include "gateway/http/http.h"
 #include "protocol/orders.h"
 
-namespace boost::asio {
-class io_context;  // NOLINT(readability-identifier-naming)
-}
-
 namespace tidemark {
-
-// Both are PEM text. The certificate may be followed by its chain.
 
 // Takes over the listeners, and serves for as long as `loop` runs.
 Status serve_http(boost::asio::io_context& loop, const std::vector<int>& listeners,

@@ -1,8 +1,7 @@
 #include <sstream>
 
-#include "batch/condor.h"
 #include "batch/fleet/host_report.h"
-#include "batch/slurm.h"
+#include "batch/query.h"
 #include "fuzz/targets.h"
 
 namespace tidemark::fuzz {

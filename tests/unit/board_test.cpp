@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
-#include "batch/fleet/job_store.h"
+#include "batch/fleet/fleet_store.h"
 #include "store/ledger/ledger.h"
 #include "support/scratch.h"
 

@@ -4,9 +4,7 @@
 #include <sstream>
 
 #include <nlohmann/json.hpp>
-#include "batch/condor.h"
 #include "batch/query.h"
-#include "batch/slurm.h"
 
 namespace tidemark {
 namespace {

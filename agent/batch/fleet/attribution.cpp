@@ -1,3 +1,4 @@
+// The rules by which the Board decides which pool a queue draws on.
 #include <algorithm>
 
 #include "batch/fleet/board.h"
@@ -16,7 +17,7 @@ DomainsByPool domains_of_pools(const PartsByKey& reports) {
   for (const auto& [key, parts] : reports)
     if (parts.domains)
       for (const auto& [domain, count] : parts.domains->body)
-        pools[key].insert(domain_of('.' + domain));  // In the spelling of a worker's.
+        pools[key].insert(domain_of('.' + domain));  // Spelt as a worker's domain is.
   return pools;
 }
 
@@ -80,26 +81,26 @@ Attribution by_domains(const ByName<Count>& started_by_domain, const DomainsByPo
 
 }  // namespace
 
-Attributions attribute_queues(const QueueSurvey& queues, const std::vector<BatchPoolConfig>& pools,
-                              const PartsByKey& reports, const Attributions& before, Moment now) {
-  const DomainsByPool domains = domains_of_pools(reports);
+void Board::attribute(Moment now) {
+  const DomainsByPool domains = domains_of_pools(reports_);
   const auto still_holds = [&](const Attribution& old) {
     return old.by == "domains" && now - old.built_at < kAttributionLife &&
            domains.contains(old.pool);
   };
-  Attributions all = listed_queues(pools, reports, now);
-  for (const auto& [name, facts] : queues) {
+  Attributions all = listed_queues(settings_->pools, reports_, now);
+  for (const auto& [name, facts] : queues_) {
     if (all.contains(name)) continue;
     if (name == kLocalQueue)
       all[name] = {.built_at = now};
-    else if (const auto named = by_prefix(name, pools, now))
+    else if (const auto named = by_prefix(name, settings_->pools, now))
       all[name] = *named;
-    else if (const auto old = before.find(name); old != before.end() && still_holds(old->second))
+    else if (const auto old = attributions_.find(name);
+             old != attributions_.end() && still_holds(old->second))
       all[name] = old->second;
     else
       all[name] = by_domains(facts.started_by_domain, domains, now);
   }
-  return all;
+  attributions_ = std::move(all);
 }
 
 }  // namespace tidemark

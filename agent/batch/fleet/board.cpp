@@ -8,7 +8,7 @@ namespace {
 constexpr Seconds kSampleFreshness = std::chrono::hours(1);
 constexpr std::size_t kMostEndings = 16;
 
-// `done` is what happened then, as in "read" or "last heard from".
+// `done` is what happened at the time `since`, as in "read" or "last heard from".
 Freshness freshness(std::string_view done, Moment since, Seconds life, Moment now) {
   const Seconds age = *time_since(since, now);
   std::string message =
@@ -69,10 +69,6 @@ void Board::configure(const Config& config) {
   settings_ = config.fleet ? config.fleet : std::make_shared<const FleetConfig>();
   reporter_keys_.clear();
   for (const auto& [key, token] : config.web.reporter_tokens) reporter_keys_.insert(key);
-}
-
-void Board::attribute(Moment now) {
-  attributions_ = attribute_queues(queues_, settings_->pools, reports_, attributions_, now);
 }
 
 const ReportParts& Board::parts_of(const std::string& key) const {

@@ -1,23 +1,12 @@
 #pragma once
 
-#include <memory>
-#include <set>
-
-#include "batch/fleet/host_report.h"
-#include "batch/fleet/job_store.h"
+#include "batch/fleet/fleet_store.h"
 #include "config/fleet_section.h"
-#include "model/fleet_views.h"
 
 namespace tidemark {
 
-// Which pool a queue draws on.
-
+// Which pool each queue draws on, by the queue's name.
 using Attributions = std::map<std::string, Attribution>;
-
-// For every queue that has workers or is listed. What `before` derived from domains holds for six
-// hours.
-Attributions attribute_queues(const QueueSurvey& queues, const std::vector<BatchPoolConfig>& pools,
-                              const PartsByKey& reports, const Attributions& before, Moment now);
 
 // The newest of all that is known of pools, queues and nodes: the one read model of the API, the
 // tables and the metrics.
@@ -27,7 +16,8 @@ class Board {
   void take(const std::string& key, const ReportParts& parts) { reports_[key].update(parts); }
   void forget(const std::string& key) { reports_.erase(key); }
   void take(QueueSurvey queues) { queues_ = std::move(queues); }
-  // Until this is called, the views keep the queues and the attributions that they had.
+  // Finds the pool of each queue that has workers or is listed; until then the views keep their old
+  // queues. A pool that was found from the workers' domains holds for six hours.
   void attribute(Moment now);
 
   [[nodiscard]] const FleetConfig& settings() const { return *settings_; }

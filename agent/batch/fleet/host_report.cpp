@@ -56,8 +56,7 @@ void ReportParts::update(const ReportParts& newer) {
        &ReportParts::queues, &ReportParts::node);
 }
 
-// A field has a meaning only along with the part that it belongs to, so each part is read by
-// itself.
+// Each part is read by itself, since a field means something only when its part is present.
 Result<HostReport> HostReport::from(std::string key, RawJson record, Moment now) {
   if (!check_job_name(key))
     return fail("'{}' is not a key; use letters, digits, '_', '-' and '.'", printable(key, 40));
@@ -75,8 +74,8 @@ Result<HostReport> HostReport::from(std::string key, RawJson record, Moment now)
   ReportParts& parts = report.parts;
   if (has("reading")) {
     DatedReading dated = TRY(posted.as<DatedReading>());
-    dated.collected_at =
-        std::min(dated.collected_at.value_or(now), now);  // A fast clock must not keep it fresh.
+    // A reporter's fast clock must not keep its reading fresh.
+    dated.collected_at = std::min(dated.collected_at.value_or(now), now);
     if (const auto& domains = dated.reading.machine_domains; domains && !domains->empty())
       parts.domains = {receipt, *domains};
     parts.reading = {receipt, std::move(dated)};

@@ -1,10 +1,7 @@
-// What a host report means.
+// Checks a posted host report, and splits it into the parts that are remembered.
 #pragma once
 
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
 #include "model/batch.h"
 #include "model/node.h"
@@ -29,18 +26,18 @@ struct ReportPart : Receipt {
 
 // A report need not repeat all that its key has said, so each part is remembered by itself.
 struct ReportParts {
-  std::optional<ReportPart<RawJson>> report;  // For any report at all. These two have no body.
-  std::optional<ReportPart<RawJson>> workers;
+  std::optional<ReportPart<RawJson>> report;   // Every report has this part. It has no body.
+  std::optional<ReportPart<RawJson>> workers;  // This part has no body either.
   std::optional<ReportPart<DatedReading>> reading;
-  std::optional<ReportPart<Counts>> domains;  // Of the last reading that had them.
+  std::optional<ReportPart<Counts>> domains;  // From the last reading that had any.
   std::optional<ReportPart<PoolQueues>> queues;
   std::optional<ReportPart<NodeStatus>> node;
 
   // Takes the parts that `newer` has.
   void update(const ReportParts& newer);
 };
-JSON_FIELDS(ReportParts, report, workers, reading, domains, queues,
-            node)  // Each is a row of the ledger.
+// Each field is a row of the ledger's table report_parts.
+JSON_FIELDS(ReportParts, report, workers, reading, domains, queues, node)
 
 using PartsByKey = std::map<std::string, ReportParts>;
 

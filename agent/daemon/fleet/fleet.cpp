@@ -1,9 +1,6 @@
 #include "daemon/fleet/fleet.h"
 
 #include "base/log.h"
-#include "batch/fleet/job_store.h"
-#include "daemon/exposition.h"
-#include "daemon/fleet/board_metrics.h"
 
 namespace tidemark {
 namespace {
@@ -14,6 +11,32 @@ constexpr Seconds kSurveyInterval{60};
 // A survey that takes longer is followed by a rest, which leaves it 2% of the ledger's time.
 constexpr Seconds kQuickSurvey{0.02};
 constexpr double kRestPerWork = 50;
+constexpr std::size_t kMostProblems = 20;
+
+// Counts only the jobs of the daemon's own user.
+Result<JobHealth> job_health(const Watchdog& watchdog) {
+  Count total = 0;
+  Count running = 0;
+  Count paused = 0;
+  Count failing = 0;
+  Count alerting = 0;
+  ShortList<JobProblem> problems;
+  const uid_t self = geteuid();
+  for (const auto& [key, job] : watchdog.jobs()) {
+    if (key.owner != self || !job.is_defined()) continue;
+    const WatchState& state = job.state;
+    ++total;
+    running += state.running.empty() ? 0 : 1;
+    paused += job.paused ? 1 : 0;
+    failing += state.failures_in_a_row > 0 ? 1 : 0;
+    alerting += state.open.empty() ? 0 : 1;
+    if (problems.size() == kMostProblems || (state.open.empty() && state.failures_in_a_row == 0))
+      continue;
+    const Condition problem = state.open.empty() ? Condition::failed : state.open[0].condition();
+    problems.push_back({key.name, Label(name_of(problem))});
+  }
+  return JobHealth{total, running, paused, failing, alerting, problems};
+}
 
 Seconds thread_cpu_time() {
   timespec time{};
@@ -37,14 +60,15 @@ void Fleet::on_surveyed(Router& router, const Operation<Request, Reply>& operati
 Fleet::Fleet(const Core& core)
     : loop_(core.loop),
       store_(core.store),
-      node_(core),
       workers_(core.store, [this] { survey_within(kSurveyAfterNews); }),
-      rounds_(core.loop, node_, [this](const std::string& key, RawJson record) {
-        keep(key, std::move(record), [key](const Result<ReportReceipt>& kept) {
-          if (!kept)
-            log_error(fmt::format("the reading of {} is lost: {}", key, kept.error().message));
-        });
-      }) {
+      rounds_(
+          core.loop, std::bind_front(&Fleet::describe_own_node, this),
+          [this](const std::string& key, RawJson record) {
+            keep(key, std::move(record), [key](const Result<ReportReceipt>& kept) {
+              if (!kept)
+                log_error(fmt::format("the reading of {} is lost: {}", key, kept.error().message));
+            });
+          }) {
   store_.query(load_parts, [this](const Result<PartsByKey>& stored) {
     if (!stored) return log_error(stored.error().message);
     for (const auto& [key, parts] : *stored) board_.take(key, parts);
@@ -133,11 +157,17 @@ void Fleet::show_pool(const BatchPoolName& name, const Respond<BatchPool>& respo
 
 void Fleet::show_fleet(const Caller& /*caller*/, Nothing /*request*/,
                        const Respond<FleetView>& respond) {
-  node_.describe([this, respond](NodeStatus own) {
-    const std::string name = node_.name(board_.settings().observability);
+  describe_own_node([this, respond](const std::string& name, NodeStatus own) {
     FleetView fleet{board_.nodes(name, wall_clock())};
     fleet.nodes.insert(fleet.nodes.begin(), {first_hand("This node."), std::move(own), name, true});
     respond(std::move(fleet));
+  });
+}
+
+void Fleet::describe_own_node(Rounds::TakeNode take) {
+  const std::string name = unless_empty(board_.settings().observability.name).value_or(host_);
+  store_.consult(job_health, [this, name, tell = std::move(take)](const Result<JobHealth>& jobs) {
+    tell(name, {load_.snapshot(now()), *jobs});
   });
 }
 
@@ -183,14 +213,6 @@ void Fleet::forget(const Caller& /*caller*/, const ReportKey& request,
                  survey_within({});
                  respond(ReportReceipt{request.key});
                });
-}
-
-void Fleet::add_metrics(Exposition& out) const {
-  add_board_metrics(out, board_, wall_clock());
-  out.family("host_report_delivered", MetricType::Gauge,
-             "Whether this daemon's last post of that key reached that peer.");
-  for (const auto& [route, delivered] : rounds_.deliveries())
-    out.add(delivered ? 1 : 0, {{"key", route.first}, {"url", route.second}});
 }
 
 }  // namespace tidemark

@@ -1,9 +1,11 @@
 #pragma once
 
+#include "base/identity.h"
 #include "batch/fleet/board.h"
 #include "daemon/fleet/own_jobs.h"
 #include "daemon/fleet/rounds.h"
 #include "daemon/jobs/feature.h"
+#include "measure/node_load.h"
 
 namespace tidemark {
 
@@ -13,7 +15,7 @@ class Fleet : public Feature {
  public:
   explicit Fleet(const Core& core);
 
-  // A claim on the daemon's pool has been made, granted or ended.
+  // Call this when a claim on the daemon's pool is made, granted or ended.
   void note_local(BatchJob worker) { workers_.note_local(std::move(worker)); }
 
   void configure(const Config& config) override;
@@ -27,6 +29,7 @@ class Fleet : public Feature {
   void on_surveyed(Router& router, const Operation<Request, Reply>& operation, Handler handler);
   void show_pool(const BatchPoolName& name, const Respond<BatchPool>& respond);
   void show_fleet(const Caller& caller, Nothing request, const Respond<FleetView>& respond);
+  void describe_own_node(Rounds::TakeNode take);
   void show_report(const Caller& caller, const ReportKey& request,
                    const Respond<HostReportView>& respond);
   void keep(const std::string& key, RawJson record,
@@ -40,7 +43,8 @@ class Fleet : public Feature {
   EventLoop& loop_;
   StoreThread& store_;
   Board board_;
-  OwnNode node_;
+  std::string host_ = host_name();
+  Node load_{{.host_name = host_}, now()};
   OwnBatchJobs workers_;
   Rounds rounds_;
   Instant survey_due_ = Instant::max();

@@ -1,13 +1,12 @@
 #include "daemon/fleet/own_jobs.h"
 
 #include "base/log.h"
-#include "batch/fleet/host_report.h"
-#include "batch/fleet/job_store.h"
+#include "batch/fleet/fleet_store.h"
 
 namespace tidemark {
 namespace {
 
-// Of open workers, and of notes between two flushes.
+// An ordinary user may have this many open workers, and as many notes between two flushes.
 constexpr std::size_t kMostHeldForAUser = 50'000;
 
 }  // namespace

@@ -8,8 +8,7 @@
 namespace tidemark {
 
 // The batch jobs of this host: the claims on the daemon's pool, and the Slurm jobs that clients
-// tell of. They are written in batches, so that a busy pool does not wait for the disk at each
-// change.
+// report. They are written in batches, so that a busy pool never waits for the disk.
 class OwnBatchJobs {
  public:
   // `on_news` is called when there is something to flush.
@@ -17,7 +16,7 @@ class OwnBatchJobs {
 
   void note_local(BatchJob worker);
   Status note_submitted(const Caller& caller, BatchJob worker);
-  // Its jobs may go on, but we will not hear how they end.
+  // Files the client's open jobs as `lost`: they may go on, but we will not hear how they end.
   void client_left(const Peer& peer);
   void flush();
 

@@ -1,39 +1,35 @@
 #include "daemon/fleet/rounds.h"
 
-#include <sys/utsname.h>
-#include <unistd.h>
+#include <csignal>
 
 #include "base/log.h"
 #include "batch/tally.h"
-#include "daemon/watchdog/watchdog.h"
+#include "daemon/gateway_process.h"
 
 namespace tidemark {
 namespace {
 
-constexpr std::size_t kMostProblems = 20;
+constexpr Seconds kHelperGrace{10};
+constexpr Bytes kLongestHelperAnswer = 512 * kKiB;
 
-Result<JobHealth> job_health(const Watchdog& watchdog) {
-  Count total = 0;
-  Count running = 0;
-  Count paused = 0;
-  Count failing = 0;
-  Count alerting = 0;
-  ShortList<JobProblem> problems;
-  const uid_t self = geteuid();
-  for (const auto& [key, job] : watchdog.jobs()) {
-    if (key.owner != self || !job.is_defined()) continue;
-    const WatchState& state = job.state;
-    ++total;
-    running += state.running.empty() ? 0 : 1;
-    paused += job.paused ? 1 : 0;
-    failing += state.failures_in_a_row > 0 ? 1 : 0;
-    alerting += state.open.empty() ? 0 : 1;
-    if (problems.size() == kMostProblems || (state.open.empty() && state.failures_in_a_row == 0))
-      continue;
-    const Condition problem = state.open.empty() ? Condition::failed : state.open[0].condition();
-    problems.push_back({key.name, Label(name_of(problem))});
-  }
-  return JobHealth{total, running, paused, failing, alerting, problems};
+// The order holds a token, so it goes on stdin.
+Result<Subprocess> start_helper(const HelperOrder& order, Variables variables) {
+  for (const char* name : {"PATH", "SLURM_CONF", "CONDOR_CONFIG"})
+    if (const std::string value = environment(name); !value.empty()) variables.emplace(name, value);
+  const std::string program = TRY(find_program("tidemark-pools"));
+  return Subprocess::start({.arguments = {program, "helper"},
+                            .environment = network_environment(),
+                            .variables = std::move(variables),
+                            .directory = "/"},
+                           {.input = to_json(order), .shares_stderr = true});
+}
+
+// The helper has read what others wrote, so it is trusted no more than they are.
+Result<HelperAnswer> answer_of(const Subprocess& helper) {
+  auto answer = from_json<HelperAnswer>(helper.output(kLongestHelperAnswer));
+  if (!answer) return fail("tidemark-pools ended with no answer");
+  if (answer->error) return fail("{}", std::string_view(*answer->error));
+  return answer;
 }
 
 struct NodeReport : NodeStatus, ReportInterval {
@@ -50,14 +46,6 @@ PoolReport report_or_failure(const BatchPoolConfig& pool, const Result<HelperAns
 }
 
 }  // namespace
-
-OwnNode::OwnNode(const Core& core) : store_(core.store), load_({.host_name = host_}, now()) {}
-
-void OwnNode::describe(std::function<void(NodeStatus)> done) {
-  store_.consult(job_health, [this, tell = std::move(done)](const Result<JobHealth>& jobs) {
-    tell({load_.snapshot(now()), *jobs});
-  });
-}
 
 void Rounds::restart(const FleetConfig& settings) {
   timers_.clear();
@@ -78,7 +66,7 @@ void Rounds::repeat(const std::string& name, Seconds delay, Seconds interval,
 
 void Rounds::read(const BatchPoolConfig& pool) {
   if (!being_read_.insert(pool.name).second) return;
-  helpers_.send(
+  run_helper(
       {.read = BatchPoolQuery{pool.name, pool.source == PoolSource::slurm, pool.collector,
                               pool.timeout}},
       pool.environment.variables(), [this, pool](const Result<HelperAnswer>& answer) {
@@ -87,15 +75,14 @@ void Rounds::read(const BatchPoolConfig& pool) {
         report.interval = pool.interval.count();
         report.queues.emplace(pool.queues.begin(), pool.queues.end());
         post(pool.name, {to_json(report)}, pool.report_to);
-        report.queues.reset();  // Here the configuration lists them, for as long as it does.
+        report.queues.reset();  // Stored here, the list would outlive a change of configuration.
         keep_(pool.name, {to_json(report)});
       });
 }
 
 void Rounds::report_node(const ObservabilityConfig& settings) {
-  node_.describe([this, settings](NodeStatus status) {
-    post(node_.name(settings),
-         {to_json(NodeReport{std::move(status), {settings.interval.count()}, wall_clock()})},
+  describe_node_([this, settings](const std::string& name, NodeStatus status) {
+    post(name, {to_json(NodeReport{std::move(status), {settings.interval.count()}, wall_clock()})},
          settings.peers);
   });
 }
@@ -103,16 +90,16 @@ void Rounds::report_node(const ObservabilityConfig& settings) {
 void Rounds::post(const std::string& key, const RawJson& record,
                   const std::vector<ReportTarget>& targets) {
   for (const ReportTarget& target : targets) {
-    const Route route(key, target.url);
+    const KeyAndUrl route(key, target.url);
     if (!being_posted_.insert(route).second) continue;
-    helpers_.send(
+    run_helper(
         {.post = PostOrder{key, target.url, target.token, target.ca_file, record}}, {},
         [this, route](const Result<HelperAnswer>& outcome) { note_delivery(route, outcome); });
   }
 }
 
 // Only a change is logged.
-void Rounds::note_delivery(const Route& route, const Result<HelperAnswer>& outcome) {
+void Rounds::note_delivery(const KeyAndUrl& route, const Result<HelperAnswer>& outcome) {
   being_posted_.erase(route);
   bool& delivered = delivered_.try_emplace(route, true).first->second;
   if (std::exchange(delivered, outcome.has_value()) == outcome.has_value()) return;
@@ -121,6 +108,23 @@ void Rounds::note_delivery(const Route& route, const Result<HelperAnswer>& outco
   else
     log_error(fmt::format("cannot report {} to {}: {}", route.first, route.second,
                           outcome.error().message));
+}
+
+void Rounds::run_helper(HelperOrder order, Variables variables, OnAnswer done) {
+  order.user = unprivileged_user();
+  auto helper = start_helper(order, std::move(variables));
+  if (!helper) return done(tl::unexpected(helper.error()));
+  const pid_t pid = helper->pid();
+  const Seconds patience = (order.read ? order.read->timeout : order.post->timeout) + kHelperGrace;
+  helpers_.emplace(pid, Helper{*std::move(helper), std::move(done),
+                               loop_.after(patience, [pid] { kill(pid, SIGKILL); })});
+}
+
+void Rounds::child_ended(pid_t pid, int wait_status) {
+  const auto ended = helpers_.extract(pid);
+  if (!ended) return;
+  ended.mapped().process.note_reaped(wait_status);
+  ended.mapped().done(answer_of(ended.mapped().process));
 }
 
 }  // namespace tidemark

@@ -48,7 +48,7 @@ bool is_our_origin(const AccessRules& rules, const Request& request) {
          (equal_ignoring_case(parts[1], request.host) || is_listed(rules, host_of(parts[1])));
 }
 
-// The time that it takes depends only on the length of `given`, which is not empty.
+// The time of this comparison depends only on the length of `given`, which is not empty.
 bool is_token(std::string_view given, std::string_view token) {
   const bool same_length = given.size() == token.size();
   const std::string_view other = same_length ? token : given;

@@ -1,9 +1,6 @@
 // Who may call the API.
 #pragma once
 
-#include <memory>
-#include <string>
-
 #include "gateway/http/http.h"
 #include "gateway/http/sessions.h"
 #include "protocol/operations.h"
@@ -18,17 +15,13 @@ struct AccessRules : Credentials {
   std::string host_name;
   std::shared_ptr<Sessions> sessions = std::make_shared<Sessions>();
 
-  // The answer to a request that may not do what takes `needed`.
+  // Gives the response that refuses the request, unless it has the access that is `needed`.
   [[nodiscard]] std::optional<Response> refusal(const Request& request, Access needed,
                                                 const std::optional<Subject>& subject = {}) const;
-  // The ordinary user whose session the request is of. The core holds it to that user's rights.
+  // The ordinary user whose session sent the request. The core holds it to that user's rights.
   [[nodiscard]] std::optional<uid_t> ordinary_user(const Request& request) const;
 };
 
 std::string_view bearer_token(const Request& request);
-
-// Serves what a browser needs besides the API: the dashboard's files, and a way to sign in. It
-// hands all other requests to `api`.
-Handler with_dashboard(AccessRules rules, Handler api);
 
 }  // namespace tidemark

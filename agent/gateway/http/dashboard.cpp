@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "gateway/http/access.h"
+#include "gateway/http/routes.h"
 #include "ui/web/assets.h"
 
 namespace tidemark {

@@ -3,13 +3,9 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
 
-#include "base/clock.h"
+#include "base/json.h"
+#include "protocol/requests.h"
 
 namespace tidemark {
 
@@ -24,7 +20,7 @@ struct Request {
   std::string mcp_method;
   std::string mcp_name;
   std::string body;
-  Instant time = now();  // One for all checks, so that no session expires between two of them.
+  Instant time = now();  // All checks use this, so that no session expires between two.
 };
 
 struct Response {
@@ -35,7 +31,7 @@ struct Response {
   std::vector<std::pair<std::string, std::string>> headers;
 };
 
-// Called once, at once or later.
+// A handler calls its Responder exactly once, before it returns or later.
 using Responder = std::function<void(Response)>;
 using Handler = std::function<void(const Request&, Responder)>;
 
@@ -48,10 +44,12 @@ struct Screening {
 };
 using Screen = std::function<Screening(const Request&)>;
 
-Response json_response(std::string text, unsigned status = 200);
-Response error_response(unsigned status, std::string_view message);
+inline Response json_response(std::string text, unsigned status = 200) {
+  return {.status = status, .body = std::make_shared<const std::string>(std::move(text))};
+}
 
-// Nothing for a broken escape.
-std::optional<std::string> percent_decoded(std::string_view text);
+inline Response error_response(unsigned status, std::string_view message) {
+  return json_response(to_json(Refusal{std::string(message)}), status);
+}
 
 }  // namespace tidemark

@@ -1,4 +1,6 @@
-#include "gateway/http/route_table.h"
+// The table of routes, made from operations.def, and its OpenAPI document.
+#include "gateway/http/routes.h"
+#include "gateway/http/schema.h"
 
 namespace tidemark {
 

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 #include <ranges>
 
-#include "base/result.h"
 #include "base/text.h"
 
 namespace tidemark {
@@ -15,6 +14,20 @@ namespace {
 // These keep a question within the core's limits, past which it hangs up.
 constexpr std::size_t kLargestQuestion = 896 * kKiB;
 constexpr std::size_t kDeepestBody = 16;
+
+// Gives nothing for a broken escape.
+std::optional<std::string> percent_decoded(std::string_view text) {
+  std::string decoded;
+  for (auto at = text.find('%'); at != std::string_view::npos; at = text.find('%')) {
+    const std::string_view digits = text.substr(at + 1, 2);
+    unsigned char byte = 0;
+    if (std::from_chars(digits.begin(), digits.end(), byte, 16).ptr - digits.begin() != 2)
+      return std::nullopt;
+    decoded.append(text.substr(0, at)).push_back(static_cast<char>(byte));
+    text.remove_prefix(at + 3);
+  }
+  return decoded.append(text);
+}
 
 struct Target {
   std::vector<std::string_view> segments;
@@ -26,7 +39,7 @@ Target parse_target(std::string_view text) {
   return {split(text.substr(0, mark), "/"), split(text.substr(mark), "?&")};
 }
 
-// Of the routes with that path, the one with that method if there is one.
+// Finds a route with the target's path, and prefers the one that has that method.
 const Route* find_route(std::string_view method, const Target& target) {
   const auto fits = [](std::string_view pattern, std::string_view segment) {
     return pattern.starts_with('{') || pattern == segment;

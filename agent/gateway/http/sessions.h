@@ -4,15 +4,12 @@
 #include <sys/types.h>
 
 #include <map>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include "base/clock.h"
 
 namespace tidemark {
 
-// Whom the core saw at its socket.
+// The user whom the core saw at its socket.
 struct Visitor {
   uid_t uid = 0;
   bool trusted = false;
@@ -21,7 +18,7 @@ struct Visitor {
 class Sessions {
  public:
   static constexpr Seconds kLife = std::chrono::hours(12);
-  // Of links, and of sessions. One more ends that user's oldest.
+  // A user may have this many links, and as many sessions. One more ends that user's oldest.
   static constexpr std::size_t kMostOfOneUser = 32;
 
   void invite(std::string_view code, Visitor visitor, Seconds life, Instant time);
@@ -35,7 +32,7 @@ class Sessions {
     Visitor visitor;
     Instant until;
   };
-  // By the digest of the secret, so that the time of a search tells nothing about it.
+  // The key is the secret's digest, so that the time of a search tells nothing about the secret.
   using Passes = std::map<std::string, Pass>;
 
   static void add(Passes& passes, std::string_view secret, Pass pass, Instant time);

@@ -8,7 +8,7 @@ namespace {
 constexpr Bytes kMostBytes = 16 * kMiB;
 constexpr std::size_t kMostDestinations = 256;
 
-// With its settings and its place in the queue.
+// The memory that a delivery holds, with an allowance for its settings and its place in the queue.
 Bytes weight(const Delivery& delivery) { return delivery.size + kKiB; }
 
 }  // namespace

@@ -7,16 +7,14 @@
 #include <functional>
 #include <map>
 #include <mutex>
-#include <string>
 
-#include "base/result.h"
 #include "base/units.h"
 
 namespace tidemark {
 
 struct Delivery {
   std::string destination;
-  int at_once = 1;  // How many may be on their way there. With one, they arrive in order.
+  int at_once = 1;  // How many attempts may run at this destination. 1 keeps them in order.
   Bytes size = 0;
   std::function<Status()> attempt;
   std::function<void(const Status&)> done;  // Called once, on any thread.
@@ -26,7 +24,7 @@ class DeliveryQueue {
  public:
   static constexpr Bytes kMostBytesForOne = 4 * kMiB;
 
-  // Waits for what is under way.
+  // Waits until every queued delivery has been attempted.
   ~DeliveryQueue();
 
   // Never blocks. A delivery for which there is no room fails at once, with EAGAIN.

@@ -1,9 +1,6 @@
 #include "gateway/notify/dispatcher.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.h"
-#include "gateway/notify/message.h"
 #include "gateway/notify/transport.h"
 #include "gateway/statsd/statsd.h"
 

@@ -8,13 +8,13 @@ namespace tidemark {
 
 class Dispatcher {
  public:
-  // Called on any thread.
+  // Takes the result of a delivery, on any thread.
   using Tell = std::function<void(const DeliveryResult&)>;
 
   Dispatcher(std::string host_name, Tell tell)
       : host_name_(std::move(host_name)), tell_(std::move(tell)) {}
 
-  // Each order is tried once, and neither call blocks. Of statsd, only a failure is told.
+  // Each order is tried once, and neither call blocks. For statsd, only a failure is told.
   void dispatch(const DeliveryOrder& order);
   void dispatch(const StatsdOrder& order);
 

@@ -1,10 +1,5 @@
-// What a report says: its variables, and templates filled with them.
+// What a report says: its variables, templates filled with them, and the webhook or mail they make.
 #pragma once
-
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
 
 #include "base/result.h"
 #include "model/report.h"
@@ -47,15 +42,11 @@ JSON_FIELDS(ReportVariables, name, event, host, run_id, success, outcome, exit_c
 ReportVariables report_variables(const Report& report, std::string_view host);
 
 enum class Escaping : std::uint8_t { none, json, form, markup };
-Escaping escaping_for(std::string_view content_type);
-std::string escaped(const std::string& text, Escaping escaping);
 
 // Fills a Mustache template. Values are escaped whichever braces surround them. Null and empty
 // ones are false in a section.
 Result<std::string> render(std::string_view source, const ReportVariables& variables,
                            Escaping escaping);
-
-// The bytes that each reporter sends.
 
 struct WebhookRequest {
   std::vector<std::string> headers;  // "Name: value"

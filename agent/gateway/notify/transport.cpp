@@ -6,7 +6,6 @@
 #include <array>
 #include <cmath>
 #include <memory>
-#include <nlohmann/json.hpp>
 
 #include "base/identity.h"
 #include "base/text.h"
@@ -116,7 +115,7 @@ int note_recipient_answer(CURL* /*curl*/, curl_infotype kind, const char* bytes,
   return 0;
 }
 
-// Once some recipient has the mail. Only one whom the server has put off is worth another try.
+// Notes the answers once some recipient has the mail. Only a 4xx answer is worth another try.
 Status settle(const std::vector<std::string>& addresses, const std::vector<long>& statuses,
               MailRecipients& recipients) {
   std::vector<std::string> refused;
@@ -150,8 +149,8 @@ Status send_webhook(const WebhookReport& settings, const WebhookRequest& request
                  status >= 500 || status == 408 || status == 429);
 }
 
-Status send_host_report(const ReportTarget& target, const std::string& key, std::string_view record,
-                        Seconds timeout) {
+Status send_host_report(const ReportTarget& target, const std::string& key,
+                        const std::string& record, Seconds timeout) {
   const List headers =
       make_list({"Authorization: Bearer " + target.token, "Content-Type: application/json"});
   const std::string url = fmt::format(
@@ -161,7 +160,6 @@ Status send_host_report(const ReportTarget& target, const std::string& key, std:
   std::string answer;
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
   curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, static_cast<long>(record.size()));
-  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is given above.
   curl_easy_setopt(curl, CURLOPT_POSTFIELDS, record.data());
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_start);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &answer);
@@ -191,7 +189,7 @@ Status send_mail(const MailReport& settings, std::string_view message, MailRecip
   CURL* curl = transfer.get();
   curl_easy_setopt(curl, CURLOPT_MAIL_FROM, envelope_address(settings.from).c_str());
   curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, envelope.get());
-  curl_easy_setopt(curl, CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);  // So it is spelt before curl 8.2.
+  curl_easy_setopt(curl, CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);  // Misspelt before curl 8.2.
   curl_easy_setopt(curl, CURLOPT_DEBUGFUNCTION, note_recipient_answer);
   curl_easy_setopt(curl, CURLOPT_DEBUGDATA, &answers);
   curl_easy_setopt(curl, CURLOPT_VERBOSE, 1L);

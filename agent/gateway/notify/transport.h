@@ -15,13 +15,14 @@ Status send_webhook(const WebhookReport& settings, const WebhookRequest& request
 
 // What has become of a mail's recipients, over all attempts.
 struct MailRecipients {
-  std::set<std::string> settled;  // They have it, or were refused for good while others got it.
-  std::string refusals;           // Of the last attempt, in words.
+  std::set<std::string>
+      settled;           // They have the mail, or were refused for good while others got it.
+  std::string refusals;  // Whom the server refused at the last attempt, in words.
 };
-// Sends to those who are not settled. It succeeds when all are, and one at least has the mail.
+// Sends to the recipients who are not settled. Succeeds when all are, and one has the mail.
 Status send_mail(const MailReport& settings, std::string_view message, MailRecipients& recipients);
 
-Status send_host_report(const ReportTarget& target, const std::string& key, std::string_view record,
-                        Seconds timeout);
+Status send_host_report(const ReportTarget& target, const std::string& key,
+                        const std::string& record, Seconds timeout);
 
 }  // namespace tidemark

@@ -1,9 +1,6 @@
 // A run's start and end, as statsd takes them.
 #pragma once
 
-#include <string>
-#include <string_view>
-
 #include "base/result.h"
 #include "model/report.h"
 
@@ -12,7 +9,7 @@ namespace tidemark {
 std::string statsd_start(std::string_view prefix);
 std::string statsd_stop(std::string_view prefix, const RunRecord& run);
 
-// It blocks while a host's name is resolved.
+// Blocks while the sink's host name is resolved.
 Status send_datagram(const StatsdSink& sink, std::string_view datagram);
 
 }  // namespace tidemark

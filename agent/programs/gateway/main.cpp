@@ -6,14 +6,12 @@
 
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
-#include <nlohmann/json.hpp>
 
 #include "base/files.h"
 #include "base/identity.h"
 #include "base/log.h"
 #include "exec/user.h"
 #include "gateway/core_link.h"
-#include "gateway/http/routes.h"
 #include "gateway/mcp/mcp.h"
 #include "gateway/notify/dispatcher.h"
 #include "gateway/server.h"

@@ -1,6 +1,6 @@
-// The daemon's queues, batch pools and fleet, as tables.
+#include "programs/pools/tables.h"
+
 #include "model/fleet_views.h"
-#include "programs/pools/commands.h"
 #include "ui/cli/answers.h"
 #include "ui/text/table.h"
 

@@ -1,18 +1,11 @@
-// `agent pool`.
+// The daemon's queues, batch pools and fleet, as tables.
 #pragma once
 
-#include <span>
-#include <string>
+#include <optional>
 
 #include "base/result.h"
-#include "protocol/orders.h"
 
 namespace tidemark {
-
-Result<int> pool_command(std::span<char*> arguments);
-
-// Asks the batch system. What could not be read is an error within the reading.
-PoolReport read_batch_pool(const BatchPoolQuery& query);
 
 // Prints the daemon's answer to the subcommand `queues`, `list` or `fleet`.
 Result<int> print_pool_table(const std::string& verb, const std::optional<std::string>& name,

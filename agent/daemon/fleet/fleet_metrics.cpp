@@ -1,4 +1,5 @@
-#include "daemon/fleet/board_metrics.h"
+// The metrics of batch pools, nodes, queues and host reports. Unknown or stale figures have none.
+#include "daemon/fleet/fleet.h"
 
 namespace tidemark {
 namespace {
@@ -58,7 +59,7 @@ class BoardGauges {
 };
 
 template <typename View>
-ByName<View> by_name(std::vector<View> views, std::string View::* name) {
+ByName<View> by_name(std::vector<View>&& views, std::string View::* name) {
   ByName<View> named;
   for (View& view : views) named.try_emplace(std::string(view.*name), std::move(view));
   return named;
@@ -134,12 +135,17 @@ void add_queues(Exposition& out, const Board& board, Moment now) {
 
 }  // namespace
 
-void add_board_metrics(Exposition& out, const Board& board, Moment now) {
-  add_pools(out, board, now);
-  add_nodes(out, board, now);
-  add_queues(out, board, now);
+void Fleet::add_metrics(Exposition& out) const {
+  const Moment time = wall_clock();
+  add_pools(out, board_, time);
+  add_nodes(out, board_, time);
+  add_queues(out, board_, time);
   const BoardGauges reports(out, "host_report", "key",
-                            by_name(board.reports(now), &HostReportView::key));
+                            by_name(board_.reports(time), &HostReportView::key));
+  out.family("host_report_delivered", MetricType::Gauge,
+             "Whether this daemon's last post of that key reached that peer.");
+  for (const auto& [route, delivered] : rounds_.deliveries())
+    out.add(delivered ? 1 : 0, {{"key", route.first}, {"url", route.second}});
 }
 
 }  // namespace tidemark
