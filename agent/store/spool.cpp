@@ -104,7 +104,7 @@ std::optional<SpooledRun> Spool::read(const std::string& run_id) const {
                  .command = lines.command.value_or(""),
                  .is_locked = locked,
                  .is_garbled = is_garbled || (lines.result && !lines.header)};
-  // A garbled one may have begun, and so must not be taken for one that waits.
+  // The run of a garbled file may have begun, and so must not be taken for a run that waits.
   if (!lines.header && run.is_garbled) return run;
   if (!lines.header) {
     if (!lines.waiting) return std::nullopt;

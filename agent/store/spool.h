@@ -23,15 +23,15 @@ struct SpoolLine {
   Omittable<pid_t> pid;            // Of the shim.
   Omittable<std::string> command;  // For kill_stray().
   Omittable<RunResult> result;
-  Omittable<Bytes> bytes;  // The framing's.
-  ExtraFields unknown;     // Any such field is damage.
+  Omittable<Bytes> bytes;  // The size of the body, which the framing adds.
+  ExtraFields unknown;     // A line with an unknown field counts as garbled.
 };
 JSON_FIELDS(SpoolLine, waiting, until, header, socket, pid, command, result, bytes, unknown)
 
 // What the lines of one file add up to.
 struct SpooledRun {
-  std::optional<RunHeader> header;    // Empty if that is what was garbled.
-  std::optional<Moment> waits_until;  // If it has not begun.
+  std::optional<RunHeader> header;    // Empty if the header's line was garbled.
+  std::optional<Moment> waits_until;  // Set if the run has not begun.
   std::optional<Run> record;
   KeptOutput output;
   std::string socket;
@@ -51,10 +51,10 @@ class Spool {
   // Makes the file if need be, and locks it for as long as the descriptor or a copy is open.
   [[nodiscard]] Result<Fd> open(const std::string& run_id) const;
   static Status add(const Fd& file, const SpoolLine& line, std::string_view body = {});
-  // Whether the last line of the file names that shim as begun.
+  // Whether `shim` is the last shim that wrote its pid into the file.
   static bool names_shim(const Fd& file, pid_t shim);
 
-  // Nothing if the run neither waits nor has begun.
+  // Gives nothing if the run neither waits nor has begun.
   [[nodiscard]] std::optional<SpooledRun> read(const std::string& run_id) const;
   [[nodiscard]] bool has(const std::string& run_id) const;
   // Oldest first.

@@ -8,7 +8,6 @@
 #include <filesystem>
 #include <thread>
 
-#include "base/files.h"
 #include "base/identity.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -40,7 +39,7 @@ Result<StateFolder> StateFolder::claim(const std::string& path) {
   StateFolder state(std::filesystem::absolute(path), std::move(lock));
   mkdir(state.spool().folder().c_str(), 0700);
   mkdir(state.receipts().c_str(), 0700);
-  mkdir(state.damaged().c_str(), 0700);  // Now, since a disk that is full may be the cause.
+  mkdir(state.damaged().c_str(), 0700);  // Made early, since damage often comes with a full disk.
   return state;
 }
 

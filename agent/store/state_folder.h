@@ -1,3 +1,4 @@
+// The state folder: what lies where in it, its lock, and its place for damaged files.
 #pragma once
 
 #include <functional>
@@ -13,6 +14,11 @@ namespace tidemark {
 inline std::string damaged_folder(const std::string& state_folder) {
   return state_folder + "/damaged";
 }
+
+// Moves the file into damaged_folder(), and logs what was wrong. For a file that is missing, an
+// empty one is left there, since the metrics count them. Gives the new path.
+std::string set_aside(const std::string& file, const std::string& state_folder,
+                      std::string_view what_is_wrong);
 
 // The folder of the daemon's state, held against any second daemon.
 class StateFolder {
@@ -32,7 +38,7 @@ class StateFolder {
   [[nodiscard]] std::string document(const std::string& dag, const std::string& run_id) const {
     return documents(dag) + '/' + run_id + ".json";
   }
-  // The one in the file `token`, which is made if there is none.
+  // Gives the HTTP API's token from the file `token`, which is made if there is none.
   [[nodiscard]] Result<std::string> token() const;
 
  private:
@@ -44,10 +50,5 @@ class StateFolder {
 
 // Tries for a second, in which a daemon that was just killed lets go of what it had open.
 bool retry_briefly(const std::function<bool()>& succeeds);
-
-// Moves the file into damaged_folder(), and logs what was wrong. For a file that is missing, an
-// empty one is left there, since the metrics count them. Gives the new path.
-std::string set_aside(const std::string& file, const std::string& state_folder,
-                      std::string_view what_is_wrong);
 
 }  // namespace tidemark

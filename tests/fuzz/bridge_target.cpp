@@ -1,6 +1,5 @@
 #include "config/text/words.h"
-#include "daemon/bridge/reported_runs.h"
-#include "daemon/bridge/syncs.h"
+#include "daemon/bridge/bodies.h"
 #include "fuzz/targets.h"
 
 namespace tidemark::fuzz {

@@ -37,6 +37,7 @@ class LedgerTest : public testing::Test {
   static std::vector<std::string> ids(Ledger& ledger, const JobKey& job) {
     std::vector<std::string> found;
     const auto runs = ledger.list_runs(job, 100).value();
+    found.reserve(runs.size());
     for (const ListedRun& listed : runs)
       found.push_back(from_json<RunFields>(listed.summary.text).value().run_id);
     return found;

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
-#include "daemon/jobs/runs.h"
 #include "daemon/queries/queries.h"
 
 namespace tidemark {
@@ -30,8 +29,8 @@ Encoded<DagRunView> complete_document(std::string text, const std::string& name,
   return {{std::move(text.replace(0, 1, added))}};
 }
 
-// By the ledger's rules for runs: the last `most`, and of the old ones only the few that are always
-// kept.
+// Keeps documents as the ledger keeps runs: the last `most`, and of those older than `oldest` only
+// the few that are always kept.
 void prune_documents(const fs::path& folder, std::size_t most, Seconds oldest,
                      const std::set<std::string>& live) {
   std::multimap<fs::file_time_type, fs::path> ended;
@@ -73,8 +72,7 @@ class DagDocuments final : public Feature {
   void read(const Caller& /*caller*/, const RunQuery& query,
             const Respond<DagRunView>& respond) const {
     const JobKey dag{query.job_owner(), Origin::dag, query.job};
-    const auto run_id =
-        query.run.value_or("latest") == "latest" ? std::nullopt : std::optional(*query.run);
+    const std::optional<std::string> run_id = query.run == "latest" ? std::nullopt : query.run;
     std::optional<Run> live;
     for (const LiveRun* run : core_.runs.of(dag))
       if (run_id.value_or(run->header.run_id) == run->header.run_id)

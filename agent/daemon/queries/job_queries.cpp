@@ -1,4 +1,4 @@
-#include <unistd.h>
+// Lists, reads and controls jobs and DAGs.
 
 #include <algorithm>
 
@@ -69,8 +69,8 @@ Result<Job> describe_whole(const FoundJob& found) {
   return job;
 }
 
-Result<RunListOf<Encoded<Run>>> list_runs(const FoundJob& job, Count limit,
-                                          std::vector<RunHeader> live) {
+Result<RunListOf<Encoded<Run>>> list_runs(Count limit, std::vector<RunHeader> live,
+                                          const FoundJob& job) {
   auto stored = TRY(job.ledger.list_runs(job.key, limit));
   RunListOf<Encoded<Run>> list{.name = job.key.name, .stats = statistics(stored)};
   for (ListedRun& run : stored) list.runs.push_back(std::move(run.summary));
@@ -84,7 +84,7 @@ struct StoredSeries {
 };
 JSON_FIELDS(StoredSeries, series)
 
-Result<JobResources> list_series(const FoundJob& job, Count limit, std::vector<LiveSeries> live) {
+Result<JobResources> list_series(Count limit, std::vector<LiveSeries> live, const FoundJob& job) {
   JobResources all{job.key.name, job.view.is_monitored()};
   if (all.monitored) all.live = std::move(live);
   for (ListedRun& stored : TRY(job.ledger.list_runs(job.key, limit, true)))
@@ -98,8 +98,13 @@ Result<JobResources> list_series(const FoundJob& job, Count limit, std::vector<L
   return all;
 }
 
-Result<Logs> find_logs(const FoundJob& job, const RunQuery& query,
-                       const std::optional<OutputOfRun>& live) {
+Result<Run> find_finished_run(const std::string& run_id, const FoundJob& job) {
+  if (auto found = TRY(job.ledger.find_run(job.key, run_id))) return *std::move(found);
+  return no_such("finished run", run_id);
+}
+
+Result<Logs> find_logs(const RunQuery& query, const std::optional<OutputOfRun>& live,
+                       const FoundJob& job) {
   if (job.key.origin == Origin::cli)
     return fail(ErrorKind::not_found, "a named run's output goes to its caller, and is not kept");
   if (job.key.origin == Origin::cron)
@@ -132,7 +137,7 @@ class JobQueries final : public Feature {
  private:
   enum class Kind : bool { job, dag };
 
-  // A DAG's operation is its job's, held to DAGs.
+  // One handler serves an operation on jobs and its twin on DAGs.
   template <typename Asked, typename Handler>
   void serve(const Asked& of_job, const Asked& of_dag, Handler handler) {
     core_.router.on(of_job, std::bind_front(handler, this, Kind::job));
@@ -148,7 +153,7 @@ class JobQueries final : public Feature {
     return {owner, cron_runs_it ? Origin::cron : Origin::cli, query.job};
   }
 
-  // Has `answer` called with the FoundJob, on the store's thread.
+  // Finds the job on the store's thread, and replies with what `answer` makes of the FoundJob.
   template <typename Reply, typename Answer>
   void read(const JobKey& guess, const Respond<Reply>& respond, Answer answer) const {
     const auto find =
@@ -195,17 +200,12 @@ class JobQueries final : public Feature {
     const JobKey key = resolve(kind, query);
     std::vector<RunHeader> live;
     for (const LiveRun* run : core_.runs.of(key)) live.push_back(run->header);
-    read(key, respond, [limit = kListedRuns.of(caller, query), live](const FoundJob& job) {
-      return list_runs(job, limit, live);
-    });
+    read(key, respond, std::bind_front(list_runs, kListedRuns.of(caller, query), live));
   }
 
   void run(const Caller& /*caller*/, const RunQuery& query, const Respond<Run>& respond) const {
     read(resolve(Kind::job, query), respond,
-         [id = query.run.value_or("")](const FoundJob& job) -> Result<Run> {
-           if (auto found = TRY(job.ledger.find_run(job.key, id))) return *std::move(found);
-           return no_such("finished run", id);
-         });
+         std::bind_front(find_finished_run, query.run.value_or("")));
   }
 
   void resources(const Caller& caller, const RunsQuery& query,
@@ -215,9 +215,7 @@ class JobQueries final : public Feature {
     for (const LiveRun* run : core_.runs.of(key))
       live.push_back(
           {run->header.run_id, run->header.started_at, run->series.points(run->header.started_at)});
-    read(key, respond, [limit = kListedSeries.of(caller, query), live](const FoundJob& job) {
-      return list_series(job, limit, live);
-    });
+    read(key, respond, std::bind_front(list_series, kListedSeries.of(caller, query), live));
   }
 
   void logs(Kind kind, const Caller& /*caller*/, const RunQuery& query,
@@ -227,7 +225,7 @@ class JobQueries final : public Feature {
     for (const LiveRun* run : core_.runs.of(key))
       if (query.run.value_or(run->header.run_id) == run->header.run_id)
         live = {run->header.run_id, run->output};
-    read(key, respond, [query, live](const FoundJob& job) { return find_logs(job, query, live); });
+    read(key, respond, std::bind_front(find_logs, query, live));
   }
 
   // A job that has left the configuration can still be cancelled.

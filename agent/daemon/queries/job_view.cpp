@@ -1,7 +1,5 @@
 #include "daemon/queries/job_view.h"
 
-#include "daemon/watchdog/watchdog.h"
-
 namespace tidemark {
 namespace {
 

@@ -21,7 +21,7 @@ struct JobView {
   void complete(const JobKey& key, const Watchdog& watchdog);
 
   [[nodiscard]] bool is_monitored() const { return !config || config->monitoring.enabled; }
-  // Of a complete view.
+  // Call complete() first.
   [[nodiscard]] Job describe(const JobKey& key, Moment now) const;
 };
 

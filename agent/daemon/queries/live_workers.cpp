@@ -1,9 +1,7 @@
 // Serves the threads and processes of live runs.
 
 #include <algorithm>
-#include <map>
 
-#include "daemon/jobs/runs.h"
 #include "daemon/queries/queries.h"
 #include "daemon/queries/worker_view.h"
 
@@ -72,79 +70,77 @@ class LiveWorkers final : public Feature {
     }
   };
 
-  [[nodiscard]] LiveRun* newest_live(const RunQuery& query) const;
-  [[nodiscard]] bool has_room_for(const Key& key) const;
-  void look(LiveRun& run, bool resume, const Respond<WorkersView>& respond);
-  void take(const Key& key, TreeUsage used);
-  void forget_ended();
+  [[nodiscard]] LiveRun* newest_live(const RunQuery& query) const {
+    const RunHeader* newest = nullptr;
+    for (const LiveRun* run : core_.runs.all()) {
+      const RunHeader& header = run->header;
+      if (header.owner == query.job_owner() && header.job == query.job &&
+          query.run.value_or(header.run_id) == header.run_id &&
+          (newest == nullptr || header.started_at > newest->started_at))
+        newest = &header;
+    }
+    return newest != nullptr ? core_.runs.find(*newest) : nullptr;
+  }
+
+  [[nodiscard]] bool has_room_for(const Key& key) const {
+    const auto is_the_owners = [&](const auto& entry) {
+      return entry.first.first.owner == key.first.owner;
+    };
+    return is_trusted(key.first.owner) || views_.contains(key) ||
+           std::ranges::count_if(views_, is_the_owners) < kMostViewsForUsers;
+  }
+
+  void look(LiveRun& run, bool resume, const Respond<WorkersView>& respond) {
+    const Key key{run.header.key(), run.header.run_id};
+    const auto* job =
+        key.first.origin == Origin::config ? core_.jobs.find(key.first.name) : nullptr;
+    if (job != nullptr && !job->config->monitoring.enabled)
+      return respond(view_of_run(run.header, {.state = ViewState::unmonitored}));
+    forget_ended();
+    if (!has_room_for(key))
+      return respond(
+          fail("{} of this user's runs are being looked at already", kMostViewsForUsers));
+
+    Watched& watched = views_[key];
+    watched.header = run.header;
+    watched.retention =
+        core_.loop.after(WorkerView::kRetention, [this, key] { views_.erase(key); });
+    watched.waiting.push_back(respond);
+    const auto agent = run.agent.lock();
+    const bool reading_is_due = watched.view.look(now(), resume);
+    if (reading_is_due && run.peek) {
+      watched.view.asked(now());
+      take(key, run.peek());
+    } else if (reading_is_due && agent) {
+      run.on_detail = [this, key](TreeUsage used) { take(key, std::move(used)); };
+      watched.view.asked(now());
+      watched.patience =
+          core_.loop.after(kPatienceForReading, [&watched] { watched.answer_all(); });
+      agent->wake();
+    } else if (!watched.patience) {
+      watched.answer_all();
+    }
+  }
+
+  void take(const Key& key, TreeUsage used) {
+    const auto found = views_.find(key);
+    if (found == views_.end() || !found->second.view.awaits_reading()) return;
+
+    if (!is_started_by_us(key.first.origin)) redact(used, core_.runs.redactor_for(key.first));
+    found->second.view.take(std::move(used), now(), wall_clock());
+    found->second.answer_all();
+  }
+
+  void forget_ended() {
+    std::erase_if(views_, [this](const auto& entry) {
+      const Watched& watched = entry.second;
+      return watched.waiting.empty() && core_.runs.find(watched.header) == nullptr;
+    });
+  }
 
   Core core_;
   std::map<Key, Watched> views_;
 };
-
-LiveRun* LiveWorkers::newest_live(const RunQuery& query) const {
-  const RunHeader* newest = nullptr;
-  for (const LiveRun* run : core_.runs.all()) {
-    const RunHeader& header = run->header;
-    if (header.owner == query.job_owner() && header.job == query.job &&
-        query.run.value_or(header.run_id) == header.run_id &&
-        (newest == nullptr || header.started_at > newest->started_at))
-      newest = &header;
-  }
-  return newest != nullptr ? core_.runs.find(*newest) : nullptr;
-}
-
-bool LiveWorkers::has_room_for(const Key& key) const {
-  const auto is_the_owners = [&](const auto& entry) {
-    return entry.first.first.owner == key.first.owner;
-  };
-  return is_trusted(key.first.owner) || views_.contains(key) ||
-         std::ranges::count_if(views_, is_the_owners) < kMostViewsForUsers;
-}
-
-void LiveWorkers::look(LiveRun& run, bool resume, const Respond<WorkersView>& respond) {
-  const Key key{run.header.key(), run.header.run_id};
-  const auto* job = key.first.origin == Origin::config ? core_.jobs.find(key.first.name) : nullptr;
-  if (job != nullptr && !job->config->monitoring.enabled)
-    return respond(view_of_run(run.header, {.state = ViewState::unmonitored}));
-  forget_ended();
-  if (!has_room_for(key))
-    return respond(fail("{} of this user's runs are being looked at already", kMostViewsForUsers));
-
-  Watched& watched = views_[key];
-  watched.header = run.header;
-  watched.retention = core_.loop.after(WorkerView::kRetention, [this, key] { views_.erase(key); });
-  watched.waiting.push_back(respond);
-  const auto agent = run.agent.lock();
-  const bool reading_is_due = watched.view.look(now(), resume);
-  if (reading_is_due && run.peek) {
-    watched.view.asked(now());
-    take(key, run.peek());
-  } else if (reading_is_due && agent) {
-    run.on_detail = [this, key](TreeUsage used) { take(key, std::move(used)); };
-    watched.view.asked(now());
-    watched.patience = core_.loop.after(kPatienceForReading, [&watched] { watched.answer_all(); });
-    agent->wake();
-  } else if (!watched.patience) {
-    watched.answer_all();
-  }
-}
-
-void LiveWorkers::take(const Key& key, TreeUsage used) {
-  const auto found = views_.find(key);
-  if (found == views_.end() || !found->second.view.awaits_reading()) return;
-
-  if (!is_started_by_us(key.first.origin)) redact(used, core_.runs.redactor_for(key.first));
-  found->second.view.take(std::move(used), now(), wall_clock());
-  found->second.answer_all();
-}
-
-void LiveWorkers::forget_ended() {
-  std::erase_if(views_, [this](const auto& entry) {
-    const Watched& watched = entry.second;
-    return watched.waiting.empty() && core_.runs.find(watched.header) == nullptr;
-  });
-}
 
 }  // namespace
 

@@ -1,149 +1,137 @@
+// Serves /metrics.
+
 #include "daemon/queries/job_view.h"
 #include "daemon/queries/queries.h"
 
 namespace tidemark {
 namespace {
 
-// The families that have samples for each job, or for each DAG.
+Exposition::Labels with_label(const Exposition::Labels& labels, const char* name,
+                              const char* value) {
+  Exposition::Labels all;
+  all.reserve(labels.size() + 1);
+  all = labels;
+  all.push_back({name, value});
+  return all;
+}
+
+// Writes the families that have samples for each job, or for each DAG.
 class JobFamilies {
  public:
   JobFamilies(Exposition& out, const JobViews& all, bool of_dags)
       : out_(out), kind_(of_dags ? "dag" : "job") {
     for (const auto& [key, job] : all.views) {
       if ((key.origin == Origin::dag) != of_dags) continue;
-      auto& labels =
-          jobs_.emplace_back(&job, Exposition::Labels{{kind_ + "_name", key.name}}).second;
+      Exposition::Labels labels{{kind_ + "_name", key.name}};
       if (key.origin == Origin::cli)
         labels.push_back({"owner", std::to_string(key.owner)});
       else if (!is_started_by_us(key.origin))
         labels.push_back({"origin", name_of(key.origin)});
+      jobs_.emplace_back(&job, std::move(labels));
     }
   }
 
-  // `visit` is given each job, and adds its samples.
-  void family(const char* name, MetricType type, const char* help,
-              const std::function<void(const JobView&)>& visit) {
-    out_.family(kind_ + '_' + name, type, help);
+  void add_runs() {
+    // Each outcome stands at 0 from the start: increase() does not count a series' first value.
+    family("runs_total", MetricType::Counter, "Finished runs, by outcome.");
+    for (const auto& [job, labels] : jobs_)
+      for (std::size_t i = 0; i < job->totals->runs.size(); ++i)
+        out_.add(static_cast<double>(job->totals->runs.at(i)),
+                 with_label(labels, "outcome", name_of(static_cast<Outcome>(i))));
+    family("duration_seconds", MetricType::Histogram, "Wall time of finished runs.");
+    for (const auto& [job, labels] : jobs_)
+      if (const JobTotals& all = *job->totals; all.durations != JobTotals().durations)
+        out_.add_histogram(kDurationBounds, all.durations, all.duration_sum, labels);
+    family("last_success_timestamp_seconds", MetricType::Gauge, "When the last success ended.");
+    for (const auto& [job, labels] : jobs_)
+      if (job->totals->last_success_at > 0) out_.add(job->totals->last_success_at, labels);
+    family("next_run_timestamp_seconds", MetricType::Gauge, "When the job is next due.");
+    for (const auto& [job, labels] : jobs_)
+      if (job->next_due) out_.add(unix_time(*job->next_due), labels);
+    family("running", MetricType::Gauge, "Runs under way.");
+    for (const auto& [job, labels] : jobs_) out_.add(static_cast<double>(job->running), labels);
+    family("paused", MetricType::Gauge, "Present while the job is paused.");
+    for (const auto& [job, labels] : jobs_)
+      if (job->paused) out_.add(1, labels);
+  }
+
+  void add_measured() {
+    family("cpu_seconds_total", MetricType::Counter, "CPU time of the job's finished runs.");
     for (const auto& [job, labels] : jobs_) {
-      labels_ = &labels;
-      visit(*job);
+      const JobTotals& all = *job->totals;
+      if (all.reported.cpu >= 0) out_.add(all.reported.cpu, with_label(labels, "mode", "reported"));
+      if (!all.last_measured.measured) continue;
+      out_.add(all.cpu_user, with_label(labels, "mode", "user"));
+      out_.add(all.cpu_system, with_label(labels, "mode", "system"));
     }
+    gauge("peak_rss_bytes", "The highest summed RSS of any run.",
+          [](const JobTotals& all) { return Figures{all.peak_rss}; });
+    gauge("peak_memory_bytes", "The highest peak memory of any run.",
+          [](const JobTotals& all) { return Figures{all.peak_memory, all.reported.memory}; });
+    gauge("last_run_cpu_seconds", "CPU time of the last measured run.", [](const JobTotals& all) {
+      return Figures{all.last_measured.cpu_user + all.last_measured.cpu_system,
+                     all.last_reported.cpu};
+    });
+    gauge("last_run_max_rss_bytes", "Peak summed RSS of the last measured run.",
+          [](const JobTotals& all) { return Figures{all.last_measured.max_rss}; });
+    gauge("last_run_max_memory_bytes", "Peak memory of the last measured run.",
+          [](const JobTotals& all) {
+            return Figures{all.last_measured.max_memory, all.last_reported.memory};
+          });
   }
 
-  void add(double value) { out_.add(value, *labels_); }
-  void add(double value, const char* label, const char* word) {
-    Exposition::Labels labels;
-    labels.reserve(labels_->size() + 1);
-    labels = *labels_;
-    labels.push_back({label, word});
-    out_.add(value, std::move(labels));
+  void add_live() {
+    const auto live_gauge = [&](const char* name, const char* help, auto figure) {
+      family(name, MetricType::Gauge, help);
+      for (const auto& [job, labels] : jobs_)
+        if (job->live) out_.add(static_cast<double>(figure(*job->live)), labels);
+    };
+    live_gauge("live_cpu_seconds", "CPU time so far of the runs under way.",
+               [](const LiveUse& use) { return use.cpu_seconds.count(); });
+    live_gauge("live_cpu_cores", "CPUs that those runs used in their last interval.",
+               [](const LiveUse& use) { return use.cpu_percent / 100; });
+    live_gauge("live_rss_bytes", "Their summed RSS, at its highest in that interval.",
+               [](const LiveUse& use) { return use.rss_bytes; });
+    live_gauge("live_memory_bytes", "Their memory, at its highest in that interval.",
+               [](const LiveUse& use) { return use.memory_bytes; });
   }
-  void add_durations(const JobTotals& totals) {
-    out_.add_histogram(kDurationBounds, totals.durations, totals.duration_sum, *labels_);
+
+  void add_conditions(Moment now) {
+    family("condition", MetricType::Gauge, "Present while the watchdog has it open.");
+    for (const auto& [job, labels] : jobs_)
+      for (const Symptom& symptom : job->watched->state.open)
+        out_.add(1, with_label(labels, "condition", name_of(symptom.condition())));
+    family("silenced", MetricType::Gauge, "Present while the job's alerts are held back.");
+    for (const auto& [job, labels] : jobs_)
+      if (job->watched->state.is_silenced(now)) out_.add(1, labels);
   }
 
  private:
+  struct Figures {
+    double measured;
+    double reported = -1;  // Negative unless a bridge has reported the figure.
+  };
+
+  void family(const char* name, MetricType type, const char* help) {
+    out_.family(kind_ + '_' + name, type, help);
+  }
+
+  // A job that has no measured run gets the reported figure, or else no sample.
+  void gauge(const char* name, const char* help, Figures (*figures_of)(const JobTotals&)) {
+    family(name, MetricType::Gauge, help);
+    for (const auto& [job, labels] : jobs_) {
+      const auto [measured, reported] = figures_of(*job->totals);
+      if (job->totals->last_measured.measured)
+        out_.add(measured, labels);
+      else if (reported >= 0)
+        out_.add(reported, labels);
+    }
+  }
+
   Exposition& out_;
   std::string kind_;
   std::vector<std::pair<const JobView*, Exposition::Labels>> jobs_;
-  const Exposition::Labels* labels_ = nullptr;
 };
-
-void add_measured(JobFamilies& out) {
-  // For each job that has a measured run, or for which a bridge has reported the figure.
-  using Total = double (*)(const JobTotals&);
-  const auto gauge = [&](const char* name, const char* help, Total measured, Total reported = {}) {
-    out.family(name, MetricType::Gauge, help, [&](const JobView& job) {
-      if (job.totals->last_measured.measured)
-        out.add(measured(*job.totals));
-      else if (reported != nullptr && reported(*job.totals) >= 0)
-        out.add(reported(*job.totals));
-    });
-  };
-  out.family("cpu_seconds_total", MetricType::Counter, "CPU time of the job's finished runs.",
-             [&](const JobView& job) {
-               if (const double cpu = job.totals->reported.cpu; cpu >= 0)
-                 out.add(cpu, "mode", "reported");
-               if (!job.totals->last_measured.measured) return;
-               out.add(job.totals->cpu_user, "mode", "user");
-               out.add(job.totals->cpu_system, "mode", "system");
-             });
-  gauge("peak_rss_bytes", "The highest summed RSS of any run.",
-        [](const JobTotals& all) { return all.peak_rss; });
-  gauge(
-      "peak_memory_bytes", "The highest peak memory of any run.",
-      [](const JobTotals& all) { return all.peak_memory; },
-      [](const JobTotals& all) { return all.reported.memory; });
-  gauge(
-      "last_run_cpu_seconds", "CPU time of the last measured run.",
-      [](const JobTotals& all) {
-        return all.last_measured.cpu_user + all.last_measured.cpu_system;
-      },
-      [](const JobTotals& all) { return all.last_reported.cpu; });
-  gauge("last_run_max_rss_bytes", "Peak summed RSS of the last measured run.",
-        [](const JobTotals& all) { return all.last_measured.max_rss; });
-  gauge(
-      "last_run_max_memory_bytes", "Peak memory of the last measured run.",
-      [](const JobTotals& all) { return all.last_measured.max_memory; },
-      [](const JobTotals& all) { return all.last_reported.memory; });
-}
-
-void add_live(JobFamilies& out) {
-  const auto gauge = [&](const char* name, const char* help, auto figure) {
-    out.family(name, MetricType::Gauge, help, [&](const JobView& job) {
-      if (job.live) out.add(static_cast<double>(figure(*job.live)));
-    });
-  };
-  gauge("live_cpu_seconds", "CPU time so far of the runs under way.",
-        [](const LiveUse& use) { return use.cpu_seconds.count(); });
-  gauge("live_cpu_cores", "CPUs that those runs used in their last interval.",
-        [](const LiveUse& use) { return use.cpu_percent / 100; });
-  gauge("live_rss_bytes", "Their summed RSS, at its highest in that interval.",
-        [](const LiveUse& use) { return use.rss_bytes; });
-  gauge("live_memory_bytes", "Their memory, at its highest in that interval.",
-        [](const LiveUse& use) { return use.memory_bytes; });
-}
-
-void add_runs(JobFamilies& out) {
-  // Each stands at 0 from the start: increase() does not count a series' first value.
-  out.family("runs_total", MetricType::Counter, "Finished runs, by outcome.",
-             [&](const JobView& job) {
-               for (std::size_t i = 0; i < job.totals->runs.size(); ++i)
-                 out.add(static_cast<double>(job.totals->runs.at(i)), "outcome",
-                         name_of(static_cast<Outcome>(i)));
-             });
-  out.family("duration_seconds", MetricType::Histogram, "Wall time of finished runs.",
-             [&](const JobView& job) {
-               if (job.totals->durations != JobTotals().durations) out.add_durations(*job.totals);
-             });
-  out.family("last_success_timestamp_seconds", MetricType::Gauge, "When the last success ended.",
-             [&](const JobView& job) {
-               if (job.totals->last_success_at > 0) out.add(job.totals->last_success_at);
-             });
-  out.family("next_run_timestamp_seconds", MetricType::Gauge, "When the job is next due.",
-             [&](const JobView& job) {
-               if (job.next_due) out.add(unix_time(*job.next_due));
-             });
-  out.family("running", MetricType::Gauge, "Runs under way.",
-             [&](const JobView& job) { out.add(static_cast<double>(job.running)); });
-  out.family("paused", MetricType::Gauge, "Present while the job is paused.",
-             [&](const JobView& job) {
-               if (job.paused) out.add(1);
-             });
-}
-
-void add_conditions(JobFamilies& out) {
-  const Moment now = wall_clock();
-  out.family("condition", MetricType::Gauge, "Present while the watchdog has it open.",
-             [&](const JobView& job) {
-               for (const Symptom& symptom : job.watched->state.open)
-                 out.add(1, "condition", name_of(symptom.condition()));
-             });
-  out.family("silenced", MetricType::Gauge, "Present while the job's alerts are held back.",
-             [&](const JobView& job) {
-               if (job.watched->state.is_silenced(now)) out.add(1);
-             });
-}
 
 void add_health(Exposition& out, const Core& core, const Health& health) {
   const auto count = [](Count number) { return static_cast<double>(number); };
@@ -184,10 +172,10 @@ std::string format_job_metrics(const JobViews& jobs, const Outbox& outbox) {
              static_cast<double>(outbox.lost()));
   for (const bool of_dags : {true, false}) {
     JobFamilies families(out, jobs, of_dags);
-    add_runs(families);
-    add_measured(families);
-    add_live(families);
-    add_conditions(families);
+    families.add_runs();
+    families.add_measured();
+    families.add_live();
+    families.add_conditions(wall_clock());
   }
   return out.finish();
 }

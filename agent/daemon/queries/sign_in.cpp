@@ -1,11 +1,6 @@
 // Gives a caller at the socket a link that signs them in to the dashboard.
 
-#include <unistd.h>
-
-#include <climits>
-
 #include "base/identity.h"
-#include "daemon/gateway_process.h"
 #include "daemon/queries/queries.h"
 
 namespace tidemark {
@@ -13,8 +8,8 @@ namespace {
 
 constexpr Seconds kLinkLife{120};
 
-// A certificate is for a name. Without one the session's token travels in the clear, so it stays on
-// loopback wherever the daemon listens there.
+// With TLS the link must use a name, to match the certificate. Without TLS the session's token
+// travels in the clear, so the link uses loopback if the daemon listens there.
 std::string host_for_browser(const WebConfig& web, const std::string& listened) {
   if (web.tls && !web.allowed_hosts.empty()) return web.allowed_hosts.front();
   if (listened != "0.0.0.0" && listened != "[::]") return listened;
@@ -43,7 +38,7 @@ class SignIn final : public Feature {
 
  private:
   Result<SignInLink> invite(uid_t uid) {
-    const SignInLink link{url_.value_or(""), random_token(), kLinkLife};
+    SignInLink link{url_.value_or(""), random_token(), kLinkLife};
     if (link.url.empty())
       return fail(ErrorKind::conflict, "the daemon serves no HTTP; set web.listen");
     if (!gateway_.send({.invite = Invitation{link.code, uid, is_trusted(uid), kLinkLife}}))

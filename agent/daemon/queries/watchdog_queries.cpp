@@ -1,8 +1,6 @@
 // The handlers of the operations that the watchdog answers.
 
-#include "daemon/jobs/runs.h"
 #include "daemon/queries/queries.h"
-#include "daemon/watchdog/watchdog.h"
 
 namespace tidemark {
 namespace {
@@ -38,7 +36,7 @@ class WatchdogQueries final : public Feature {
       if (change) watchdog.check();  // What was held back is told at once.
       return change;
     });
-    // On the loop, since a command waits for this before it starts.
+    // This is answered on the loop, since a command waits for it before it starts.
     core.router.on(op::expect, [this](const Caller&, const JobQuery& query) {
       const auto found = expected_.find({query.job_owner(), query.job});
       return PlainText{found != expected_.end() ? found->second : ""};

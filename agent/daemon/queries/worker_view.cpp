@@ -13,9 +13,9 @@ constexpr Seconds kWindow{5 * 60};
 constexpr Seconds kShortestWindow{30};
 constexpr Seconds kTrailing{30};
 constexpr Seconds kLongestLook{10 * 60};
-constexpr Seconds kAbsence{60};  // After this, a look is a new one.
+constexpr Seconds kAbsence{60};  // After so long with no look, kLongestLook starts afresh.
 constexpr Seconds kAskAgainAfter{30};
-constexpr Seconds kEarlyEnough{0.25};  // A poller's timer is not ours.
+constexpr Seconds kEarlyEnough{0.25};  // A poll may come this early, and still set off a reading.
 constexpr double kBackOff = 10;
 constexpr double kIntervalsInAGap = 3;
 

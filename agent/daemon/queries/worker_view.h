@@ -17,14 +17,14 @@ class WorkerView {
   static constexpr Seconds kInterval{5};
   static constexpr Seconds kRetention{30 * 60};
 
-  // Someone asks. Says whether the run should be read.
+  // Notes that someone asks for the view. Says whether the run should be read.
   bool look(Instant time, bool resume);
   void asked(Instant time) { asked_at_ = time; }
   [[nodiscard]] bool awaits_reading() const { return asked_at_.has_value(); }
-  // Only while one is awaited. `date` is `time` by the wall clock.
+  // Call this only while a reading is awaited. `date` is `time` by the wall clock.
   void take(TreeUsage reading, Instant time, Moment date);
 
-  // As of the last look, and without the run's name, id and start.
+  // Gives the view as of the last look, without the run's name, id and start.
   [[nodiscard]] WorkersView describe() const;
 
  private:

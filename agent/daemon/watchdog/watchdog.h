@@ -4,12 +4,8 @@
 #include <map>
 #include <set>
 
-#include "daemon/watchdog/watched_job.h"
 #include "daemon/watchdog/wording.h"
-#include "model/alert.h"
 #include "model/job_views.h"
-#include "protocol/requests.h"
-#include "store/ledger/ledger.h"
 #include "store/ledger/store.h"
 
 namespace tidemark {
@@ -22,31 +18,29 @@ std::map<JobKey, std::shared_ptr<const JobConfig>> watched_entries(const Config&
 class Watchdog final : private StoreSubscriber {
  public:
   using Clock = std::function<Moment()>;
-  // What our own live runs have taken so far, for an alert that one is stuck.
+  // The time, CPU and memory that each live run has used so far, by job and run id. An alert about
+  // a stuck run quotes them.
   using LiveSizes = std::map<std::pair<JobKey, std::string>, RunSize>;
-  // Of one job. Past it, those that were written off make room.
-  static constexpr std::size_t kMostOpenRuns = 1000;
 
-  // The store must outlive it.
+  // The store must outlive the watchdog.
   static Result<std::unique_ptr<Watchdog>> open(Store& store, Clock clock = wall_clock);
   Watchdog(Store& store, Clock clock) : store_(store), clock_(std::move(clock)) {}
 
   void configure(const Config& config);
 
-  // Declares a job that something else runs, or changes it. It is kept across restarts. Saying the
-  // same again changes nothing. Declared without its schedule, an open missed closes with a
-  // recovery. One that comes from outside must have passed read_declaration().
+  // Declares a job that something else runs, or changes it. Declarations outlast restarts, and may
+  // be repeated. If the job loses its schedule, an open `missed` closes with a recovery. A
+  // declaration from outside must have passed read_declaration().
   void declare(const JobKey& key, const Declaration& declaration);
-
-  // It is no longer listed, and all its conditions close. Its runs stay.
+  // Takes the job off the list, and closes all its conditions. Its runs stay.
   void undeclare(const JobKey& key);
   // Deletes all that is known of a job which nothing defines and nothing runs. It commits.
   Status forget(const JobKey& key);
-  // For jobs whose starts could not be seen until now: none is missed for an earlier due time.
+  // Forgives the jobs of that origin their earlier due times, since their starts could not be seen.
   void excuse(Origin origin);
 
-  // Each says whether it changed anything. A run that is open or ended already does not open again.
-  // One that is not `seen` stays open across restarts.
+  // These three say whether they changed anything. A run that is open or has ended does not open
+  // again. A run that is not `seen` stays open across restarts.
   Result<bool> open_run(const JobKey& key, OpenRun run);
   bool take_back(const JobKey& key, const std::string& run_id);
   // Files a run of a job that something else runs, with all that it printed if that is known.
@@ -54,9 +48,9 @@ class Watchdog final : private StoreSubscriber {
   Result<bool> file_reported_run(const JobKey& key, Run run,
                                  const std::optional<std::string>& output);
 
-  // An alert that opens no condition. The caller sees to it that it is said once.
+  // Raises an alert that opens no condition. The caller must avoid repeating it.
   void notice(const JobKey& key, const std::string& text);
-  // With no time, it ends a silence. What was held back is told at the next check.
+  // Holds back the job's alerts. An empty `until` ends that, and the next check sends them.
   void silence(const JobKey& key, std::optional<Moment> until);
   // Makes a regression the job's new level. Gives the conditions that this has closed.
   std::vector<Condition> accept(const JobKey& key);
@@ -97,7 +91,6 @@ class Watchdog final : private StoreSubscriber {
   LiveSizes live_;  // During a check.
 
   // What the next commit stores.
-
   std::set<JobKey> unsaved_;
   std::set<JobKey> unsaved_baselines_;
   std::vector<Alert> alerts_;
@@ -105,19 +98,15 @@ class Watchdog final : private StoreSubscriber {
   bool must_commit_ = false;
 };
 
-// The watchdog's operations, which the daemon and `agent check` both carry out.
-
 std::vector<OpenCondition> describe_conditions(const WatchedJob& job);
-// Nothing unless the job is silenced now.
+// Gives nothing unless the job is silenced now.
 std::optional<Moment> silenced_until(const WatchedJob& job, Moment now);
 
+// The watchdog's operations, which the daemon and `agent check` both carry out.
 Result<AlertList> list_alerts(Watchdog& watchdog, AlertQuery query);
 Result<JobChange> silence_job(Watchdog& watchdog, const SilenceRequest& request);
 Result<JobChange> unsilence_job(Watchdog& watchdog, const JobQuery& query);
 Result<JobChange> accept_level(Watchdog& watchdog, const JobQuery& query);
 Result<JobChange> forget_job(Watchdog& watchdog, const JobQuery& query);
-
-// The job that a query's name means.
-Result<JobKey> resolve_job(const Watchdog& watchdog, const JobQuery& query);
 
 }  // namespace tidemark

@@ -2,17 +2,13 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
-#include "base/text.h"
-#include "base/units.h"
-
 namespace tidemark {
 namespace {
 
 constexpr std::size_t kOutputInReport = 16 * 1024;
 constexpr std::size_t kProgramsAtPeak = 3;
 
-// From the start of a character.
+// Gives the end of the text, cut at the start of a UTF-8 character.
 std::string tail_of(std::string_view text) {
   text.remove_prefix(text.size() - std::min(text.size(), kOutputInReport));
   while (!text.empty() && (text.front() & 0xc0) == 0x80) text.remove_prefix(1);
@@ -50,6 +46,7 @@ std::string size_in_words(const RunFacts& run) {
     parts.push_back(format_size(*size->max_memory_bytes) + " at its peak");
   if (parts.empty()) return "";
   std::vector<std::string> makers;
+  makers.reserve(run.peak.size());
   for (const PeakMaker& program : run.peak)
     makers.push_back(program.name + ' ' + format_size(program.bytes));
   const char* took = size->duration ? "took" : "used";
@@ -87,18 +84,6 @@ std::optional<AlertRun> RunFacts::size() const {
 
 Report RunFacts::report(const JobKey& job, ReportEvent event) const {
   return {event, job.name, run, stdout_tail, stderr_tail};
-}
-
-EndedRun as_ended(const Run& run) {
-  const auto count = [](std::optional<Seconds> time) {
-    return time ? std::optional(time->count()) : std::nullopt;
-  };
-  return {run.run_id,
-          *run.outcome,
-          *run.started_at,
-          {count(run.duration), count(run.used(&Resources::cpu_total_seconds)),
-           run.used(&Resources::max_memory_bytes)},
-          run.expect_met == false};
 }
 
 std::string explain(const Symptom& symptom, const WatchedJob& job) {

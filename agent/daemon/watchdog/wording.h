@@ -1,15 +1,11 @@
-// Conditions and alerts in words.
+// What alerts and reports say: a run's facts, and a job's conditions in words.
 #pragma once
 
 #include "daemon/watchdog/watched_job.h"
-#include "model/alert.h"
-#include "model/job.h"
-#include "model/report.h"
 
 namespace tidemark {
 
 // What alerts and reports tell of a run.
-
 struct RunFacts {
   std::optional<ReportedRun> run;  // Its command is one line, and it has no lists.
   std::vector<PeakMaker> peak;     // Largest first.
@@ -23,10 +19,7 @@ struct RunFacts {
   [[nodiscard]] Report report(const JobKey& job, ReportEvent event) const;
 };
 
-// As the watchdog's rules take it.
-EndedRun as_ended(const Run& run);
-
-// Such as "its memory peaked at 3.10 GiB, over its budget of 2.00 GiB".
+// Words a symptom, as in "its memory peaked at 3.10 GiB, over its budget of 2.00 GiB".
 std::string explain(const Symptom& symptom, const WatchedJob& job);
 
 struct AlertText {
@@ -39,7 +32,7 @@ struct AlertText {
   static AlertText recovery(std::span<const Condition> closed, const Expectation& expected);
   static AlertText notice(const std::string& text);
 
-  // All of it on one line, with how big the run was and what made its peak.
+  // Gives the alert on one line, with how big the run was and what made its peak.
   [[nodiscard]] std::string summary(const RunFacts& run) const;
 };
 

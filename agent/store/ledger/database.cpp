@@ -62,7 +62,7 @@ tl::unexpected<Error> Database::last_error() {
 }
 
 Result<Database> Database::open(const std::string& path) {
-  // Counting takes a lock at each allocation. Once SQLite is in use, this does nothing.
+  // SQLite's memory statistics take a lock at each allocation. Only the first call has an effect.
   sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
   sqlite3* connection = nullptr;
   const int outcome =
@@ -81,7 +81,7 @@ Result<Database::Statement> Database::prepare(const std::string& statement) {
   return Statement(prepared);
 }
 
-// From both ends, since a scan stops at the first page that is damaged.
+// Reads the table from both ends, since a scan stops at the first page that is damaged.
 Status Database::salvage(Database& damaged, const std::string& table) {
   for (const char* order : {"", "ORDER BY rowid DESC"}) {
     const auto rows = damaged.prepare(fmt::format("SELECT * FROM {} {}", table, order));

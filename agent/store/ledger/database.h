@@ -55,11 +55,15 @@ class Database {
 
   static Result<Database> open(const std::string& path);
 
-  // One statement, which is prepared once and so must be a literal. Gives its rows.
+  // Runs one statement, which is prepared once and so must be a literal. Gives its rows.
   Result<std::vector<Row>> run(const char* statement, const Row& parameters = {});
+  // Like run(), for a statement that gives no rows.
+  Status execute(const char* statement, const Row& parameters = {}) {
+    return run(statement, parameters).map([](const auto& /*rows*/) {});
+  }
   Status run_script(const char* statements);
-  // All of `change`, or nothing. It must stop at its first error, since SQLite may have rolled back
-  // by then and would commit what follows by itself.
+  // Stores all of `change`, or nothing. `change` must stop at its first error, since SQLite may
+  // have rolled back by then and would commit what follows by itself.
   Status transact(const std::function<Status()>& change);
 
   // Whether a statement has found the file corrupt. Closing then leaves the file as it is.

@@ -38,7 +38,7 @@ struct RunFigures {
 JSON_FIELDS(RunFigures, run_id, outcome, started_at, duration, measured, cpu_user, cpu_system,
             max_rss, max_memory, reported)
 
-// Over every run that there ever was, pruned or not.
+// The totals of every run that a job ever had, pruned or not.
 struct JobTotals {
   std::array<Count, kEnumerators<Outcome>> runs{};
   std::array<Count, kDurationBounds.size() + 1> durations{};
@@ -53,7 +53,7 @@ struct JobTotals {
   ReportedUse reported;  // The sum of the CPU time, and the highest memory.
   ReportedUse last_reported;
 
-  // One that `is_late` is counted, but does not become the last.
+  // A run that `is_late` is counted, but does not become the last.
   void add(const RunFigures& run, bool is_late = false);
 };
 JSON_FIELDS(JobTotals, runs, durations, duration_sum, cpu_user, cpu_system, peak_rss, peak_memory,

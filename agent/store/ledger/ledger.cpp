@@ -4,7 +4,6 @@
 #include <numeric>
 
 namespace tidemark {
-
 namespace {
 
 using std::int64_t;
@@ -118,7 +117,9 @@ StoredRun StoredRun::of(JobKey job, Run run, KeptOutput output) {
 
 Result<Ledger> Ledger::open(const std::string& path) {
   Ledger ledger(TRY(LedgerFile::open(path)));
-  TRY(ledger.load());
+  for (const auto& row :
+       TRY(ledger.database().run("SELECT owner, origin, name, history FROM jobs")))
+    ledger.jobs_[key_in(row)] = TRY(row.json<JobHistory>(3));
   return ledger;
 }
 
@@ -128,12 +129,6 @@ Status Ledger::rebuild() {
     for (const auto& [job, history] : jobs_) TRY(save_job(job, history));
     return {};
   });
-}
-
-Status Ledger::load() {
-  for (const auto& row : TRY(database().run("SELECT owner, origin, name, history FROM jobs")))
-    jobs_[key_in(row)] = TRY(row.json<JobHistory>(3));
-  return {};
 }
 
 bool Ledger::has_room_for(const JobKey& job, const Retention& retention) const {
@@ -155,7 +150,7 @@ Result<int64_t> Ledger::save_job(const JobKey& job, const JobHistory& history) {
 }
 
 Result<bool> Ledger::has_run(const JobKey& job, const std::string& run_id) {
-  // One that was pruned at once is still the job's last.
+  // A run that was pruned at once is still the job's last.
   const auto known = jobs_.find(job);
   if (known != jobs_.end() && known->second.totals.last.run_id == run_id) return true;
   const auto twins = TRY(database().run(
@@ -165,21 +160,20 @@ Result<bool> Ledger::has_run(const JobKey& job, const std::string& run_id) {
 }
 
 Status Ledger::prune_older_than(double unix_time) {
-  TRY(database().run(
+  return database().execute(
       "DELETE FROM runs WHERE started_at < ? AND number <= (SELECT max(number) - ? FROM runs AS "
       "newest WHERE newest.job = runs.job)",
-      {unix_time, kAlwaysKept}));
-  return {};
+      {unix_time, kAlwaysKept});
 }
 
 Status Ledger::forget(const JobKey& job, const std::function<Status()>& also) {
   const auto erase = [&]() -> Status {
+    const Database::Row key = key_parameters(job);
     TRY(
         database().run("DELETE FROM runs WHERE job = (SELECT id FROM jobs WHERE (owner, origin, "
                        "name) = (?, ?, ?))",
-                       key_parameters(job)));
-    TRY(database().run("DELETE FROM jobs WHERE (owner, origin, name) = (?, ?, ?)",
-                       key_parameters(job)));
+                       key));
+    TRY(database().run("DELETE FROM jobs WHERE (owner, origin, name) = (?, ?, ?)", key));
     return also();
   };
   TRY(file_.transact(erase));
@@ -210,16 +204,16 @@ Status Ledger::insert(const StoredRun& run, JobHistory& history, const Retention
   return {};
 }
 
-// From the user's largest job, so that one noisy job does not cost the others their history.
+// Prunes the user's largest job, so that one noisy job does not cost the others their history.
 Status Ledger::prune_user(uid_t owner, Bytes most) {
   while (true) {
     const auto rows = TRY(database().run(
         "SELECT sum(bytes), id, max(bytes) FROM jobs WHERE owner = ?", {int64_t{owner}}));
     if (std::cmp_less_equal(rows[0].integer(0), most)) return {};
     TRY(
-        database().run("DELETE FROM runs WHERE job = ?1 AND number = (SELECT min(number) FROM runs "
-                       "WHERE job = ?1)",
-                       {rows[0][1]}));
+        database().execute("DELETE FROM runs WHERE job = ?1 AND number = (SELECT min(number) FROM "
+                           "runs WHERE job = ?1)",
+                           {rows[0][1]}));
   }
 }
 
@@ -249,8 +243,7 @@ Result<std::vector<ListedRun>> Ledger::list_runs(const JobKey& job, std::size_t 
                                                  bool with_series) {
   auto rows = TRY(database().run(
       "SELECT started_at, summary, iif(?5, series, json_extract(summary, '$.outcome', "
-      "'$.duration', "
-      "'$.resources.cpu_total_seconds', '$.resources.max_memory_bytes', "
+      "'$.duration', '$.resources.cpu_total_seconds', '$.resources.max_memory_bytes', "
       "'$.resources.max_rss_bytes'))" RUNS_BACKWARDS "ORDER BY number DESC LIMIT ?6",
       key_parameters(job, {{}, int64_t{with_series ? 1 : 0}, static_cast<int64_t>(limit)})));
   std::ranges::reverse(rows);

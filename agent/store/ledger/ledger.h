@@ -42,8 +42,8 @@ JSON_ROW(RunBrief, outcome, duration, cpu_seconds, max_memory_bytes, max_rss_byt
 
 struct ListedRun {
   Encoded<Run> summary;
-  RawJson series;  // Only if it was asked for,
-  RunBrief brief;  // and this only if it was not.
+  RawJson series;  // Set if the series was asked for.
+  RunBrief brief;  // Set if the series was not asked for.
 };
 
 struct OutputOfRun {
@@ -76,24 +76,24 @@ class Ledger {
   [[nodiscard]] const std::map<JobKey, JobHistory>& jobs() const { return jobs_; }
   [[nodiscard]] bool has_room_for(const JobKey& job, const Retention& retention) const;
 
-  // All or nothing, and durable on return. A run that is stored already changes nothing.
+  // Stores all or nothing, durably. A run that is stored already changes nothing.
   // `also` writes more in the same transaction.
   Status store(const std::vector<StoredRun>& runs, const std::map<JobKey, JobState>& states,
                const Retention& retention, const std::function<Status()>& also = {});
   Result<bool> has_run(const JobKey& job, const std::string& run_id);
   // Spares each job's newest kAlwaysKept.
   Status prune_older_than(double unix_time);
-  // With its runs and totals. `also` writes more in the same transaction.
+  // Deletes the job with its runs and totals. `also` writes more in the same transaction.
   Status forget(const JobKey& job, const std::function<Status()>& also);
   // Moves SQLite's log into the ledger's own file, which is then whole by itself.
   Status checkpoint() { return database().run_script("PRAGMA wal_checkpoint(TRUNCATE)"); }
 
-  // The newest `limit`, oldest first.
+  // Gives the newest `limit` runs, oldest first.
   Result<std::vector<ListedRun>> list_runs(const JobKey& job, std::size_t limit,
                                            bool with_series = false);
-  // The whole of that run, or of the newest.
+  // Gives the whole record of that run, or of the newest.
   Result<std::optional<Run>> find_run(const JobKey& job, const std::optional<std::string>& run_id);
-  // Of that run, or of the newest that has any.
+  // Gives the output of that run, or of the newest run that has any.
   Result<std::optional<OutputOfRun>> output(const JobKey& job,
                                             const std::optional<std::string>& run_id);
 
@@ -105,7 +105,6 @@ class Ledger {
 
  private:
   explicit Ledger(LedgerFile file) : file_(std::move(file)) {}
-  Status load();
   Result<std::int64_t> save_job(const JobKey& job, const JobHistory& history);
   Status insert(const StoredRun& run, JobHistory& history, const Retention& retention);
   Status prune_user(uid_t owner, Bytes most);

@@ -13,6 +13,65 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int kFormat = 2;
+
+// Makes an empty ledger of format 1.
+constexpr const char* kSchema = R"(
+  BEGIN;
+  CREATE TABLE jobs (
+    id INTEGER PRIMARY KEY, owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,
+    history TEXT NOT NULL, bytes INTEGER NOT NULL DEFAULT 0, UNIQUE (owner, origin, name));
+  CREATE TABLE runs (
+    job INTEGER NOT NULL REFERENCES jobs, number INTEGER NOT NULL, run_id TEXT NOT NULL,
+    started_at REAL NOT NULL, bytes INTEGER NOT NULL,
+    summary TEXT NOT NULL, series TEXT NOT NULL, lists TEXT NOT NULL, output TEXT NOT NULL,
+    UNIQUE (job, number), UNIQUE (job, run_id));
+  CREATE TRIGGER run_added AFTER INSERT ON runs
+    BEGIN UPDATE jobs SET bytes = bytes + new.bytes WHERE id = new.job; END;
+  CREATE TRIGGER run_pruned AFTER DELETE ON runs
+    BEGIN UPDATE jobs SET bytes = bytes - old.bytes WHERE id = old.job; END;
+  CREATE INDEX runs_by_age ON runs (started_at);
+  CREATE TABLE watches (
+    owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,
+    declaration TEXT NOT NULL, timing TEXT NOT NULL, state TEXT NOT NULL,
+    UNIQUE (owner, origin, name));
+  CREATE TABLE baselines (
+    owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL, successes TEXT NOT NULL,
+    UNIQUE (owner, origin, name));
+  CREATE TABLE alerts (
+    owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,
+    id TEXT PRIMARY KEY, at REAL NOT NULL, alert TEXT NOT NULL, detail TEXT NOT NULL,
+    recovered_from TEXT NOT NULL, run TEXT NOT NULL);
+  CREATE INDEX alerts_by_job ON alerts (owner, name, id);
+  CREATE TABLE outbox (
+    owner INTEGER NOT NULL, origin TEXT NOT NULL, name TEXT NOT NULL,
+    id TEXT PRIMARY KEY, event TEXT NOT NULL, reporter TEXT NOT NULL, alert_id TEXT NOT NULL,
+    posted_at REAL NOT NULL, content TEXT NOT NULL);
+  CREATE TABLE boot (id TEXT PRIMARY KEY);
+  CREATE TABLE host_reports (
+    id INTEGER PRIMARY KEY, key TEXT NOT NULL, received_at REAL NOT NULL, bytes INTEGER NOT NULL,
+    point TEXT, record TEXT NOT NULL);
+  CREATE INDEX host_reports_of_key ON host_reports (key, id, bytes);
+  CREATE TABLE report_parts (
+    key TEXT NOT NULL, part TEXT NOT NULL, received_at REAL NOT NULL, interval REAL,
+    body TEXT NOT NULL, PRIMARY KEY (key, part));
+  CREATE TABLE queue_workers (
+    source TEXT NOT NULL, queue TEXT NOT NULL, id TEXT NOT NULL, noted_at REAL NOT NULL,
+    submitted_at REAL NOT NULL, started_at REAL, finished_at REAL, status TEXT, domain TEXT,
+    PRIMARY KEY (source, queue, id)) WITHOUT ROWID;
+  CREATE TABLE pool_samples (
+    source TEXT NOT NULL, queue TEXT NOT NULL, sampled_at REAL NOT NULL, sample TEXT NOT NULL,
+    PRIMARY KEY (source, queue));
+  PRAGMA user_version = 1;
+  COMMIT;
+)";
+
+// Format 2 counts its commits, and may hold a run's output as KeptOutput packs it.
+constexpr const char* kToFormat2 = R"(
+  CREATE TABLE IF NOT EXISTS commits (count INTEGER NOT NULL);
+  PRAGMA user_version = 2;
+)";
+
 // Exclusive locking needs no file of shared memory, so a ledger opens even on a full disk. Only the
 // opening can meet another's lock. With no limit, the log would keep the size of the largest write.
 constexpr const char* kSettings = R"(
@@ -25,7 +84,7 @@ constexpr const char* kSettings = R"(
   PRAGMA temp_store = MEMORY;
 )";
 
-// The tables that are read whole at the start.
+// Covers the tables that are read whole at the start.
 constexpr const char* kCountGarbledRows = R"(
   SELECT (SELECT count(*) FROM jobs WHERE NOT json_valid(history)) +
          (SELECT count(*) FROM watches WHERE NOT (json_valid(declaration) AND json_valid(state))) +
@@ -58,7 +117,7 @@ Result<std::int64_t> write_salvage(Database& damaged, const std::string& path) {
   std::ignore = damaged.run_script("PRAGMA writable_schema = ON");  // It lets a cut file be read.
   const auto copy = [&]() -> Status {
     for (const auto& table : TRY(fresh.run("SELECT name FROM sqlite_schema WHERE type = 'table'")))
-      TRY(fresh.salvage(damaged, std::get<std::string>(table[0])));
+      TRY(fresh.salvage(damaged, table.text(0)));
     TRY(fresh.run_script(kToFormat2));
     return fresh.run_script(kDropWhatIsUnsound);
   };
@@ -111,7 +170,8 @@ Status LedgerFile::connect() {
   return fail("the ledger has garbled rows");
 }
 
-// The ledger is sound as far as it goes. Our next write would overwrite the rest of its log.
+// A ledger that has lost commits is still sound. Its log is copied, since our next write would
+// overwrite what is left of the lost ones.
 void LedgerFile::check_commits(std::int64_t expected) {
   if (commits_ >= expected) return;
   const std::string copy = path_ + "-wal.cut";
@@ -144,8 +204,7 @@ Status LedgerFile::transact(const std::function<Status()>& change) {
   const auto counted_change = [&]() -> Status {
     if (commits_ == 0) TRY(database_.run_script(kToFormat2));
     TRY(change());
-    TRY(database_.run("REPLACE INTO commits (rowid, count) VALUES (1, ?)", {commits_ + 1}));
-    return {};
+    return database_.execute("REPLACE INTO commits (rowid, count) VALUES (1, ?)", {commits_ + 1});
   };
   TRY(database_.transact(counted_change));
   ++commits_;
@@ -153,7 +212,7 @@ Status LedgerFile::transact(const std::function<Status()>& change) {
   return {};
 }
 
-// In place, so that it works on a full disk. It needs no sync, since it can only fall behind.
+// Writes in place, which works on a full disk. No sync is needed: a count too low is harmless.
 void LedgerFile::note_commits() const {
   const std::string text = fmt::format("{:20}\n", commits_);
   std::ignore = pwrite(commits_file_.get(), text.data(), text.size(), 0);

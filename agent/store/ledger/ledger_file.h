@@ -5,28 +5,21 @@
 
 namespace tidemark {
 
-// The statements that make an empty ledger.
-extern const char* const kSchema;
-// From format 1 to 2, which counts its commits, and may hold a run's output as KeptOutput packs it.
-extern const char* const kToFormat2;
-
-// The ledger's SQLite file: its format, and what is done about damage to it.
+// The ledger's SQLite file: its tables, and what is done about damage to it.
 //
 // SQLite takes a file that is empty for a new one, and a log that was cut for a crash. So the count
 // of commits is kept both inside and beside it, and a ledger that is behind has lost some.
 class LedgerFile {
  public:
-  static constexpr int kFormat = 2;
-
   // A damaged file is set aside, and what can be read of it is carried over.
   static Result<LedgerFile> open(const std::string& path);
-  // The same for damage that shows later.
+  // Does the same for damage that shows after the file was opened.
   Status rebuild(std::string_view cause);
 
   Database& database() { return database_; }
   [[nodiscard]] bool is_damaged() const { return database_.is_damaged(); }
-  // Database::transact, counted. The first also brings an older format up to date, so that a ledger
-  // opens on a full disk too.
+  // Calls Database::transact, and counts the commit. An older format is brought up to date by the
+  // first commit and not by open(), so that a ledger opens on a full disk too.
   Status transact(const std::function<Status()>& change);
 
  private:

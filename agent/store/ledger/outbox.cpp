@@ -4,7 +4,6 @@
 
 #include "base/identity.h"
 #include "base/log.h"
-#include "base/units.h"
 #include "store/ledger/ledger.h"
 
 namespace tidemark {
@@ -12,9 +11,9 @@ namespace {
 
 constexpr RetryPolicy kBetweenTries{.maximum_retries = -1};
 constexpr Seconds kLifeOfAReport = std::chrono::days(1);
-// The reporter may object to that one alert, which must not hold up the job's others for ever.
+// After this many refusals an alert leaves its lane, so that it holds up the job's others no more.
 constexpr int kRefusalsInLane = 10;
-// Half of it is kept for alerts.
+// The most memory for waiting notifications. Half is reserved for alerts.
 constexpr Bytes kMostHeld = 128 * kMiB;
 
 Bytes weight_of(const Notification& notification) { return notification.report.text.size() + kKiB; }
@@ -22,9 +21,9 @@ Bytes weight_of(const Notification& notification) { return notification.report.t
 bool has_reporter(const JobConfig& job, ReportEvent event, ReporterKind kind) {
   const Reporters* reporters = job.reporters_for(event);
   if (reporters == nullptr) return kind == ReporterKind::mail && !job.mail_output_to.empty();
-  if (kind == ReporterKind::shell) return reporters->shell.has_value();
-  return kind == ReporterKind::webhook ? reporters->webhook.has_value()
-                                       : reporters->mail.has_value();
+  return (kind == ReporterKind::shell && reporters->shell) ||
+         (kind == ReporterKind::webhook && reporters->webhook) ||
+         (kind == ReporterKind::mail && reporters->mail);
 }
 
 }  // namespace
@@ -33,14 +32,10 @@ Status Outbox::load(Database& database) {
   for (auto& row : TRY(database.run("SELECT * FROM outbox ORDER BY id"))) {
     const auto event = enum_named<ReportEvent>(row.text(4));
     const auto reporter = enum_named<ReporterKind>(row.text(5));
-    if (event && reporter)
-      add({row.text(3),
-           key_in(row),
-           *event,
-           *reporter,
-           row.text(6),
-           *row.time(7),
-           {{row.take_text(8)}}});
+    if (!event || !reporter) continue;
+    Encoded<Report> report{{row.take_text(8)}};
+    add({row.text(3), key_in(row), *event, *reporter, row.text(6), *row.time(7),
+         std::move(report)});
   }
   return {};
 }
@@ -64,18 +59,16 @@ Status Outbox::save(Database& database) const {
 }
 
 void Outbox::post(Notification notification, const std::function<Report()>& report) {
-  for (const auto reporter : {ReporterKind::shell, ReporterKind::webhook, ReporterKind::mail}) {
-    if (!has_reporter(*notification.config, notification.event, reporter)) continue;
+  for_each_enumerator<ReporterKind>([&](ReporterKind reporter) {
+    if (!has_reporter(*notification.config, notification.event, reporter)) return;
     if (notification.id.empty()) notification.report.text = to_json(report(), JsonStyle::summary);
     notification.id = new_ordered_id(notification.posted_at);
     notification.reporter = reporter;
-    if (held_ + weight_of(notification) > (notification.is_alert() ? kMostHeld : kMostHeld / 2)) {
-      note_loss(notification, "too many are waiting");
-      continue;
-    }
+    if (held_ + weight_of(notification) > (notification.is_alert() ? kMostHeld : kMostHeld / 2))
+      return note_loss(notification, "too many are waiting");
     unsaved_.insert(notification.id);
     add(notification);
-  }
+  });
 }
 
 void Outbox::add(Notification notification) {
@@ -85,12 +78,9 @@ void Outbox::add(Notification notification) {
   if (const Notification& added = waiting.notification; added.is_alert()) {
     auto& lane = alert_lanes_[{added.job, added.reporter}];
     lane.insert(added.id);
-    if (lane.size() > 1) {
-      waiting.is_behind = true;
-      return;
-    }
+    waiting.is_behind = lane.size() > 1;
   }
-  set_due(waiting, Moment());
+  if (!waiting.is_behind) set_due(waiting, Moment());
 }
 
 void Outbox::set_due(Waiting& waiting, std::optional<Moment> due) {
@@ -142,7 +132,7 @@ std::vector<Notification> Outbox::take_due(const ConfigOf& config_of, Moment now
         config && has_reporter(*config, notification.event, notification.reporter))
       notification.config = std::move(config);
     else if (waiting.failures > 0)
-      notification.config.reset();  // Those of a job that has just been removed get one try.
+      notification.config.reset();  // A removed job's reports get only their first try.
     if (notification.config) {
       notifications.push_back(notification);
     } else {
@@ -189,11 +179,11 @@ void Outbox::settle_recipients(const std::string& id, std::set<std::string> reci
   notification.report.text = to_json(*report, JsonStyle::summary);
   held_ += weight_of(notification);
   unsaved_.insert(id);
-  leave_lane(notification);  // Those who have it must not wait for the one who has not.
+  leave_lane(notification);  // One failing recipient must not hold up the others' next alerts.
 }
 
 void Outbox::drop_older_than(Moment time) {
-  // One that was never tried may have waited out a long stop.
+  // A notification that was never tried is kept, since the daemon may have been stopped for long.
   for (auto next = waiting_.begin(); next != waiting_.end();)
     if (Waiting& waiting = next++->second;
         waiting.notification.posted_at < time && waiting.failures > 0) {

@@ -27,7 +27,7 @@ struct Notification {
 // The notifications that no reporter has confirmed yet, and when to try each.
 //
 // An alert is tried until it is confirmed, and waits for the job's earlier alerts to that reporter.
-// Any other notification is tried for a day, and only while its failures may pass.
+// Any other notification is tried for a day, and only while its failures are temporary.
 class Outbox {
  public:
   // Gives null for a job that is not known.
@@ -43,22 +43,25 @@ class Outbox {
   }
   [[nodiscard]] bool has_unsaved() const { return !unsaved_.empty(); }
 
-  // A copy to each reporter that its config has for its event. With none, `report` is not called.
+  // Queues a copy of the notification for each reporter that the job has for the event. `report`
+  // makes the content, and is called only if there is such a reporter.
   void post(Notification notification, const std::function<Report()>& report);
   // Ends the pauses between tries.
   void hurry();
 
-  // With their jobs' settings of today. Each is under way until it is settled.
+  // Gives the notifications that are due, with their jobs' current settings. None is given again
+  // until settle() has been called for it.
   std::vector<Notification> take_due(const ConfigOf& config_of, Moment now);
   [[nodiscard]] std::optional<Moment> next_due() const;
-  // An error of the kind `unavailable` may pass.
+  // Takes the outcome of a try. An error of the kind `unavailable` is temporary; others are
+  // refusals.
   void settle(const std::string& id, const Status& outcome, Moment now);
-  // The next try of a mail leaves these out.
+  // Notes the recipients that the next try of a mail leaves out.
   void settle_recipients(const std::string& id, std::set<std::string> recipients);
   void drop_older_than(Moment time);
 
   [[nodiscard]] std::size_t size() const { return waiting_.size(); }
-  // Whether one that may go has had no answer yet.
+  // Whether any notification awaits the outcome of its first try, and is not behind another alert.
   [[nodiscard]] bool has_untried() const;
   [[nodiscard]] Count lost() const { return lost_; }
   [[nodiscard]] bool holds(const std::string& id) const { return waiting_.contains(id); }
@@ -72,7 +75,7 @@ class Outbox {
     std::optional<Moment> due;  // Empty while it is under way, or behind another.
     bool is_behind = false;
   };
-  using Lane = std::pair<JobKey, ReporterKind>;
+  using Lane = std::pair<JobKey, ReporterKind>;  // The alerts of a lane go one at a time, in order.
 
   void add(Notification notification);
   void set_due(Waiting& waiting, std::optional<Moment> due);

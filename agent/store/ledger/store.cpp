@@ -18,7 +18,8 @@ Result<bool> Store::has_run(const JobKey& job, const std::string& run_id) {
   const auto is_it = [&](const StoredRun& filed) {
     return filed.run.run_id == run_id && filed.job == job;
   };
-  return std::ranges::any_of(runs_, is_it) ? true : ledger_.has_run(job, run_id);
+  if (std::ranges::any_of(runs_, is_it)) return true;
+  return ledger_.has_run(job, run_id);
 }
 
 bool Store::find_room_for(const JobKey& job) {

@@ -5,8 +5,6 @@
 // It is for one thread: in the daemon, reach it through the StoreThread.
 #pragma once
 
-#include "store/ledger/database.h"
-#include "store/ledger/job_history.h"
 #include "store/ledger/ledger.h"
 #include "store/ledger/outbox.h"
 
@@ -17,19 +15,20 @@ class StoreSubscriber {
  public:
   virtual ~StoreSubscriber() = default;
 
-  // The job's owner has all the jobs that the quota allows. Says whether it has forgotten one.
+  // Called when the quota allows the job's owner no more jobs. The subscriber may forget one of the
+  // owner's other jobs, and says whether it did.
   virtual bool make_room_for(const JobKey& job) = 0;
   virtual void run_refused(const StoredRun& run) = 0;
-  // Once for each run. The ledger does not have it yet.
+  // Called once for each new run, before the ledger has it.
   virtual void run_filed(const StoredRun& run) = 0;
   virtual void state_changed(const JobKey& job, const JobState& state) = 0;
   // What is older than that time goes with the next commit.
   virtual void pruned(Moment before) = 0;
 
   [[nodiscard]] virtual bool has_unsaved() const = 0;
-  // Within the transaction. `everything` is for a ledger that has been rebuilt.
+  // Called within the transaction. After a rebuild of the ledger, `everything` must be written.
   virtual Status save(Database& database, bool everything) = 0;
-  // The transaction has been committed.
+  // Called when the transaction has been committed.
   virtual void saved() = 0;
 };
 

@@ -1,7 +1,7 @@
+// Answers the requests that list alerts, and that silence, accept or forget a job.
 #include <algorithm>
 
 #include "daemon/watchdog/watchdog.h"
-#include "daemon/watchdog/watched_job.h"
 
 namespace tidemark {
 namespace {
@@ -9,13 +9,17 @@ namespace {
 constexpr Seconds kLongestSilence = std::chrono::days(366);
 constexpr Count kMostAlertsListed = 1000;
 
+Result<JobKey> resolve_job(const Watchdog& watchdog, const JobQuery& query) {
+  if (auto key = watchdog.resolve(query.job_owner(), query.job)) return *std::move(key);
+  return no_such("job", query.job);
+}
+
 Result<Moment> end_of_silence(const SilenceRequest& request, Moment now) {
   if (request.for_.has_value() == request.until.has_value())
     return fail("give one of 'for', such as 2h, and 'until', such as 2027-01-31T08:00");
-  const std::optional<Moment> until =
-      request.for_
-          ? std::optional<Moment>(now + TRY(parse_duration(*request.for_)))
-          : std::optional<Moment>(Schedule::parse("@reboot", "")->parse_time(*request.until));
+  std::optional<Moment> until;
+  if (request.for_) until = now + TRY(parse_duration(*request.for_));
+  if (request.until) until = Schedule::parse("@reboot", "")->parse_time(*request.until);
   if (!until)
     return fail("'{}' is not a time; write it like 2027-01-31T08:00+01:00",
                 printable(*request.until, 60));
@@ -35,6 +39,7 @@ JobChange set_silence(Watchdog& watchdog, const JobKey& key, std::optional<Momen
 
 std::vector<OpenCondition> describe_conditions(const WatchedJob& job) {
   std::vector<OpenCondition> open;
+  open.reserve(job.state.open.size());
   for (const Symptom& symptom : job.state.open)
     open.push_back({symptom.condition(), symptom.since, explain(symptom, job),
                     unless_empty(symptom.run_id), symptom.is_from_baseline()});
@@ -43,11 +48,6 @@ std::vector<OpenCondition> describe_conditions(const WatchedJob& job) {
 
 std::optional<Moment> silenced_until(const WatchedJob& job, Moment now) {
   return job.state.is_silenced(now) ? job.state.silenced_until : std::nullopt;
-}
-
-Result<JobKey> resolve_job(const Watchdog& watchdog, const JobQuery& query) {
-  if (auto key = watchdog.resolve(query.job_owner(), query.job)) return *std::move(key);
-  return no_such("job", query.job);
 }
 
 Result<AlertList> list_alerts(Watchdog& watchdog, AlertQuery query) {

@@ -1,18 +1,30 @@
+#include "daemon/bridge/bodies.h"
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/text.h"
 #include "config/text/words.h"
 #include "config/values.h"
-#include "daemon/bridge/app.h"
-#include "daemon/bridge/syncs.h"
-#include "daemon/watchdog/watched_job.h"
 
 namespace tidemark {
 namespace {
 
 constexpr std::size_t kMostFireTimes = 20;
+constexpr std::size_t kLongestLabel = 128;
+constexpr std::size_t kLongestError = 4000;
+
+Result<Moment> read_moment(const YamlNode& node) {
+  const auto time = parse_iso_8601(TRY(read_line(node)));
+  if (!time || unix_time(*time) < 0) return node.error("expected a time like 2027-01-31T08:00:00Z");
+  return *time;
+}
+
+// A reporter's clock may be a little ahead of ours.
+Status check_not_ahead(std::string_view what, Moment time, Moment now) {
+  if (time <= now + kEarliestStart) return {};
+  return fail("{} is in the future, since it is {} here; check the clocks", what, iso_8601(now));
+}
 
 // One of a job's schedules, as its scheduler describes it.
 struct Trigger {
@@ -34,7 +46,7 @@ Status read_fire_times(const YamlNode& node, std::vector<Moment>& times) {
   return {};
 }
 
-// Those that differ.
+// Leaves out the schedules that repeat the first.
 Result<std::vector<Trigger>> read_triggers(const Json& schedules) {
   if (!schedules.is_array() && !schedules.is_null()) return fail("expected a list");
   std::vector<Trigger> triggers;
@@ -55,7 +67,7 @@ Result<std::vector<Trigger>> read_triggers(const Json& schedules) {
   return triggers;
 }
 
-// Null stays, since it undoes a default of the configuration.
+// Merges `layer` into `options`. A null is kept, since it undoes a default of the configuration.
 Status lay_over(Json& options, const Json& layer) {
   if (layer.is_null()) return {};
   if (!layer.is_object()) return fail("expected an object");
@@ -128,6 +140,33 @@ Result<SyncedJob> read_synced_job(const Json& entry, const Json& defaults, Momen
   return job;
 }
 
+Result<std::string> read_label(const YamlNode& node) {
+  std::string label = TRY(read_line(node));
+  if (label.size() > kLongestLabel) return node.error("the most is {} bytes", kLongestLabel);
+  return label;
+}
+
+Result<double> read_figure(const YamlNode& node) {
+  const auto number = to_number<double>(TRY(read_line(node)));
+  if (number >= 0 && number < 1e18) return number.value_or(0);
+  return node.error("expected a number that is not negative");
+}
+
+Result<Outcome> read_outcome(const YamlNode& node) {
+  for (const Outcome outcome :
+       {Outcome::success, Outcome::failure, Outcome::timeout, Outcome::cancelled})
+    if (node.text == name_of(outcome)) return outcome;
+  return node.error("expected success, failure, timeout or cancelled");
+}
+
+std::vector<YamlField> start_fields(RunReport& report) {
+  return {{"started_at", report.start.at, read_moment},
+          {"trigger", report.start.trigger, read_label},
+          {"attempt", report.start.attempt, integer(1, 1'000'000'000)},
+          {"firing", report.start.firing, read_label},
+          {"recovers", report.recovers, read_label}};
+}
+
 }  // namespace
 
 Result<SyncRequest> SyncRequest::read(const Json& body, Moment now) {
@@ -138,7 +177,7 @@ Result<SyncRequest> SyncRequest::read(const Json& body, Moment now) {
                               {"defaults", read_below},
                               {"jobs", read_below}}));
   if (sync.integration.empty()) return fail("integration is missing; name the scheduler");
-  // Or a slip would take every job for gone.
+  // A list that was left out by mistake would otherwise mark every job as gone.
   if (!json_field(body, "jobs").is_array())
     return fail("jobs must be a list, if only an empty one");
   TRY(check_not_ahead("as_of", sync.as_of, now));
@@ -155,6 +194,61 @@ Result<SyncRequest> SyncRequest::read(const Json& body, Moment now) {
       return fail("{} is listed twice; give it once, with all its schedules", place);
   }
   return sync;
+}
+
+RunStart RunStart::of(const OpenRun& run) {
+  RunStart start = from_json<RunStart>(run.note).value_or(RunStart());
+  start.at = run.started_at;
+  return start;
+}
+
+OpenRun RunStart::as_open(const std::string& run_id) const {
+  return {.id = run_id, .started_at = at, .note = to_json(*this)};
+}
+
+Result<RunReport> RunReport::read_open(const Json& body, Moment now) {
+  RunReport report{.start = {.at = now}};
+  TRY(read_json_fields(body, start_fields(report)));
+  TRY(check_not_ahead("started_at", report.start.at, now));
+  return report;
+}
+
+Result<RunReport> RunReport::read_close(const Json& body, const OpenRun* opened, Moment now) {
+  RunReport report{.start = opened != nullptr ? RunStart::of(*opened) : RunStart{.at = now}};
+  ReportedEnd& end = report.end;
+  TRY(read_json_fields(
+      body, start_fields(report) +
+                std::vector<YamlField>{{"outcome", end.outcome, read_outcome},
+                                       {"duration_seconds", end.size.seconds, read_figure},
+                                       {"cpu_seconds", end.size.cpu_seconds, read_figure},
+                                       {"max_memory_bytes", end.size.memory_bytes, read_figure},
+                                       {"error", end.error, read_text},
+                                       {"output", end.output, read_text}}));
+  if (!body.contains("outcome")) return fail("outcome is missing");
+  Moment& start = report.start.at;
+  if (opened == nullptr && !body.contains("started_at"))
+    start -= Seconds(std::min(end.size.seconds.value_or(0), unix_time(now)));
+  else if (!end.size.seconds)
+    end.size.seconds = std::max(0.0, (now - start).count());
+  TRY(check_not_ahead("the run's end", start + Seconds(end.size.seconds.value_or(0)), now));
+  if (end.error && end.error->size() > kLongestError)
+    return fail("error: the most is {} bytes; send the rest as output", kLongestError);
+  if (!end.output) end.output = "";  // A run with no output fails the job's `expect`.
+  return report;
+}
+
+Run reported_record(const std::string& run_id, const RunStart& start, const ReportedEnd& end) {
+  const RunSize& size = end.size;
+  Run run{{run_id, start.trigger, start.attempt},
+          {.outcome = end.outcome, .error = end.error, .started_at = start.at}};
+  if (size.seconds) run.end_after(Seconds(*size.seconds));
+  if (size.cpu_seconds || size.memory_bytes)
+    run.resources = {
+        .source = "reported",
+        .inexact_reasons = {"its scheduler reported these figures; we measured nothing"},
+        .cpu_total_seconds = std::optional<Seconds>(size.cpu_seconds),
+        .max_memory_bytes = size.memory_bytes};
+  return run;
 }
 
 }  // namespace tidemark
