@@ -23,7 +23,7 @@ struct Watch : std::enable_shared_from_this<Watch> {
   void arm() {
     descriptor.async_wait(type, [weak = weak_from_this()](boost::system::error_code error) {
       if (error || weak.expired()) return;
-      // A copy, since it may drop this watch, which must then let go of the descriptor at once.
+      // The callback is copied, since it may drop this watch, which must release the fd at once.
       const EventLoop::Callback call = weak.lock()->callback;
       call();
       if (const auto self = weak.lock()) self->arm();

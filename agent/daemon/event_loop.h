@@ -11,17 +11,17 @@ namespace tidemark {
 class EventLoop {
  public:
   using Callback = std::function<void()>;
-  // Dropping it cancels the wait, even from inside its callback. Drop it before closing its fd.
+  // Dropping a Wait cancels it, even from inside its callback. Drop it before closing its fd.
   using Wait = std::shared_ptr<void>;
   enum class Ready : bool { to_read, to_write };
 
   EventLoop();
   ~EventLoop();
 
-  // Called again and again, for as long as `fd` is ready.
+  // Calls `callback` again and again, for as long as `fd` is ready.
   [[nodiscard]] Wait when(int fd, Ready ready, Callback callback);
   [[nodiscard]] Wait after(Seconds delay, Callback callback);
-  // From any thread.
+  // Any thread may post.
   void post(Callback callback);
 
   void run();

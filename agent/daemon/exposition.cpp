@@ -1,9 +1,9 @@
 #include "daemon/exposition.h"
 
+#include <fmt/core.h>
 #include <prometheus/text_serializer.h>
 
 #include <limits>
-#include <utility>
 
 namespace tidemark {
 

@@ -20,10 +20,10 @@ class Exposition {
  public:
   using Labels = std::vector<prometheus::ClientMetric::Label>;
 
-  // The name gets our prefix.
+  // Begins a family, whose name gets the prefix "tidemark_".
   void family(std::string_view name, MetricType type, const char* help);
   void add(double value, Labels labels = {});
-  // `counts` has one for each bound, and one for the rest.
+  // `counts` has an entry for each bound, and a last one for the values above them all.
   void add_histogram(std::span<const double> bounds, std::span<const Count> counts, double sum,
                      Labels labels);
   void single(std::string_view name, MetricType type, const char* help, double value);

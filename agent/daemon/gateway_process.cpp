@@ -4,10 +4,8 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <pwd.h>
-#include <unistd.h>
 
 #include "base/log.h"
-#include "base/units.h"
 #include "exec/spawn.h"
 #include "store/state_folder.h"
 
@@ -78,9 +76,8 @@ Result<GatewayProcess::Setup> GatewayProcess::Setup::prepare(const WebConfig& we
   return setup;
 }
 
-GatewayProcess::GatewayProcess(EventLoop& loop, Setup setup, const Router& router,
-                               Handlers handlers)
-    : loop_(loop), setup_(std::move(setup)), router_(router), handlers_(std::move(handlers)) {
+GatewayProcess::GatewayProcess(EventLoop& loop, Setup setup, const Router& router)
+    : loop_(loop), setup_(std::move(setup)), router_(router) {
   keep_running();
 }
 
@@ -115,12 +112,12 @@ Status GatewayProcess::start() {
   };
   peer_ = std::make_shared<Peer>(
       loop_, Channel(std::move(ours), Channel::Trust::none), kMostOpenQuestions,
-      Peer::Handlers{std::bind_front(&GatewayProcess::hear, this), on_closed});
+      Peer::Handlers{std::bind_front(&GatewayProcess::on_message, this), on_closed});
   peer_->send(Frame::of({}, setup_.settings));
   return {};
 }
 
-void GatewayProcess::hear(Message message, const SendReply& reply) const {
+void GatewayProcess::on_message(Message message, const SendReply& reply) const {
   if (const uid_t uid = message.caller.value_or(geteuid()); message.ask)
     router_.dispatch({uid}, std::move(message), reply);
   else if (const auto result = message.content.as<DeliveryResult>())

@@ -1,20 +1,15 @@
 #pragma once
 
-#include <vector>
-
-#include "base/files.h"
 #include "config/config.h"
-#include "daemon/event_loop.h"
-#include "daemon/peer.h"
 #include "daemon/router.h"
 #include "protocol/orders.h"
 
 namespace tidemark {
 
-// What a child that talks to networks needs of our environment, which may also hold secrets.
+// The few of our variables that a child needs to talk to networks. The rest may hold secrets.
 std::vector<std::string> network_environment();
-// Under root, the user that such a child is to become: one of its own where the package has made
-// one, so that no other process can signal it.
+// The user that such a child becomes if we are root: `tidemark` where the package has made that
+// user, so that no other process can signal the child, and else `nobody`.
 std::optional<ChildUser> unprivileged_user();
 
 // The unprivileged child that does all the talking to networks: HTTP, TLS, webhooks and mail.
@@ -33,16 +28,18 @@ class GatewayProcess {
     std::function<void()> on_ended;
   };
 
-  // Its questions go to the router.
-  GatewayProcess(EventLoop& loop, Setup setup, const Router& router, Handlers handlers);
+  // The gateway's requests go to `router`.
+  GatewayProcess(EventLoop& loop, Setup setup, const Router& router);
 
-  // Says whether the gateway could take it.
+  // Must be called before the loop runs.
+  void set_handlers(Handlers handlers) { handlers_ = std::move(handlers); }
+  // Says whether the gateway could take the order.
   bool send(const GatewayOrder& order);
 
  private:
   void keep_running();
   Status start();
-  void hear(Message message, const SendReply& reply) const;
+  void on_message(Message message, const SendReply& reply) const;
 
   EventLoop& loop_;
   Setup setup_;

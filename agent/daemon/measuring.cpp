@@ -1,11 +1,9 @@
 #include "daemon/measuring.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/log.h"
 #include "measure/meter.h"
-#include "measure/tree/cron_lookout.h"
 
 namespace tidemark {
 namespace {
@@ -14,7 +12,7 @@ namespace {
 constexpr Seconds kLinger{3};
 constexpr std::size_t kMostKeptForUsers = 5000;
 
-// The pids that we give would mean other processes there.
+// In another pid namespace, the pids that we report would name the wrong processes.
 bool is_in_another_pid_namespace(pid_t pid) {
   struct stat ours{};
   struct stat theirs{};
@@ -25,18 +23,6 @@ bool is_in_another_pid_namespace(pid_t pid) {
 
 }  // namespace
 
-template <typename Request, typename Reply, typename Handler>
-void Measuring::on_tree(Router& router, const Operation<Request, Reply>& operation,
-                        Handler handler) {
-  router.on(operation,
-            [this, handler](const Caller& caller, const Request& request) -> Result<Reply> {
-              const auto found = trees_.find(caller.peer);
-              if (found == trees_.end())
-                return fail(ErrorKind::invalid, "this connection has no tree");
-              return handler(found->second, request);
-            });
-}
-
 Measuring::Measuring(EventLoop& loop, Router& router)
     : loop_(loop),
       source_(open_source({.choice = SourceChoice::ebpf, .trees = kMostTrees, .cron = true})) {
@@ -44,18 +30,26 @@ Measuring::Measuring(EventLoop& loop, Router& router)
     (*source_)->rest();
   else
     log_error("runs will be sampled from /proc: " + source_.error().message);
+  const auto on_tree = [&]<typename Request, typename Reply>(
+                           const Operation<Request, Reply>& operation, auto handler) {
+    router.on(operation, [this, handler](const Caller& caller, Request request) -> Result<Reply> {
+      const auto found = trees_.find(caller.peer);
+      if (found == trees_.end()) return fail(ErrorKind::invalid, "this connection has no tree");
+      return handler(found->second, request);
+    });
+  };
   router.on(op::open_tree, std::bind_front(&Measuring::open, this));
-  on_tree(router, op::tree_status, [](Measured& its, Nothing) {
-    its.awaits_empty = !its.tree->empty();
-    return TreeStatus{!its.awaits_empty, its.tree->over_memory_limit()};
+  on_tree(op::tree_status, [](Measured& client, Nothing) {
+    client.awaits_empty = !client.tree->empty();
+    return TreeStatus{!client.awaits_empty, client.tree->over_memory_limit()};
   });
-  on_tree(router, op::tree_members, [](Measured& its, Nothing) { return its.tree->members(); });
-  on_tree(router, op::tree_cpu, [](Measured& its, Nothing) { return its.tree->cpu_time(); });
-  on_tree(router, op::tree_memory, [](Measured& its, Nothing) { return its.tree->memory_now(); });
-  on_tree(router, op::tree_bucket, [](Measured& its, Nothing) { return its.tree->close_bucket(); });
-  on_tree(router, op::tree_peek, [](Measured& its, Nothing) { return its.tree->peek(); });
-  on_tree(router, op::tree_finish,
-          [this](Measured& its, TreeRoot ended) { return finish(its, ended.root); });
+  on_tree(op::tree_members, [](Measured& client, Nothing) { return client.tree->members(); });
+  on_tree(op::tree_cpu, [](Measured& client, Nothing) { return client.tree->cpu_time(); });
+  on_tree(op::tree_memory, [](Measured& client, Nothing) { return client.tree->memory_now(); });
+  on_tree(op::tree_bucket, [](Measured& client, Nothing) { return client.tree->close_bucket(); });
+  on_tree(op::tree_peek, [](Measured& client, Nothing) { return client.tree->peek(); });
+  on_tree(op::tree_finish,
+          [this](Measured& client, TreeRoot ended) { return finish(client, ended.root); });
   router.on_disconnect([this](const Peer& peer) { forget(peer); });
 }
 
@@ -78,7 +72,7 @@ Result<TreeLoan> Measuring::open(const Caller& caller, const TreeRequest& reques
   tree.expect_root();
   serve(tree);
 
-  // The maps hold everyone's trees.
+  // The BPF maps hold everyone's trees, so only a trusted client may borrow them.
   const Loan loan = trusted ? tree.lend() : Loan();
   TreeLoan granted{loan.numbers};
   std::vector<int> descriptors;
@@ -109,11 +103,6 @@ TreeUsage Measuring::finish(Measured& measured, pid_t root) {
   return used;
 }
 
-void Measuring::take_events() {
-  (*served_.begin())->update();  // One ring serves them all.
-  wake_clients();
-}
-
 void Measuring::wake_clients() {
   for (auto& [key, measured] : trees_) {
     const bool emptied = measured.awaits_empty && measured.tree->empty();
@@ -132,8 +121,11 @@ void Measuring::forget(const Peer& peer) {
 void Measuring::serve(Tree& tree) {
   served_.insert(&tree);
   rest_.reset();
-  if (!events_)
-    events_ = loop_.when(tree.wake_fd(), EventLoop::Ready::to_read, [this] { take_events(); });
+  if (events_) return;
+  events_ = loop_.when(tree.wake_fd(), EventLoop::Ready::to_read, [this] {
+    (*served_.begin())->update();  // One ring serves all the trees.
+    wake_clients();
+  });
 }
 
 void Measuring::release(Tree& tree) {

@@ -1,18 +1,10 @@
 #pragma once
 
-#include <sys/socket.h>
-
-#include <map>
-#include <memory>
 #include <set>
 
-#include "daemon/event_loop.h"
-#include "daemon/peer.h"
 #include "daemon/router.h"
 #include "measure/tree/cron_lookout.h"
 #include "measure/tree/source.h"
-#include "protocol/operations.h"
-#include "protocol/requests.h"
 
 namespace tidemark {
 
@@ -31,7 +23,7 @@ class Measuring {
   // All trees share one ring, so call this after updating any.
   void wake_clients();
   void count(const Resources& finished, Count lost_events);
-  // Call it after closing a tree that was not served.
+  // Detaches the hooks soon, if no tree needs them. Call it after closing an unserved tree.
   void rest_soon();
 
   [[nodiscard]] bool has_ebpf() const { return source_.has_value(); }
@@ -47,12 +39,9 @@ class Measuring {
     bool told_of_limit = false;
   };
 
-  template <typename Request, typename Reply, typename Handler>
-  void on_tree(Router& router, const Operation<Request, Reply>& operation, Handler handler);
   Result<TreeLoan> open(const Caller& caller, const TreeRequest& request);
   TreeUsage finish(Measured& measured, pid_t root);
   void forget(const Peer& peer);
-  void take_events();
 
   EventLoop& loop_;
   Result<std::unique_ptr<Source>> source_;

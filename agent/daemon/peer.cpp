@@ -1,7 +1,5 @@
 #include "daemon/peer.h"
 
-#include "base/units.h"
-
 namespace tidemark {
 namespace {
 
@@ -15,19 +13,21 @@ Peer::Peer(EventLoop& loop, Channel channel, std::size_t most_open, Handlers han
     : loop_(loop),
       channel_(std::move(channel)),
       most_open_(most_open),
-      handlers_(std::move(handlers)) {}
+      handlers_(std::move(handlers)) {
+  watch();
+}
 
 void Peer::send(Frame message) {
   if (!channel_.has_unsent()) last_read_ = now();
   channel_.queue(std::move(message));
-  std::ignore = channel_.flush(std::exchange(enclosed_, {}));  // If it failed, it will again.
+  std::ignore = channel_.flush(std::exchange(enclosed_, {}));  // serve() will meet any error.
   if (!serving_) watch();
   if (channel_.has_unsent()) handlers_.on_backlog();
 }
 
 void Peer::watch() {
   Waiting needed = open_ < most_open_ ? Waiting::to_read : Waiting::for_nothing;
-  // Being writable also is the cue to take the next message that has arrived already.
+  // A message that is buffered already will not make the socket readable, so wait for writable.
   if (channel_.has_unsent() || (needed == Waiting::to_read && channel_.may_hold_message()))
     needed = Waiting::to_write;
   if (std::exchange(waiting_, needed) == needed) return;
@@ -43,15 +43,15 @@ void Peer::serve(bool readable) {
   const auto alive = shared_from_this();
   serving_ = true;
   if (!readable) last_read_ = now();
-  const Status sound =
+  const Status served =
       (readable ? channel_.fill() : channel_.flush()).and_then([this] { return take_message(); });
-  serving_ = !sound;
-  if (sound) return watch();
+  serving_ = !served;
+  if (served) return watch();
   wait_.reset();
   handlers_.on_closed();
 }
 
-// One at each turn of the loop, so that no peer can keep the others waiting.
+// Takes one message at each turn of the loop, so that no peer can keep the others waiting.
 Status Peer::take_message() {
   if (channel_.has_unsent() || open_ >= most_open_) return {};
   auto message = TRY(channel_.take());

@@ -2,12 +2,8 @@
 
 #include <unistd.h>
 
-#include <functional>
-#include <memory>
-
 #include "daemon/event_loop.h"
 #include "protocol/channel.h"
-#include "protocol/framing.h"
 #include "protocol/operations.h"
 
 namespace tidemark {
@@ -15,8 +11,8 @@ namespace tidemark {
 // Sends a reply. Call it once, on the loop. It does nothing if whoever asked has gone.
 using SendReply = std::function<void(RawReply)>;
 
-// The daemon's end of a connection. It never blocks, and a peer that does not read its replies is
-// not heard until it does.
+// The daemon's end of a connection. It never blocks. While replies wait to be sent, it takes no
+// further request from that connection.
 class Peer : public std::enable_shared_from_this<Peer> {
  public:
   struct Handlers {
@@ -25,17 +21,16 @@ class Peer : public std::enable_shared_from_this<Peer> {
     std::function<void()> on_backlog = [] {};  // A reply was too large to be sent at once.
   };
 
-  // No more than `most_open` of its questions are worked on at once.
+  // No more than `most_open` of the peer's requests are worked on at once.
   Peer(EventLoop& loop, Channel channel, std::size_t most_open, Handlers handlers);
-  void start() { watch(); }
 
   void send(Frame message);
   // Tells a client that something has changed, which it can then ask about.
   void wake() { send(Frame::of({.tell = "wake"})); }
-  // They go with the next message.
+  // Sends these descriptors with the next message.
   void enclose(std::vector<int> descriptors) { enclosed_ = std::move(descriptors); }
   [[nodiscard]] Bytes unsent() const { return channel_.unsent(); }
-  // When it last took some of what it is sent.
+  // When the other end last read some of what we sent.
   [[nodiscard]] Instant last_read() const { return last_read_; }
 
  private:

@@ -2,16 +2,13 @@
 #pragma once
 
 #include "daemon/peer.h"
-#include "protocol/framing.h"
-#include "protocol/operations.h"
-#include "protocol/requests.h"
 
 namespace tidemark {
 
 // Root and the daemon's own user see everything, and no quota binds them.
 inline bool is_trusted(uid_t uid) { return uid == 0 || uid == geteuid(); }
 
-// Who asks. For HTTP there is no pid and no peer, and the uid is that of the session or the daemon.
+// The sender of a request. Over HTTP it has no pid or peer, and the session's or the daemon's uid.
 struct Caller {
   uid_t uid = 0;
   pid_t pid = 0;
@@ -28,8 +25,8 @@ class Respond {
 
   void operator()(Result<Reply> answer) const { send(encode(std::move(answer))); }
 
-  // The two steps of that. Any thread may take the first, so that a large reply does not hold up
-  // the loop. Its `answer` may also be another type of the same JSON form.
+  // A call is encode() and then send(). Any thread may encode, so that a large reply does not hold
+  // up the loop. `answer` may also be of another type with the same JSON form.
   template <typename Answer>
   [[nodiscard]] RawReply encode(Result<Answer> answer) const {
     if (!answer) return RawReply::of(answer.error());
@@ -60,7 +57,9 @@ class Router {
   void on_disconnect(std::function<void(const Peer&)> handler) {
     on_disconnect_.push_back(std::move(handler));
   }
-  void disconnected(const Peer& peer) const;
+  void disconnected(const Peer& peer) const {
+    for (const auto& handler : on_disconnect_) handler(peer);
+  }
 
  private:
   struct Entry {
@@ -71,7 +70,10 @@ class Router {
   };
 
   // Holds an ordinary user to their own jobs. Says whether the request named no other owner.
-  static bool confine_to_caller(const Caller& caller, Omittable<uid_t>& owner);
+  static bool confine_to_caller(const Caller& caller, Omittable<uid_t>& owner) {
+    return is_trusted(caller.uid) ||
+           std::exchange(owner, caller.uid).value_or(caller.uid) == caller.uid;
+  }
 
   std::map<std::string_view, Entry> entries_;
   std::vector<std::function<void(const Peer&)>> on_disconnect_;
@@ -100,6 +102,19 @@ void Router::on(const Operation<Request, Reply>& operation, Handler handler) {
   };
   entries_[operation.verb] = {operation.access, operation.audience, !std::same_as<Reply, NoReply>,
                               handle};
+}
+
+inline void Router::dispatch(Caller caller, Message message, const SendReply& reply) const {
+  const auto found = entries_.find(message.ask.value_or(message.tell.value_or("")));
+  const Entry* entry = found != entries_.end() ? &found->second : nullptr;
+  if (entry == nullptr || entry->has_reply != message.ask.has_value() ||
+      (entry->access == Access::socket && caller.peer == nullptr))
+    return reply(RawReply::of({"the daemon does not know that question", 0, ErrorKind::invalid}));
+  if (entry->audience == Audience::trusted && !is_trusted(caller.uid))
+    return reply(
+        RawReply::of({"only root and the daemon's user may ask that", 0, ErrorKind::forbidden}));
+  caller.body = std::move(message.body);
+  entry->handle(caller, message.content, reply);
 }
 
 }  // namespace tidemark

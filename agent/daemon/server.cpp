@@ -1,18 +1,16 @@
 #include "daemon/server.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <filesystem>
 
-#include "base/units.h"
 #include "daemon/measuring.h"
 #include "store/state_folder.h"
 
 namespace tidemark {
 namespace {
 
-// A named run has one to be measured, and one to be recorded.
+// A named run has one connection to be measured, and one to be recorded.
 constexpr std::size_t kConnectionsARun = 2;
 // Past this much of unsent replies, clients that have taken nothing for this long are dropped.
 constexpr Bytes kMostBacklog = 64 * kMiB;
@@ -57,28 +55,25 @@ void Server::accept_client() {
   if (!trusted) {
     // Half of the trees and of the descriptors are kept for our own jobs.
     const auto room = std::min<std::size_t>(Measuring::kMostTrees, sysconf(_SC_OPEN_MAX)) / 2;
-    if (connections_[caller->uid] >= quota_.live_runs * kConnectionsARun ||
-        user_connections_ >= room) {
+    if (user_connections_.count(caller->uid) >= quota_.live_runs * kConnectionsARun ||
+        user_connections_.size() >= room) {
       const auto reply =
           RawReply::of({"you have too many runs going at once; see userQuota.liveRuns"});
       channel.queue(Frame::of({.status = reply.status}, Nothing(), reply.body));
       std::ignore = channel.flush();
       return;
     }
-    ++connections_[caller->uid];
-    ++user_connections_;
+    user_connections_.insert(caller->uid);
   }
   const auto client = clients_.insert(clients_.end(), {*caller});
+  const auto on_message = [this, client](Message message, const SendReply& reply) {
+    router_.dispatch({client->caller.uid, client->caller.pid, client->peer.get()},
+                     std::move(message), reply);
+  };
   client->peer = std::make_shared<Peer>(
       loop_, std::move(channel), 1,
-      Peer::Handlers{[this, client](Message message, const SendReply& reply) {
-                       router_.dispatch(
-                           {client->caller.uid, client->caller.pid, client->peer.get()},
-                           std::move(message), reply);
-                     },
-                     [this, client] { drop(client); },
+      Peer::Handlers{on_message, [this, client] { drop(client); },
                      [this] { backlog_check_ = loop_.after({}, [this] { limit_backlog(); }); }});
-  client->peer->start();
 }
 
 // The client that read last is spared, so that one reply of any size can always be taken slowly.
@@ -103,10 +98,8 @@ void Server::limit_backlog() {
 
 void Server::drop(std::list<Client>::iterator client) {
   router_.disconnected(*client->peer);
-  if (!is_trusted(client->caller.uid)) {
-    if (--connections_[client->caller.uid] == 0) connections_.erase(client->caller.uid);
-    --user_connections_;
-  }
+  if (const uid_t uid = client->caller.uid; !is_trusted(uid))
+    user_connections_.erase(user_connections_.find(uid));
   clients_.erase(client);
 }
 

@@ -1,14 +1,14 @@
 #pragma once
 
 #include <list>
-#include <map>
+#include <set>
 
 #include "config/config.h"
 #include "daemon/router.h"
 
 namespace tidemark {
 
-// The Unix socket. Anyone may connect, and is known by the kernel's word alone.
+// Serves the Unix socket. Anyone may connect; the kernel tells us their uid and pid (SO_PEERCRED).
 class Server {
  public:
   static Result<Fd> listen_at(const std::string& path);
@@ -25,7 +25,6 @@ class Server {
 
   void accept_client();
   void watch_listener();
-
   void limit_backlog();
   void drop(std::list<Client>::iterator client);
 
@@ -34,8 +33,7 @@ class Server {
   const Router& router_;
   UserQuota quota_;
   std::list<Client> clients_;
-  std::map<uid_t, std::size_t> connections_;  // Of those whom the quota binds.
-  std::size_t user_connections_ = 0;
+  std::multiset<uid_t> user_connections_;  // The uid of each client that the quota binds.
   EventLoop::Wait wait_;
   EventLoop::Wait backlog_check_;
 };

@@ -22,17 +22,10 @@ Result<WatchedStore> WatchedStore::open(const std::string& ledger_path) {
 StoreThread::StoreThread(EventLoop& loop, WatchedStore state)
     : loop_(loop), state_(std::move(state)), thread_([this] { work(); }) {}
 
-void StoreThread::add(const std::function<void(Work&)>& change) {
-  {
-    const std::scoped_lock lock(mutex_);
-    change(pending_);
-    has_news_ = true;
-  }
-  woken_.notify_one();
-}
-
 void StoreThread::tell(std::function<void(Watchdog&)> change) {
-  add([&](Work& work) { work.changes.push_back(std::move(change)); });
+  const std::scoped_lock lock(mutex_);
+  pending_.changes.push_back(std::move(change));
+  woken_.notify_one();
 }
 
 void StoreThread::file(Filing filing) {
@@ -44,11 +37,13 @@ void StoreThread::deliver_with(Deliver deliver) {
 }
 
 void StoreThread::add_question(Question question) {
-  add([&](Work& work) { work.questions.push_back(std::move(question)); });
+  const std::scoped_lock lock(mutex_);
+  pending_.questions.push_back(std::move(question));
+  woken_.notify_one();
 }
 
 void StoreThread::close() {
-  add([](Work& work) { work.closing = true; });
+  tell([this](Watchdog&) { closing_ = true; });
   if (thread_.joinable()) thread_.join();
 }
 
@@ -57,14 +52,13 @@ StoreThread::Work StoreThread::await_work() {
   if (const auto due = store_.outbox().next_due(); due && deliver_)
     longest = std::clamp(*due - watchdog_.now(), Seconds::zero(), longest);
   std::unique_lock lock(mutex_);
-  woken_.wait_for(lock, longest, [this] { return std::exchange(has_news_, false); });
+  woken_.wait_for(lock, longest, [this] { return !pending_.empty(); });
   return std::exchange(pending_, {});
 }
 
 void StoreThread::work() {
-  for (bool closing = false; !closing;) {
-    Work work = await_work();
-    closing = work.closing;
+  while (!closing_) {
+    const Work work = await_work();
     for (const auto& change : work.changes) change(watchdog_);
     write();
     send_notifications();
@@ -84,7 +78,7 @@ void StoreThread::take(Filing filing) {
       tried(tl::unexpected(refusal));
     });
   on_tried_.push_back(std::move(filing.on_tried));
-  // A shim asks again and again while the ledger fails.
+  // A shim repeats its result while the ledger fails, and those callbacks must not pile up.
   if (*fresh || !failing_)
     on_stored_.emplace_back(std::bind_front(std::move(filing.on_stored), *fresh));
 }
@@ -110,7 +104,7 @@ void StoreThread::write() {
   });
 }
 
-// Also when they could not be stored: a full disk is no time to fall silent.
+// Notifications are sent even if they could not be stored, so that a full disk silences no alert.
 void StoreThread::send_notifications() {
   if (!deliver_) return;
   const auto config_of = [this](const JobKey& key) {

@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <functional>
 #include <mutex>
 #include <thread>
 
@@ -26,10 +25,10 @@ class StoreThread {
  public:
   struct Filing {
     StoredRun run;
-    // After the first try. An error of the kind `unavailable` means that the run is kept, and will
-    // be written later.
+    // Called after the first try to write. An error of the kind `unavailable` means that the run is
+    // kept, and will be written later.
     std::function<void(const Status&)> on_tried = [](const Status&) {};
-    // Once it is in the ledger. It was there already if it is not `fresh`.
+    // Called once the run is in the ledger. `fresh` is false if it was there already.
     std::function<void(bool fresh)> on_stored = [](bool) {};
   };
   using Deliver = std::function<void(const Notification&)>;
@@ -48,15 +47,14 @@ class StoreThread {
       return hand_to(std::move(done), task(watchdog));
     });
   }
-  // The same for a task that takes the Database.
+  // Like consult(), for a task that takes the Database.
   template <typename Task, typename Done>
   void query(Task task, Done done) {
     consult([task = std::move(task)](
                 Watchdog& watchdog) mutable { return task(watchdog.store().database()); },
             std::move(done));
   }
-  // The same for a change. `done` waits until it is stored, and gets an error if it could not be
-  // yet.
+  // Like consult(), for a change. `done` is called after the commit, with an error if that failed.
   template <typename Task, typename Done>
   void change(Task task, Done done) {
     tell([this, task = std::move(task), done = std::move(done)](Watchdog& watchdog) {
@@ -68,7 +66,7 @@ class StoreThread {
     });
   }
 
-  // From now on, each notification is handed over when it is due. Outbox::settle must follow.
+  // Has `deliver` called with each notification when it is due. Outbox::settle must follow.
   void deliver_with(Deliver deliver);
   // Writes what is pending, and stops.
   void close();
@@ -77,26 +75,29 @@ class StoreThread {
   [[nodiscard]] Count unwritten_runs() const { return unwritten_runs_; }
 
  private:
-  // Gives what is then to be done on the loop.
+  // A Question runs on the thread, and gives the callback that delivers its answer on the loop.
   using Question = std::function<EventLoop::Callback(Watchdog&)>;
   struct Work {
     std::vector<std::function<void(Watchdog&)>> changes;
     std::vector<Question> questions;
-    bool closing = false;
+
+    [[nodiscard]] bool empty() const { return changes.empty() && questions.empty(); }
   };
 
   template <typename Done, typename Value>
   static EventLoop::Callback hand_to(Done done, Result<Value> result) {
-    if constexpr (requires { done.encode(std::move(result)); })
-      return
-          [done, reply = done.encode(std::move(result))]() mutable { done.send(std::move(reply)); };
-    else
+    if constexpr (requires { done.encode(std::move(result)); }) {
+      auto reply = done.encode(std::move(result));
+      return [done = std::move(done), reply = std::move(reply)]() mutable {
+        done.send(std::move(reply));
+      };
+    } else {
       return [done = std::move(done), result = std::move(result)]() mutable {
         done(std::move(result));
       };
+    }
   }
 
-  void add(const std::function<void(Work&)>& change);
   void add_question(Question question);
   void work();
   Work await_work();
@@ -108,11 +109,10 @@ class StoreThread {
   std::mutex mutex_;
   std::condition_variable woken_;
   Work pending_;
-  bool has_news_ = false;
   std::atomic<Count> write_errors_ = 0;
   std::atomic<Count> unwritten_runs_ = 0;
 
-  // The thread's own.
+  // Only the thread uses these.
   WatchedStore state_;
   Store& store_ = *state_.store;
   Watchdog& watchdog_ = *state_.watchdog;
@@ -120,6 +120,7 @@ class StoreThread {
   std::vector<std::function<void(const Status&)>> on_tried_;
   std::vector<std::function<void()>> on_stored_;
   bool failing_ = false;
+  bool closing_ = false;
   std::thread thread_;
 };
 

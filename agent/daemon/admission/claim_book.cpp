@@ -1,12 +1,19 @@
 #include "daemon/admission/claim_book.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
+
+#include "base/json.h"
 
 namespace tidemark {
 namespace {
 
-// An empty need of the first rank is granted before any other, and a grant may grow past the pool.
-void hold_regardless(Allocator& allocator, Allocator::Ticket ticket, const Amounts& amounts) {
+constexpr Bytes kSetAside = 64 * kKiB;  // About 200 claims.
+
+// Grants `amounts` whether they fit or not: an empty need is granted at once, and is then resized.
+void force_grant(Allocator& allocator, Allocator::Ticket ticket, const Amounts& amounts) {
   std::ignore = allocator.request(ticket, {}, 0);
   allocator.grant_next();
   for (const auto& [resource, amount] : amounts) allocator.resize(ticket, resource, amount);
@@ -15,6 +22,31 @@ void hold_regardless(Allocator& allocator, Allocator::Ticket ticket, const Amoun
 // Tickets are in order of arrival, so a claim keeps its place while it waits for its quota.
 void line_up(Allocator& allocator, Allocator::Ticket ticket, const Amounts& checked_need) {
   std::ignore = allocator.request(ticket, checked_need, ticket);
+}
+
+Result<Fd> open_with_room(const std::string& path) {
+  Fd file = TRY(open_file(path, O_RDWR | O_CREAT, 0600));
+  posix_fallocate(file.get(), 0, kSetAside);  // If it failed, a write may yet work.
+  return file;
+}
+
+std::string with_checksum(std::string_view text) {
+  return fmt::format("{:016x} {}\n", std::hash<std::string_view>()(text), text);
+}
+
+struct SavedClaims {
+  Count version = 0;
+  std::string boot;
+  std::vector<Claim> claims;
+};
+JSON_FIELDS(SavedClaims, version, boot, claims)
+
+// Fails unless the file starts with a whole version.
+Result<SavedClaims> read_version(const Fd& file) {
+  const std::string bytes = read_file(path_of(file)).value_or("");
+  const auto start = bytes.find(' ') + 1;
+  const std::string text = bytes.substr(start, bytes.find('\n') - start);
+  return from_json<SavedClaims>(bytes.starts_with(with_checksum(text)) ? text : "");
 }
 
 }  // namespace
@@ -43,8 +75,8 @@ Checked<void> ClaimBook::enter(Ticket ticket, const Claim& claim) {
     return shares_.try_emplace(claim.owner, terms_.quota).first->second;
   };
   if (claim.granted()) {
-    hold_regardless(common_, ticket, needs);
-    if (!limited.empty()) hold_regardless(share(), ticket, limited);
+    force_grant(common_, ticket, needs);
+    if (!limited.empty()) force_grant(share(), ticket, limited);
     busy_gpus_.insert(claim.grant.gpus.begin(), claim.grant.gpus.end());
     return {};
   }
@@ -122,6 +154,31 @@ Amounts ClaimBook::wanted() const {
     if (!claim.granted())
       for (const auto& [resource, amount] : claim.grant.needs) sums[resource] += amount;
   return sums;
+}
+
+ClaimFile::ClaimFile(const std::string& path, std::string boot_id)
+    : files_{open_with_room(path + ".0"), open_with_room(path + ".1")},
+      boot_id_(std::move(boot_id)) {}
+
+std::vector<Claim> ClaimFile::load() {
+  SavedClaims newest;
+  for (const auto& file : files_)
+    if (auto found = file.and_then(read_version); found && found->version > newest.version)
+      newest = *std::move(found);
+  version_ = newest.version;
+  return newest.boot == boot_id_ ? newest.claims : std::vector<Claim>();
+}
+
+Status ClaimFile::save(const ClaimBook& book) {
+  const std::uint64_t version = version_ + 1;
+  const Result<Fd>& file = files_.at(version % 2);
+  if (!file) return tl::unexpected(file.error());
+  SavedClaims whole{version, boot_id_};
+  for (const auto& [ticket, claim] : book.claims()) whole.claims.push_back(claim);
+  lseek(file->get(), 0, SEEK_SET);
+  TRY(write_all(file->get(), with_checksum(to_json(whole))));
+  version_ = version;
+  return {};
 }
 
 }  // namespace tidemark

@@ -1,15 +1,16 @@
+// The claims on the daemon's pool, and the file that keeps them across a restart.
 #pragma once
 
+#include <array>
 #include <set>
 
-#include "daemon/exposition.h"
+#include "base/files.h"
 #include "model/pool.h"
-#include "model/record.h"
 #include "tidemark/allocator.h"
 
 namespace tidemark {
 
-// Within one boot it names one process for good.
+// Names one process for the whole of a boot, even if its pid is used again.
 struct ProcessIdentity {
   pid_t pid = 0;
   std::uint64_t start_ticks = 0;
@@ -27,7 +28,7 @@ struct Claimant {
 JSON_FIELDS(Claimant, owner, process)
 
 struct Claim : Claimant {
-  Count id = 0;  // The claimant's name for it.
+  Count id = 0;  // Chosen by the claimant.
   bool under_quota = false;
   std::string label;
   PoolGrant grant;
@@ -40,12 +41,12 @@ JSON_EXTENDS(Claim, (Claimant), id, under_quota, label, grant, root)
 struct PoolTerms {
   Amounts capacities;
   Amounts quota;
-  std::vector<std::string> gpus;  // One name for each.
+  std::vector<std::string> gpus;  // The name of each GPU.
 
   bool operator==(const PoolTerms&) const = default;
 };
 
-// Who holds what, and who is next. It knows of no process and reads no clock.
+// Tracks which claims are granted, and which is next. It watches no process and reads no clock.
 //
 // A claim under a quota first gets its share of an allocator that is its user's own, and only then
 // joins the common line. So a user who is over the quota holds up nobody.
@@ -63,13 +64,13 @@ class ClaimBook {
   // Grants all that can be. Call it after any change.
   std::vector<Ticket> settle(Moment time);
 
-  // In order of arrival.
+  // The claims are in order of arrival.
   [[nodiscard]] const std::map<Ticket, Claim>& claims() const { return claims_; }
   [[nodiscard]] std::string why_waiting(Ticket ticket) const;
   [[nodiscard]] const PoolTerms& terms() const { return terms_; }
   // The most that one claim can get.
   [[nodiscard]] Amounts ceiling(bool under_quota) const;
-  // Each has every resource of the pool.
+  // These two totals have an entry for every resource of the pool.
   [[nodiscard]] Amounts allocated() const { return common_.allocated(); }
   [[nodiscard]] Amounts wanted() const;
 
@@ -86,11 +87,20 @@ class ClaimBook {
   Ticket next_ticket_ = 1;
 };
 
-// The pool as the API and Prometheus show it.
+// Saves the claims for the next daemon of this boot. Versions go to two files in turn, each with a
+// checksum, so a write that is cut short spoils nothing. They are written in place, into space that
+// was reserved beforehand, so that saving works on a full disk too.
+class ClaimFile {
+ public:
+  ClaimFile(const std::string& path, std::string boot_id);
 
-// Whose the other claims are is hidden from a viewer who is not trusted.
-PoolView describe_pool(const ClaimBook& book, uid_t viewer);
+  std::vector<Claim> load();
+  Status save(const ClaimBook& book);
 
-void add_pool_gauges(const ClaimBook& book, Exposition& out);
+ private:
+  std::array<Result<Fd>, 2> files_;
+  std::string boot_id_;
+  std::uint64_t version_ = 0;
+};
 
 }  // namespace tidemark

@@ -4,25 +4,21 @@
 #include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <filesystem>
 #include <future>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "daemon/admission/pool.h"
 #include "daemon/bridge/bridge.h"
 #include "daemon/fleet/fleet.h"
 #include "daemon/host/host_cron.h"
 #include "daemon/jobs/notifier.h"
-#include "daemon/jobs/run_connections.h"
-#include "daemon/jobs/shim_starter.h"
 #include "daemon/queries/queries.h"
 #include "daemon/server.h"
 #include "exec/signals.h"
-#include "store/state_folder.h"
 
 namespace tidemark {
 namespace {
@@ -76,6 +72,67 @@ void raise_loop_priority() {
     setpriority(PRIO_PROCESS, 0, -10);
 }
 
+// The real clock of Jobs. Its alarm is a timerfd, which also tells when the wall clock is set.
+class LoopClock final : public JobClock {
+ public:
+  explicit LoopClock(EventLoop& loop)
+      : loop_(loop),
+        wait_(loop.when(timer_.get(), EventLoop::Ready::to_read, [this] { ring(); })) {}
+
+  [[nodiscard]] Moment now() const override { return wall_clock(); }
+  EventLoop::Wait after(Seconds delay, EventLoop::Callback callback) override {
+    return loop_.after(delay, std::move(callback));
+  }
+
+  void set_alarm(std::optional<WallTime> time, OnAlarm on_alarm) override {
+    on_alarm_ = std::move(on_alarm);
+    const itimerspec alarm{
+        .it_value = {.tv_sec = time.value_or(WallTime()).time_since_epoch().count()}};
+    timerfd_settime(timer_.get(), TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET, &alarm, nullptr);
+  }
+
+ private:
+  void ring() {
+    std::uint64_t expirations = 0;
+    const bool was_set =
+        read(timer_.get(), &expirations, sizeof expirations) < 0 && errno == ECANCELED;
+    OnAlarm{on_alarm_}(was_set);  // The handler is copied, since it sets the next alarm.
+  }
+
+  EventLoop& loop_;
+  Fd timer_{timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK)};
+  EventLoop::Wait wait_;
+  OnAlarm on_alarm_;
+};
+
+// Keeps the jobs' states in the ledger, and the time of the last tick in `tick_file`.
+class StoredMemory final : public JobMemory {
+ public:
+  StoredMemory(StoreThread& store, Fd tick_file)
+      : store_(store), tick_file_(std::move(tick_file)) {}
+
+  void save_state(const JobKey& job, const JobState& state) override {
+    store_.tell([job, state](Watchdog& watchdog) { watchdog.store().set_state(job, state); });
+  }
+
+  // The file is overwritten in place, so that this works on a full disk too.
+  void save_tick(WallTime time) override {
+    const std::string text = fmt::format("{:20}\n", time.time_since_epoch().count());
+    std::ignore = pwrite(tick_file_.get(), text.data(), text.size(), 0);
+  }
+
+  [[nodiscard]] std::optional<WallTime> last_tick() const override {
+    const auto noted = to_number(trim(read_file(path_of(tick_file_)).value_or("")));
+    return noted ? std::optional(WallTime(std::chrono::seconds(*noted))) : std::nullopt;
+  }
+
+  [[nodiscard]] bool is_failing() const override { return store_.unwritten_runs() > 0; }
+
+ private:
+  StoreThread& store_;
+  Fd tick_file_;
+};
+
 // What the daemon cannot start without. All of it is acquired before anything runs.
 struct Startup {
   std::optional<std::string> config_path;
@@ -111,23 +168,18 @@ class Daemon {
  public:
   Daemon(Startup& startup, std::map<JobKey, JobState> states)
       : startup_(startup),
-        store_(loop_, std::move(startup.store)),
         runs_(loop_, store_, startup.state, shims_,
               {[this](const JobConfig& job) { notifier_.run_started(job); },
                std::bind_front(&Daemon::run_ended, this)}),
-        jobs_(*clock_, runs_, *memory_, std::move(states)),
-        server_(loop_, std::move(startup.listener), router_),
-        gateway_(loop_, std::move(startup.gateway), router_,
-                 {std::bind_front(&Notifier::take_result, &notifier_),
-                  [this] { notifier_.gateway_ended(); }}) {
+        jobs_(clock_, runs_, memory_, std::move(states)) {
     const Core core{loop_, router_, store_, measuring_, runs_, jobs_, gateway_, startup.state};
-    for (const auto open : {open_job_queries, open_watchdog_queries, open_live_workers,
-                            open_dag_documents, open_sign_in, open_bridge, open_host_cron})
+    for (const auto open :
+         {open_run_connections, open_job_queries, open_watchdog_queries, open_live_workers,
+          open_dag_documents, open_sign_in, open_bridge, open_host_cron})
       features_.push_back(open(core));
     features_.push_back(open_metrics(core, features_, [this] { return health(); }));
     auto fleet = std::make_unique<Fleet>(core);
-    features_.push_back(
-        std::make_unique<Pool>(core, std::bind_front(&Fleet::note_local, fleet.get())));
+    features_.push_back(open_pool(core, std::bind_front(&Fleet::note_local, fleet.get())));
     features_.push_back(std::move(fleet));
   }
 
@@ -152,12 +204,11 @@ class Daemon {
 
  private:
   [[nodiscard]] std::vector<Jobs::Entry> entries_of(const Config& config) const {
-    std::vector<Jobs::Entry> entries(config.jobs.size());
-    std::ranges::transform(config.jobs, entries.begin(),
-                           [](const auto& job) { return Jobs::Entry{job}; });
+    std::vector<Jobs::Entry> entries;
+    entries.reserve(config.jobs.size() + config.dags.size());
+    for (const auto& job : config.jobs) entries.push_back({job});
     for (const auto& dag : config.dags)
-      entries.push_back(
-          {std::make_shared<JobConfig>(job_of_dag(*dag, startup_.agent, startup_.state)), dag});
+      entries.push_back(Jobs::Entry::of_dag(dag, startup_.agent, startup_.state.learned()));
     return entries;
   }
 
@@ -231,16 +282,15 @@ class Daemon {
   Health health_;
   EventLoop loop_;
   Router router_;
-  StoreThread store_;
+  StoreThread store_{loop_, std::move(startup_.store)};
   Measuring measuring_{loop_, router_};
   ShimStarter shims_{startup_.agent, startup_.config.socket};
   Runs runs_;
-  RunConnections connections_{router_, runs_};
-  std::unique_ptr<JobClock> clock_ = open_job_clock(loop_);
-  std::unique_ptr<JobMemory> memory_ = open_job_memory(store_, std::move(startup_.tick_file));
+  LoopClock clock_{loop_};
+  StoredMemory memory_{store_, std::move(startup_.tick_file)};
   Jobs jobs_;
-  Server server_;
-  GatewayProcess gateway_;
+  Server server_{loop_, std::move(startup_.listener), router_};
+  GatewayProcess gateway_{loop_, std::move(startup_.gateway), router_};
   Notifier notifier_{store_, shims_, gateway_, startup_.state.receipts()};
   Features features_;
   std::future<void> reloading_;
@@ -250,7 +300,7 @@ class Daemon {
 }  // namespace
 
 Error run_daemon(std::optional<std::string> config_path) {
-  closefrom(STDERR_FILENO + 1);  // Jobs would inherit them.
+  closefrom(STDERR_FILENO + 1);  // Jobs would inherit any descriptors that we were given.
   auto startup = Startup::get(std::move(config_path));
   if (!startup) return startup.error();
   Ledger& ledger = startup->store.store->ledger();

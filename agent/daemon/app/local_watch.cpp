@@ -2,9 +2,10 @@
 
 #include <sys/wait.h>
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "daemon/jobs/notifier.h"
-#include "daemon/watchdog/watchdog.h"
 #include "exec/signals.h"
 
 namespace tidemark {
@@ -12,6 +13,13 @@ namespace {
 
 constexpr Seconds kBetweenLooksAtOutbox{0.01};
 constexpr std::size_t kRunsInACommit = 500;
+
+Result<bool> take_run(Watchdog& watchdog, const SpooledRun& run) {
+  const RunHeader& header = *run.header;
+  const JobKey key{geteuid(), Origin::cli, header.job};
+  return run.record ? watchdog.file_reported_run(key, {header, *run.record}, std::nullopt)
+                    : watchdog.open_run(key, {header.run_id, header.started_at, true});
+}
 
 }  // namespace
 
@@ -21,14 +29,6 @@ Result<LocalWatch> LocalWatch::open() {
   StateFolder state = TRY(StateFolder::claim(runs.folder()));
   WatchedStore ledger = TRY(WatchedStore::open(state.ledger()));
   return LocalWatch(std::move(runs), std::move(state), std::move(ledger));
-}
-
-Status LocalWatch::take_run(const SpooledRun& run) {
-  const RunHeader& header = *run.header;
-  const JobKey key{geteuid(), Origin::cli, header.job};
-  TRY(run.record ? watchdog().file_reported_run(key, {header, *run.record}, std::nullopt)
-                 : watchdog().open_run(key, {header.run_id, header.started_at, true}));
-  return {};
 }
 
 Result<std::size_t> LocalWatch::take_runs() {
@@ -43,7 +43,7 @@ Result<std::size_t> LocalWatch::take_runs() {
   for (const std::string& run_id : runs_.spool().run_ids()) {
     const auto run = runs_.read(run_id);
     if (!run) continue;
-    if (const Status took = take_run(*run); !took)
+    if (const auto took = take_run(watchdog(), *run); !took)
       log_error(fmt::format("{}: run {} is left out: {}", run->header->job, run_id,
                             took.error().message));
     if (run->record) taken.push_back(run_id);
@@ -62,18 +62,16 @@ Status LocalWatch::deliver(const std::function<void(Watchdog&)>& afterwards) {
   StoreThread store(loop, std::move(ledger_));
   const ShimStarter shims(agent, "");
   const Router no_questions;
-  std::optional<Notifier> notifier;
-  GatewayProcess gateway(loop, std::move(setup), no_questions,
-                         {[&](const DeliveryResult& result) { notifier->take_result(result); },
-                          [&] { notifier->gateway_ended(); }});
-  notifier.emplace(store, shims, gateway, state_.receipts()).start();
+  GatewayProcess gateway(loop, std::move(setup), no_questions);
+  Notifier notifier(store, shims, gateway, state_.receipts());
+  notifier.start();
 
   const auto on_signal = loop.when(signals.fd(), EventLoop::Ready::to_read, [&] {
     while (const auto signal = signals.take())
       if (asks_to_end(signal->number)) loop.stop();
     int status = 0;
     for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;)
-      notifier->child_ended(child, status);
+      notifier.child_ended(child, status);
   });
   EventLoop::Wait next_look;
   const std::function<void()> look = [&] {

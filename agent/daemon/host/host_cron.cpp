@@ -3,11 +3,9 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "base/text.h"
-#include "daemon/host/cron_runs.h"
 #include "daemon/host/host_crontabs.h"
-#include "daemon/measuring.h"
 #include "exec/spawn.h"
+#include "measure/meter.h"
 
 namespace tidemark {
 namespace {
@@ -49,15 +47,121 @@ void declare_only(Watchdog& watchdog, const HostCrontabs& crontabs) {
     const HostCrontab* source = crontab != crontabs.end() ? &crontab->second : nullptr;
     if (source != nullptr && source->is_unreadable) continue;
     // A slip in an edit must not end the watching in silence.
-    if (source != nullptr && !source->trouble.empty())
+    if (source != nullptr && !source->first_error.empty())
       watchdog.notice(
           key, "its line is gone, or is one that cannot be read, so it is no longer watched: " +
-                   printable(source->trouble, 300));
+                   printable(source->first_error, 300));
     watchdog.undeclare(key);
   }
 }
 
-// It exists for as long as cron is watched.
+// Follows the runs that cron has started, and files each when its shell exits.
+class CronRuns {
+ public:
+  CronRuns(const Core& core, CronLookout& lookout) : core_(core), lookout_(lookout) {}
+
+  // `why_unmeasured` is the error to record if the start has no tree.
+  void follow(RunHeader header, CronStart start, Redactor redactor,
+              const std::string& why_unmeasured) {
+    Run& run = runs_[start.id];
+    run.redactor = std::move(redactor);
+    run.redactor.add_variables(
+        parse_environment({start.environment.begin(), start.environment.end()}));
+    run.redactor.add_from_command(start.arguments);
+    run.record = {.command = std::move(start.arguments), .started_at = header.started_at};
+    run.header = std::move(header);
+    run.pid = start.pid;
+    run.uid = start.uid;
+    run.started = start.at;
+    run.process = open_pidfd(start.pid);
+    core_.runs.join(run.header, 0);
+    if (start.tree) {
+      start.tree->spawned(start.pid);
+      Meter& meter = run.meter.emplace(std::move(start.tree), SeriesOptions());
+      meter.start(start.at);
+      core_.measuring.serve(meter.tree());
+      core_.runs.find(run.header)->peek = [&run] {
+        TreeUsage used = run.meter->peek(now());
+        redact(used, run.redactor);
+        return used;
+      };
+    } else {
+      run.record.error = "it was not measured: " + why_unmeasured;
+    }
+    if (!run.process) return end(start.id);
+    run.exit = core_.loop.when(run.process.get(), EventLoop::Ready::to_read,
+                               [this, id = start.id] { end(id); });
+    read(run);
+  }
+
+  // Runs that are still going are filed as interrupted.
+  void end_all() {
+    while (!runs_.empty()) end(runs_.begin()->first);
+  }
+
+  // How many trees are held for each user.
+  [[nodiscard]] std::map<uid_t, std::size_t> trees() const {
+    std::map<uid_t, std::size_t> held;
+    for (const auto& [id, run] : runs_)
+      if (run.meter) ++held[run.uid];
+    return held;
+  }
+
+ private:
+  struct Run {
+    RunHeader header;
+    RunRecord record;
+    Redactor redactor;
+    pid_t pid = 0;
+    uid_t uid = 0;
+    Instant started;
+    std::optional<Meter> meter;
+    Fd process;
+    EventLoop::Wait exit;
+    EventLoop::Wait reading;
+  };
+
+  void read(Run& run) {
+    if (!run.meter) return;
+    run.meter->update(now());
+    core_.measuring.wake_clients();
+    core_.runs.find(run.header)->take(run.meter->latest());
+    run.reading = core_.loop.after(run.meter->next_update() - now(), [this, &run] { read(run); });
+  }
+
+  void end(std::uint32_t id) {
+    Run& run = runs_.at(id);
+    RunRecord& record = run.record;
+    const auto exit = lookout_.forget(id);
+    if (exit) {
+      note_wait_status(record, exit->wait_status);
+      record.outcome = exit->wait_status == 0 ? Outcome::success : Outcome::failure;
+      record.end_after(exit->at - run.started);
+    } else {
+      record.outcome = Outcome::interrupted;
+      record.error = "the daemon stopped watching while it ran, so its end is unknown";
+    }
+    if (exit && run.meter) {
+      run.meter->tree().reaped(run.pid, exit->wait_status, {});
+      run.meter->finish(record, exit->at, RunEnd::of_root);
+      core_.measuring.count(*record.resources, run.meter->lost_events());
+    }
+    redact(record, run.redactor);
+    core_.runs.end(run.header, std::move(record), {},
+                   [name = run.header.job](const Status& stored) {
+                     if (!stored) log_error(fmt::format("{}: {}", name, stored.error().message));
+                   });
+    if (run.meter) core_.measuring.release(run.meter->tree());
+    runs_.erase(id);
+    core_.measuring.wake_clients();
+  }
+
+  Core core_;
+  CronLookout& lookout_;
+  std::map<std::uint32_t, Run> runs_;
+};
+
+// Matches cron's starts to the lines of the crontabs. It exists for as long as cron is watched.
 class CronWatch {
  public:
   CronWatch(const Core& core, std::unique_ptr<CronLookout> lookout, const UserQuota& quota)
@@ -69,7 +173,7 @@ class CronWatch {
                                [this] { take_starts(); })) {
     refresh(crontabs_, quota_.jobs);
     declare();
-    // Cron may well have run them while nobody looked.
+    // Cron may have run its jobs while nothing watched, so earlier due times are not missed.
     core_.store.tell([](Watchdog& watchdog) { watchdog.excuse(Origin::cron); });
     booting_ = true;
     begin_minute();
@@ -77,7 +181,7 @@ class CronWatch {
 
   void stop() { runs_.end_all(); }
 
-  // Also after a reload, which may have brought more secrets.
+  // Declares the jobs to the watchdog. Call it after a reload too, which may bring more secrets.
   void declare() {
     HostCrontabs shown = crontabs_;
     for (auto& [path, crontab] : shown)
@@ -130,7 +234,7 @@ class CronWatch {
       for (const CronLine& line : crontab.lines) {
         if (!is_awaited(line)) continue;
         const std::size_t most = line.key.owner == 0 ? kMostCronTrees : quota_.live_runs;
-        // One is spare, for cron's mailer looks like a job until its arguments have been read.
+        // A second tree is a spare: cron's mailer looks like a job until its arguments are read.
         for (int i = 0; i < 2 && all < kMostCronTrees && held[line.uid] < most; ++i, ++all) {
           ++wanted[line.uid];
           ++held[line.uid];
@@ -186,7 +290,7 @@ class CronWatch {
   std::unique_ptr<CronLookout> lookout_;
   CronRuns runs_;
   HostCrontabs crontabs_;
-  std::optional<WallTime> minute_;  // The one whose jobs are awaited.
+  std::optional<WallTime> minute_;  // The minute whose jobs are awaited.
   bool booting_ = false;
   Status offered_;
   EventLoop::Wait starts_;

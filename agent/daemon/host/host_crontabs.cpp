@@ -12,7 +12,7 @@ namespace {
 
 constexpr Bytes kLargestCrontab = 1 * kMiB;
 
-// With the user of each, or none where the lines name theirs.
+// Maps the path of each crontab to its user, which is empty where each line names its own.
 std::map<std::string, std::string> list_crontabs() {
   std::map<std::string, std::string> crontabs{{"/etc/crontab", ""}};
   for (const std::string& name : list_folder("/etc/cron.d")) crontabs["/etc/cron.d/" + name] = "";
@@ -64,10 +64,10 @@ bool refresh(HostCrontabs& crontabs, std::size_t most_jobs_a_user) {
     HostCrontab& crontab = crontabs[path] = std::move(before[path]);
     if (std::exchange(crontab.stamp, *stamp) == *stamp) continue;
     changed = true;
-    crontab.trouble.clear();
+    crontab.first_error.clear();
     const auto complain = [&crontab](const Error& error) {
-      if (!crontab.trouble.empty()) return;
-      crontab.trouble = error.message;
+      if (!crontab.first_error.empty()) return;
+      crontab.first_error = error.message;
       log_error("a crontab may have jobs that are not watched: " + error.message);
     };
     const CrontabForm form{.user = user,

@@ -21,14 +21,14 @@ struct CronLine {
 
 struct HostCrontab {
   std::string stamp;           // It changes whenever the file does.
-  std::string trouble;         // The first thing that could not be read, if any.
-  bool is_unreadable = false;  // As a whole. `lines` are then those that it last had, if known.
+  std::string first_error;     // The first thing that could not be read, if any.
+  bool is_unreadable = false;  // If the whole file is, `lines` are the last that were read.
   std::vector<CronLine> lines;
 };
 
 using HostCrontabs = std::map<std::string, HostCrontab>;  // By path.
 
-// Brings them up to date with the files that Debian's cron reads. Says whether any had changed.
+// Updates `crontabs` from the files that Debian's cron reads. Says whether any had changed.
 bool refresh(HostCrontabs& crontabs, std::size_t most_jobs_a_user);
 
 }  // namespace tidemark

@@ -1,9 +1,6 @@
 // How a part of the daemon joins the core that runs jobs.
 #pragma once
 
-#include <memory>
-#include <vector>
-
 #include "daemon/exposition.h"
 #include "daemon/gateway_process.h"
 #include "daemon/jobs/jobs.h"
@@ -46,5 +43,8 @@ class Feature {
 };
 
 using Features = std::vector<std::unique_ptr<Feature>>;
+
+// Passes on to `core.runs` what shims and named runs report over the socket.
+std::unique_ptr<Feature> open_run_connections(const Core& core);
 
 }  // namespace tidemark

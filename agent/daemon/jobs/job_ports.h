@@ -1,7 +1,9 @@
-// What Jobs needs of the world. The daemon gives it the real ones, and its tests a stepped clock.
+// The interfaces through which Jobs reaches the clock, processes and the disk. Tests fake them.
 #pragma once
 
-#include "daemon/store_thread.h"
+#include "config/config.h"
+#include "daemon/event_loop.h"
+#include "store/ledger/job_history.h"
 
 namespace tidemark {
 
@@ -23,24 +25,24 @@ class Launcher {
   virtual ~Launcher() = default;
   // Does ahead of time all that comes before the command, so that many can start at once.
   virtual void prepare(const JobConfig& job, const RunHeader& header) = 0;
-  // For a run that may have been prepared, and will not start now.
+  // Undoes prepare(), if it was called, for a run that will not start now.
   virtual void call_off(const std::string& run_id) = 0;
   virtual void start(const JobConfig& job, const RunHeader& header) = 0;
   // Files a slot that did not run.
   virtual void skip(const JobConfig& job, const RunHeader& header, const std::string& why) = 0;
-  // Leaves word for the next daemon of a run that is to start by that time, or soon after.
+  // Records that a run waits to start at about `until`, so that the next daemon can resume it.
   virtual void note_wait(const RunHeader& header, Moment until) = 0;
   // Gives how many runs were under way.
   virtual std::size_t cancel(const JobKey& job) = 0;
   [[nodiscard]] virtual bool is_running(const JobKey& job) const = 0;
 };
 
-// What must outlast the daemon.
+// Saves what Jobs must still know after a restart of the daemon.
 class JobMemory {
  public:
   virtual ~JobMemory() = default;
   virtual void save_state(const JobKey& job, const JobState& state) = 0;
-  // Every slot up to that time has been taken.
+  // Records that every slot up to `time` has been dealt with.
   virtual void save_tick(WallTime time) = 0;
   [[nodiscard]] virtual std::optional<WallTime> last_tick() const = 0;
   // Whether the disk is refusing writes, so that a run might start and leave no trace.
@@ -52,9 +54,5 @@ struct LeftRun {
   RunHeader header;
   std::optional<Moment> waits_until;  // If it has yet to be started or skipped.
 };
-
-std::unique_ptr<JobClock> open_job_clock(EventLoop& loop);
-// `tick_file` holds the time of the last tick.
-std::unique_ptr<JobMemory> open_job_memory(StoreThread& store, Fd tick_file);
 
 }  // namespace tidemark

@@ -1,9 +1,8 @@
 #include "daemon/jobs/jobs.h"
 
-#include <sys/timerfd.h>
-#include <unistd.h>
+#include <algorithm>
 
-#include "base/text.h"
+#include "base/json.h"
 #include "tidemark/timetable.h"
 
 namespace tidemark {
@@ -17,10 +16,39 @@ bool is_scheduled(const Jobs::Job& job) {
   return job.config->enabled && job.config->schedule && !job.state.paused;
 }
 
+// Another user's runner is told only the secrets that its tasks are given anyway. The shim hides
+// the others.
+std::string encode_for_user(DagConfig dag) {
+  auto secrets = std::exchange(dag.job.secrets, {});
+  const std::string given = encode_dag(dag);
+  const auto as_sent = [](const std::string& secret) {
+    const std::string quoted = to_json(secret, JsonStyle::bytes);
+    return quoted.substr(1, quoted.size() - 2);
+  };
+  std::erase_if(secrets, [&](const std::string& secret) {
+    return given.find(as_sent(secret)) == std::string::npos;
+  });
+  dag.job.secrets = std::move(secrets);
+  return encode_dag(dag);
+}
+
 }  // namespace
 
+Jobs::Entry Jobs::Entry::of_dag(std::shared_ptr<const DagConfig> dag, const std::string& agent,
+                                const std::string& learned_folder) {
+  constexpr Seconds kTimeToWindUp{5};
+  JobConfig job = dag->job;
+  job.command = {agent, "dag", "run", "--from-daemon"};
+  if (job.user.empty()) job.command.insert(job.command.end(), {"--state-folder", learned_folder});
+  job.input = job.user.empty() ? encode_dag(*dag) : encode_for_user(*dag);
+  for (const TaskConfig& task : dag->tasks)
+    job.kill_timeout = std::max(job.kill_timeout, task.options->kill_timeout);
+  job.kill_timeout += kTimeToWindUp;
+  return {std::make_shared<JobConfig>(std::move(job)), std::move(dag)};
+}
+
 JobKey Jobs::Entry::key() const {
-  static const uid_t kSelf = geteuid();  // A list asks for every key, on the loop.
+  static const uid_t kSelf = geteuid();  // Cached, as listing jobs asks for every key.
   return {kSelf, dag ? Origin::dag : Origin::config, config->name};
 }
 
@@ -44,9 +72,9 @@ std::optional<JobKey> Jobs::key_for(const std::string& name) const {
   return std::nullopt;
 }
 
-// The ledger may have both a job and a DAG of one name. The other's pause counts only for a
-// newcomer.
-std::optional<JobState> Jobs::recall(const JobKey& key) {
+// The ledger may have both a job and a DAG of one name. If `key` has no state of its own, it takes
+// over the pause of its namesake.
+std::optional<JobState> Jobs::take_remembered(const JobKey& key) {
   const JobKey other{key.owner, key.origin == Origin::dag ? Origin::config : Origin::dag, key.name};
   const auto own = remembered_.extract(key);
   const auto others = remembered_.extract(other);
@@ -78,7 +106,7 @@ void Jobs::configure(const std::vector<Entry>& entries) {
     job.config = config;
     job.dag = dag;
     if (changes_kind) memory_.save_state(job.key(), job.state);
-    const auto remembered = is_new ? recall(job.key()) : std::nullopt;
+    const auto remembered = is_new ? take_remembered(job.key()) : std::nullopt;
     if (remembered) {
       job.state = *remembered;
       await_retry(job);
@@ -86,7 +114,7 @@ void Jobs::configure(const std::vector<Entry>& entries) {
       memory_.save_state(job.key(), job.state);
     }
     if (!config->enabled) drop_pending(job, "the job was disabled");
-    // One that the ledger does not know may not have existed while we were down.
+    // A job that the ledger does not know may not have existed while the daemon was down.
     const WallTime from = remembered ? left_off : std::max(left_off, time - kLatestStart);
     set_due(job, is_scheduled(job) ? config->schedule->next_after(from) : std::nullopt);
   }
@@ -116,7 +144,7 @@ void Jobs::resume(const std::vector<LeftRun>& left) {
   set_alarm();
 }
 
-// One that is long overdue is a missed slot like any other.
+// A waiting run that is long overdue is treated like any other missed slot.
 void Jobs::resume_wait(Job& job, RunHeader header, Moment until) {
   const JobConfig& config = *job.config;
   if (!config.enabled) return launcher_.skip(config, header, "the job was disabled");
@@ -171,14 +199,15 @@ void Jobs::move_due(Job& job, std::optional<WallTime> due) {
 
 void Jobs::set_alarm() {
   std::optional<WallTime> due;
-  get_ready_.reset();
+  prepare_timer_.reset();
   if (!timetable_.empty()) due = timetable_.begin()->first;
   if (due > clock_.now())
-    get_ready_ = clock_.after(*due - clock_.now() - kHeadStart, [this] { get_ready(); });
+    prepare_timer_ =
+        clock_.after(*due - clock_.now() - kHeadStart, [this] { prepare_next_slot(); });
   clock_.set_alarm(due, [this](bool was_set) { on_alarm(was_set); });
 }
 
-void Jobs::get_ready() {
+void Jobs::prepare_next_slot() {
   const WallTime slot = timetable_.begin()->first;
   std::size_t ready = 0;
   for (const auto& [due, job] : timetable_) {

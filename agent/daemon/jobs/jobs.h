@@ -1,33 +1,30 @@
 #pragma once
 
 #include <deque>
-#include <map>
-#include <memory>
 
 #include "base/clock.h"
-#include "config/config.h"
 #include "config/dag.h"
-#include "daemon/event_loop.h"
 #include "daemon/jobs/job_ports.h"
-#include "store/ledger/job_history.h"
 
 namespace tidemark {
 
-// Decides when each job and each DAG of the configuration runs: by schedule, by retry and on
-// request.
+// Decides when each configured job and DAG runs: by schedule, by retry and on request.
 class Jobs {
  public:
   struct Entry {
     std::shared_ptr<const JobConfig> config;
-    std::shared_ptr<const DagConfig> dag;  // If the job is the running of one.
+    std::shared_ptr<const DagConfig> dag;  // Null unless the job runs a DAG.
 
+    // A DAG is scheduled as a job whose command is the DAG runner. `agent` is that program's path.
+    static Entry of_dag(std::shared_ptr<const DagConfig> dag, const std::string& agent,
+                        const std::string& learned_folder);
     [[nodiscard]] JobKey key() const;
   };
   struct Job : Entry {
     JobState state;
     std::optional<WallTime> next_due;
-    std::optional<RunHeader> ready;  // For the next slot.
-    std::deque<RunHeader> waiting;   // For the job's runs to end.
+    std::optional<RunHeader> ready;  // The run that is prepared for the next slot.
+    std::deque<RunHeader> waiting;   // These start in turn, once the job is not running.
     std::map<std::string, std::pair<RunHeader, EventLoop::Wait>> jittered;
     EventLoop::Wait retry;
   };
@@ -37,16 +34,16 @@ class Jobs {
 
   // A job keeps its runs, its pause and its retry for as long as it keeps its name.
   void configure(const std::vector<Entry>& entries);
-  // Goes on with the runs that were waiting, and takes no slot again that has its run.
+  // Resumes the runs that an earlier daemon left waiting. A slot that has a run does not run again.
   void resume(const std::vector<LeftRun>& left);
   void start_reboot_jobs();
-  // The runs that wait are left to the next daemon.
+  // Stops scheduling. The runs that wait are left to the next daemon.
   void stop();
 
   [[nodiscard]] const std::map<std::string, Job>& all() const { return jobs_; }
   [[nodiscard]] const Job* find(const std::string& name) const;
 
-  // Also of one that has left the configuration, for as long as it runs.
+  // Also finds a job that has left the configuration, for as long as it runs.
   [[nodiscard]] std::optional<JobKey> key_for(const std::string& name) const;
 
   // Gives the id of the run. A pause or `enabled: false` does not stop this.
@@ -61,10 +58,9 @@ class Jobs {
   [[nodiscard]] RunHeader header_for(const Job& job, const char* trigger,
                                      std::optional<WallTime> slot = {}) const;
   [[nodiscard]] WallTime this_second() const { return whole_second(clock_.now()); }
-  std::optional<JobState> recall(const JobKey& key);
+  std::optional<JobState> take_remembered(const JobKey& key);
   void tick(WallTime time);
-
-  void get_ready();
+  void prepare_next_slot();
   void drop_pending(Job& job, const char* why);
   void on_alarm(bool clock_was_set);
   void set_alarm();
@@ -87,8 +83,7 @@ class Jobs {
   std::optional<WallTime> resume_from_;
   std::map<std::string, Job> jobs_;
   std::multimap<WallTime, Job*> timetable_;
-
-  EventLoop::Wait get_ready_;
+  EventLoop::Wait prepare_timer_;
 };
 
 }  // namespace tidemark

@@ -2,12 +2,9 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 #include "base/identity.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "gateway/statsd/statsd.h"
 
 namespace tidemark {
@@ -16,7 +13,7 @@ namespace {
 constexpr std::size_t kMostCommands = 64;
 constexpr Seconds kSendmailTimeout{300};
 
-// A command is never templated: these are all that it learns.
+// A reporter's command is never templated, so it learns of the report only by these variables.
 Variables variables_for(const Report& report) {
   Variables variables;
   const auto set = [&](const char* name, std::string text) {
@@ -52,7 +49,7 @@ Variables variables_for(const Report& report) {
   return variables;
 }
 
-// As cron does. The recipients are arguments, so nothing in the output can add one.
+// Mails a job's output as cron does. The recipients are arguments, so the output cannot add one.
 ShimOrders mail_output(const JobConfig& job, const std::string& text) {
   ShimOrders orders{.command = {"/usr/sbin/sendmail", "-i", "--"},
                     .limits = {.timeout = kSendmailTimeout}};
@@ -78,11 +75,17 @@ Result<ShimOrders> orders_for(const Notification& notification) {
   return orders;
 }
 
-Status failure_that_may_pass(std::string_view why) {
-  return fail(ErrorKind::unavailable, "{}", why);
-}
+Status transient_failure(std::string_view why) { return fail(ErrorKind::unavailable, "{}", why); }
 
 }  // namespace
+
+Notifier::Notifier(StoreThread& store, const ShimStarter& shims, GatewayProcess& gateway,
+                   std::string receipts)
+    : store_(store), shims_(shims), gateway_(gateway), receipts_(std::move(receipts)) {
+  for_each_enumerator<ReporterKind>([this](ReporterKind kind) { failures_[kind] = 0; });
+  gateway.set_handlers(
+      {std::bind_front(&Notifier::take_result, this), [this] { gateway_ended(); }});
+}
 
 void Notifier::start() {
   store_.tell([folder = receipts_](Watchdog& watchdog) {
@@ -120,18 +123,18 @@ void Notifier::deliver(const Notification& notification) {
   if (gateway_.send({.deliver = std::move(order)}))
     at_gateway_[notification.id] = notification;
   else
-    settle(notification, failure_that_may_pass("the gateway cannot take it"));
+    settle(notification, transient_failure("the gateway cannot take it"));
 }
 
 void Notifier::gateway_ended() {
   for (const auto& [id, notification] : std::exchange(at_gateway_, {}))
-    settle(notification, failure_that_may_pass("the gateway ended"));
+    settle(notification, transient_failure("the gateway ended"));
 }
 
 void Notifier::take_result(const DeliveryResult& result) {
   Status outcome;
   if (result.error)
-    outcome = result.may_pass ? failure_that_may_pass(*result.error) : fail("{}", *result.error);
+    outcome = result.may_pass ? transient_failure(*result.error) : fail("{}", *result.error);
   if (const auto sent = at_gateway_.extract(result.notification.value_or(""))) {
     note_recipients(sent.mapped(), result);
     settle(sent.mapped(), outcome);
@@ -159,14 +162,13 @@ void Notifier::start_commands() {
     start_command(queued_.front());
 }
 
-// A command outlives the daemon that started it. Its shim locks a file for as long, and writes to
-// it on success, so that the next daemon does not report the same again.
+// A command can outlive the daemon. Its shim keeps a receipt file locked while it runs, and writes
+// to the file on success, so that the next daemon does not send the same report again.
 void Notifier::start_command(const Notification& notification) {
   const Fd receipt = open_file(receipt_of(notification), O_RDWR | O_CREAT, 0600).value_or(Fd());
   if (receipt && flock(receipt.get(), LOCK_EX | LOCK_NB) != 0)
     return store_.tell([id = notification.id](Watchdog& watchdog) {
-      watchdog.store().outbox().settle(id, failure_that_may_pass("it is under way"),
-                                       watchdog.now());
+      watchdog.store().outbox().settle(id, transient_failure("it is under way"), watchdog.now());
     });
   if (receipt && !read_all(receipt.get()).value_or("").empty()) return settle(notification, {});
   const auto pid = orders_for(notification).and_then([&](ShimOrders orders) {
@@ -175,7 +177,7 @@ void Notifier::start_command(const Notification& notification) {
   if (pid)
     commands_[*pid] = notification;
   else
-    settle(notification, failure_that_may_pass(pid.error().message));
+    settle(notification, transient_failure(pid.error().message));
 }
 
 void Notifier::child_ended(pid_t pid, int wait_status) {

@@ -1,10 +1,5 @@
 #include "daemon/jobs/runs.h"
 
-#include <fcntl.h>
-#include <pwd.h>
-#include <unistd.h>
-
-#include "base/units.h"
 #include "exec/strays.h"
 
 namespace tidemark {
@@ -13,7 +8,7 @@ namespace {
 constexpr SeriesOptions kLiveSeries{SeriesOptions::kShortestInterval, 240};
 
 constexpr std::size_t kMostRemembered = 4096;
-// Of a named run, whose record anyone can write.
+// These limit the record of a named run, which any user can write.
 constexpr Bytes kLargestSummary = 16 * kKiB;
 constexpr Bytes kLargestDetail = 512 * kKiB;
 
@@ -107,17 +102,18 @@ void Runs::start(const JobConfig& job, const RunHeader& header) {
   if (!ready_.contains(header.run_id)) prepare(job, header);
   ReadyRun ready = std::move(ready_.extract(header.run_id).mapped());
   handlers_.on_started(job);
-  if (!ready.pid) return end_unrun(header, Outcome::failure, ready.pid.error().message, &job);
-  // From here on that shim goes, even if we die before telling it.
+  if (!ready.pid)
+    return end_without_result(header, Outcome::failure, ready.pid.error().message, &job);
+  // Once the spool names the shim, it runs the command even if we die before telling it to.
   const char go = Spool::add(ready.spool, {.header = header, .pid = *ready.pid}) ? kSpooled : '-';
-  if (go != kSpooled) spool_.remove(header.run_id);   // It may say that the run still waits.
+  if (go != kSpooled) spool_.remove(header.run_id);   // The file may say that the run waits.
   std::ignore = write_all(ready.go.get(), {&go, 1});  // If the shim has died, its pidfd says so.
   follow(header, std::move(ready.shim));
 }
 
 void Runs::skip(const JobConfig& job, const RunHeader& header, const std::string& why) {
   call_off(header.run_id);
-  end_unrun(header, Outcome::skipped, why, &job);
+  end_without_result(header, Outcome::skipped, why, &job);
 }
 
 void Runs::follow(const RunHeader& header, Fd shim) {
@@ -142,20 +138,20 @@ void Runs::close_from_spool(const RunHeader& header) {
     if (spooled->is_garbled && !spooled->output) spool_.set_aside(header.run_id);
     return end(header, *spooled->record, spooled->output);
   }
-  // With no shim, nothing would keep its limits or read its output.
+  // A command that has lost its shim is killed, as nothing keeps its limits or reads its output.
   if (Fd command = spooled ? kill_stray(spooled->command) : Fd()) {
     follow(header, {});
     return await_exit(*find(header), std::move(command));
   }
   const bool is_garbled = spooled && spooled->is_garbled;
   if (is_garbled) spool_.set_aside(header.run_id);
-  end_unrun(header, Outcome::interrupted,
-            is_garbled ? "its result was damaged in the spool"
-                       : "its shim was killed, as at a reboot, and the command with it");
+  end_without_result(header, Outcome::interrupted,
+                     is_garbled ? "its result was damaged in the spool"
+                                : "its shim was killed, as at a reboot, and the command with it");
 }
 
-void Runs::end_unrun(const RunHeader& header, Outcome outcome, std::string why,
-                     const JobConfig* job) {
+void Runs::end_without_result(const RunHeader& header, Outcome outcome, std::string why,
+                              const JobConfig* job) {
   Run run = Run::unended(header, outcome, std::move(why));
   if (job != nullptr) run.command = job->redactor().arguments(job->command);
   // A run that waited in the spool must not be taken up again.
@@ -182,7 +178,7 @@ void Runs::end(const RunHeader& told, RunRecord record, const KeptOutput& output
   if (ours) ended_.insert(header.run_id);
   if (ended_.size() > kMostRemembered) ended_.erase(ended_.begin());
 
-  // Its end is announced once: at once if we saw it run, else only if the ledger did not have it.
+  // The end is announced once: right away if the run was live, else only if the ledger lacked it.
   const bool was_live = live_.erase({header.key(), header.run_id}) > 0;
   const auto announce = [this, header, run = stored.run] { handlers_.on_ended(header, run); };
   StoreThread::Filing filing{std::move(stored), std::move(on_tried)};
@@ -215,7 +211,7 @@ LiveRun* Runs::find(const RunHeader& header) {
 
 void Runs::leave(const RunHeader& header) {
   if (find(header) != nullptr)
-    end_unrun(header, Outcome::interrupted, "its agent ended before it did");
+    end_without_result(header, Outcome::interrupted, "its agent ended before it did");
 }
 
 std::vector<const LiveRun*> Runs::of(const JobKey& job) const {

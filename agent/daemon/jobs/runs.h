@@ -1,17 +1,12 @@
 #pragma once
 
-#include <functional>
-#include <map>
-#include <optional>
 #include <set>
 
-#include "config/config.h"
 #include "daemon/jobs/job_ports.h"
 #include "daemon/jobs/shim_starter.h"
 #include "daemon/peer.h"
 #include "daemon/store_thread.h"
 #include "measure/tree/series.h"
-#include "store/spool.h"
 #include "store/state_folder.h"
 
 namespace tidemark {
@@ -24,26 +19,18 @@ struct LiveRun {
   KeptOutput output;
   Fd shim;  // A pidfd; the command's, if the shim was killed. A named run has none.
   EventLoop::Wait shim_exit;
-  // When it is woken, the run's agent tells its threads and processes.
+  // Waking the run's agent makes it report its threads and processes, which go to `on_detail`.
   std::weak_ptr<Peer> agent;
   std::function<void(TreeUsage)> on_detail;
-  std::function<TreeUsage()> peek;  // The same at once, for a run of cron's, which has no agent.
+  std::function<TreeUsage()> peek;  // Gives that detail for a run of cron's, which has no agent.
 
   void take(const Reading& reading);
-};
-
-// A shim that is ready, and has not been told to go.
-struct ReadyRun {
-  Fd spool;
-  Fd go;
-  Result<pid_t> pid;
-  Fd shim;
 };
 
 // The runs that are under way, from the start of a shim to the filing of the result.
 class Runs final : public Launcher {
  public:
-  // Only for the runs that the daemon starts.
+  // These are called only for the runs that the daemon starts.
   struct Handlers {
     std::function<void(const JobConfig& job)> on_started;
     std::function<void(const RunHeader& header, const RunRecord& record)> on_ended;
@@ -53,7 +40,7 @@ class Runs final : public Launcher {
        Handlers handlers);
 
   void configure(const Config& config);
-  // For a job that something else runs, and whose runner does not know the configuration's secrets.
+  // Gives the Redactor for a job that something else runs, unaware of the configuration's secrets.
   [[nodiscard]] Redactor redactor_for(const JobKey& job) const;
 
   // Picks up what an earlier daemon left: runs that go on, that ended unseen, and that were cut
@@ -68,14 +55,14 @@ class Runs final : public Launcher {
   std::size_t cancel(const JobKey& job) override;
   [[nodiscard]] bool is_running(const JobKey& job) const override { return !of(job).empty(); }
 
-  // A shim or a named run has connected, or cron has started a run. On a full disk that is the
-  // first we hear of an older shim.
+  // Call this when a shim or a named run connects, or cron starts a run. A shim that an earlier
+  // daemon started on a full disk has no spool file, and is unknown until then.
   void join(const RunHeader& header, pid_t shim);
   LiveRun* find(const RunHeader& header);
   void end(
       const RunHeader& told, RunRecord record, const KeptOutput& output,
       std::function<void(const Status&)> on_tried = [](const Status&) {});
-  // A named run has disconnected before its end.
+  // Files a named run as interrupted, if it has disconnected before its end.
   void leave(const RunHeader& header);
 
   // Oldest first.
@@ -83,13 +70,19 @@ class Runs final : public Launcher {
   [[nodiscard]] std::vector<const LiveRun*> all() const;
 
  private:
-  using Key = std::pair<JobKey, std::string>;
+  // A run whose shim has been started, and has not been told to go.
+  struct ReadyRun {
+    Fd spool;
+    Fd go;
+    Result<pid_t> pid;
+    Fd shim;
+  };
 
   void follow(const RunHeader& header, Fd shim);
   void await_exit(LiveRun& run, Fd process);
   void close_from_spool(const RunHeader& header);
-  void end_unrun(const RunHeader& header, Outcome outcome, std::string why,
-                 const JobConfig* job = nullptr);
+  void end_without_result(const RunHeader& header, Outcome outcome, std::string why,
+                          const JobConfig* job = nullptr);
 
   EventLoop& loop_;
   StoreThread& store_;
@@ -101,8 +94,8 @@ class Runs final : public Launcher {
   std::shared_ptr<const JobConfig> defaults_ = std::make_shared<const JobConfig>();
 
   std::map<std::string, ReadyRun> ready_;
-  std::map<Key, LiveRun> live_;
-  std::set<std::string> ended_;  // The latest. A shim's messages can come after its exit is seen.
+  std::map<std::pair<JobKey, std::string>, LiveRun> live_;
+  std::set<std::string> ended_;  // Recent run ids, as a shim's messages can come after its exit.
 };
 
 }  // namespace tidemark

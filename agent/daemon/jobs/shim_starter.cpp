@@ -8,7 +8,7 @@
 namespace tidemark {
 namespace {
 
-// All that a shim inherits. It is our own user's unless the job names another.
+// A shim inherits only these variables, which describe our own user. A job may name another user.
 const std::vector<std::string>& shim_environment() {
   static const std::vector<std::string> variables = [] {
     const passwd* self = getpwuid(geteuid());
@@ -17,22 +17,6 @@ const std::vector<std::string>& shim_environment() {
          {"USER", self != nullptr ? self->pw_name : std::to_string(geteuid())}});
   }();
   return variables;
-}
-
-// Another user's runner is told only the secrets that its tasks are given anyway. The shim hides
-// the others.
-std::string encode_for_user(DagConfig dag) {
-  auto secrets = std::exchange(dag.job.secrets, {});
-  const std::string given = encode_dag(dag);
-  const auto as_sent = [](const std::string& secret) {
-    const std::string quoted = to_json(secret, JsonStyle::bytes);
-    return quoted.substr(1, quoted.size() - 2);
-  };
-  std::erase_if(secrets, [&](const std::string& secret) {
-    return given.find(as_sent(secret)) == std::string::npos;
-  });
-  dag.job.secrets = std::move(secrets);
-  return encode_dag(dag);
 }
 
 }  // namespace
@@ -56,7 +40,7 @@ Result<pid_t> ShimStarter::start(const JobConfig& job, ShimOrders orders,
   // A job's shim outlives us, and must not keep our log open.
   const Fd nowhere = TRY(open_file("/dev/null", O_RDWR));
   const int log = orders.run ? nowhere.get() : STDERR_FILENO;
-  // It inherits our blocked signals, so a SIGTERM that comes early waits for it.
+  // The shim inherits our blocked signals, so a SIGTERM that comes early waits for it.
   Command command{.arguments = {agent_, "shim", job.name},
                   .descriptors = {input.get(), log, log},
                   .environment = shim_environment(),
@@ -66,18 +50,6 @@ Result<pid_t> ShimStarter::start(const JobConfig& job, ShimOrders orders,
   const Child shim = TRY(spawn(command));
   if (shim.exec_error) return tl::unexpected(*shim.exec_error);
   return shim.pid;
-}
-
-JobConfig job_of_dag(const DagConfig& dag, const std::string& agent, const StateFolder& state) {
-  constexpr Seconds kTimeToWindUp{5};
-  JobConfig job = dag.job;
-  job.command = {agent, "dag", "run", "--from-daemon"};
-  if (job.user.empty()) job.command.insert(job.command.end(), {"--state-folder", state.learned()});
-  job.input = job.user.empty() ? encode_dag(dag) : encode_for_user(dag);
-  for (const TaskConfig& task : dag.tasks)
-    job.kill_timeout = std::max(job.kill_timeout, task.options->kill_timeout);
-  job.kill_timeout += kTimeToWindUp;
-  return job;
 }
 
 }  // namespace tidemark

@@ -2,9 +2,7 @@
 
 #include "base/files.h"
 #include "config/config.h"
-#include "config/dag.h"
 #include "protocol/orders.h"
-#include "store/state_folder.h"
 
 namespace tidemark {
 
@@ -26,10 +24,5 @@ class ShimStarter {
   // Each run takes a few of our descriptors, but jobs get the limit that we were given.
   Count open_files_ = limit_open_files(~Count());
 };
-
-// To the schedule and to the shims, a DAG is a job whose command is the DAG runner.
-
-// `agent` is the path of that program.
-JobConfig job_of_dag(const DagConfig& dag, const std::string& agent, const StateFolder& state);
 
 }  // namespace tidemark
