@@ -1,19 +1,20 @@
 #include "config/config.h"
 
+#include <glob.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <filesystem>
 #include <set>
 #include <unordered_map>
 
-#include "base/text.h"
 #include "config/crontab.h"
 #include "config/fleet_section.h"
 #include "config/sections.h"
-#include "config/sources.h"
-#include "config/values.h"
+#include "measure/proc/node_counters.h"
 
 namespace tidemark {
 namespace {
@@ -44,16 +45,57 @@ Status read_quota(const YamlNode& node, UserQuota& quota) {
                             {"pool", quota.pool, read_amounts}});
 }
 
-// A full disk or a slip of the shell leaves such a file, and taking it would remove every job.
+// A full disk or a slip of the shell leaves an empty file, and loading it would remove every job.
 Status refuse_empty(const SourceFile& source) {
   return Place{source.path}.error("the file is empty; to have no jobs, write 'jobs: []'");
 }
 
-// As when the file was cut just after 'jobs:'.
+// No key has a value in a file that was cut short just after 'jobs:'.
 bool has_only_bare_keys(const YamlNode& root) {
   const auto is_bare = [](const YamlNode& value) { return value.is(YamlNode::Kind::null); };
   return root.is(YamlNode::Kind::map) && !root.children.empty() &&
          std::ranges::all_of(root.children, is_bare);
+}
+
+// Editors and package managers leave such files behind.
+bool is_leftover(const fs::path& path) {
+  constexpr auto kExtensions = std::to_array<std::string_view>(
+      {".bak", ".disabled", ".orig", ".swp", ".rpmnew", ".rpmorig", ".rpmsave"});
+  const std::string name = path.filename();
+  const std::string extension = path.extension();
+  return name.ends_with('~') || name.starts_with('#') || extension.starts_with(".dpkg-") ||
+         extension.starts_with(".ucf-") || std::ranges::count(kExtensions, extension) > 0;
+}
+
+// Gives the files that an entry of `include` or `crontabs` names. A pattern may match nothing.
+// Leftovers are skipped silently. Folders, and files that cron would ignore, add to `warnings`.
+Result<std::vector<std::string>> expand_pattern(const YamlNode& node,
+                                                std::vector<std::string>& warnings) {
+  const std::string path = TRY(read_path(node));
+  if (node.text.find_first_of("*?[") == std::string::npos) return std::vector{path};
+  glob_t found{};
+  const auto stop_unless_absent = [](const char* /*path*/, int error) {
+    return error == ENOENT || error == ENOTDIR ? 0 : 1;
+  };
+  const std::string pattern = TRY(read_pattern(node));
+  const int outcome = glob(pattern.c_str(), 0, stop_unless_absent, &found);
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  if (outcome != 0 && outcome != GLOB_NOMATCH)
+    return node.error("cannot list {}; check the folder's permissions", path);
+
+  const bool asks_for_extension = fs::path(path).has_extension();
+  std::erase_if(paths, [&](const std::string& match) {
+    if (is_leftover(match)) return true;
+    if (std::error_code none; fs::is_directory(match, none)) {
+      warnings.push_back(match + " is a folder, and is passed over");
+      return true;
+    }
+    if (asks_for_extension || !is_ignored_by_cron(match)) return false;
+    warnings.push_back(match + " is passed over, as cron would; to run it, list it by its name");
+    return true;
+  });
+  return paths;
 }
 
 // The keys of one file that lead to jobs.
@@ -64,7 +106,12 @@ struct JobKeys {
   const YamlNode* watch = nullptr;
   const YamlNode* include = nullptr;
   const YamlNode* crontabs = nullptr;
-  const YamlNode* host_cron = nullptr;
+  const YamlNode* host_cron = nullptr;  // Only the main file may have this key.
+
+  std::vector<YamlField> fields() {
+    return {{"jobs", jobs},         {"dags", dags},       {"watch", watch},
+            {"defaults", defaults}, {"include", include}, {"crontabs", crontabs}};
+  }
 };
 
 class Loader {
@@ -87,21 +134,16 @@ class Loader {
     JobKeys keys;
     const auto fleet = std::make_shared<FleetConfig>();
     config_.fleet = fleet;
-    TRY(read_fields(root, {{"jobs", keys.jobs},
-                           {"dags", keys.dags},
-                           {"watch", keys.watch},
-                           {"defaults", keys.defaults},
-                           {"include", keys.include},
-                           {"crontabs", keys.crontabs},
-                           {"hostCron", keys.host_cron},
-                           {"pool", config_.pool, read_amounts},
-                           {"batchPools", *fleet, with(sources_, read_batch_pools)},
-                           {"cluster", *fleet, with(sources_, read_cluster)},
-                           {"checkEvery", config_.check_every, duration_from(1)},
-                           {"socket", config_.socket, read_socket},
-                           {"state", config_, read_state},
-                           {"web", config_.web, with(sources_, read_web)},
-                           {"userQuota", config_.quota, read_quota}}));
+    const std::vector<YamlField> settings{{"hostCron", keys.host_cron},
+                                          {"pool", config_.pool, read_amounts},
+                                          {"batchPools", *fleet, read_batch_pools, sources_},
+                                          {"cluster", *fleet, read_cluster, sources_},
+                                          {"checkEvery", config_.check_every, duration_from(1)},
+                                          {"socket", config_.socket, read_socket},
+                                          {"state", config_, read_state},
+                                          {"web", config_.web, read_web, sources_},
+                                          {"userQuota", config_.quota, read_quota}};
+    TRY(read_fields(root, keys.fields() + settings));
     config_.pool = with_host_defaults(std::move(config_.pool));
     for (const auto& [resource, most] : config_.quota.pool)
       if (!config_.pool.contains(resource))
@@ -146,12 +188,7 @@ class Loader {
     const YamlNode root = TRY(parse_yaml(source.text, source.path));
     if (has_only_bare_keys(root)) return refuse_empty(source);
     JobKeys keys;
-    TRY(read_fields(root, {{"jobs", keys.jobs},
-                           {"dags", keys.dags},
-                           {"watch", keys.watch},
-                           {"defaults", keys.defaults},
-                           {"include", keys.include},
-                           {"crontabs", keys.crontabs}}));
+    TRY(read_fields(root, keys.fields()));
     return add_jobs(keys, defaults, depth);
   }
   // NOLINTEND(misc-no-recursion)
@@ -180,7 +217,7 @@ class Loader {
     for (auto& [job, line] : jobs) {
       const Place place{source.path, line};
       if (const auto complete = complete_reporting(job); !complete)
-        return place.error(complete.error().message);
+        return place.error("{}", complete.error().message);
       TRY(add_job(std::move(job), place));
     }
     return {};
@@ -190,7 +227,7 @@ class Loader {
     DagConfig dag = TRY(read_dag(node, defaults, sources_));
     TRY(take_name(dag.job.name, node.place));
     if (const auto graph = checked_graph(nodes_of(dag), config_.pool); !graph)
-      return node.place.error(fmt::format("in '{}', {}", dag.job.name, graph.error().message));
+      return node.place.error("in '{}', {}", dag.job.name, graph.error().message);
     config_.dags.push_back(std::make_shared<const DagConfig>(std::move(dag)));
     return {};
   }
@@ -223,21 +260,19 @@ class Loader {
   Status add_job(JobConfig job, const Place& place) {
     TRY(take_name(job.name, place));
     if (const auto met = check_need(job.resources, config_.pool); !met)
-      return place.error(
-          fmt::format("'{}' {}; ask for less, or add to pool", job.name, met.error()));
+      return place.error("'{}' {}; ask for less, or add to pool", job.name, met.error());
     config_.jobs.push_back(std::make_shared<const JobConfig>(std::move(job)));
     return {};
   }
 
-  // Jobs and DAGs have their names in common.
+  // A name must be unique among jobs, DAGs and watched jobs together.
   Status take_name(const std::string& name, const Place& place) {
     if (job_places_.size() == kMostJobs)
-      return place.error(fmt::format("too many jobs; the most is {}", kMostJobs));
+      return place.error("too many jobs; the most is {}", kMostJobs);
     const auto [first, fresh] =
         job_places_.emplace(name, fmt::format("{}:{}", place.file, place.line));
     if (!fresh)
-      return place.error(
-          fmt::format("duplicate job name '{}', first at {}; rename one", name, first->second));
+      return place.error("duplicate job name '{}', first at {}; rename one", name, first->second);
     return {};
   }
 
@@ -273,6 +308,13 @@ const Reporters* JobConfig::reporters_for(ReportEvent event) const {
   if (event == ReportEvent::success) return &on_success;
   if (event == ReportEvent::failure) return &on_failure;
   return event == ReportEvent::permanent_failure ? &on_permanent_failure : nullptr;
+}
+
+Amounts with_host_defaults(Amounts pool) {
+  const NodeCounters node = read_node_counters("");
+  pool.emplace("cpu_slots", usable_cpus(node));
+  pool.emplace("memory_mb", node.memory.total.value_or(0) / kMiB * 9 / 10);
+  return pool;
 }
 
 Result<Config> load_config(const std::string& path, Permissions permissions) {

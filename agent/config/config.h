@@ -33,12 +33,12 @@ struct Reporters {
 };
 
 struct RetryPolicy {
-  int maximum_retries = 0;  // -1 for no end.
+  int maximum_retries = 0;  // -1 for no limit.
   Seconds initial_delay{1};
   Seconds maximum_delay{300};
   double backoff_multiplier = 2;
 
-  // How long after that many failures the next attempt comes, if one does.
+  // The wait before the next attempt. Empty when the retries are used up.
   [[nodiscard]] std::optional<Seconds> delay_after(int failures) const;
 };
 JSON_FIELDS(RetryPolicy, maximum_retries, initial_delay, maximum_delay, backoff_multiplier)
@@ -63,7 +63,7 @@ struct JobConfig {
   Concurrency concurrency = Concurrency::allow;
   OnMissed on_missed = OnMissed::skip;
 
-  // On top of PATH, HOME, USER, LOGNAME and SHELL, and of env_file, which is read at each start.
+  // These override PATH, HOME, USER, LOGNAME, SHELL and env_file, which is read at each start.
   Environment environment;
   std::string env_file;  // Paths are absolute, or empty when they are not given.
   std::string user;      // Empty for the daemon's.
@@ -74,34 +74,34 @@ struct JobConfig {
   std::optional<Seconds> execution_timeout;
   Seconds kill_timeout{30};
   std::optional<Bytes> max_memory;
-  Bytes max_output = 64 * 1024;  // Kept of each stream.
+  Bytes max_output = 64 * 1024;  // How much of each stream is kept.
   Monitoring monitoring;
-  Amounts resources;  // What it waits for, and holds, of the pool.
+  Amounts resources;  // What a run takes from the pool.
 
   RetryPolicy retry;
   Reporters on_failure;
   Reporters on_permanent_failure;
   Reporters on_success;
   std::optional<StatsdSink> statsd;
-  // Of a crontab line: where sendmail takes any output. The job's user unless MAILTO is set.
+  // A crontab job's output is mailed to this address: MAILTO, or else the job's user.
   std::string mail_output_to;
 
   WatchRules watch;
   Reporters on_alert;
   bool redact = true;
-  std::vector<std::string> secrets;         // To redact, besides what looks like one.
-  std::vector<std::string> task_env_files;  // Of a DAG: where there may be more.
+  std::vector<std::string> secrets;         // Redacted, besides what looks like a secret.
+  std::vector<std::string> task_env_files;  // A DAG's tasks may have more secrets in these files.
 
-  // For all the secrets that the configuration itself tells of.
+  // Hides `secrets` and the secrets in `environment`. It does not read the env files.
   [[nodiscard]] Redactor redactor() const;
-  // How long after that attempt has failed the daemon tries again, if it does.
+  // The wait after a failed attempt. Empty if the daemon does not try again.
   [[nodiscard]] std::optional<Seconds> retry_delay(int attempt, bool paused) const {
     return enabled && !paused ? retry.delay_after(attempt) : std::nullopt;
   }
   // Null for an event that has no reporters to configure.
   [[nodiscard]] const Reporters* reporters_for(ReportEvent event) const;
 };
-// Only what a DAG's runner needs.
+// The list has only the fields that a DAG's runner needs.
 JSON_FIELDS(JobConfig, name, redact, secrets, env_file, working_directory, execution_timeout,
             kill_timeout, max_memory, max_output, monitoring, retry, statsd)
 
@@ -117,10 +117,10 @@ struct TlsFiles {
 };
 
 struct WebConfig {
-  std::vector<std::string> listen{"127.0.0.1:9745"};  // With none there is no HTTP.
+  std::vector<std::string> listen{"127.0.0.1:9745"};  // An empty list turns HTTP off.
   std::optional<std::string> auth_token;              // Generated when absent.
   std::vector<std::string> read_only_tokens;
-  // Each may report for that app, or post the host report of that key, and do nothing else.
+  // Tokens by name. Each can only report for that app, or post that host's or pool's report.
   std::map<std::string, std::string> app_tokens;
   std::map<std::string, std::string> reporter_tokens;
   std::vector<std::string> allowed_hosts;  // Besides IP addresses, localhost and the host's name.
@@ -136,7 +136,7 @@ struct UserQuota {
   std::size_t live_runs = 64;
   std::size_t jobs = 100;
   Bytes ledger = 256 * 1024 * 1024;
-  Amounts pool;  // The most held at once. Of a resource that is not named, all.
+  Amounts pool;  // The most held at once. A resource that is not named has no limit.
 };
 
 struct DagConfig;    // In dag.h.
@@ -154,7 +154,7 @@ struct Config {
   std::vector<WatchEntry> watched;
   // Present if the host's cron is watched. It lists the jobs that have rules of their own.
   std::optional<std::vector<WatchEntry>> host_cron;
-  // Of the main file, for the jobs that have no entry.
+  // The main file's `defaults`, which apply to the jobs that have no entry.
   std::shared_ptr<const JobConfig> defaults = std::make_shared<const JobConfig>();
   Amounts pool;  // It always has cpu_slots and memory_mb.
   std::vector<std::shared_ptr<const DagConfig>> dags;
@@ -164,7 +164,8 @@ struct Config {
 
 inline constexpr const char* kDefaultConfig = "/etc/tidemark/config.yaml";
 
-// Whether root refuses files that others can write or replace. Only looking at them is safe.
+// With `enforce`, root refuses a file that other users can write or replace. `ignore` is for
+// callers that run nothing from the file as the daemon, such as `agent config check`.
 enum class Permissions : std::uint8_t { enforce, ignore };
 
 // Reads YAML or a crontab, with all that it includes. An error is "FILE:LINE: what; the likely

@@ -4,19 +4,82 @@
 #include <array>
 #include <filesystem>
 
-#include "base/text.h"
-#include "config/text/crontab_syntax.h"
-#include "config/values.h"
+#include "config/text/lines.h"
+#include "config/text/words.h"
 
 namespace tidemark {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Cron's own limit on a line. Each job has a copy of the values that say how it is run.
+// Each job has a copy of SHELL, HOME and MAILTO, so they are held to cron's own limit on a line.
 constexpr std::size_t kLongestSetting = 1000;
 
-// Root's, if there is no such user.
+// A line either sets a variable or is a job.
+struct CrontabLine {
+  Place place;
+  std::string_view variable;
+  std::string schedule;
+  std::string_view rest;  // The variable's value, or all that follows the schedule.
+};
+
+struct CommandAndInput {
+  std::string command;
+  std::string input;
+};
+
+// Removes the first word from `text`, with the blanks after it.
+std::string_view take_word(std::string_view& text) {
+  const auto word = take_until(text, kWhitespace);
+  text = trim(text);
+  return word;
+}
+
+std::string_view unquote(std::string_view text) {
+  const bool quoted = text.size() >= 2 && text.front() == text.back() &&
+                      (text.front() == '"' || text.front() == '\'');
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+CrontabLine split_line(std::string_view text, const Place& place) {
+  if (const auto equals = text.find('='); equals != std::string_view::npos)
+    if (const auto name = unquote(trim(text.substr(0, equals))); is_variable_name(name))
+      return {.place = place, .variable = name, .rest = unquote(trim(text.substr(equals + 1)))};
+  const int fields = text.starts_with('@') ? 1 : 5;
+  std::string schedule(take_word(text));
+  for (int field = 1; field < fields; ++field) schedule.append(" ").append(take_word(text));
+  return {.place = place, .schedule = std::move(schedule), .rest = text};
+}
+
+// Leaves out comments and blank lines. The result refers to `text` and `path`.
+std::vector<CrontabLine> split_crontab(std::string_view text, std::string_view path) {
+  std::vector<CrontabLine> lines;
+  for (Place place{path}; !text.empty(); ++place.line)
+    if (const auto line = trim(take_until(text, "\n")); !line.empty() && !line.starts_with('#'))
+      lines.push_back(split_line(line, place));
+  return lines;
+}
+
+// The first % that is not escaped ends the command, and each one after it is a newline.
+CommandAndInput split_at_percent(std::string_view text) {
+  CommandAndInput parts;
+  std::string* part = &parts.command;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\\' && i + 1 < text.size()) {
+      const char escaped = text[++i];
+      if (escaped != '%' && (escaped != '\\' || part == &parts.input)) *part += '\\';
+      *part += escaped;
+    } else if (text[i] != '%') {
+      *part += text[i];
+    } else if (std::exchange(part, &parts.input) == &parts.input) {
+      *part += '\n';
+    }
+  }
+  if (!parts.input.empty() && !parts.input.ends_with('\n')) parts.input += '\n';
+  return parts;
+}
+
+// Gives root's uid if there is no such user.
 uid_t uid_of(const std::string& user) {
   return uid_of_account(user).value_or(to_number<uid_t>(user).value_or(0));
 }
@@ -38,9 +101,9 @@ Result<bool> detect_user_column(const std::vector<CrontabLine>& lines) {
   if (user == first_words.end()) return false;
   if (first_words.contains("root") && std::ranges::all_of(first_words, is_user)) return true;
   return user->second.error(
-      fmt::format("'{}' may be a user or a command; list this file under crontabs with userColumn: "
-                  "true or false",
-                  user->first));
+      "'{}' may be a user or a command; list this file under crontabs with userColumn: true or "
+      "false",
+      user->first);
 }
 
 fs::path whole_path(const std::string& path) {
@@ -48,8 +111,8 @@ fs::path whole_path(const std::string& path) {
   return fs::absolute(path, ignored).lexically_normal();
 }
 
-// Whether it lies where some cron keeps a file for each user: Debian's, cronie's, SUSE's, BusyBox's
-// or the BSDs'. A link may lead to that folder, or to the file.
+// Gives the file's name if it lies where some cron keeps a file for each user: Debian's, cronie's,
+// SUSE's, BusyBox's or the BSDs'. A link may lead to that folder, or to the file.
 std::optional<std::string> user_of_spool_file(const std::string& path) {
   constexpr std::array kSpools{"/spool/cron/crontabs", "/spool/cron", "/cron/tabs", "/etc/crontabs",
                                "/spool/crontabs"};
@@ -64,7 +127,7 @@ bool is_in_cron_d(const std::string& path) {
   return whole_path(path).parent_path().filename() == "cron.d";
 }
 
-// Who runs all the jobs; empty when each line says.
+// Gives the user who runs all the jobs, or "" when each line names its own.
 Result<std::string> whose_crontab(const SourceFile& source, const CrontabForm& form,
                                   const std::vector<CrontabLine>& lines) {
   if (!form.user.empty()) return form.user;
@@ -106,7 +169,7 @@ std::uint32_t stable_hash(std::string_view text) {
   return hash;
 }
 
-// From its schedule, user, command and input, so that it outlasts edits to other lines.
+// The name comes from the job's own line, so that it outlasts edits to other lines.
 std::string crontab_job_name(const std::string& path, const JobConfig& job) {
   const std::string& command = job.command.back();
   const auto identity =
@@ -118,12 +181,11 @@ std::string crontab_job_name(const std::string& path, const JobConfig& job) {
 Status check_variable(const CrontabLine& line, bool we_run_it) {
   const std::string_view name = line.variable;
   if ((name == "SHELL" || name == "HOME" || name == "MAILTO") && line.rest.size() > kLongestSetting)
-    return line.place.error(
-        fmt::format("{} is too long; the most is {} bytes", name, kLongestSetting));
+    return line.place.error("{} is too long; the most is {} bytes", name, kLongestSetting);
   if (!we_run_it) return {};
   if (name == "CRON_TZ")
     if (const auto probe = Schedule::parse("@reboot", line.rest); !probe)
-      return line.place.error("CRON_TZ: " + probe.error());
+      return line.place.error("CRON_TZ: {}", probe.error());
   if (name == "MAILTO" && (line.rest.starts_with('-') || has_control_characters(line.rest)))
     return line.place.error(
         "MAILTO is not an address; write it like ops@example.com, or \"\" for no mail");
@@ -141,7 +203,7 @@ class CrontabVariables {
   }
 
   void set(std::string_view name, std::string_view value) {
-    if (name == "LOGNAME") return;  // Cron lets nobody change that one.
+    if (name == "LOGNAME") return;  // Cron lets no crontab change it.
     latest_[name] = value;
     assignments_->add(std::string(name), std::string(value));
   }
@@ -167,19 +229,18 @@ Result<JobConfig> read_job(const CrontabLine& line, const std::string& owner,
     return line.place.error("a crontab's schedule has no quotes; remove them");
   const auto schedule =
       Schedule::parse(line.schedule, we_run_it ? variables.value_or("CRON_TZ", "") : "");
-  if (!schedule) return line.place.error(schedule.error());
+  if (!schedule) return line.place.error("{}", schedule.error());
   auto rest = line.rest;
   job.user = owner.empty() ? take_word(rest) : owner;
   auto [command, input] = split_at_percent(rest);
   if (command.empty())
-    return line.place.error(
-        fmt::format("there is no command; write the schedule, {}then the command",
-                    owner.empty() ? "the user, " : ""));
+    return line.place.error("there is no command; write the schedule, {}then the command",
+                            owner.empty() ? "the user, " : "");
   if (line.rest.starts_with('*') || line.rest.starts_with('?'))
     return line.place.error("a crontab has five time fields; remove one, or use YAML for seconds");
   if (owner.empty() && (!is_word(job.user, "_-.@$") || job.user.starts_with('-')))
-    return line.place.error(
-        fmt::format("'{}' is not a user; this crontab needs one before the command", job.user));
+    return line.place.error("'{}' is not a user; this crontab needs one before the command",
+                            job.user);
   job.schedule = *schedule;
   job.command = {variables.value_or("SHELL", ""), "-c", std::move(command)};
   job.input = std::move(input);
@@ -209,7 +270,7 @@ bool is_crontab(const SourceFile& source) {
 bool is_ignored_by_cron(const std::string& path) {
   const std::string name = fs::path(path).filename();
   if (is_in_cron_d(path)) return !is_word(name, "_-");
-  // `crontab -e` writes its draft there.
+  // `crontab -e` writes its drafts into the spool folder, under these names.
   return user_of_spool_file(path) &&
          (name.starts_with('.') || name.starts_with("tmp.") || name == "cron.update");
 }

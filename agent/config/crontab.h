@@ -3,7 +3,6 @@
 
 #include <functional>
 
-#include "config/config.h"
 #include "config/sources.h"
 
 namespace tidemark {
@@ -12,7 +11,8 @@ namespace tidemark {
 struct CrontabForm {
   std::string user;
   std::optional<bool> user_column;
-  // If Debian's cron does, CRON_TZ counts for nothing, and MAILTO, SHELL and HOME are its affair.
+  // False if the host's cron runs the jobs. CRON_TZ is then ignored, as Debian's cron ignores it,
+  // and the values of MAILTO, SHELL and HOME are checked only for their length.
   bool we_run_it = true;
   // If set, a line that cannot be read is passed here and left out.
   std::function<void(const Error&)> on_unreadable_line;
@@ -23,7 +23,7 @@ struct CrontabJob {
   int line = 0;
 };
 
-// By its extension, or else by its first line that is no comment.
+// Tells a crontab from YAML by the file's extension, or else by its first line that is no comment.
 bool is_crontab(const SourceFile& source);
 
 // Whether the file lies in one of cron's folders, under a name that cron does not read.

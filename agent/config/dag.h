@@ -1,7 +1,6 @@
 // A graph of tasks, as a DAG file or an entry of `dags` describes it.
 #pragma once
 
-#include "base/json_fields.h"
 #include "config/config.h"
 #include "tidemark/dag.h"
 
@@ -17,8 +16,8 @@ struct TaskConfig {
   Amounts resources;  // As declared, with one cpu_slots unless it says otherwise.
   std::optional<Seconds> cost;
   bool enforce_memory = false;  // Whether a declared memory_mb is also a limit.
-  // Its environment, folder, limits, retries, monitoring and statsd. The tasks that set none of
-  // these share one.
+  // The task's environment, folder, limits, retries, monitoring and statsd. The tasks that set none
+  // of these share one JobConfig.
   std::shared_ptr<const JobConfig> options;
 };
 JSON_FIELDS(TaskConfig, id, command, depends_on, resources, cost, enforce_memory)
@@ -28,7 +27,7 @@ struct DagConfig {
   // command.
   JobConfig job;
   bool fail_fast = true;
-  Amounts pool;           // Of a file: it always has cpu_slots and memory_mb. In the daemon: empty.
+  Amounts pool;           // Empty in the daemon. A file's has cpu_slots and memory_mb.
   bool own_pool = false;  // Whether the file has a `pool`.
   std::vector<TaskConfig> tasks;
 };
@@ -42,7 +41,10 @@ Result<DagConfig> load_dag_file(const std::string& path);
 std::string encode_dag(const DagConfig& dag);
 Result<DagConfig> decode_dag(std::string_view bytes);
 
-// With what is declared, and no more.
+// Splits a command line into words if a shell would do nothing but that, and exec.
+std::optional<Arguments> split_simple_command(std::string_view line);
+
+// The nodes have the costs and resources that the tasks declare, and nothing learned from runs.
 std::vector<DagNode> nodes_of(const DagConfig& dag);
 Result<Dag> checked_graph(std::vector<DagNode> nodes, const Amounts& pool);
 

@@ -1,13 +1,9 @@
+// Reads a DAG, from a DAG file or from an entry of `dags`.
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "config/sections.h"
-#include "config/text/words.h"
-#include "config/values.h"
-#include "measure/proc/node_counters.h"
 
 namespace tidemark {
 namespace {
@@ -22,9 +18,7 @@ struct TaskDraft {
 };
 
 Result<std::string> read_task_id(const YamlNode& node) {
-  constexpr std::size_t kLongest = 256;
-  std::string id = TRY(read_line(node));
-  if (id.size() > kLongest) return node.error("is too long; the most is {} bytes", kLongest);
+  std::string id = TRY(line_up_to(256)(node));
   if (printable(id) != id) return node.error("is not UTF-8 text; save the file as UTF-8");
   return id;
 }
@@ -95,8 +89,8 @@ Result<std::vector<TaskConfig>> read_tasks(const YamlNode& list, const TaskDraft
   return tasks;
 }
 
-// Limits, retries and statsd among the daemon's defaults are for each task. Those of the DAG itself
-// are for its run as a whole. The surroundings are for both.
+// The limits and retries in the daemon's defaults apply to each task, while those that a DAG sets
+// apply to its run as a whole. The other defaults, such as the environment, apply to both.
 JobDraft without_task_options(JobDraft draft) {
   draft.command = nullptr;
   draft.job.execution_timeout.reset();
@@ -111,7 +105,7 @@ TaskDraft task_defaults(const JobDraft& daemon, const JobDraft& dag) {
   job.execution_timeout = daemon.job.execution_timeout;
   job.max_memory = daemon.job.max_memory;
   job.retry = daemon.job.retry;
-  job.secrets.clear();  // They stay with the DAG.
+  job.secrets.clear();  // Only the DAG as a whole keeps the list.
   return defaults;
 }
 
@@ -131,7 +125,7 @@ void gather_secrets(DagConfig& dag) {
   dag.job.task_env_files.assign(files.begin(), files.end());
 }
 
-// `whole` has the name to fall back on, if there is one.
+// `whole` is the draft of the DAG's own job. Its name is used if the node gives none.
 Result<DagConfig> read_graph(const YamlNode& node, const JobDraft& defaults, JobDraft whole,
                              const Sources& sources) {
   for (const char* key : {"command", "resources", "cost", "dependsOn", "enforceMemory"})
@@ -158,6 +152,21 @@ Result<DagConfig> read_graph(const YamlNode& node, const JobDraft& defaults, Job
 }
 
 }  // namespace
+
+std::optional<Arguments> split_simple_command(std::string_view line) {
+  static const auto shell_words = split(
+      ". : alias bg break case cd chdir command continue do done echo elif else esac eval exec "
+      "exit export fc fg fi for getopts hash if jobs kill local pwd read readonly return set shift "
+      "then times trap type ulimit umask unalias unset until wait while");
+  line = trim(line);
+  if (line.find_first_of("#;\"'\\*?[]&|<>(){}$`^~!\n") != std::string_view::npos)
+    return std::nullopt;
+  const auto words = split(line, " \t");
+  if (words.empty() || words.front().find('=') != std::string_view::npos ||
+      std::ranges::count(shell_words, words.front()) > 0)
+    return std::nullopt;
+  return Arguments(words.begin(), words.end());
+}
 
 Result<DagConfig> read_dag(const YamlNode& node, const JobDraft& defaults, const Sources& sources) {
   if (const YamlNode* pool = node.find("pool"))
@@ -196,27 +205,6 @@ Result<Dag> checked_graph(std::vector<DagNode> nodes, const Amounts& pool) {
   if (!dag) return fail("{}", dag.error());
   if (const auto fits = dag->check_against(pool); !fits) return fail("{}", fits.error());
   return *std::move(dag);
-}
-
-Status read_amounts(const YamlNode& node, Amounts& amounts) {
-  constexpr std::size_t kLongestName = 64;
-  if (!node.is(YamlNode::Kind::map) && !node.is(YamlNode::Kind::null))
-    return node.error("expected a map; write it like {{gpu: 2, memory_mb: 4096}}");
-  for (const YamlNode& entry : node.children) {
-    if (!is_word(entry.key, "_-.") || entry.key.size() > kLongestName)
-      return entry.error("is not a resource name; use up to {} letters, digits, '_', '-' and '.'",
-                         kLongestName);
-    const std::string text = TRY(read_line(entry));
-    amounts[entry.key] = TRY(entry.locate(parse_amount(entry.key, text)));
-  }
-  return {};
-}
-
-Amounts with_host_defaults(Amounts pool) {
-  const NodeCounters node = read_node_counters("");
-  pool.emplace("cpu_slots", usable_cpus(node));
-  pool.emplace("memory_mb", node.memory.total.value_or(0) / kMiB * 9 / 10);
-  return pool;
 }
 
 }  // namespace tidemark

@@ -1,4 +1,4 @@
-// What tasks share is sent once, and referred to by its place in a list.
+// Encodes a DAG for its runner. What tasks share is sent once, and referred to by its index.
 #include "base/json.h"
 #include "config/dag.h"
 

@@ -4,8 +4,6 @@
 #include <array>
 
 #include "config/sections.h"
-#include "config/text/words.h"
-#include "config/values.h"
 #include "tidemark/letter_case.h"
 
 namespace tidemark {
@@ -31,7 +29,7 @@ Status read_targets(const YamlNode& node, std::vector<ReportTarget>& targets,
   for (const YamlNode& item : items(&node)) {
     ReportTarget& target = targets.emplace_back();
     TRY(read_fields(item, {{"url", target.url, read_line},
-                           {"token", target.token, with(sources, read_secret)},
+                           {"token", target.token, read_secret, sources},
                            {"caFile", target.ca_file, read_path},
                            {"allowHttp", target.allow_http, read_bool}}));
     if (target.url.empty() || target.token.empty())
@@ -63,7 +61,7 @@ Status read_observability(const YamlNode& node, ObservabilityConfig& settings,
     return node.error("expected where to report, as in 'peers: [{{url: URL, token: TOKEN}}]'");
   return read_fields(node, {{"name", settings.name, read_report_key},
                             {"interval", settings.interval, duration_from(1)},
-                            {"peers", settings.peers, with(sources, read_targets)},
+                            {"peers", settings.peers, read_targets, sources},
                             {"expect", settings.expected, list_of(read_report_key)}});
 }
 
@@ -80,7 +78,7 @@ Status read_batch_pools(const YamlNode& node, FleetConfig& fleet, const Sources&
                            {"interval", pool.interval, duration_from(1)},
                            {"timeout", pool.timeout, duration_from(0.1)},
                            {"environment", pool.environment, read_environment},
-                           {"reportTo", pool.report_to, with(sources, read_targets)}}));
+                           {"reportTo", pool.report_to, read_targets, sources}}));
     TRY(check_batch_pool(item, pool));
     if (std::ranges::count(fleet.pools, pool.name, &BatchPoolConfig::name) > 1)
       return item.error("there are two pools named '{}'; rename one", pool.name);
@@ -89,8 +87,7 @@ Status read_batch_pools(const YamlNode& node, FleetConfig& fleet, const Sources&
 }
 
 Status read_cluster(const YamlNode& node, FleetConfig& fleet, const Sources& sources) {
-  return read_fields(node,
-                     {{"observability", fleet.observability, with(sources, read_observability)}});
+  return read_fields(node, {{"observability", fleet.observability, read_observability, sources}});
 }
 
 }  // namespace tidemark

@@ -15,8 +15,8 @@ struct BatchPoolConfig {
   std::vector<std::string> queues;
   std::string queue_prefix;
 
-  // Of a pool that this daemon asks.
-  std::string collector;  // Empty for that of the host's HTCondor configuration.
+  // The rest applies only to a pool that this daemon asks: see is_asked().
+  std::string collector;  // Empty to use the host's HTCondor configuration.
   Seconds interval{300};
   Seconds timeout{60};
   Environment environment;

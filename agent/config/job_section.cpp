@@ -1,10 +1,7 @@
+// The keys of a job, of `defaults` and of an entry of `watch`.
 #include <unistd.h>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "config/sections.h"
-#include "config/text/words.h"
-#include "config/values.h"
 #include "tidemark/letter_case.h"
 
 namespace tidemark {
@@ -96,10 +93,10 @@ Status read_on_failure(const YamlNode& node, JobConfig& job, const Sources& sour
     job.on_failure = {};
   }
   return read_fields(node, {{"retry", job.retry, read_retry},
-                            {"report", job.on_failure, with(sources, read_reporters)}});
+                            {"report", job.on_failure, read_reporters, sources}});
 }
 
-// For a string that is empty when it is not given.
+// Makes a reader that takes null for the empty string, so that a job can opt out of a default.
 auto or_null(Result<std::string> (*reader)(const YamlNode&)) {
   return [reader](const YamlNode& node) {
     return node.is(YamlNode::Kind::null) ? std::string() : reader(node);
@@ -127,6 +124,38 @@ Status check_env_file(const JobConfig& job, const Sources& sources) {
   return as_root && !job.env_file.empty() ? sources.check_path(job.env_file) : Status();
 }
 
+Status read_budget(const YamlNode& node, WatchRules& rules) {
+  if (node.is(YamlNode::Kind::null)) {
+    rules.cpu_budget.reset();
+    rules.memory_budget.reset();
+  }
+  return read_fields(node, {{"cpu", rules.cpu_budget, duration_from(0.001)},
+                            {"memory", rules.memory_budget, size_between(64 * 1024)}});
+}
+
+Result<std::string> read_hidden_value(const YamlNode& node, const Sources& sources) {
+  std::string secret = TRY(read_secret(node, sources));
+  if (secret.size() < Redactor::kShortestSecret)
+    return node.error("is too short to look for; the least is {} bytes", Redactor::kShortestSecret);
+  return secret;
+}
+
+// The watchdog's rules, where its alerts go, and what is kept out of them.
+std::vector<YamlField> watch_fields(JobConfig& job, const Sources& sources) {
+  return rule_fields(job.watch) +
+         std::vector<YamlField>{{"onAlert", job.on_alert, read_event, sources},
+                                {"redact", job.redact, read_bool},
+                                {"secrets", job.secrets, list_of(read_hidden_value), sources}};
+}
+
+// Takes a user's name or number.
+Result<uid_t> read_owner(const YamlNode& node) {
+  const std::string name = TRY(read_account(node));
+  if (const auto number = to_number<uid_t>(name)) return *number;
+  if (const auto uid = uid_of_account(name)) return *uid;
+  return node.error("there is no user '{}'; give a name or a uid", name);
+}
+
 }  // namespace
 
 Status read_environment(const YamlNode& node, Environment& environment) {
@@ -150,6 +179,16 @@ std::vector<YamlField> process_fields(JobDraft& draft) {
           {"statsd", job.statsd, read_statsd}};
 }
 
+std::vector<YamlField> rule_fields(WatchRules& rules) {
+  return {{"grace", rules.grace, duration_from(0)},
+          {"failuresBeforeAlert", rules.failures_before_alert, integer(1, 1'000'000)},
+          {"expect", rules.expect, line_up_to(1000)},
+          {"stuckAfter", rules.stuck_after, duration_from(0.001)},
+          {"maxDuration", rules.max_duration, duration_from(0.001)},
+          {"minDuration", rules.min_duration, duration_from(0.001)},
+          {"budget", rules, read_budget}};
+}
+
 Status read_retry(const YamlNode& node, RetryPolicy& retry) {
   if (node.is(YamlNode::Kind::null)) retry = {};
   return read_fields(node, {{"maximumRetries", retry.maximum_retries, integer(-1, 1'000'000)},
@@ -162,21 +201,20 @@ Status read_job_keys(const YamlNode& node, JobDraft& draft, const Sources& sourc
                      std::vector<YamlField> more) {
   JobConfig& job = draft.job;
   std::optional<bool> utc;
-  std::vector<YamlField> own{
-      {"name", job.name, read_name},
-      {"command", draft.command},
-      {"schedule", draft.schedule},
-      {"timezone", draft.zone, or_null(read_zone)},
-      {"utc", utc, read_bool},
-      {"enabled", job.enabled, read_bool},
-      {"user", job.user, or_null(read_account)},
-      {"group", job.group, or_null(read_account)},
-      {"jitter", job.jitter, duration_from(0)},
-      {"concurrencyPolicy", job.concurrency, read_concurrency},
-      {"onMissed", job.on_missed, read_on_missed},
-      {"onFailure", job, with(sources, read_on_failure)},
-      {"onPermanentFailure", job.on_permanent_failure, with(sources, read_event)},
-      {"onSuccess", job.on_success, with(sources, read_event)}};
+  std::vector<YamlField> own{{"name", job.name, read_name},
+                             {"command", draft.command},
+                             {"schedule", draft.schedule},
+                             {"timezone", draft.zone, or_null(read_zone)},
+                             {"utc", utc, read_bool},
+                             {"enabled", job.enabled, read_bool},
+                             {"user", job.user, or_null(read_account)},
+                             {"group", job.group, or_null(read_account)},
+                             {"jitter", job.jitter, duration_from(0)},
+                             {"concurrencyPolicy", job.concurrency, read_concurrency},
+                             {"onMissed", job.on_missed, read_on_missed},
+                             {"onFailure", job, read_on_failure, sources},
+                             {"onPermanentFailure", job.on_permanent_failure, read_event, sources},
+                             {"onSuccess", job.on_success, read_event, sources}};
   TRY(read_fields(
       node, std::move(own) + process_fields(draft) + watch_fields(job, sources) + std::move(more)));
   return utc ? apply_utc(node, *utc, draft.zone) : Status();
@@ -188,8 +226,7 @@ Status read_defaults(const YamlNode& node, JobDraft& defaults, const Sources& so
   return read_job_keys(node, defaults, sources);
 }
 
-Result<JobConfig> read_job(const YamlNode& node, JobDraft defaults, const Sources& sources) {
-  JobDraft draft = std::move(defaults);
+Result<JobConfig> read_job(const YamlNode& node, JobDraft draft, const Sources& sources) {
   JobConfig& job = draft.job;
   TRY(read_job_keys(node, draft, sources, {{"resources", job.resources, read_amounts}}));
   if (job.name.empty()) return node.error("a job has no name; add 'name: ...'");

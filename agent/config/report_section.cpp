@@ -1,16 +1,14 @@
+// The key `report`: the settings of the shell, webhook and mail reporters.
 #include <kainjow/mustache.hpp>
 
-#include "base/text.h"
 #include "config/sections.h"
-#include "config/values.h"
 #include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {
 
 Status read_shell(const YamlNode& node, ShellReport& shell) {
-  const auto command = [](const YamlNode& value) { return read_command(value, "/bin/sh"); };
-  return read_fields(node, {{"command", shell.command, command},
+  return read_fields(node, {{"command", shell.command, read_command, "/bin/sh"},
                             {"timeout", shell.timeout, duration_from(0.001)}});
 }
 
@@ -58,14 +56,14 @@ Status read_headers(const YamlNode& node, std::map<std::string, std::string>& he
 }
 
 Status read_webhook(const YamlNode& node, WebhookReport& webhook, const Sources& sources) {
-  return read_fields(node, {{"url", webhook.url, with(sources, read_url)},
+  return read_fields(node, {{"url", webhook.url, read_url, sources},
                             {"method", webhook.method, read_method},
-                            {"headers", webhook.headers, with(sources, read_headers)},
+                            {"headers", webhook.headers, read_headers, sources},
                             {"body", webhook.body, read_template},
                             {"timeout", webhook.timeout, duration_from(0.001)}});
 }
 
-// Each item may hold several, with commas between.
+// Each item may hold several addresses, with commas between.
 Result<std::vector<std::string>> read_recipients(const YamlNode& node) {
   const auto lines = TRY(list_of(read_line)(node));
   std::vector<std::string> recipients;
@@ -83,7 +81,7 @@ Status read_mail(const YamlNode& node, MailReport& mail, const Sources& sources)
                          {"tls", mail.tls, read_bool},
                          {"starttls", mail.starttls, read_bool},
                          {"username", mail.username, read_line},
-                         {"password", mail.password, with(sources, read_secret)},
+                         {"password", mail.password, read_secret, sources},
                          {"subject", mail.subject, read_subject},
                          {"body", mail.body, read_template}}));
   if (mail.tls && mail.starttls)
@@ -107,13 +105,13 @@ const char* missing_key(const Reporters& reporters) {
 Status read_reporters(const YamlNode& node, Reporters& reporters, const Sources& sources) {
   if (node.is(YamlNode::Kind::null)) reporters = {};
   return read_fields(node, {{"shell", reporters.shell, read_shell},
-                            {"webhook", reporters.webhook, with(sources, read_webhook)},
-                            {"mail", reporters.mail, with(sources, read_mail)}});
+                            {"webhook", reporters.webhook, read_webhook, sources},
+                            {"mail", reporters.mail, read_mail, sources}});
 }
 
 Status read_event(const YamlNode& node, Reporters& reporters, const Sources& sources) {
   if (node.is(YamlNode::Kind::null)) reporters = {};
-  return read_fields(node, {{"report", reporters, with(sources, read_reporters)}});
+  return read_fields(node, {{"report", reporters, read_reporters, sources}});
 }
 
 void drop_incomplete(Reporters& reporters) {

@@ -2,16 +2,20 @@
 #pragma once
 
 #include "config/dag.h"
-#include "config/sources.h"
-#include "config/yaml/fields.h"
-#include "config/yaml/yaml.h"
+#include "config/values.h"
 
 namespace tidemark {
 
+// config.cpp
+
+// Adds cpu_slots and memory_mb where they are missing: the CPUs, and 90% of the memory, that the
+// host or this process's cgroup allows.
+Amounts with_host_defaults(Amounts pool);
+
 // job_section.cpp
 
-// A job as far as it has been read. Defaults are one too, and each job starts as a copy of them.
-// It refers to the nodes that it was read from.
+// A job as far as it has been read. The defaults are a draft too, and each job starts as a copy of
+// that draft. A draft refers to the nodes that it was read from.
 struct JobDraft {
   JobConfig job;
   std::string shell = "/bin/sh";
@@ -21,7 +25,7 @@ struct JobDraft {
 };
 
 Status read_defaults(const YamlNode& node, JobDraft& defaults, const Sources& sources);
-Result<JobConfig> read_job(const YamlNode& node, JobDraft defaults, const Sources& sources);
+Result<JobConfig> read_job(const YamlNode& node, JobDraft draft, const Sources& sources);
 Result<WatchEntry> read_watch_entry(const YamlNode& node, JobDraft draft, const Sources& sources);
 
 // The steps of read_job, for sections that are a job and more.
@@ -31,6 +35,8 @@ Result<JobConfig> complete_job(const YamlNode& node, JobDraft draft, const Sourc
 
 // The keys that say how a command is run, which a DAG's tasks take too.
 std::vector<YamlField> process_fields(JobDraft& draft);
+// The keys of the watchdog's rules, which a job that a bridge declares takes too.
+std::vector<YamlField> rule_fields(WatchRules& rules);
 Status read_environment(const YamlNode& node, Environment& environment);
 Status read_retry(const YamlNode& node, RetryPolicy& retry);
 
@@ -42,33 +48,15 @@ Status complete_reporting(JobConfig& job);
 // An entry of `dags`. `defaults` are those of the daemon's jobs.
 Result<DagConfig> read_dag(const YamlNode& node, const JobDraft& defaults, const Sources& sources);
 
-// pool_section.cpp
-
-// A map of resources to whole numbers. memory_mb may also be a size, such as 4G.
-Status read_amounts(const YamlNode& node, Amounts& amounts);
-
-// Adds cpu_slots and memory_mb where they are missing: the CPUs, and 90% of the memory, that the
-// host or this process's cgroup allows.
-Amounts with_host_defaults(Amounts pool);
-
 // report_section.cpp
 
 Status read_reporters(const YamlNode& node, Reporters& reporters, const Sources& sources);
-// Such as onSuccess: a map with the key `report`.
+// An event, such as onSuccess, is a map with the key `report`.
 Status read_event(const YamlNode& node, Reporters& reporters, const Sources& sources);
 
 // Defaults may give part of a reporter, so only a finished job's can be checked for what they lack.
 Status check_complete(const Reporters& reporters, std::string_view event);
 void drop_incomplete(Reporters& reporters);
-
-// watch_section.cpp
-
-std::vector<YamlField> rule_fields(WatchRules& rules);
-// The rules, and where alerts go, and what is kept out of them.
-std::vector<YamlField> watch_fields(JobConfig& job, const Sources& sources);
-
-// A user's name or number.
-Result<uid_t> read_owner(const YamlNode& node);
 
 // web_section.cpp
 

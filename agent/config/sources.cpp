@@ -1,20 +1,15 @@
 #include "config/sources.h"
 
 #include <fcntl.h>
-#include <glob.h>
+#include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <array>
 #include <deque>
 #include <filesystem>
 
 #include "base/files.h"
-#include "base/units.h"
-#include "config/crontab.h"
 #include "config/text/lines.h"
-#include "config/values.h"
 
 namespace tidemark {
 namespace {
@@ -62,13 +57,21 @@ Status refusing(const std::string& path, const Status& status) {
   return fail("root will not trust {}: {}", path, status.error().message);
 }
 
-bool is_leftover(const std::filesystem::path& path) {
-  constexpr auto kExtensions = std::to_array<std::string_view>(
-      {".bak", ".disabled", ".orig", ".swp", ".rpmnew", ".rpmorig", ".rpmsave"});
-  const std::string name = path.filename();
-  const std::string extension = path.extension();
-  return name.ends_with('~') || name.starts_with('#') || extension.starts_with(".dpkg-") ||
-         extension.starts_with(".ucf-") || std::ranges::count(kExtensions, extension) > 0;
+struct AccountEntry {
+  uid_t uid;
+  std::string name;
+};
+
+// `look_up` is getpwnam_r or getpwuid_r.
+template <typename Key, typename LookUp>
+std::optional<AccountEntry> find_account(Key key, LookUp look_up) {
+  passwd entry{};
+  passwd* found = nullptr;
+  std::vector<char> strings(1024);
+  while (look_up(key, &entry, strings.data(), strings.size(), &found) == ERANGE)
+    strings.resize(2 * strings.size());
+  if (found == nullptr) return std::nullopt;
+  return AccountEntry{entry.pw_uid, entry.pw_name};
 }
 
 }  // namespace
@@ -112,33 +115,14 @@ Status Sources::check_path(const std::string& path) const {
   return enforce_ ? refusing(path, check_entries(path, 0)) : Status();
 }
 
-Result<std::vector<std::string>> expand_pattern(const YamlNode& node,
-                                                std::vector<std::string>& warnings) {
-  const std::string path = TRY(read_path(node));
-  if (node.text.find_first_of("*?[") == std::string::npos) return std::vector{path};
-  glob_t found{};
-  const auto stop_unless_absent = [](const char* /*path*/, int error) {
-    return error == ENOENT || error == ENOTDIR ? 0 : 1;
-  };
-  const std::string pattern = TRY(read_pattern(node));
-  const int outcome = glob(pattern.c_str(), 0, stop_unless_absent, &found);
-  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  if (outcome != 0 && outcome != GLOB_NOMATCH)
-    return node.error("cannot list {}; check the folder's permissions", path);
+std::optional<uid_t> uid_of_account(const std::string& name) {
+  const auto account = find_account(name.c_str(), getpwnam_r);
+  return account ? std::optional(account->uid) : std::nullopt;
+}
 
-  const bool asks_for_extension = std::filesystem::path(path).has_extension();
-  std::erase_if(paths, [&](const std::string& match) {
-    if (is_leftover(match)) return true;
-    if (std::error_code none; std::filesystem::is_directory(match, none)) {
-      warnings.push_back(match + " is a folder, and is passed over");
-      return true;
-    }
-    if (asks_for_extension || !is_ignored_by_cron(match)) return false;
-    warnings.push_back(match + " is passed over, as cron would; to run it, list it by its name");
-    return true;
-  });
-  return paths;
+std::string name_of_account(uid_t uid) {
+  const auto account = find_account(uid, getpwuid_r);
+  return account ? account->name : std::to_string(uid);
 }
 
 }  // namespace tidemark

@@ -1,34 +1,12 @@
 #include "config/values.h"
 
-#include <pwd.h>
-
-#include <cerrno>
+#include <algorithm>
 #include <filesystem>
-#include <vector>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "tidemark/letter_case.h"
 
 namespace tidemark {
 namespace {
-
-struct AccountEntry {
-  uid_t uid;
-  std::string name;
-};
-
-// `look_up` is getpwnam_r or getpwuid_r.
-template <typename Key, typename LookUp>
-std::optional<AccountEntry> find_account(Key key, LookUp look_up) {
-  passwd entry{};
-  passwd* found = nullptr;
-  std::vector<char> strings(1024);
-  while (look_up(key, &entry, strings.data(), strings.size(), &found) == ERANGE)
-    strings.resize(2 * strings.size());
-  if (found == nullptr) return std::nullopt;
-  return AccountEntry{entry.pw_uid, entry.pw_name};
-}
 
 namespace fs = std::filesystem;
 
@@ -67,16 +45,6 @@ Result<std::string> path_from(const fs::path& folder, const YamlNode& node) {
 }
 
 }  // namespace
-
-std::optional<uid_t> uid_of_account(const std::string& name) {
-  const auto account = find_account(name.c_str(), getpwnam_r);
-  return account ? std::optional(account->uid) : std::nullopt;
-}
-
-std::string name_of_account(uid_t uid) {
-  const auto account = find_account(uid, getpwuid_r);
-  return account ? account->name : std::to_string(uid);
-}
 
 Result<std::string> read_text(const YamlNode& node) {
   if (node.is(YamlNode::Kind::null))
@@ -132,33 +100,6 @@ Result<bool> read_bool(const YamlNode& node) {
   return node.error("'{}' is neither true nor false; write one of them", node.text);
 }
 
-Result<int> read_integer(const YamlNode& node, int lowest, int highest) {
-  const auto number = to_number<int>(TRY(read_line(node)));
-  if (!number || *number < lowest || *number > highest)
-    return node.error("'{}' is not allowed; give a whole number from {} to {}", node.text, lowest,
-                      highest);
-  return *number;
-}
-
-Result<Bytes> read_size(const YamlNode& node, Bytes lowest, Bytes highest) {
-  const std::string text = TRY(read_line(node));
-  const Bytes size = TRY(node.locate(parse_size(text)));
-  if (size < lowest)
-    return node.error("{} is too small; the least is {}, and a bare number is bytes", text,
-                      format_size(lowest));
-  if (size > highest)
-    return node.error("{} is too large; the most is {}", text, format_size(highest));
-  return size;
-}
-
-Result<Seconds> read_duration(const YamlNode& node, Seconds shortest) {
-  const std::string text = TRY(read_line(node));
-  const Seconds duration = TRY(node.locate(parse_duration(text)));
-  if (duration < shortest)
-    return node.error("{} is too short; the least is {}s", text, shortest.count());
-  return duration;
-}
-
 Result<Arguments> read_command(const YamlNode& node, const std::string& shell) {
   Arguments words = TRY(list_of(read_text)(node));
   if (words.empty() || trim(words.front()).empty())
@@ -170,6 +111,61 @@ Result<Arguments> read_command(const YamlNode& node, const std::string& shell) {
 Result<std::string> read_secret(const YamlNode& node, const Sources& sources) {
   std::string text = TRY(resolve_secret(node, sources));
   return read_line({YamlNode::Kind::scalar, node.place, node.key, std::move(text)});
+}
+
+Status read_amounts(const YamlNode& node, Amounts& amounts) {
+  constexpr std::size_t kLongestName = 64;
+  if (!node.is(YamlNode::Kind::map) && !node.is(YamlNode::Kind::null))
+    return node.error("expected a map; write it like {{gpu: 2, memory_mb: 4096}}");
+  for (const YamlNode& entry : node.children) {
+    if (!is_word(entry.key, "_-.") || entry.key.size() > kLongestName)
+      return entry.error("is not a resource name; use up to {} letters, digits, '_', '-' and '.'",
+                         kLongestName);
+    const std::string text = TRY(read_line(entry));
+    amounts[entry.key] = TRY(entry.locate(parse_amount(entry.key, text)));
+  }
+  return {};
+}
+
+ValueReader<std::string> line_up_to(std::size_t longest) {
+  return [=](const YamlNode& node) -> Result<std::string> {
+    std::string line = TRY(read_line(node));
+    if (line.size() > longest) return node.error("is too long; the most is {} bytes", longest);
+    return line;
+  };
+}
+
+ValueReader<int> integer(int lowest, int highest) {
+  return [=](const YamlNode& node) -> Result<int> {
+    const auto number = to_number<int>(TRY(read_line(node)));
+    if (!number || *number < lowest || *number > highest)
+      return node.error("'{}' is not allowed; give a whole number from {} to {}", node.text, lowest,
+                        highest);
+    return *number;
+  };
+}
+
+ValueReader<Bytes> size_between(Bytes lowest, Bytes highest) {
+  return [=](const YamlNode& node) -> Result<Bytes> {
+    const std::string text = TRY(read_line(node));
+    const Bytes size = TRY(node.locate(parse_size(text)));
+    if (size < lowest)
+      return node.error("{} is too small; the least is {}, and a bare number is bytes", text,
+                        format_size(lowest));
+    if (size > highest)
+      return node.error("{} is too large; the most is {}", text, format_size(highest));
+    return size;
+  };
+}
+
+ValueReader<Seconds> duration_from(double shortest_seconds) {
+  return [=](const YamlNode& node) -> Result<Seconds> {
+    const std::string text = TRY(read_line(node));
+    const Seconds duration = TRY(node.locate(parse_duration(text)));
+    if (duration.count() < shortest_seconds)
+      return node.error("{} is too short; the least is {}s", text, shortest_seconds);
+    return duration;
+  };
 }
 
 }  // namespace tidemark

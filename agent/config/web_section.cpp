@@ -1,9 +1,7 @@
+// The key `web`.
 #include <arpa/inet.h>
 
-#include "base/text.h"
 #include "config/sections.h"
-#include "config/text/words.h"
-#include "config/values.h"
 
 namespace tidemark {
 namespace {
@@ -56,17 +54,15 @@ Status read_node_history(const YamlNode& node, WebConfig& web) {
 }  // namespace
 
 Status read_web(const YamlNode& node, WebConfig& web, const Sources& sources) {
-  const auto secret = with(sources, read_secret);
-  return read_fields(node,
-                     {{"listen", web.listen, list_of(read_listen_address)},
-                      {"authToken", web.auth_token, secret},
-                      {"readOnlyTokens", web.read_only_tokens, list_of(secret)},
-                      {"appTokens", web.app_tokens, with(sources, read_bound_tokens)},
-                      {"reporterTokens", web.reporter_tokens, with(sources, read_bound_tokens)},
-                      {"allowedHosts", web.allowed_hosts, list_of(read_host)},
-                      {"tls", web.tls, with(sources, read_tls)},
-                      {"nodeHistory", web, read_node_history},
-                      {"exportUserJobs", web.export_user_jobs, read_bool}});
+  return read_fields(node, {{"listen", web.listen, list_of(read_listen_address)},
+                            {"authToken", web.auth_token, read_secret, sources},
+                            {"readOnlyTokens", web.read_only_tokens, list_of(read_secret), sources},
+                            {"appTokens", web.app_tokens, read_bound_tokens, sources},
+                            {"reporterTokens", web.reporter_tokens, read_bound_tokens, sources},
+                            {"allowedHosts", web.allowed_hosts, list_of(read_host)},
+                            {"tls", web.tls, read_tls, sources},
+                            {"nodeHistory", web, read_node_history},
+                            {"exportUserJobs", web.export_user_jobs, read_bool}});
 }
 
 }  // namespace tidemark

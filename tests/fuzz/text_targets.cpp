@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "config/text/lines.h"
+#include "config/text/words.h"
 #include "fuzz/targets.h"
 #include "tidemark/letter_case.h"
 #include "ui/text/report.h"

@@ -4,8 +4,8 @@
 #include <span>
 
 #include "base/redactor.h"
-#include "base/text.h"
 #include "config/text/lines.h"
+#include "config/text/words.h"
 
 namespace tidemark {
 namespace {
@@ -22,7 +22,7 @@ std::string_view take_bare(std::string_view& text) {
   return trim(line.substr(0, std::min(line.find(" #"), line.find("\t#"))));
 }
 
-// As in a shell, it may span lines, and a backslash escapes only within double quotes.
+// As in a shell, a quoted value may span lines, and a backslash escapes only within double quotes.
 Result<std::string> take_quoted(std::string_view& text) {
   constexpr std::string_view kEscapable = "\"\\$`";
   const char quote = text.front();
@@ -50,7 +50,7 @@ Result<std::string> take_value(std::string_view& text) {
   return take_quoted(text);
 }
 
-Status take_line(std::string_view& text, std::map<std::string, std::string>& variables) {
+Status take_line(std::string_view& text, Variables& variables) {
   skip_blanks(text);
   if (text.starts_with('#') || text.starts_with('\n')) {
     take_until(text, "\n");
@@ -61,9 +61,7 @@ Status take_line(std::string_view& text, std::map<std::string, std::string>& var
   if (words.size() == 2 && words.front() == "export") words.erase(words.begin());
   if (!assigns || words.size() != 1 || !is_variable_name(words.front()))
     return fail("this line sets no variable; write NAME=value, or start a comment with #");
-  auto value = take_value(text);
-  if (!value) return fail("{}: {}", words.front(), value.error().message);
-  variables[std::string(words.front())] = *std::move(value);
+  variables[std::string(words.front())] = TRY(within(words.front(), take_value(text)));
   return {};
 }
 
@@ -79,8 +77,8 @@ void Environment::add(std::shared_ptr<const Assignments> assignments) {
   layers_.push_back({std::move(assignments), count});
 }
 
-std::map<std::string, std::string> Environment::variables() const {
-  std::map<std::string, std::string> variables;
+Variables Environment::variables() const {
+  Variables variables;
   for (const auto& [assignments, count] : layers_)
     for (const auto& [name, value] : std::span(assignments->all_).first(count))
       variables[name] = value;
@@ -95,15 +93,14 @@ std::vector<std::string> Environment::secrets() const {
   return secrets;
 }
 
-Result<std::map<std::string, std::string>> parse_env_file(std::string_view text,
-                                                          std::string_view path) {
+Result<Variables> parse_env_file(std::string_view text, std::string_view path) {
   const std::string normal = TRY(normalize_text(text, path));
-  std::map<std::string, std::string> variables;
+  Variables variables;
   Place place{path};
   for (std::string_view rest = normal; !rest.empty();) {
     const auto* start = rest.begin();
     if (const auto taken = take_line(rest, variables); !taken)
-      return place.error(taken.error().message);
+      return place.error("{}", taken.error().message);
     place.line += static_cast<int>(std::count(start, rest.begin(), '\n'));
   }
   return variables;

@@ -1,12 +1,13 @@
+// A job's environment variables, from the configuration and from an env file.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/result.h"
+#include "base/text.h"
 
 namespace tidemark {
 
@@ -14,7 +15,7 @@ namespace tidemark {
 // many variables take memory for the sum of the two, and not for their product.
 class Environment {
  public:
-  // Assignments in the order of a file. It only ever grows.
+  // Assignments in the order of a file. The list only grows, so a Layer stays valid.
   class Assignments {
    public:
     void add(std::string name, std::string value);
@@ -36,7 +37,7 @@ class Environment {
   void add(std::shared_ptr<const Assignments> assignments);
 
   [[nodiscard]] const std::vector<Layer>& layers() const { return layers_; }
-  [[nodiscard]] std::map<std::string, std::string> variables() const;
+  [[nodiscard]] Variables variables() const;
   // The values that were given to variables whose names suggest a secret.
   [[nodiscard]] std::vector<std::string> secrets() const;
 
@@ -46,7 +47,6 @@ class Environment {
 
 // Lines of NAME=value, with comments, `export` and quotes. Nothing is expanded. `path` is for
 // errors, which quote no value: these files hold secrets.
-Result<std::map<std::string, std::string>> parse_env_file(std::string_view text,
-                                                          std::string_view path);
+Result<Variables> parse_env_file(std::string_view text, std::string_view path);
 
 }  // namespace tidemark

@@ -1,16 +1,15 @@
 #include "config/text/lines.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/text.h"
 
 namespace tidemark {
 
-tl::unexpected<Error> Place::error(std::string_view message) const {
+std::string Place::describe(std::string_view message) const {
   const bool misleads = message.find(kNoBreakSpace) != std::string_view::npos;
-  return fail("{}:{}: {}{}", printable(file), line, printable(message, 600),
-              misleads ? " (it has a no-break space; type a plain one)" : "");
+  return fmt::format("{}:{}: {}{}", printable(file), line, printable(message, 600),
+                     misleads ? " (it has a no-break space; type a plain one)" : "");
 }
 
 Result<std::string> normalize_text(std::string_view text, std::string_view path) {
@@ -35,21 +34,6 @@ std::string_view take_until(std::string_view& text, std::string_view separators)
   const auto taken = text.substr(0, text.find_first_of(separators));
   text.remove_prefix(std::min(taken.size() + 1, text.size()));
   return taken;
-}
-
-bool is_word(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-           punctuation.find(letter) != std::string_view::npos;
-  });
-}
-
-bool is_variable_name(std::string_view text) {
-  return is_word(text, "_.-") && (std::isalpha(text.front()) != 0 || text.front() == '_');
-}
-
-bool has_control_characters(std::string_view text) {
-  return std::ranges::any_of(text, [](unsigned char letter) { return std::iscntrl(letter) != 0; });
 }
 
 }  // namespace tidemark

@@ -8,7 +8,7 @@
 
 namespace tidemark {
 
-// Text copied from a page may have these, which look like spaces and separate nothing.
+// Text copied from a web page may have this character, which looks like a space but is not one.
 inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
 
 // Where an error is.
@@ -17,18 +17,20 @@ struct Place {
   int line = 1;
 
   // "FILE:LINE: message", safe to print whatever it quotes.
-  [[nodiscard]] tl::unexpected<Error> error(std::string_view message) const;
+  template <typename... Args>
+  [[nodiscard]] tl::unexpected<Error> error(fmt::format_string<Args...> format,
+                                            Args&&... args) const {
+    return fail("{}", describe(fmt::format(format, std::forward<Args>(args)...)));
+  }
+
+ private:
+  [[nodiscard]] std::string describe(std::string_view message) const;
 };
 
 // Drops a byte order mark, and ends every line with "\n" alone. NUL bytes are an error.
 Result<std::string> normalize_text(std::string_view text, std::string_view path);
 
-// Removes from `text` all up to the first of `separators`, and that one. Gives what came before.
+// Gives the text before the first of `separators`, and removes both from `text`.
 std::string_view take_until(std::string_view& text, std::string_view separators);
-
-// Whether it is one or more ASCII letters, digits and `punctuation`.
-bool is_word(std::string_view text, std::string_view punctuation);
-bool is_variable_name(std::string_view text);
-bool has_control_characters(std::string_view text);
 
 }  // namespace tidemark

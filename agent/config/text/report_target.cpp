@@ -2,6 +2,7 @@
 
 #include "base/identity.h"
 #include "config/text/lines.h"
+#include "config/text/words.h"
 #include "tidemark/letter_case.h"
 
 namespace tidemark {

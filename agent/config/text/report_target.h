@@ -1,3 +1,4 @@
+// Where a host's reports are posted.
 #pragma once
 
 #include <string>
@@ -13,7 +14,7 @@ struct ReportTarget {
   std::string ca_file;  // Empty to trust the system's authorities.
   bool allow_http = false;
 
-  // Whether the URL names this host by its loopback.
+  // Whether the URL's host is a loopback name or address.
   [[nodiscard]] bool is_local() const;
   // Refuses what would send the token across a network in the clear. No error quotes a secret.
   [[nodiscard]] Status check() const;

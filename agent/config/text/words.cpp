@@ -1,26 +1,23 @@
 #include "config/text/words.h"
 
 #include <algorithm>
-
-#include "base/text.h"
-#include "config/text/lines.h"
+#include <cctype>
 
 namespace tidemark {
 
-std::optional<Arguments> split_simple_command(std::string_view line) {
-  static const auto shell_words = split(
-      ". : alias bg break case cd chdir command continue do done echo elif else esac eval exec "
-      "exit "
-      "export fc fg fi for getopts hash if jobs kill local pwd read readonly return set shift then "
-      "times trap type ulimit umask unalias unset until wait while");
-  line = trim(line);
-  if (line.find_first_of("#;\"'\\*?[]&|<>(){}$`^~!\n") != std::string_view::npos)
-    return std::nullopt;
-  const auto words = split(line, " \t");
-  if (words.empty() || words.front().find('=') != std::string_view::npos ||
-      std::ranges::count(shell_words, words.front()) > 0)
-    return std::nullopt;
-  return Arguments(words.begin(), words.end());
+bool is_word(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(text, [&](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           punctuation.find(letter) != std::string_view::npos;
+  });
+}
+
+bool is_variable_name(std::string_view text) {
+  return is_word(text, "_.-") && (std::isalpha(text.front()) != 0 || text.front() == '_');
+}
+
+bool has_control_characters(std::string_view text) {
+  return std::ranges::any_of(text, [](unsigned char letter) { return std::iscntrl(letter) != 0; });
 }
 
 Status check_job_name(std::string_view name) {

@@ -1,6 +1,6 @@
+// Which characters a name or another single word may have.
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "base/result.h"
@@ -8,10 +8,12 @@
 
 namespace tidemark {
 
-// The words of a command line for which a shell would do nothing but split it and exec.
-std::optional<Arguments> split_simple_command(std::string_view line);
+// Whether `text` is one or more ASCII letters, digits and `punctuation`.
+bool is_word(std::string_view text, std::string_view punctuation);
+bool is_variable_name(std::string_view text);
+bool has_control_characters(std::string_view text);
 
-// A name needs no escaping in a URL's path, a file name or a shell, and is no option.
+// A job's name needs no escaping in a URL's path, a file name or a shell, and looks like no option.
 Status check_job_name(std::string_view name);
 
 }  // namespace tidemark

@@ -49,8 +49,7 @@ Status read_fields(const YamlNode& map, std::span<const YamlField> fields) {
   for (const YamlNode& entry : map.children) {
     const auto field = std::ranges::find(fields, entry.key, &YamlField::key);
     if (field == fields.end())
-      return entry.place.error(
-          fmt::format("unknown key '{}'; {}", entry.key, likely_fix(entry.key, fields)));
+      return entry.place.error("unknown key '{}'; {}", entry.key, likely_fix(entry.key, fields));
     TRY(field->read(entry));
   }
   return {};

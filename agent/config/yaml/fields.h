@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <initializer_list>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -12,35 +11,39 @@
 namespace tidemark {
 
 // A reader is either `Result<T>(node)`, which replaces the target, or `Status(node, T&)`, which
-// changes only what the node mentions. The second is what makes defaults merge deeply.
-template <typename Target, typename Reader>
-Status read_into(const YamlNode& node, Target& target, const Reader& reader) {
-  if constexpr (std::is_invocable_v<Reader, const YamlNode&, Target&>) {
-    return reader(node, target);
+// changes only what the node mentions. The second is what makes defaults merge deeply. Any
+// `context`, such as the Sources, is passed to the reader last. A YamlField keeps it by reference.
+template <typename Target, typename Reader, typename... Context>
+Status read_into(const YamlNode& node, Target& target, const Reader& reader,
+                 const Context&... context) {
+  if constexpr (std::is_invocable_v<Reader, const YamlNode&, Target&, const Context&...>) {
+    return reader(node, target, context...);
   } else {
-    target = TRY(reader(node));
+    target = TRY(reader(node, context...));
     return {};
   }
 }
 
 // null clears what is optional, which lets a job opt out of a default.
-template <typename Target, typename Reader>
-Status read_into(const YamlNode& node, std::optional<Target>& target, const Reader& reader) {
+template <typename Target, typename Reader, typename... Context>
+Status read_into(const YamlNode& node, std::optional<Target>& target, const Reader& reader,
+                 const Context&... context) {
   if (node.is(YamlNode::Kind::null)) {
     target.reset();
     return {};
   }
   Target value = target.value_or(Target{});
-  TRY(read_into(node, value, reader));
+  TRY(read_into(node, value, reader, context...));
   target = std::move(value);
   return {};
 }
 
 struct YamlField {
-  template <typename Target, typename Reader>
-  YamlField(std::string_view name, Target& target, Reader reader)
-      : key(name),
-        read([&target, reader](const YamlNode& node) { return read_into(node, target, reader); }) {}
+  template <typename Target, typename Reader, typename... Context>
+  YamlField(std::string_view name, Target& target, Reader reader, const Context&... context)
+      : key(name), read([&target, reader, &context...](const YamlNode& node) {
+          return read_into(node, target, reader, context...);
+        }) {}
 
   // Keeps the node, to be read once the others have been.
   YamlField(std::string_view name, const YamlNode*& kept)
@@ -59,7 +62,7 @@ inline Status read_fields(const YamlNode& map, std::initializer_list<YamlField> 
   return read_fields(map, std::span(fields));
 }
 
-// For a section that shares some of its keys with another.
+// Joins two tables, for a section that shares some of its keys with another.
 inline std::vector<YamlField> operator+(std::vector<YamlField> own, std::vector<YamlField> shared) {
   own.insert(own.end(), std::make_move_iterator(shared.begin()),
              std::make_move_iterator(shared.end()));
@@ -69,11 +72,12 @@ inline std::vector<YamlField> operator+(std::vector<YamlField> own, std::vector<
 // The items of a list. null has none, and anything else is a list of one.
 std::span<const YamlNode> items(const YamlNode* node);
 
-template <typename Reader>
-auto list_of(Reader reader) {
-  return [reader](const YamlNode& node) -> Result<std::vector<std::string>> {
+template <typename... Context>
+auto list_of(Result<std::string> (*reader)(const YamlNode&, const Context&...)) {
+  return [reader](const YamlNode& node,
+                  const Context&... context) -> Result<std::vector<std::string>> {
     std::vector<std::string> values;
-    for (const YamlNode& item : items(&node)) values.push_back(TRY(reader(item)));
+    for (const YamlNode& item : items(&node)) values.push_back(TRY(reader(item, context...)));
     return values;
   };
 }

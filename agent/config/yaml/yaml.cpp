@@ -102,7 +102,7 @@ class TreeBuilder final : public YAML::EventHandler {
   struct Open {
     YamlNode node;
     anchor_t anchor;
-    std::optional<YamlNode> key;  // Of a map, while its value is still to come.
+    std::optional<YamlNode> key;  // In a map, the key whose value is still to come.
   };
 
   [[nodiscard]] Place at(const Mark& mark) const { return {path_, mark.line + 1}; }
@@ -195,19 +195,19 @@ Status check_bracket_runs(std::string_view text, std::string_view path) {
       ++run;
     else if (letter != ' ')
       run = 0;
-    if (run > kLongestRun) return place.error(too_deep());
+    if (run > kLongestRun) return place.error("{}", too_deep());
   }
   return {};
 }
 
-// Whether it starts as JSON does, or as JSON with comments.
+// Whether the text starts as JSON does, with or without comments.
 bool is_json(std::string_view text) {
   for (text = trim(text); text.starts_with("//"); text = trim(text)) take_until(text, "\n");
   if (text.starts_with("/*")) return true;
   return text.starts_with('{') && trim(text.substr(1)).find_first_of("\"/") == 0;
 }
 
-// To YAML such a comment is part of the next key, or of the last value.
+// YAML would take a // or /* comment for part of the next key, or of the last value.
 Status check_json_comments(std::string_view text, std::string_view path) {
   Place place{path};
   bool quoted = false;
@@ -231,12 +231,12 @@ tl::unexpected<Error> syntax_error(const YAML::ParserException& error, std::stri
   const char* advice = is_json(text) ? "check the commas, quotes and brackets"
                                      : "indent with spaces, close quotes and brackets, and quote a "
                                        "value that starts with * or @ or holds ': '";
-  // The parser may stumble only on the line after one.
+  // The parser may report a no-break space as an error on the next line.
   for (Place place{path}; place.line <= line; ++place.line)
     if (take_until(text, "\n").find(kNoBreakSpace) != std::string_view::npos &&
         place.line >= line - 1)
       return place.error("a no-break space, as in text copied from a page; type a plain one");
-  return Place{path, line}.error(error.msg + "; " + advice);
+  return Place{path, line}.error("{}; {}", error.msg, advice);
 }
 
 }  // namespace
@@ -250,7 +250,7 @@ Result<YamlNode> parse_yaml(const std::string& text, std::string_view path,
                             std::ptrdiff_t most_values) {
   TRY(check_bracket_runs(text, path));
   if (is_json(text)) TRY(check_json_comments(text, path));
-  // Without the comment, yaml-cpp lets the last newline end a quote that is never closed.
+  // Without the added "#", yaml-cpp lets the last newline end a quote that is never closed.
   std::istringstream stream(text + "#");
   TreeBuilder builder(text, path, most_values);
   try {
@@ -266,7 +266,7 @@ Result<YamlNode> parse_yaml(const std::string& text, std::string_view path,
   } catch (const YAML::ParserException& error) {
     return syntax_error(error, text, path);
   } catch (const YAML::Exception& refusal) {
-    return Place{path, refusal.mark.line + 1}.error(refusal.msg);
+    return Place{path, refusal.mark.line + 1}.error("{}", refusal.msg);
   }
   return builder.take_root();
 }

@@ -13,8 +13,8 @@ struct YamlNode {  // NOLINT(misc-no-recursion): copying one copies its children
   enum class Kind : std::uint8_t { null, scalar, list, map };
 
   Kind kind = Kind::null;
-  Place place;      // In a map, that of the key.
-  std::string key;  // In a list, that of the list.
+  Place place;      // An entry of a map is at its key.
+  std::string key;  // An item of a list has the list's key.
   std::string text;
   std::vector<YamlNode> children;
 
@@ -25,7 +25,7 @@ struct YamlNode {  // NOLINT(misc-no-recursion): copying one copies its children
   template <typename... Args>
   [[nodiscard]] tl::unexpected<Error> error(fmt::format_string<Args...> format,
                                             Args&&... args) const {
-    return place.error((key.empty() ? "" : key + ": ") +
+    return place.error("{}{}", key.empty() ? "" : key + ": ",
                        fmt::format(format, std::forward<Args>(args)...));
   }
 
@@ -37,7 +37,7 @@ struct YamlNode {  // NOLINT(misc-no-recursion): copying one copies its children
   }
 };
 
-// `text` is normalized. The nodes refer to `path`, which must outlive them.
+// `text` must come from normalize_text(). The nodes refer to `path`, which must outlive them.
 Result<YamlNode> parse_yaml(const std::string& text, std::string_view path,
                             std::ptrdiff_t most_values = 400'000);
 

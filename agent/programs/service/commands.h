@@ -2,8 +2,6 @@
 // name, and gives the exit status.
 #pragma once
 
-#include <functional>
-#include <optional>
 #include <span>
 
 #include "base/result.h"
@@ -21,13 +19,5 @@ Result<int> alerts_command(std::span<char*> arguments);
 Result<int> change_command(std::span<char*> arguments);
 
 Result<int> dag_command(std::span<char*> arguments);
-
-// A subcommand of `dag` declares its options on `command`, and gives what to do after parsing.
-using DagAction = std::function<Result<int>()>;
-DagAction declare_plan(CLI::App& command);
-DagAction declare_graph(CLI::App& command);
-
-// Refuses an output that would overwrite the DAG file at `path`.
-Status spare_dag_file(const std::string& path, const std::optional<std::string>& output);
 
 }  // namespace tidemark

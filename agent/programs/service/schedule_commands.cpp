@@ -1,12 +1,10 @@
+// `agent cron next` and `agent config check`.
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/text.h"
-#include "config/config.h"
 #include "config/dag.h"
 #include "programs/service/commands.h"
 #include "ui/cli/options.h"
-#include "ui/text/table.h"
 
 namespace tidemark {
 namespace {
@@ -19,11 +17,11 @@ std::string next_run(const JobConfig& job, WallTime now) {
   return next ? job.schedule->format(*next) : "never";
 }
 
-std::string job_table(const char* heading, const std::vector<const JobConfig*>& jobs) {
+std::string job_table(const char* heading, std::span<const std::shared_ptr<const JobConfig>> jobs) {
   if (jobs.empty()) return "";
   std::vector<TableRow> rows{{heading, "USER", "SCHEDULE", "NEXT RUN"}};
   const WallTime now = whole_second(wall_clock());
-  for (const JobConfig* job : jobs)
+  for (const auto& job : jobs)
     rows.push_back({job->name, job->user.empty() ? "-" : job->user,
                     job->schedule ? printable(job->schedule->text(), 40) : "-",
                     next_run(*job, now)});
@@ -31,13 +29,13 @@ std::string job_table(const char* heading, const std::vector<const JobConfig*>& 
 }
 
 Result<int> print_next_times(const std::string& expression, const std::string& zone,
-                             const std::optional<std::string>& after, int count) {
+                             const std::optional<std::string>& after, std::size_t count) {
   const auto schedule = Schedule::parse(expression, zone);
   if (!schedule) return fail("{}", printable(schedule.error()));
   std::optional<WallTime> time = after ? schedule->parse_time(*after) : whole_second(wall_clock());
   if (!time)
     return fail("'{}' is not a time; write it like 2027-01-31T04:00:00+01:00", printable(*after));
-  for (int printed = 0; printed < count; ++printed) {
+  for (std::size_t printed = 0; printed < count; ++printed) {
     time = schedule->next_after(*time);
     if (!time) {
       TRY(write_all(STDERR_FILENO, schedule->at_reboot()
@@ -51,15 +49,12 @@ Result<int> print_next_times(const std::string& expression, const std::string& z
 }
 
 std::string contents_of(const Config& config) {
-  std::vector<const JobConfig*> jobs;
-  std::vector<const JobConfig*> dags;
-  jobs.reserve(config.jobs.size());
+  std::vector<std::shared_ptr<const JobConfig>> dags;
   dags.reserve(config.dags.size());
-  for (const auto& job : config.jobs) jobs.push_back(job.get());
-  for (const auto& dag : config.dags) dags.push_back(&dag->job);
-  return fmt::format("{}{}\n{}{}", counted(jobs.size(), "job", "jobs"),
+  for (const auto& dag : config.dags) dags.emplace_back(dag, &dag->job);
+  return fmt::format("{}{}\n{}{}", counted(config.jobs.size(), "job", "jobs"),
                      dags.empty() ? "" : " and " + counted(dags.size(), "DAG", "DAGs"),
-                     job_table("JOB", jobs), job_table("DAG", dags));
+                     job_table("JOB", config.jobs), job_table("DAG", dags));
 }
 
 Result<int> check_config(const std::string& path) {
@@ -97,7 +92,7 @@ Result<int> cron_command(std::span<char*> arguments) {
   next->add_option("--after", after, "A time in ISO 8601 (now)")->type_name("TIME");
   add_parsed(*next, "--count", "N", count, number_within(1, 100'000), "How many (5)");
   if (const auto status = TRY(parse_arguments(app, arguments))) return *status;
-  return print_next_times(expression, zone, after, static_cast<int>(count));
+  return print_next_times(expression, zone, after, count);
 }
 
 Result<int> config_command(std::span<char*> arguments) {

@@ -1,3 +1,4 @@
+// `agent check`, `alerts`, `silence`, `unsilence`, `accept` and `forget`.
 #include <unistd.h>
 
 #include <filesystem>
@@ -8,8 +9,6 @@
 #include "protocol/daemon_link.h"
 #include "store/state_folder.h"
 #include "ui/cli/options.h"
-#include "ui/cli/output.h"
-#include "ui/text/table.h"
 
 namespace tidemark {
 namespace {
@@ -65,7 +64,7 @@ std::string show_alerts(const std::vector<Alert>& alerts, TextStyle style) {
   return '\n' + table(rows, style);
 }
 
-// Nothing if there is none.
+// Loads `path`, or else the user's configuration or the daemon's. Empty if neither exists.
 Result<std::optional<Config>> config_to_check(const std::optional<std::string>& path) {
   if (path) return TRY(load_config(*path));
   const std::string chosen = environment("XDG_CONFIG_HOME");
@@ -88,7 +87,7 @@ struct CheckResult {
   bool all_delivered = true;
 };
 
-// Named runs go to a daemon where there is one, so the local ledger would find them all missed.
+// A running daemon gets the named runs, so a check of the local ledger would find them all missed.
 Result<CheckResult> check_with(DaemonLink& daemon) {
   if (const auto runs = LocalRuns::find())
     runs->hand_over(daemon_socket(), LocalRuns::kMostWaiting);
@@ -110,7 +109,7 @@ Result<CheckResult> check_locally(const std::optional<std::string>& config_path,
                      std::move(checked.alerts), checked.undelivered == 0};
 }
 
-// What was lost may have been a condition, and with no daemon there is no metric to say so.
+// Lost history may have held an open condition, and with no daemon no metric reports the loss.
 bool warn_of_lost_history() {
   const auto runs = LocalRuns::find();
   if (!runs) return false;
@@ -120,7 +119,7 @@ bool warn_of_lost_history() {
   return true;
 }
 
-// With no daemon, the run to accept may not have been taken in yet, and its recovery must be sent.
+// With no daemon this is a whole check, which reads the latest runs and sends the recovery alert.
 Result<JobChange> accept_job(const JobQuery& query, const std::optional<std::string>& config_path) {
   if (auto daemon = DaemonLink::open(daemon_socket()))
     return daemon->ask(op::accept, query, kPatienceWithWatchdog);
@@ -197,7 +196,6 @@ Result<int> alerts_command(std::span<char*> arguments) {
 
 Result<int> change_command(std::span<char*> arguments) {
   const std::string verb = arguments[0];
-
   const std::map<std::string, std::string> purposes{
       {"silence", "Hold back a job's alerts"},
       {"unsilence", "End a silence"},

@@ -1,4 +1,4 @@
-// Options whose values are read as people type them.
+// Parsing a command line: options whose values are read as people type them, --help, and errors.
 #pragma once
 
 #include <CLI/CLI.hpp>
@@ -10,10 +10,6 @@
 #include "measure/tree/source.h"
 #include "tidemark/letter_case.h"
 #include "ui/cli/output.h"
-
-namespace CLI {
-class App;
-}
 
 namespace tidemark {
 
@@ -64,16 +60,7 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Value& target,
 CLI::Option* add_source_option(CLI::App& app, SourceChoice& source);
 void add_report_files(CLI::App& app, OutputOptions& output);
 
-// Gives an exit status if that is all there is to do, as after --help.
+// Gives an exit status if the program has nothing more to do, as after --help.
 Result<std::optional<int>> parse_arguments(CLI::App& app, std::span<char*> arguments);
-
-// What --help prints. The man page and the shell completions are made from this text, so
-// packaging/manual/usage.h relies on its layout.
-
-// As it is typed: "agent dag run".
-std::string full_name(const CLI::App& command);
-
-// A description that has a "Usage:" line of its own gets no other.
-std::string format_help(const CLI::App& command);
 
 }  // namespace tidemark

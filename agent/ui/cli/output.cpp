@@ -13,23 +13,12 @@
 #include "ui/web/html_report.h"
 
 namespace tidemark {
-namespace {
-
-bool same_file(int one, int other) {
-  struct stat first{};
-  struct stat second{};
-  return fstat(one, &first) == 0 && fstat(other, &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
-}
-
-}  // namespace
 
 Result<Destination> Destination::open(const std::optional<std::string>& path, int standard,
                                       const std::optional<User>& owner) {
-  const bool names_stdout = path == "-" || path == "/dev/stdout";
   Destination destination;
-  if (!path || names_stdout || path == "/dev/stderr") {
-    if (path) standard = names_stdout ? STDOUT_FILENO : STDERR_FILENO;
+  if (!path || is_stdout(path) || path == "/dev/stderr") {
+    if (path) standard = is_stdout(path) ? STDOUT_FILENO : STDERR_FILENO;
     destination.name_ = standard == STDOUT_FILENO ? "stdout" : "stderr";
     destination.fd_ = Fd(fcntl(standard, F_DUPFD_CLOEXEC, 0));
     return destination;
@@ -42,7 +31,7 @@ Result<Destination> Destination::open(const std::optional<std::string>& path, in
   return destination;
 }
 
-Status Destination::named(const Status& status) const {
+Status Destination::name_in_error(const Status& status) const {
   if (status) return {};
   return fail("cannot write to {}: {}", name_, std::strerror(status.error().code));
 }
@@ -50,19 +39,27 @@ Status Destination::named(const Status& status) const {
 Status Destination::clear() {
   if (!is_file_) return {};
   if (ftruncate(fd_.get(), 0) != 0) return fail_errno("cannot empty {}", name_);
-  // ext4 and others start a write-out at the first close after a truncation. This close is free.
+  // ext4 and others flush a file at the first close after a truncation, so close it while empty.
   std::ignore = open_file(path_of(fd_), O_WRONLY);
   return {};
 }
 
 Status Destination::write(std::string_view text) {
-  return named(is_file_ ? write_all(fd_.get(), text) : write_to_reader(fd_.get(), text));
+  return name_in_error(is_file_ ? write_all(fd_.get(), text) : write_to_reader(fd_.get(), text));
 }
 
-Status Destination::close() { return named(fd_.close()); }
+Status Destination::close() { return name_in_error(fd_.close()); }
+
+Status Destination::finish(std::string_view text) {
+  TRY(write(text));
+  return close();
+}
 
 bool Destination::same_file_as(const Destination& other) const {
-  return is_file_ && same_file(fd_.get(), other.fd_.get());
+  struct stat ours{};
+  struct stat theirs{};
+  return is_file_ && fstat(fd_.get(), &ours) == 0 && fstat(other.fd_.get(), &theirs) == 0 &&
+         ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino;
 }
 
 TextStyle Destination::style() const {
@@ -117,18 +114,12 @@ Status Outputs::write_trace(const RunRecord& record) {
   return traced ? trace_->close() : traced;
 }
 
-Status Outputs::write_page(const RunRecord& record) {
-  if (!page_) return {};
-  TRY(page_->write(format_html(HtmlReport::run, to_json(record) + '\n')));
-  return page_->close();
-}
-
 // Each file is written even if another fails.
 Status Outputs::write(const RunRecord& record) {
   const Status traced = write_trace(record);
-  const Status paged = write_page(record);
-  TRY(report_.write(report(record)));
-  TRY(report_.close());
+  const Status paged =
+      page_ ? page_->finish(format_html(HtmlReport::run, to_json(record) + '\n')) : Status();
+  TRY(report_.finish(report(record)));
   return traced ? paged : traced;
 }
 
@@ -137,8 +128,8 @@ void complain(std::string_view message) {
 }
 
 int run_program(Result<int> (*body)(std::span<char*>), int count, char** arguments) {
-  // This keeps our own files off the numbers of closed standard streams. A command finds them
-  // closed, and a write to one still fails.
+  // A placeholder takes the number of each closed standard stream, so that no file of ours does.
+  // A command still finds the stream closed, and a write to it still fails.
   for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd)
     if (fcntl(fd, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);
   try {

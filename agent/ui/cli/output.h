@@ -12,17 +12,23 @@
 
 namespace tidemark {
 
+inline bool is_stdout(const std::optional<std::string>& path) {
+  return path == "-" || path == "/dev/stdout";
+}
+
 // A file or a standard stream that a report will be written to.
 class Destination {
  public:
-  // With no path it is `standard`. A file is created if need be, with the rights of `owner`, but
-  // keeps its contents until clear().
+  // With no path, the descriptor `standard` is used. A file is created if need be, with the rights
+  // of `owner`, but keeps its contents until clear().
   static Result<Destination> open(const std::optional<std::string>& path, int standard,
                                   const std::optional<User>& owner = {});
 
   Status clear();
   Status write(std::string_view text);
   Status close();
+  // Writes `text`, and closes.
+  Status finish(std::string_view text);
 
   [[nodiscard]] bool is_file() const { return is_file_; }
   [[nodiscard]] bool same_file_as(const Destination& other) const;
@@ -30,7 +36,7 @@ class Destination {
   [[nodiscard]] TextStyle style() const;
 
  private:
-  [[nodiscard]] Status named(const Status& status) const;
+  [[nodiscard]] Status name_in_error(const Status& status) const;
 
   Fd fd_;
   std::string name_;
@@ -58,7 +64,7 @@ class Outputs {
   Status clear();
   Status write(const RunRecord& record);
 
-  // For what is not one run record.
+  // A caller whose report is not one run record, such as a DAG, writes the files itself.
   Destination& report_file() { return report_; }
   std::optional<Destination>& trace_file() { return trace_; }
   std::optional<Destination>& page_file() { return page_; }
@@ -71,7 +77,6 @@ class Outputs {
  private:
   [[nodiscard]] std::string report(const RunRecord& record) const;
   Status write_trace(const RunRecord& record);
-  Status write_page(const RunRecord& record);
 
   OutputOptions options_;
   Destination report_;
@@ -79,7 +84,7 @@ class Outputs {
   std::optional<Destination> page_;
 };
 
-// One line on stderr.
+// Prints "agent: MESSAGE" as one line on stderr.
 void complain(std::string_view message);
 
 // The body of each program's main(). Any failure becomes one line on stderr and the status 125.
