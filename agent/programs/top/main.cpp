@@ -9,7 +9,7 @@
 namespace tidemark::top {
 namespace {
 
-// So that the clock on the screen is right.
+// Drawing on each whole second keeps the clock on the screen right.
 Instant next_whole_second() { return now() + Seconds(1 - std::fmod(unix_time(wall_clock()), 1)); }
 
 Result<int> top_command(std::span<char*> arguments) {

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-// Its macros have names like `move` and `erase`.
+// The macros of curses.h have names like `move` and `erase`.
 #define NCURSES_NOMACROS
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
@@ -21,7 +21,7 @@ struct Style {
 };
 
 constexpr short kDefaultColour = -1;
-// By Look.
+// The style of each Look, in the enum's order.
 constexpr auto kStyles = std::to_array<Style>({
     {A_NORMAL, kDefaultColour},
     {A_BOLD, kDefaultColour},

@@ -18,7 +18,7 @@ class Terminal {
   static int width();
   static int height();
   static void draw(const Lines& lines);
-  // Never waits. It also takes in a new size.
+  // Never waits. The call also lets ncurses notice a new size.
   static std::optional<Key> take_key();
   static bool has_hung_up();
 

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <map>
 #include <ranges>
 #include <set>
@@ -7,7 +5,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "ui/text/report.h"
-#include "ui/text/table.h"
 
 namespace tidemark {
 namespace {
@@ -22,7 +19,7 @@ std::string figures(std::string_view pid, std::string_view start, std::string_vi
 
 struct Row {
   const ProcessRecord* process;
-  std::string branch;  // Drawn before it.
+  std::string branch;  // Drawn before the process.
   std::string trunk;   // Drawn before its children.
   std::size_t depth;
 };
@@ -45,7 +42,7 @@ std::string format_row(const Row& row, TextStyle style) {
 
 std::string format_process_tree(const Resources& resources, TextStyle style) {
   std::set<Count> listed;
-  // Those with no listed parent are under 0.
+  // By the parent's id. Processes whose parent is not listed are under 0.
   std::map<Count, std::vector<const ProcessRecord*>> children;
   for (const ProcessRecord& process : resources.top_processes) {
     const Count parent = process.parent_id.value_or(0);

@@ -1,12 +1,10 @@
-// The forms in which a run record is shown. Each is a pure function of the record.
+// The forms in which a run record is shown: the summary, the process tree, a Snakemake benchmark,
+// a trace, and GNU time's format strings.
 #pragma once
 
 #include <sys/resource.h>
 
 #include <functional>
-#include <optional>
-#include <string>
-#include <string_view>
 
 #include "base/result.h"
 #include "model/record.h"
@@ -16,18 +14,16 @@ namespace tidemark {
 
 std::string format_summary(const RunRecord& record, TextStyle style);
 std::string format_process_tree(const Resources& resources, TextStyle style);
-
 std::string format_snakemake(const RunRecord& record);
 
-// Chrome's trace event format, which Perfetto opens. It is handed to `write` piece by piece.
+// Chrome's trace event format, which Perfetto opens. `write` gets the text piece by piece.
 void format_trace(const RunRecord& record, const std::function<void(std::string_view)>& write);
 
 // "exit 0", "killed by SIGTERM".
 std::string describe_exit(std::optional<int> exit_code, std::optional<int> signal);
 std::string describe_exit(const ProcessRecord& process);
 
-// GNU time's format strings.
-
+// GNU time's own formats: its default, -p and -v.
 extern const std::string_view kDefaultTimeFormat;
 extern const std::string_view kPortableTimeFormat;
 extern const std::string_view kVerboseTimeFormat;

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "base/units.h"
 #include "ui/text/report.h"
 
@@ -20,7 +18,7 @@ std::string clock_time(Seconds duration) {
 
 }  // namespace
 
-// The sum of PSS is each page once, so max_pss is the headline. VMS and USS are not measured.
+// The sum of PSS is each page once, so max_pss is our peak. VMS and USS are not measured.
 std::string format_snakemake(const RunRecord& record) {
   const Seconds wall = record.duration.value_or(Seconds());
   std::string figures = "NA\tNA\tNA\tNA\tNA\tNA\tNA\tNA";

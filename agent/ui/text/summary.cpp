@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,7 +7,6 @@
 #include "base/units.h"
 #include "model/usage.h"
 #include "ui/text/report.h"
-#include "ui/text/table.h"
 
 namespace tidemark {
 namespace {
@@ -37,6 +34,12 @@ std::string sparkline(const std::vector<double>& values) {
     line += kBars.at(std::lround(column / top * (kBars.size() - 1)));
   return line;
 }
+
+// A program's part of the run's CPU time or peak memory.
+struct ProgramPart {
+  double size;
+  std::string text;
+};
 
 class Summary {
  public:
@@ -106,7 +109,7 @@ class Summary {
                     counted(used.processes.value_or(0), "process", "processes")));
   }
 
-  // A headline is the verdict's title, a colon, and the gist.
+  // The record holds the gist only within the headline, after the verdict's title and a colon.
   void workers(const Workers& judged) {
     std::string gist =
         printable(trim(std::string_view(judged.headline).substr(judged.headline.find(':') + 1)));
@@ -120,7 +123,7 @@ class Summary {
     std::string detail = used.max_memory_at_seconds
                              ? "peak at " + duration_cell(used.max_memory_at_seconds)
                              : "peak at the end";
-    // Each is shown only where it would surprise.
+    // Mapped files and summed RSS are shown only when they are large beside the peak.
     const Bytes notable = std::max(peak / 4, 16 * kMiB);
     if (mapped > notable) detail += fmt::format("; {} more mapped", format_size(mapped));
     if (used.max_rss_bytes > peak + mapped + notable)
@@ -161,9 +164,10 @@ class Summary {
 
   void programs(const Resources& used) {
     if (used.processes < 2) return;
-    std::vector<Part> cpu;
+    std::vector<ProgramPart> cpu;
     const Bytes shared = used.max_memory_shared_bytes.value_or(0);
-    std::vector<Part> peak{{static_cast<double>(shared), "shared memory " + format_size(shared)}};
+    std::vector<ProgramPart> peak{
+        {static_cast<double>(shared), "shared memory " + format_size(shared)}};
     for (const ProgramRecord& program : used.programs) {
       const std::string name = printable(program.name) + ' ';
       cpu.push_back({program.cpu_seconds.count(),
@@ -176,15 +180,10 @@ class Summary {
     leaders("at peak", peak, static_cast<double>(used.max_memory_bytes.value_or(0)));
   }
 
-  struct Part {
-    double size;
-    std::string text;
-  };
-
-  void leaders(std::string_view label, std::vector<Part>& parts, double whole) {
-    std::ranges::stable_sort(parts, std::greater(), &Part::size);
+  void leaders(std::string_view label, std::vector<ProgramPart>& parts, double whole) {
+    std::ranges::stable_sort(parts, std::greater(), &ProgramPart::size);
     std::vector<std::string> named;
-    for (const Part& part : parts)
+    for (const ProgramPart& part : parts)
       if (named.size() < kNamedPrograms && part.size > whole / 100) named.push_back(part.text);
     if (!named.empty()) line(label, join(named, ", "));
   }

@@ -1,7 +1,5 @@
 #include "ui/text/table.h"
 
-#include <fmt/chrono.h>
-
 #include <algorithm>
 
 #include "base/clock.h"
@@ -34,9 +32,8 @@ std::string table(const std::vector<TableRow>& rows, TextStyle style) {
   for (const TableRow& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < row.size(); ++i) line += padded(printable(row[i]), widths[i] + 2);
-    text +=
-        (&row == &rows.front() ? paint(style, Ink::faint, trim(line)) : std::string(trim(line))) +
-        '\n';
+    line = std::string(trim(line));
+    text += (&row == &rows.front() ? paint(style, Ink::faint, line) : std::move(line)) + '\n';
   }
   return text;
 }

@@ -17,14 +17,14 @@ struct TextStyle {
   std::size_t columns = 80;
 };
 
-// The terminal's own palette, so that light and dark themes both work.
+// The colours are from the terminal's own palette, so that light and dark themes both work.
 enum class Ink : std::uint8_t { bold = 1, faint = 2, red = 31, green = 32, yellow = 33, cyan = 36 };
 
 std::string paint(TextStyle style, Ink ink, std::string_view text);
 
 using TableRow = std::vector<std::string>;
 
-// The first row is the heading, and no other is longer. Cells may hold anyone's text.
+// The first row is the heading, and no row has more cells. Cells may hold anyone's text.
 std::string table(const std::vector<TableRow>& rows, TextStyle style);
 
 // Text, a number or an enum's name. Every kind of cell gives "-" for an empty optional.

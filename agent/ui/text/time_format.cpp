@@ -48,44 +48,24 @@ std::string elapsed_clock(long ms) {
   return fmt::format("{}:{:0>5}", seconds / 60, hundredths(ms % 60'000));
 }
 
-std::optional<long> counter(char letter, const RunRecord& record, const rusage& usage) {
-  switch (letter) {
-    case 'F':
-      return usage.ru_majflt;
-    case 'I':
-      return usage.ru_inblock;
-    case 'M':
-      return usage.ru_maxrss;
-    case 'O':
-      return usage.ru_oublock;
-    case 'R':
-      return usage.ru_minflt;
-    case 'W':
-      return usage.ru_nswap;
-    case 'Z':
-      return sysconf(_SC_PAGESIZE);
-    case 'c':
-      return usage.ru_nivcsw;
-    case 'k':
-      return usage.ru_nsignals;
-    case 'r':
-      return usage.ru_msgrcv;
-    case 's':
-      return usage.ru_msgsnd;
-    case 'w':
-      return usage.ru_nvcsw;
-    case 'x':
-      return record.exit_code.value_or(0);
-    // Averages of sizes that Linux has never counted. GNU time prints 0, and scripts expect it.
-    case 'D':
-    case 'K':
-    case 'X':
-    case 'p':
-    case 't':
-      return 0;
-    default:
-      return std::nullopt;
-  }
+// The specifiers that print a whole number.
+std::map<char, long> counters(const RunRecord& record, const rusage& usage) {
+  std::map<char, long> numbers{{'F', usage.ru_majflt},
+                               {'I', usage.ru_inblock},
+                               {'M', usage.ru_maxrss},
+                               {'O', usage.ru_oublock},
+                               {'R', usage.ru_minflt},
+                               {'W', usage.ru_nswap},
+                               {'Z', sysconf(_SC_PAGESIZE)},
+                               {'c', usage.ru_nivcsw},
+                               {'k', usage.ru_nsignals},
+                               {'r', usage.ru_msgrcv},
+                               {'s', usage.ru_msgsnd},
+                               {'w', usage.ru_nvcsw},
+                               {'x', record.exit_code.value_or(0)}};
+  // These are averages that Linux has never counted. GNU time prints 0, and scripts expect it.
+  for (const char letter : {'D', 'K', 'X', 'p', 't'}) numbers[letter] = 0;
+  return numbers;
 }
 
 std::string specifier(char letter, const RunRecord& record, const rusage& usage) {
@@ -110,21 +90,15 @@ std::string specifier(char letter, const RunRecord& record, const rusage& usage)
     default:
       break;
   }
-  const auto number = counter(letter, record, usage);
-  return number ? std::to_string(*number) : std::string{'?', letter};
+  const auto numbers = counters(record, usage);
+  return numbers.contains(letter) ? std::to_string(numbers.at(letter)) : std::string{'?', letter};
 }
 
 std::string escape(char letter) {
-  switch (letter) {
-    case 't':
-      return "\t";
-    case 'n':
-      return "\n";
-    case '\\':
-      return "\\";
-    default:
-      return {'?', '\\', letter};
-  }
+  if (letter == 't') return "\t";
+  if (letter == 'n') return "\n";
+  if (letter == '\\') return "\\";
+  return {'?', '\\', letter};
 }
 
 // Takes from `format` one letter, one escape, one specifier or one %{field}.
@@ -150,7 +124,7 @@ std::string field_text(const Value& value) {
     return to_json(value);
 }
 
-// Nothing if there is no such field. The long lists and the workers are not offered.
+// Gives nothing if there is no such field. The long lists and the workers are not offered.
 std::optional<std::string> resource_field(const Resources& used, std::string_view wanted) {
   std::optional<std::string> text;
   for_each_field(used, [&]<typename Field>(std::string_view name, const Field& field) {

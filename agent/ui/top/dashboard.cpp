@@ -45,8 +45,11 @@ void Dashboard::update() {
 
 void Dashboard::take(Feed::Answer answer) {
   const Verb verb = answer.question.verb;
-  if (verb >= Verb::start) return notify(notice_of_change(answer));
-  if (!answer.reply && (answer.reply.error().kind == ErrorKind::failed || verb == Verb::jobs)) {
+  if (verb >= Verb::start) {
+    notice_ = notice_of_change(answer);
+    notice_ends_ = now() + kNoticeLasts;
+  } else if (!answer.reply &&
+             (answer.reply.error().kind == ErrorKind::failed || verb == Verb::jobs)) {
     outage_ = answer.reply.error().message;
     jobs_.forget_use();
   } else if (verb == Verb::jobs) {
@@ -57,11 +60,6 @@ void Dashboard::take(Feed::Answer answer) {
   } else if (page_) {
     page_->take(std::move(answer));
   }
-}
-
-void Dashboard::notify(Line notice) {
-  notice_ = std::move(notice);
-  notice_ends_ = now() + kNoticeLasts;
 }
 
 const JobRow* Dashboard::current_job() const { return page_ ? &page_->job() : jobs_.selected(); }
@@ -137,7 +135,7 @@ Lines Dashboard::header(const Canvas& canvas) const {
   return lines;
 }
 
-// As many as fit, and always the last.
+// Lists as many keys as fit, and always the one that quits.
 Line Dashboard::key_help(int width) const {
   using Help = std::vector<std::pair<const char*, std::string>>;
   Help keys = page_ ? Help{{"esc", "back"}, {"tab", "view"}, {"↑↓", "scroll"}}

@@ -22,7 +22,6 @@ class Dashboard {
   void press_in_filter(Key key);
   void press_in_list(Key key);
   bool press_for_job(Key key);
-  void notify(Line notice);
 
   [[nodiscard]] const JobRow* current_job() const;
   [[nodiscard]] Lines header(const Canvas& canvas) const;
@@ -35,7 +34,7 @@ class Dashboard {
   std::optional<JobPage> page_;
   std::optional<Moment> listed_at_;
   std::string outage_;                  // Why the daemon does not answer, while it does not.
-  std::optional<Question> to_confirm_;  // A question that changes something.
+  std::optional<Question> to_confirm_;  // A change that waits for the user's "y".
   Line notice_;
   Instant notice_ends_;
   bool filtering_ = false;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr Seconds kShortestPause{1};
 constexpr Seconds kPatience{10};
-// The daemon and we spend at most a tenth of the time on any one question.
+// A question waits this many times as long as it took, so that it cannot keep the daemon busy.
 constexpr double kBackOff = 10;
 
 constexpr Count kRecentRuns = 60;

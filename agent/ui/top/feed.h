@@ -10,7 +10,7 @@
 
 namespace tidemark::top {
 
-// Those from `start` on change a job. `resume_workers` restarts a paused reading of its workers.
+// The verbs from `start` on change a job. `resume_workers` restarts a paused reading of workers.
 enum class Verb : std::uint8_t {
   jobs,
   resources,
@@ -49,9 +49,9 @@ class Feed {
   Feed& operator=(const Feed&) = delete;
   ~Feed();
 
-  // These are asked now and then, until others replace them.
+  // Asks these questions repeatedly, until the next call replaces them.
   void follow(const std::vector<Question>& questions);
-  // It is never asked twice. The others follow at once, since it may change their answers.
+  // Never retries. The followed questions are asked right after, since their answers may change.
   void ask_once(Question question);
 
   // Readable while there are answers to take.
@@ -74,8 +74,8 @@ class Feed {
   std::condition_variable changed_;
   std::vector<Planned> plan_;
   std::vector<Answer> answers_;
-  std::optional<DaemonLink> link_;  // The thread's own, but for `in_use_`.
-  Fd in_use_;                       // Its socket, to be shut if we end during a question.
+  std::optional<DaemonLink> link_;  // Only the thread uses the link.
+  Fd in_use_;                       // The link's socket, which the destructor shuts to end a wait.
   bool ending_ = false;
   std::thread thread_;
 };

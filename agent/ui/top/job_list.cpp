@@ -1,6 +1,5 @@
 #include "ui/top/job_list.h"
 
-#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -12,7 +11,7 @@ namespace {
 
 constexpr int kMarkWidth = 2;
 
-// Lowest first, and then by name.
+// A way to sort the jobs: the lowest rank first, and then by name.
 struct Order {
   std::string_view name;
   double (*rank)(const JobRow&);
@@ -74,7 +73,7 @@ Line JobRow::condition_chips() const {
                         : chips;
 }
 
-int moved(int position, Key key, int page, int last) {
+int position_after_key(int position, Key key, int page, int last) {
   if (key == keys::kUp || key == 'k') --position;
   if (key == keys::kDown || key == 'j') ++position;
   if (key == keys::kPageUp) position -= page;
@@ -139,7 +138,7 @@ void JobList::arrange(const std::optional<JobRow>& selection) {
 }
 
 void JobList::press(Key key) {
-  cursor_ = moved(cursor_, key, page_, static_cast<int>(shown_.size()) - 1);
+  cursor_ = position_after_key(cursor_, key, page_, static_cast<int>(shown_.size()) - 1);
   cursor_moved_ = true;
 }
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <optional>
-
-#include "ui/text/table.h"
 #include "ui/top/feed.h"
 #include "ui/top/widgets.h"
 
@@ -26,14 +23,14 @@ struct JobRow : Job {
 };
 
 // Where a key moves a position that runs from 0 to `last`, with `page` rows on the screen.
-int moved(int position, Key key, int page, int last);
+int position_after_key(int position, Key key, int page, int last);
 
-// All the jobs, filtered and in order, with one selected. Only what shows is drawn.
+// All the jobs, filtered and in order, with one selected. Only the visible rows are drawn.
 class JobList {
  public:
   // The selection stays on its job.
   void replace(std::vector<Job> jobs);
-  // Without a daemon, what runs use is unknown.
+  // Drops the running jobs' CPU and memory, which are unknown without a daemon.
   void forget_use();
 
   void set_filter(std::string filter);
@@ -58,7 +55,7 @@ class JobList {
   std::string filter_;
   std::size_t order_ = 0;
   int cursor_ = 0;
-  bool cursor_moved_ = false;  // Until then it stays at the top, whichever job is there.
+  bool cursor_moved_ = false;  // Until a key moves the cursor, it stays on the top row.
   int top_ = 0;
   int page_ = 1;
   int name_width_ = 0;

@@ -27,7 +27,7 @@ void JobPage::press(Key key) {
   if (key == keys::kLeft) tab = (tab + count - 1) % count;
   if (std::exchange(tab_, static_cast<Tab>(tab)) != static_cast<Tab>(tab)) scroll_ = 0;
   if (key == 't') since_opened_ = !since_opened_;
-  scroll_ = moved(scroll_, key, page_, last_scroll_);
+  scroll_ = position_after_key(scroll_, key, page_, last_scroll_);
 }
 
 Lines JobPage::header(int width) const {

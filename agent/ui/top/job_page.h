@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "ui/top/feed.h"
 #include "ui/top/job_list.h"
 
 namespace tidemark::top {

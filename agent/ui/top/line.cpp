@@ -11,7 +11,7 @@
 namespace tidemark::top {
 namespace {
 
-// These would turn the rest of the line around.
+// Bidirectional controls would reverse the rest of the line.
 bool sets_direction(wchar_t letter) {
   return (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
 }

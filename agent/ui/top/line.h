@@ -3,7 +3,7 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+#include <string>
 #include <vector>
 
 namespace tidemark::top {
@@ -17,7 +17,7 @@ inline constexpr Key kTab = '\t';
 inline constexpr Key kEnter = '\n';
 inline constexpr Key kEscape = 0x1b;
 inline constexpr Key kBackspace = 0x7f;
-// Past the last of Unicode.
+// Keys that are no letter have codes beyond Unicode.
 inline constexpr Key kUp = 0x110000;
 inline constexpr Key kDown = kUp + 1;
 inline constexpr Key kLeft = kUp + 2;
@@ -45,10 +45,10 @@ enum class Look : std::uint8_t {
   plain_chip
 };
 
-// Makes widths and output UTF-8, whatever the environment says. Call it before all else here.
+// Makes widths and output UTF-8, whatever the environment says. Call it before making a Line.
 void use_utf8();
 
-// It takes anyone's text: what a terminal would act on becomes '?'. Widths are in columns.
+// One line of the screen. Whatever a terminal would act on becomes '?'. Widths are in columns.
 class Line {
  public:
   struct Piece {
@@ -84,6 +84,12 @@ using Lines = std::vector<Line>;
 
 inline void append(Lines& lines, const Lines& more) {
   lines.insert(lines.end(), more.begin(), more.end());
+}
+
+// Appends with an empty line before, unless nothing comes before.
+inline void append_section(Lines& lines, const Lines& section) {
+  if (!lines.empty()) lines.emplace_back();
+  append(lines, section);
 }
 
 }  // namespace tidemark::top

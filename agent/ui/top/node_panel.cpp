@@ -1,10 +1,5 @@
 #include "ui/top/node_panel.h"
 
-#include <sys/utsname.h>
-
-#include <algorithm>
-
-#include "ui/text/table.h"
 #include "ui/top/widgets.h"
 
 namespace tidemark::top {
@@ -15,39 +10,12 @@ constexpr int kNameWidth = 8;
 constexpr int kFiguresWidth = 28;
 constexpr int kShortestTrend = 10;
 
-std::string host_name() {
-  utsname names{};
-  uname(&names);
-  return names.nodename;
-}
-
 const char* scope_note(const std::optional<Label>& scope) {
   return scope == "cgroup" ? " (cgroup)" : "";
 }
 
-}  // namespace
-
-NodePanel::NodePanel() : host_(host_name()), node_({}, now()) {}
-
-void NodePanel::follow_daemon(pid_t pid) {
-  if (std::exchange(daemon_, pid) != pid) node_ = Node({.daemon = {pid}}, now());
-}
-
-void NodePanel::update() {
-  if (now() < due_) return;
-  due_ = now() + Seconds(0.9);
-  const NodeSnapshot latest = node_.snapshot(now());
-  cpu_ = latest.cpu.value_or(CpuLoad());
-  memory_ = latest.memory.value_or(MemoryLoad());
-  footprint_ = latest.daemon;
-  cpu_trend_.emplace_back(cpu_.percent);
-  memory_trend_.emplace_back(memory_.percent);
-  for (Trend* trend : {&cpu_trend_, &memory_trend_})
-    if (trend->size() > kMostSeconds) trend->pop_front();
-}
-
-Line NodePanel::gauge(const char* name, const Trend& trend, const std::string& of, Look look,
-                      int width) {
+Line gauge(const char* name, const NodePanel::Trend& trend, const std::string& of, Look look,
+           int width) {
   const int meter_width = std::clamp(width - kNameWidth - kFiguresWidth, 0, 20);
   const auto percent = trend.empty() ? std::nullopt : trend.back();
   Line line(name, Look::faint);
@@ -64,6 +32,25 @@ Line NodePanel::gauge(const char* name, const Trend& trend, const std::string& o
   for (auto point = trend.end() - shown; point != trend.end(); ++point)
     line.add(*point ? bar_of(**point / 100) : " ", look);
   return line;
+}
+
+}  // namespace
+
+void NodePanel::follow_daemon(pid_t pid) {
+  if (std::exchange(daemon_, pid) != pid) node_ = Node({.daemon = {pid}}, now());
+}
+
+void NodePanel::update() {
+  if (now() < due_) return;
+  due_ = now() + Seconds(0.9);
+  const NodeSnapshot latest = node_.snapshot(now());
+  cpu_ = latest.cpu.value_or(CpuLoad());
+  memory_ = latest.memory.value_or(MemoryLoad());
+  footprint_ = latest.daemon;
+  cpu_trend_.emplace_back(cpu_.percent);
+  memory_trend_.emplace_back(memory_.percent);
+  for (Trend* trend : {&cpu_trend_, &memory_trend_})
+    if (trend->size() > kMostSeconds) trend->pop_front();
 }
 
 Lines NodePanel::draw(int width) const {

@@ -2,17 +2,20 @@
 
 #include <deque>
 
+#include "base/identity.h"
 #include "measure/node_load.h"
 #include "ui/top/line.h"
 
 namespace tidemark::top {
 
-// The load of this host, which is the daemon's too. It is read here, so it goes on without one.
+// The load of this host, which is the daemon's too. The panel reads the load itself, so it
+// works without a daemon.
 class NodePanel {
  public:
-  NodePanel();
+  // Percentages, the newest last.
+  using Trend = std::deque<std::optional<double>>;
 
-  // Starts over with the footprint if the daemon is another.
+  // Starts measuring the daemon's footprint afresh if its pid has changed.
   void follow_daemon(pid_t pid);
   // Reads the node at most once a second.
   void update();
@@ -21,15 +24,9 @@ class NodePanel {
   [[nodiscard]] Lines draw(int width) const;
 
  private:
-  // Percentages, the newest last.
-  using Trend = std::deque<std::optional<double>>;
-
-  static Line gauge(const char* name, const Trend& trend, const std::string& of, Look look,
-                    int width);
-
-  std::string host_;
+  std::string host_ = host_name();
   pid_t daemon_ = 0;
-  Node node_;
+  Node node_{{}, now()};
   CpuLoad cpu_;
   MemoryLoad memory_;
   Footprint footprint_;

@@ -1,7 +1,6 @@
 // The Resources tab of a job: charts of its newest run, and its recent runs.
 #include <ranges>
 
-#include "ui/text/table.h"
 #include "ui/top/job_page.h"
 
 namespace tidemark::top {
@@ -102,14 +101,8 @@ Lines recent_runs(const std::vector<Run>& runs, const Canvas& canvas) {
 Lines draw_resources(const JobResources& resources, const std::vector<Run>& finished,
                      const Canvas& canvas) {
   Lines lines = newest_run(resources, !finished.empty(), canvas);
-  if (finished.size() > 1) {
-    lines.emplace_back();
-    append(lines, trends(finished, canvas.width));
-  }
-  if (!finished.empty()) {
-    lines.emplace_back();
-    append(lines, recent_runs(finished, canvas));
-  }
+  if (finished.size() > 1) append_section(lines, trends(finished, canvas.width));
+  if (!finished.empty()) append_section(lines, recent_runs(finished, canvas));
   return lines;
 }
 

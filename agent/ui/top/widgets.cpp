@@ -1,8 +1,5 @@
 #include "ui/top/widgets.h"
 
-#include <fmt/chrono.h>
-
-#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -104,7 +101,8 @@ double Chart::highest() const {
   return most;
 }
 
-Lines Chart::plot(int width, int height) const {
+Lines Chart::draw(int width, int height) const {
+  width -= kScaleWidth;
   std::vector<std::optional<double>> columns(std::max(width, 1));
   const auto column_at = [&](Moment time) {
     return steps((time - from) / (points.back().time - from) * width, width);
@@ -118,23 +116,12 @@ Lines Chart::plot(int width, int height) const {
     first = end;
   }
   const double top = std::max(least_top, highest());
-  Lines lines(height);
+  Lines lines(height, Line(fmt::format("{:>{}} │", "", kScaleWidth - 2), Look::faint));
+  lines.front() = Line(fmt::format("{:>{}} ┤", label(top), kScaleWidth - 2), Look::faint);
   for (const auto& value : columns) {
     const int eighths = value ? std::max(steps(*value / top * 8 * height, 8 * height), 1) : 0;
     for (int row = 0; row < height; ++row)
       lines[row].add(kEighths.at(std::clamp(eighths - 8 * (height - 1 - row), 0, 8)), look);
-  }
-  return lines;
-}
-
-Lines Chart::draw(int width, int height) const {
-  Lines lines;
-  for (const Line& row : plot(width - kScaleWidth, height)) {
-    const std::string scale = lines.empty() ? label(std::max(least_top, highest())) : "";
-    lines
-        .emplace_back(fmt::format("{:>{}} {}", scale, kScaleWidth - 2, lines.empty() ? "┤" : "│"),
-                      Look::faint)
-        .add(row);
   }
   return lines;
 }

@@ -3,9 +3,8 @@
 
 #include <algorithm>
 #include <functional>
-#include <optional>
 
-#include "tidemark/types.h"
+#include "ui/text/table.h"
 #include "ui/top/line.h"
 
 namespace tidemark::top {
@@ -32,7 +31,7 @@ Line chip(std::string_view text, Look look);
 Line outcome_cell(Outcome outcome);
 Line heading(std::string_view title, std::string_view remark = {});
 Line meter(double part, int width, Look look);
-// From "▁" to "█".
+// A bar from "▁" to "█", for a part from 0 to 1.
 const char* bar_of(double part);
 
 class Table {
@@ -40,7 +39,7 @@ class Table {
   struct Column {
     std::string title;
     int width = 0;
-    bool numeric = false;  // Set at the right.
+    bool numeric = false;  // Aligned to the right.
   };
 
   // Columns that do not fit are left off, from the last. The last that shows takes what remains.
@@ -54,23 +53,21 @@ class Table {
   std::vector<Column> columns_;
 };
 
-// A value holds from the point before until `time`. Without one, the chart has a gap there.
+// A value holds from the point before until `time`. A missing value leaves a gap.
 struct ChartPoint {
   Moment time;
   std::optional<double> value;
 };
 
 struct Chart {
-  std::vector<ChartPoint> points;  // One at least.
+  std::vector<ChartPoint> points;  // Never empty.
   Moment from;
   double least_top = 100;  // The scale reaches this, or the highest value.
   Look look = Look::cpu;
   std::function<std::string(double)> label = percent_cell;
 
   [[nodiscard]] double highest() const;
-  // Each column is the highest of the values under it.
-  [[nodiscard]] Lines plot(int width, int height) const;
-  // With its scale on the left.
+  // Each column is the highest of the values under it. The scale is on the left.
   [[nodiscard]] Lines draw(int width, int height) const;
   [[nodiscard]] Line time_axis(int width, Moment now) const;
 };

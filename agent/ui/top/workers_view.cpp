@@ -2,9 +2,7 @@
 #include <array>
 #include <tuple>
 
-#include "ui/text/table.h"
 #include "ui/top/job_page.h"
-#include "ui/top/widgets.h"
 
 namespace tidemark::top {
 namespace {
@@ -129,7 +127,7 @@ Lines worker_charts(const std::vector<WorkerPoint>& points, const Canvas& canvas
   return lines;
 }
 
-// Why there is nothing to show, or that what shows is old.
+// Says why there is nothing to show, or that the figures are old.
 Lines state_of_view(const WorkersView& view, const Canvas& canvas) {
   if (view.state == ViewState::unmonitored) return canvas.paragraph(kUnmonitored);
   if (view.state == ViewState::waiting)
@@ -153,17 +151,14 @@ Line process_state(const ProcessRecord& process) {
 Lines draw_workers(const WorkersView& view, bool since_opened, const Canvas& canvas) {
   Lines lines = state_of_view(view, canvas);
   if (!view.workers) return lines;
-  const auto add_section = [&](const Lines& section) {
-    if (!lines.empty()) lines.emplace_back();
-    append(lines, section);
-  };
-  add_section(verdict_lines(view, *view.workers, canvas));
-  if (!view.workers->busiest.empty()) add_section(busiest_workers(*view.workers, canvas.width));
-  if (since_opened && view.since_opened)
-    add_section(where_it_went(view.since_opened->rows, "since this view opened", canvas.width));
-  else if (view.since_start)
-    add_section(where_it_went(view.since_start->rows, "since the run began", canvas.width));
-  if (!view.chart.empty()) add_section(worker_charts(view.chart, canvas));
+  append_section(lines, verdict_lines(view, *view.workers, canvas));
+  if (!view.workers->busiest.empty())
+    append_section(lines, busiest_workers(*view.workers, canvas.width));
+  const bool recent = since_opened && view.since_opened;
+  const char* since = recent ? "since this view opened" : "since the run began";
+  if (const auto& cpu = recent ? view.since_opened : view.since_start)
+    append_section(lines, where_it_went(cpu->rows, since, canvas.width));
+  if (!view.chart.empty()) append_section(lines, worker_charts(view.chart, canvas));
   return lines;
 }
 

@@ -22,7 +22,7 @@ constexpr std::string_view kPage = R"(<!doctype html>
 )";
 
 // Only a '<' can end a script element, and in JSON it can only be within a string.
-std::string inert(std::string_view json) {
+std::string escaped_for_script(std::string_view json) {
   std::string text;
   text.reserve(json.size());
   for (auto at = json.find('<'); at != std::string_view::npos; at = json.find('<')) {
@@ -38,7 +38,8 @@ std::string inert(std::string_view json) {
 std::string format_html(HtmlReport kind, std::string_view json) {
   return fmt::format(kPage, fmt::arg("nonce", random_token()),
                      fmt::arg("kind", kind == HtmlReport::dag ? "dag" : "run"),
-                     fmt::arg("record", inert(json)), fmt::arg("style", assets::report_css()),
+                     fmt::arg("record", escaped_for_script(json)),
+                     fmt::arg("style", assets::report_css()),
                      fmt::arg("script", assets::report_js()));
 }
 

@@ -1,11 +1,10 @@
 // The dashboard: signing in, the bar at the top, and which page an address names.
-import { h, mount, state } from "./lib/dom.js";
+import { h, mount, redraw, state } from "./lib/dom.js";
 import { sentence } from "./lib/format.js";
 import { helpDialog, onKey, showHelp } from "./lib/keys.js";
 import { currentRoute, linkTo } from "./lib/route.js";
 import { Refusal, isSignedIn, signIn, signOut } from "./lib/session.js";
 import { forgetAll, keepFresh, refresh } from "./lib/store.js";
-import { themeButton } from "./lib/theme.js";
 import { alertsPage, openAlerts } from "./pages/alerts.js";
 import { dagPage, dagsPage } from "./pages/dags.js";
 import { fleetPage } from "./pages/fleet.js";
@@ -14,7 +13,7 @@ import { jobsPage } from "./pages/jobs.js";
 import { nodeMeter, nodePage } from "./pages/node.js";
 import { poolPage, queuePage, queuesPage } from "./pages/queues.js";
 import { skeleton, toast } from "./parts/loading.js";
-import { copyable, empty, link, note, notice } from "./parts/widgets.js";
+import { copyable, empty, link, navLink, note, notice } from "./parts/widgets.js";
 
 /** @import {Content} from "./lib/dom.js" */
 /** @typedef {(route: import("./lib/route.js").Route) => Content} Page */
@@ -37,6 +36,9 @@ const LOST = {
   title: "Not found",
   list: () => empty("There is no such page", link(linkTo(["jobs"]), "See the jobs")),
 };
+
+const THEME_KEY = "tidemark.theme";
+const THEMES = ["auto", "light", "dark"];
 
 const signInState = () => state("sign-in", { busy: false, trouble: "" });
 
@@ -80,16 +82,23 @@ function signInPage(trouble) {
   );
 }
 
+/** Applies the theme, which is the system's until the reader chooses one with this button. */
+function themeButton() {
+  const theme = localStorage.getItem(THEME_KEY) ?? "auto";
+  document.documentElement.dataset.theme = theme;
+  const onclick = () => {
+    localStorage.setItem(THEME_KEY, THEMES[(THEMES.indexOf(theme) + 1) % THEMES.length]);
+    redraw();
+  };
+  const title = `Theme: ${theme}`;
+  return h("button.plain.theme", { onclick, title, "aria-label": title });
+}
+
 /** @param {string} current The title of the section. */
 function topBar(current) {
   const links = IN_THE_BAR.map((name) => {
     const { title } = SECTIONS[name];
-    return h(
-      "a",
-      { href: linkTo([name]), "aria-current": title === current && "page" },
-      title,
-      name === "alerts" && openAlerts(),
-    );
+    return navLink(linkTo([name]), title === current, [title, name === "alerts" && openAlerts()]);
   });
   const tools = [
     themeButton(),

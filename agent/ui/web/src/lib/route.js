@@ -1,4 +1,4 @@
-// Where the reader is. It follows the '#', as in "#/jobs/nightly/logs?run=17".
+// The route says which page is shown. It follows the '#', as in "#/jobs/nightly/logs?run=17".
 
 /** @typedef {{path: string[], query: Record<string, string | undefined>}} Route */
 

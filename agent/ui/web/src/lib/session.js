@@ -1,4 +1,4 @@
-// The session's token is no cookie, which a browser would send to every port of the host. It is
+// The session's token is not a cookie, since a browser sends those to every port of the host. It is
 // kept in this origin's storage, and sent only by this script.
 
 const KEY = "tidemark.session";
@@ -19,15 +19,14 @@ export const isSignedIn = () => localStorage.getItem(KEY) !== null;
 /**
  * @param {string} method
  * @param {string} path Relative, so that a proxy may serve us under a prefix.
- * @param {{body?: object, token?: string | null}} [options]
+ * @param {string | null} [token]
  * @returns {Promise<unknown>}
  * @throws {Refusal}
  */
-export async function request(method, path, { body, token = localStorage.getItem(KEY) } = {}) {
+export async function request(method, path, token = localStorage.getItem(KEY)) {
   const response = await fetch(path, {
     method,
     headers: { Authorization: `Bearer ${token}` },
-    body: body && JSON.stringify(body),
     signal: AbortSignal.timeout(35_000),
   }).catch(() => {
     throw new Refusal("the daemon does not answer", 0);
@@ -43,14 +42,12 @@ export async function request(method, path, { body, token = localStorage.getItem
 
 /** @param {string} code From the link that `agent ui` printed. */
 export async function signIn(code) {
-  const session = /** @type {{token: string}} */ (
-    await request("POST", "session", { token: code })
-  );
+  const session = /** @type {{token: string}} */ (await request("POST", "session", code));
   localStorage.setItem(KEY, session.token);
 }
 
 export async function signOut() {
   const token = localStorage.getItem(KEY);
   localStorage.removeItem(KEY);
-  await request("DELETE", "session", { token });
+  await request("DELETE", "session", token);
 }

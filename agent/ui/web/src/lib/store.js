@@ -65,7 +65,7 @@ export function load(path, every) {
   return /** @type {Loaded<T>} */ (entry);
 }
 
-/** Has everything on the page read again, as after a change. */
+/** Makes the page read everything again, as it must after a change. */
 export function refresh() {
   for (const entry of entries.values()) entry.outdated = true;
   redraw();

@@ -10,7 +10,7 @@ const CLOCK_STEPS = [
 const DAY = 86400;
 
 /**
- * The least 1, 2 or 5 times a power of ten that is no less.
+ * Rounds up to 1, 2 or 5 times a power of ten.
  * @param {number} least
  */
 function decimalStep(least) {
@@ -49,7 +49,7 @@ const UNITS = {
 };
 
 /**
- * From zero to the first that is no less than `most`.
+ * Ticks from zero up to the first that reaches `most`.
  * @param {Unit} unit
  * @param {number} most
  * @returns {Tick[]}

@@ -4,7 +4,7 @@ import { count, size, unixTime, sentence } from "../lib/format.js";
 import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
 import { table } from "../parts/table.js";
-import { card, empty, heading, link, note, when } from "../parts/widgets.js";
+import { card, emptyCard, heading, link, note, when } from "../parts/widgets.js";
 import { conditionBadge, hasTab, jobLink, silenceButton } from "./job_parts.js";
 
 /** @import {Loaded} from "../lib/store.js" */
@@ -12,39 +12,35 @@ import { conditionBadge, hasTab, jobLink, silenceButton } from "./job_parts.js";
 /** @returns {Loaded<Api.AlertList>} */
 const loadAlerts = () => load("alerts", 5);
 
-/** For the bar at the top of every page. */
+/** The count of open alerts, for the bar at the top of every page. */
 export function openAlerts() {
   const open = loadAlerts().data?.open.filter((alert) => !alert.silenced_until).length ?? 0;
   return open > 0 && h("span.tally-mark", { title: "Open" }, count(open));
 }
 
 /**
- * To the run that is to blame, if there is one.
+ * Links to the run that is to blame if there is one, and else to the job.
  * @param {{job: string, owner: number, origin: string}} alert
  * @param {string | null | undefined} run
  * @param {string} kind
  */
-function culprit({ job, owner, origin }, run, kind) {
+function culprit({ job: name, owner, origin }, run, kind) {
   const tab = {
     failed: origin === "bridge" ? "history" : "logs", // That is where a reported error shows.
     over_budget: "processes",
     slow: "workers",
   }[kind];
-  return link(
-    run && tab && hasTab({ origin }, tab)
-      ? jobLink({ name: job, owner, origin }, tab, run)
-      : jobLink({ name: job, owner, origin }),
-    job,
-  );
+  const job = { name, owner, origin };
+  return link(run && tab && hasTab(job, tab) ? jobLink(job, tab, run) : jobLink(job), name);
 }
 
 /** @param {Api.JobCondition[]} rows */
 function openCard(rows) {
   if (rows.length === 0)
-    return card(
+    return emptyCard(
       "Open",
-      null,
-      empty("All is well", "No job is missed, failing, stuck, slow or over its budget."),
+      "All is well",
+      "No job is missed, failing, stuck, slow or over its budget.",
     );
   const list = table({
     name: "Open alerts",

@@ -2,14 +2,13 @@
 import { h } from "../lib/dom.js";
 import { duration, sentence } from "../lib/format.js";
 import { ONCE, load } from "../lib/store.js";
-import { amountOf, dagReport, needsText } from "../parts/dag_run.js";
+import { amountOf, dagReport, nameOf, needsText } from "../parts/dag_run.js";
 import { graph } from "../parts/graph.js";
 import { whenLoaded } from "../parts/loading.js";
 import { table } from "../parts/table.js";
 import {
   badge,
   card,
-  code,
   empty,
   faint,
   heading,
@@ -17,6 +16,7 @@ import {
   note,
   stats,
   when,
+  withCode,
 } from "../parts/widgets.js";
 import { COMMON_TABS, tabbedPage } from "./job.js";
 import { jobPath } from "./job_parts.js";
@@ -30,15 +30,12 @@ function list(rows) {
   if (rows.length === 0)
     return empty(
       "No DAGs",
-      "They go under ",
-      code("dags"),
-      " in the configuration. Only root and the daemon's user see them.",
+      withCode(
+        "They go under `dags` in the configuration. Only root and the daemon's user see them.",
+      ),
     );
-  return h(
-    "section.card",
-    null,
-    table({ name: "DAGs", rows, columns: JOB_COLUMNS, key: ({ name }) => name }),
-  );
+  const dags = table({ name: "DAGs", rows, columns: JOB_COLUMNS, key: ({ name }) => name });
+  return h("section.card", null, dags);
 }
 
 /** @param {Api.ClaimView[]} rows */
@@ -68,7 +65,7 @@ function claims(rows) {
 function poolCard({ resources, holders, waiters }) {
   const use = stats(
     Object.entries(resources).map(([name, { capacity, allocated, wanted }]) => [
-      name === "memory_mb" ? "memory" : name,
+      nameOf(name),
       amountOf(name, allocated),
       [
         meter(allocated / capacity || 0),
@@ -78,12 +75,8 @@ function poolCard({ resources, holders, waiters }) {
     ]),
   );
   const rows = [...holders, ...waiters];
-  return card(
-    "The pool",
-    rows.length === 0 && "Nothing is held",
-    use,
-    rows.length > 0 && claims(rows),
-  );
+  if (rows.length === 0) return card("The pool", "Nothing is held", use);
+  return card("The pool", null, use, claims(rows));
 }
 
 /** @param {Api.Job} dag */
@@ -100,12 +93,8 @@ function unstarted({ tasks = [] }) {
 function runTab({ job, history, run }) {
   const key = run ?? history.live?.at(-1)?.run_id ?? history.runs.at(-1)?.run_id;
   if (!key) return unstarted(job);
-  return whenLoaded(
-    load(jobPath(job, ["runs", key]), (/** @type {Api.DagRunView} */ { live }) =>
-      live ? 1 : ONCE,
-    ),
-    dagReport,
-  );
+  const pace = (/** @type {Api.DagRunView} */ { live }) => (live ? 1 : ONCE);
+  return whenLoaded(load(jobPath(job, ["runs", key]), pace), dagReport);
 }
 
 export const dagsPage = () => [

@@ -3,8 +3,8 @@ import { h } from "../lib/dom.js";
 import { count, counted, words } from "../lib/format.js";
 import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
-import { figureColumn, table } from "../parts/table.js";
-import { badge, code, empty, faint, heading, note, stats } from "../parts/widgets.js";
+import { figureColumn, nameColumn, table } from "../parts/table.js";
+import { badge, empty, faint, heading, note, stats, withCode } from "../parts/widgets.js";
 import { loadGauge } from "./node.js";
 import { ageBadge } from "./pool_card.js";
 
@@ -19,12 +19,9 @@ function summary(nodes) {
       known.length < nodes.length && `counting ${known.length} of ${nodes.length} nodes`;
     return [label, count(known.reduce((sum, amount) => sum + amount, 0)), partial];
   };
+  const reporting = `${count(fresh.length)} of ${count(nodes.length)}`;
   return stats([
-    [
-      "Nodes reporting",
-      `${count(fresh.length)} of ${count(nodes.length)}`,
-      silent > 0 && `${counted(silent, "node")} silent`,
-    ],
+    ["Nodes reporting", reporting, silent > 0 && `${counted(silent, "node")} silent`],
     total("Jobs running", "running"),
     total("Jobs failing", "failing"),
     total("Jobs with an alert", "alerting"),
@@ -58,7 +55,7 @@ function fleet({ nodes }) {
     rows: nodes,
     key: ({ name, self }) => `${self} ${name}`,
     columns: [
-      { title: "Node", kind: "wide", sort: ({ name }) => name, cell: about },
+      nameColumn("Node", about),
       { title: "Report", sort: ({ state }) => state, cell: ageBadge },
       loadColumn("CPU", "cpu"),
       loadColumn("Memory", "memory"),
@@ -69,9 +66,7 @@ function fleet({ nodes }) {
   });
   const alone = empty(
     "No other node reports here",
-    "Name this one under ",
-    code("cluster.observability"),
-    " on the others.",
+    withCode("Name this one under `cluster.observability` on the others."),
   );
   return [summary(nodes), h("section.card", null, list), nodes.length < 2 && alone];
 }

@@ -3,7 +3,7 @@ import { h } from "../lib/dom.js";
 import { commandLine, dateTime, sentence, unixTime, words } from "../lib/format.js";
 import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
-import { code, empty, faint, heading, notice, when } from "../parts/widgets.js";
+import { code, empty, faint, heading, navLink, notice, when, withCode } from "../parts/widgets.js";
 import { historyTab } from "./job_history.js";
 import { logsTab } from "./job_logs.js";
 import {
@@ -56,11 +56,7 @@ const ofMeasuredRun = (tab) => (view) =>
     ? ofRun(tab)(view)
     : empty(
         "This job is not monitored",
-        "Set ",
-        code("monitorResources: true"),
-        " on it, or under ",
-        code("defaults"),
-        ".",
+        withCode("Set `monitorResources: true` on it, or under `defaults`."),
       );
 
 /** @type {Record<string, Tab>} */
@@ -129,11 +125,7 @@ export function tabbedPage(name, tabs, { path: [, , asked], query: { run: chosen
     const offered = Object.keys(tabs).filter((each) => hasTab(job, each));
     const tab = offered.includes(asked) ? asked : offered[0];
     const links = offered.map((each) =>
-      h(
-        "a",
-        { href: jobLink(job, each, chosen), "aria-current": each === tab && "page" },
-        words(each),
-      ),
+      navLink(jobLink(job, each, chosen), each === tab, words(each)),
     );
     const runs = history.data?.runs ?? [];
     const latest = [...runs, job.last_run]

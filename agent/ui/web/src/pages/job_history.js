@@ -27,9 +27,8 @@ function summary({ runs, success, failure, duration_seconds, cpu_seconds, max_me
 function remarks(run) {
   const attempt = run.attempt > 1 && `attempt ${run.attempt}`;
   const inexact = run.resources?.exact === false && "figures not exact";
-  const texts = [run.outcome !== "success" && ending(run), run.error, attempt, inexact].filter(
-    Boolean,
-  );
+  const how = run.outcome !== "success" && ending(run);
+  const texts = [how, run.error, attempt, inexact].filter(Boolean);
   return texts.length > 0 && note(texts.join(", "));
 }
 

@@ -2,7 +2,7 @@ import { h } from "../lib/dom.js";
 import { size } from "../lib/format.js";
 import { ONCE, load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
-import { badge, card, code, empty, note, notice } from "../parts/widgets.js";
+import { badge, card, empty, note, notice, withCode } from "../parts/widgets.js";
 import { jobPath } from "./job_parts.js";
 
 /** @import {JobView} from "./job.js" */
@@ -11,7 +11,7 @@ import { jobPath } from "./job_parts.js";
 const TERMINAL_STYLES = /\x1b\[[\d;?]*[A-Za-z]/g;
 
 /**
- * Its box is laid out from the bottom, so it follows new output until the reader scrolls back.
+ * The box is laid out from the bottom, so it follows new output until the reader scrolls back.
  * @param {string} title
  * @param {string} text
  * @param {boolean} running
@@ -33,7 +33,7 @@ function output({ stdout, stderr, running, dropped_bytes }) {
       "No output",
       running ? "The run has written nothing so far." : "The run wrote nothing.",
     );
-  const advice = note("Raise ", code("maxOutput"), " to keep more.");
+  const advice = note(withCode("Raise `maxOutput` to keep more."));
   return [
     dropped_bytes > 0 &&
       notice("warn", `${size(dropped_bytes)} from the middle was not kept`, advice),

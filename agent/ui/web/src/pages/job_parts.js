@@ -52,9 +52,7 @@ export function conditionBadge(name) {
   return badge(tones[name] ?? "warn", words(name));
 }
 
-/**
- * @param {JobName & {silenced_until: string | null}} job
- */
+/** @param {JobName & {silenced_until: string | null}} job */
 export function silenceButton({ name, owner, silenced_until }) {
   const job = { name, owner }; // A DAG is silenced by the route of a job.
   const onclick = silenced_until
@@ -99,15 +97,9 @@ export const healthRank = (job) =>
 
 /** @param {Api.Job} job */
 export function liveChips({ running_resources: use }) {
-  return (
-    use &&
-    h(
-      "span.chips",
-      null,
-      chip("CPU", percent(use.cpu_percent)),
-      chip("Mem", size(use.memory_bytes)),
-    )
-  );
+  if (!use) return null;
+  const chips = [chip("CPU", percent(use.cpu_percent)), chip("Mem", size(use.memory_bytes))];
+  return h("span.chips", null, chips);
 }
 
 /**

@@ -53,14 +53,10 @@ export function resourcesTab({ job, history, run }) {
     link(jobLink(job, "workers", run), "Where the CPU went"),
   ];
   const live = (/** @type {Api.JobResources} */ { live }) =>
-    live.map(({ run_id, started_at, series }) =>
-      useCard(
-        live.length > 1 ? `Running now: ${run_id}` : "Running now",
-        links,
-        started_at,
-        series,
-      ),
-    );
+    live.map(({ run_id, started_at, series }) => {
+      const title = live.length > 1 ? `Running now: ${run_id}` : "Running now";
+      return useCard(title, links, started_at, series);
+    });
   const shown = run
     ? whenMeasured(job, run, (record, used) => [
         caveats(record),

@@ -6,7 +6,7 @@ import { load, refresh } from "../lib/store.js";
 import { charts } from "../parts/charts.js";
 import { skeleton, whenLoaded } from "../parts/loading.js";
 import { processCards, programsCard, timelineCard } from "../parts/processes.js";
-import { figureColumn, table } from "../parts/table.js";
+import { figureColumn, nameColumn, table } from "../parts/table.js";
 import { card, code, empty, faint, link, note, notice, switcher } from "../parts/widgets.js";
 import { busiestCard, cpuRowsCard, verdict } from "../parts/workers.js";
 import { jobLink, jobPath } from "./job_parts.js";
@@ -55,7 +55,7 @@ function runningCard(processes, aside) {
     key: (process) => process.id,
     order: { title: "CPU now", descending: true },
     columns: [
-      { title: "Process", kind: "wide", sort: (process) => process.name, cell: name },
+      nameColumn("Process", name),
       figureColumn("CPU now", (process) => process.cpu_percent, percent, "Of one core"),
       figureColumn("CPU time", (process) => process.cpu_seconds, duration),
       figureColumn("RSS", (process) => process.rss_bytes, size),
@@ -107,18 +107,9 @@ function liveRows({ since_opened, since_start }) {
   const [since, choose] = state("workers since", "opened");
   const chosen = since === "opened" && since_opened ? "opened" : "start";
   const rows = chosen === "opened" ? since_opened : since_start;
-  /** @type {[string, string][]} */
-  const options = [
-    ["opened", "Since this view opened"],
-    ["start", "Since the run began"],
-  ];
-  return (
-    rows &&
-    cpuRowsCard(
-      rows,
-      since_opened ? switcher("Span", options, chosen, choose) : "Since the run began",
-    )
-  );
+  const options = { opened: "Since this view opened", start: "Since the run began" };
+  const aside = since_opened ? switcher("Span", options, chosen, choose) : options.start;
+  return rows && cpuRowsCard(rows, aside);
 }
 
 /** @param {JobView} view */

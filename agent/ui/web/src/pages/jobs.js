@@ -3,7 +3,7 @@ import { h, state } from "../lib/dom.js";
 import { UNKNOWN, count, duration, unixTime } from "../lib/format.js";
 import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
-import { table } from "../parts/table.js";
+import { nameColumn, table } from "../parts/table.js";
 import { code, empty, faint, heading, link, note, switcher, when } from "../parts/widgets.js";
 import { controls, healthBadges, healthRank, isUnwell, jobLink, liveChips } from "./job_parts.js";
 
@@ -34,12 +34,7 @@ function lastRun({ last_run: last }) {
 
 /** @type {Column<Api.Job>[]} */
 export const JOB_COLUMNS = [
-  {
-    title: "Name",
-    kind: "wide",
-    sort: (job) => job.name,
-    cell: (job) => [link(jobLink(job), job.name), note(timing(job))],
-  },
+  nameColumn("Name", (job) => [link(jobLink(job), job.name), note(timing(job))]),
   { title: "Health", sort: healthRank, cell: (job) => h("span.badges", null, healthBadges(job)) },
   {
     title: "Using now",
@@ -85,25 +80,18 @@ function list(jobs) {
     value: text,
     oninput,
   });
-  /** @type {[string, string][]} */
-  const kinds = Object.entries(KINDS).map(([name, fits]) => [
-    name,
-    `${name} ${count(named.filter(fits).length)}`,
-  ]);
+  const label = (/** @type {string} */ name) =>
+    `${name} ${count(named.filter(KINDS[name]).length)}`;
+  const kinds = Object.fromEntries(Object.keys(KINDS).map((name) => [name, label(name)]));
   const order = { title: "Name", descending: false };
+  const key = (/** @type {Api.Job} */ job) => `${job.owner} ${job.origin} ${job.name}`;
   return h(
     "section.card",
     null,
     h("header", null, switcher("Show", kinds, kind, setKind), filter),
     rows.length === 0
       ? empty("No job matches", "Change the filter to see more.")
-      : table({
-          name: "Jobs",
-          rows,
-          columns: JOB_COLUMNS,
-          order,
-          key: (job) => `${job.owner} ${job.origin} ${job.name}`,
-        }),
+      : table({ name: "Jobs", rows, columns: JOB_COLUMNS, order, key }),
   );
 }
 

@@ -5,7 +5,7 @@ import { linkTo } from "../lib/route.js";
 import { load } from "../lib/store.js";
 import { charts, withGaps } from "../parts/charts.js";
 import { whenLoaded } from "../parts/loading.js";
-import { card, code, empty, faint, gauge, heading, stats } from "../parts/widgets.js";
+import { card, empty, faint, gauge, heading, stats, withCode } from "../parts/widgets.js";
 
 /** @import {Loaded} from "../lib/store.js" */
 
@@ -19,7 +19,7 @@ const loadNode = () => load("node", 3);
 export const loadGauge = (value, colour) =>
   gauge(typeof value === "number" ? value / 100 : null, percent(value), colour);
 
-/** For the bar at the top of every page. */
+/** The node's CPU and memory, for the bar at the top of every page. */
 export function nodeMeter() {
   const { data, error } = loadNode();
   const node = error ? undefined : data;
@@ -38,7 +38,7 @@ export function nodeMeter() {
  */
 function historyCard(node, { enabled, interval, points }) {
   if (!enabled || interval === null)
-    return empty("The history is off", "Set ", code("web.nodeHistory: true"), " to keep one.");
+    return empty("The history is off", withCode("Set `web.nodeHistory: true` to keep one."));
   if (points.length < 2)
     return empty("No history yet", `The daemon takes a reading every ${roughly(interval)}.`);
   const line = (/** @type {1 | 2} */ column) =>
@@ -64,27 +64,21 @@ function historyCard(node, { enabled, interval, points }) {
   return card("History", `The last ${roughly(clock.to - clock.from)}`, plots);
 }
 
-export function nodePage() {
+/** @param {Api.NodeSnapshot} node */
+function figures({ cpu, memory, daemon }) {
   const within = (/** @type {string | null} */ scope) =>
     scope === "cgroup" ? " that the daemon's cgroup allows" : "";
-  return whenLoaded(loadNode(), (node) => [
-    heading(node.host),
-    stats([
-      [
-        "CPU",
-        percent(node.cpu.percent),
-        `of ${counted(node.cpu.count, "CPU")}${within(node.cpu.scope)}`,
-      ],
-      [
-        "Memory",
-        size(node.memory.used_bytes),
-        `of ${size(node.memory.total_bytes)}${within(node.memory.scope)}`,
-      ],
-      ["The daemon's CPU", percent(node.daemon.cpu_percent), "of one core, without jobs"],
-      ["The daemon's memory", size(node.daemon.rss_bytes), "RSS, without jobs"],
-    ]),
-    whenLoaded(load("node/history", 5), (/** @type {Api.NodeHistory} */ history) =>
-      historyCard(node, history),
-    ),
+  return stats([
+    ["CPU", percent(cpu.percent), `of ${counted(cpu.count, "CPU")}${within(cpu.scope)}`],
+    ["Memory", size(memory.used_bytes), `of ${size(memory.total_bytes)}${within(memory.scope)}`],
+    ["The daemon's CPU", percent(daemon.cpu_percent), "of one core, without jobs"],
+    ["The daemon's memory", size(daemon.rss_bytes), "RSS, without jobs"],
   ]);
 }
+
+export const nodePage = () =>
+  whenLoaded(loadNode(), (node) => [
+    heading(node.host),
+    figures(node),
+    whenLoaded(load("node/history", 5), (history) => historyCard(node, history)),
+  ]);

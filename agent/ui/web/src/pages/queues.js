@@ -5,8 +5,19 @@ import { linkTo, pathOf } from "../lib/route.js";
 import { load } from "../lib/store.js";
 import { charts } from "../parts/charts.js";
 import { whenLoaded } from "../parts/loading.js";
-import { figureColumn, table } from "../parts/table.js";
-import { card, code, empty, faint, gauge, heading, link, note, stats } from "../parts/widgets.js";
+import { figureColumn, nameColumn, table } from "../parts/table.js";
+import {
+  card,
+  empty,
+  emptyCard,
+  faint,
+  gauge,
+  heading,
+  link,
+  note,
+  stats,
+  withCode,
+} from "../parts/widgets.js";
 import { ageBadge, ageOf, poolCard, tally } from "./pool_card.js";
 
 /** @import {Route} from "../lib/route.js" */
@@ -53,12 +64,7 @@ function queuesCard({ queues }) {
     key: ({ name }) => name,
     order: { title: "Queue", descending: false },
     columns: [
-      {
-        title: "Queue",
-        kind: "wide",
-        sort: ({ name }) => name,
-        cell: ({ name, workers }) => [queueLink(name), unlessFresh(workers)],
-      },
+      nameColumn("Queue", ({ name, workers }) => [queueLink(name), unlessFresh(workers)]),
       {
         title: "Pool",
         sort: ({ pool }) => pool?.name,
@@ -91,27 +97,17 @@ function queuesCard({ queues }) {
 /** @param {Api.BatchPoolList} answer */
 function poolsCard({ pools }) {
   if (pools.length === 0)
-    return card(
+    return emptyCard(
       "Batch pools",
-      null,
-      empty(
-        "No pool has reported",
-        "Run ",
-        code("agent pool report"),
-        " where Slurm or HTCondor can be asked.",
-      ),
+      "No pool has reported",
+      withCode("Run `agent pool report` where Slurm or HTCondor can be asked."),
     );
   const list = table({
     name: "Pools",
     rows: pools,
     key: ({ name }) => name,
     columns: [
-      {
-        title: "Pool",
-        kind: "wide",
-        sort: ({ name }) => name,
-        cell: (pool) => [poolLink(pool), note(pool.message)],
-      },
+      nameColumn("Pool", (pool) => [poolLink(pool), note(pool.message)]),
       { title: "Reading", sort: ({ state }) => state, cell: ageBadge },
       fullnessColumn("Claimed", (pool) => pool),
       figureColumn("Idle jobs", (pool) => pool.idle_ahead, count),
@@ -123,8 +119,7 @@ function poolsCard({ pools }) {
 
 /** @param {Api.QueueWorkers} workers */
 function workersCard(workers) {
-  if (workers.state === "absent")
-    return card("Workers", null, empty("Not reported", workers.message));
+  if (workers.state === "absent") return emptyCard("Workers", "Not reported", workers.message);
   const [age, warning] = ageOf(workers);
   const oldest = workers.oldest_waiting_seconds;
   const figures = stats([
@@ -141,13 +136,8 @@ function workersCard(workers) {
       `${count(workers.started_last_hour)} in the last hour`,
     ],
   ]);
-  return card(
-    "Workers",
-    age,
-    warning,
-    figures,
-    tally("Ended in the last day", workers.ended_last_day),
-  );
+  const ended = tally("Ended in the last day", workers.ended_last_day);
+  return card("Workers", age, warning, figures, ended);
 }
 
 /** @param {Api.BatchPool} pool */
@@ -156,26 +146,23 @@ function poolHistory({ history = [] }) {
   /** @type {(column: 1 | 2 | 3, scale?: number) => Point[]} */
   const points = (column, scale = 1) =>
     history.map((point) => [point[0], point[column] && scale * point[column]]);
-  const plots = charts(
-    "Pool history",
-    { from: history[0][0], to: history[history.length - 1][0] },
-    [
-      {
-        title: "Pool",
-        unit: "percent",
-        top: 100,
-        lines: [{ label: "Claimed", colour: "accent", look: "area", points: points(1, 100) }],
-      },
-      {
-        title: "Jobs",
-        unit: "number",
-        lines: [
-          { label: "Idle", colour: "hot", points: points(2) },
-          { label: "Running", colour: "cpu", points: points(3) },
-        ],
-      },
-    ],
-  );
+  const clock = { from: history[0][0], to: history[history.length - 1][0] };
+  const plots = charts("Pool history", clock, [
+    {
+      title: "Pool",
+      unit: "percent",
+      top: 100,
+      lines: [{ label: "Claimed", colour: "accent", look: "area", points: points(1, 100) }],
+    },
+    {
+      title: "Jobs",
+      unit: "number",
+      lines: [
+        { label: "Idle", colour: "hot", points: points(2) },
+        { label: "Running", colour: "cpu", points: points(3) },
+      ],
+    },
+  ]);
   return card("The pool's history", null, plots);
 }
 
@@ -193,7 +180,7 @@ export function queuePage({ path: [, name] }) {
   const cards = (/** @type {Api.Queue} */ { pool, pool_message, workers }) => {
     const drawnOn = pool
       ? poolCard(pool, poolLink(pool))
-      : card("Batch pool", null, empty("No pool is known", pool_message));
+      : emptyCard("Batch pool", "No pool is known", pool_message);
     return [
       h("div.pair", null, drawnOn, workersCard(workers)),
       pool && whenLoaded(loadPool(pool.name), poolHistory),

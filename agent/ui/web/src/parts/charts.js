@@ -56,11 +56,8 @@ function cursorHandlers(move, place) {
   return {
     onpointermove(/** @type {PointerEvent} */ event) {
       const box = /** @type {Element} */ (event.currentTarget).getBoundingClientRect();
-      move(
-        within(
-          (event.clientX - box.left - MARGINS.left) / (box.width - MARGINS.left - MARGINS.right),
-        ),
-      );
+      const width = box.width - MARGINS.left - MARGINS.right;
+      move(within((event.clientX - box.left - MARGINS.left) / width));
     },
     onkeydown(/** @type {KeyboardEvent} */ event) {
       const steps = { ArrowLeft: -1, ArrowRight: 1, Home: -KEY_STEPS, End: KEY_STEPS }[event.key];

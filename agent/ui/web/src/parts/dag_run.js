@@ -1,15 +1,6 @@
 // A run of a DAG: its graph, when each task ran, and what they took of the pool.
 import { h, state } from "../lib/dom.js";
-import {
-  UNKNOWN,
-  commandLine,
-  count,
-  duration,
-  size,
-  sentence,
-  unixTime,
-  words,
-} from "../lib/format.js";
+import { commandLine, count, duration, size, sentence, unixTime, words } from "../lib/format.js";
 import { charts } from "./charts.js";
 import { graph } from "./graph.js";
 import { caveats, ending } from "./run.js";
@@ -23,6 +14,9 @@ import { card, code, empty, faint, note, notice, outcomeBadge, stats, toneOf } f
 
 const MIB = 2 ** 20;
 
+/** @param {string} resource */
+export const nameOf = (resource) => (resource === "memory_mb" ? "memory" : resource);
+
 /**
  * @param {string} resource
  * @param {number} amount
@@ -33,10 +27,7 @@ export const amountOf = (resource, amount) =>
 /** @param {Api.DagTask["needs"]} needs */
 export const needsText = (needs) =>
   Object.entries(needs)
-    .map(
-      ([resource, amount]) =>
-        `${resource === "memory_mb" ? "memory" : resource} ${amountOf(resource, amount)}`,
-    )
+    .map(([resource, amount]) => `${nameOf(resource)} ${amountOf(resource, amount)}`)
     .join(", ");
 
 /** @param {Api.DagRunView} run */
@@ -58,21 +49,13 @@ function figures(run, tasks) {
     .map((name) => `${count(inState(name))} ${name === "failure" ? "failed" : name}`);
   const measured = tasks.filter((task) => task.resources && !task.resumed);
   const cpu = measured.reduce((sum, task) => sum + (task.resources?.cpu_total_seconds ?? 0), 0);
-  const peak = run.peak_memory_bytes;
   const left = run.estimated_seconds_left;
+  const estimate = isLive(run) && typeof left === "number" && `about ${duration(left)} left`;
   return stats([
     ["Tasks done", `${count(inState("success"))} of ${count(tasks.length)}`, others.join(", ")],
-    [
-      "Wall time",
-      duration(lengthOf(run)),
-      isLive(run) && typeof left === "number" && `about ${duration(left)} left`,
-    ],
-    [
-      "CPU time",
-      measured.length > 0 ? duration(cpu) : UNKNOWN,
-      "of the ended tasks' last attempts",
-    ],
-    ["Peak memory", size(peak), "or more, of all tasks together"],
+    ["Wall time", duration(lengthOf(run)), estimate],
+    ["CPU time", duration(measured.length > 0 ? cpu : null), "of the ended tasks' last attempts"],
+    ["Peak memory", size(run.peak_memory_bytes), "or more, of all tasks together"],
   ]);
 }
 
@@ -143,22 +126,14 @@ function gantt(run, tasks, choose) {
     figures: [duration(task.duration), size(task.resources?.max_memory_bytes)],
   });
   const key = h("span.key.dashed", { style: { "--ink": "var(--faint)" } }, "Ready, and waiting");
-  return card(
-    "Schedule",
-    key,
-    timeline({
-      name: "Tasks",
-      length: lengthOf(run),
-      titles: ["Task", "Wall", "Peak"],
-      items,
-      lane,
-    }),
-    poolUse(run),
-  );
+  const titles = ["Task", "Wall", "Peak"];
+  const lanes = timeline({ name: "Tasks", length: lengthOf(run), titles, items, lane });
+  return card("Schedule", key, lanes, poolUse(run));
 }
 
 /**
- * Between one task's end and the next one's start, use dips for less than a pixel. Peaks all stay.
+ * Between one task's end and the next one's start, use dips for less than a pixel. This drops those
+ * dips, and keeps every peak.
  * @param {Point[]} buckets
  * @param {number} length Of the run.
  */
@@ -184,7 +159,7 @@ function poolUse(run) {
     const capacity = run.pool?.[resource]; // A cluster states none.
     const most = amountOf(resource, run.peak_utilization?.[resource] ?? 0);
     return {
-      title: resource === "memory_mb" ? "memory" : resource,
+      title: nameOf(resource),
       unit: scale === 1 ? "number" : "bytes",
       top: scale * (capacity ?? 0),
       lines: [
@@ -211,24 +186,12 @@ function taskReport(task) {
     command && code(commandLine(command)),
     h("span", null, "Asks for ", needsText(needs) || "nothing"),
   ];
-  const title = h(
-    "div.heading",
-    { key: "task", id: "task", tabindex: -1 },
-    h(
-      "div.words",
-      null,
-      h("h2", null, faint("Task "), id, " ", outcomeBadge(task.state)),
-      h("div.about", null, about),
-    ),
-  );
+  const name = h("h2", null, faint("Task "), id, " ", outcomeBadge(task.state));
+  const text = h("div.words", null, name, h("div.about", null, about));
+  const title = h("div.heading", { key: "task", id: "task", tabindex: -1 }, text);
   if (started_at && task.duration !== null) return [title, ...runReport({ ...task, started_at })];
-  return [
-    title,
-    empty(
-      task.state === "running" ? "It is running" : "It has not run",
-      task.why ? `${sentence(task.why)}.` : "Its figures come when it ends.",
-    ),
-  ];
+  const why = task.why ? `${sentence(task.why)}.` : "Its figures come when it ends.";
+  return [title, empty(task.state === "running" ? "It is running" : "It has not run", why)];
 }
 
 /** @param {Api.DagRunView} run */

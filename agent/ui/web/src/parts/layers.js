@@ -3,7 +3,7 @@
 /** @typedef {{id: string, depends_on: string[]}} Vertex */
 
 /**
- * Each goes one column past the furthest of those that it depends on.
+ * Puts each vertex one column past the furthest of those that it depends on.
  * @template {Vertex} T
  * @param {T[]} vertices
  * @returns {T[][]}

@@ -1,4 +1,4 @@
-// The states of an answer: awaited, refused, outdated and there. And asking for a change.
+// Shows how a request to the daemon stands: loading, refused, out of date or done.
 import { h, state } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { Refusal, request } from "../lib/session.js";
@@ -10,32 +10,23 @@ import { empty, note, notice } from "./widgets.js";
 
 const TOAST_SECONDS = 6;
 
-export const skeleton = () =>
-  h(
-    "div.skeleton",
-    { key: "skeleton", role: "status", "aria-label": "Loading" },
-    h("i"),
-    h("i"),
-    h("i"),
-  );
+export function skeleton() {
+  const bars = [h("i"), h("i"), h("i")];
+  return h("div.skeleton", { key: "skeleton", role: "status", "aria-label": "Loading" }, bars);
+}
 
 /**
  * @template T
  * @param {Loaded<T>} loaded
  * @param {(data: T) => Content} view
- * @param {Content} [missing] In place of the daemon's words for a 404.
  */
-export function whenLoaded({ data, error }, view, missing) {
-  const parts = () => {
-    if (error?.status === 404)
-      return [missing ?? empty("Not found", `${sentence(error.message)}.`)];
-    const outdated = data !== undefined && "What is shown may be out of date. ";
-    const trouble =
-      error && notice("bad", sentence(error.message), note(outdated, "This page keeps trying."));
-    if (data === undefined) return [trouble ?? skeleton()];
-    return [trouble, view(data)];
-  };
-  return h("div.stack", null, ...parts());
+export function whenLoaded({ data, error }, view) {
+  const stack = (/** @type {Content[]} */ ...parts) => h("div.stack", null, parts);
+  if (error?.status === 404) return stack(empty("Not found", `${sentence(error.message)}.`));
+  const outdated = data !== undefined && "What is shown may be out of date. ";
+  const trouble =
+    error && notice("bad", sentence(error.message), note(outdated, "This page keeps trying."));
+  return data === undefined ? stack(trouble ?? skeleton()) : stack(trouble, view(data));
 }
 
 const toastState = () => state("toast", { text: "", failed: false, until: 0 });
@@ -44,12 +35,11 @@ const toastState = () => state("toast", { text: "", failed: false, until: 0 });
  * Posts, and tells the reader how it went.
  * @param {string} path
  * @param {string} done
- * @param {object} [body]
  */
-export async function act(path, done, body) {
+export async function act(path, done) {
   const [, show] = toastState();
   try {
-    await request("POST", path, { body });
+    await request("POST", path);
     show({ text: done, failed: false, until: Date.now() + 1000 * TOAST_SECONDS });
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;

@@ -2,9 +2,9 @@
 import { h, state } from "../lib/dom.js";
 import { count, counted, duration, share, size } from "../lib/format.js";
 import { ending } from "./run.js";
-import { figureColumn, table } from "./table.js";
+import { figureColumn, nameColumn, table } from "./table.js";
 import { timeline } from "./timeline.js";
-import { card, empty, faint, gauge, note, notice, switcher } from "./widgets.js";
+import { card, code, emptyCard, faint, gauge, note, notice, switcher } from "./widgets.js";
 
 /** @import {Content} from "../lib/dom.js" */
 
@@ -12,7 +12,7 @@ import { card, empty, faint, gauge, note, notice, switcher } from "./widgets.js"
 const NOTABLE = 0.02;
 
 /**
- * Those that took a notable part of anything, with their ancestors.
+ * The processes that took a notable part of the CPU, the memory or the time, with their ancestors.
  * @param {Api.ProcessRecord[]} processes In order of birth.
  * @param {number} length Of the run.
  */
@@ -67,17 +67,12 @@ function troubleOf(process) {
 function laneOf(process, length, peak) {
   const [from, to] = [process.start_seconds, process.end_seconds ?? length];
   const trouble = troubleOf(process);
-  const summary = h(
-    "summary",
-    null,
-    process.name,
-    " ",
-    faint(process.pid, trouble && `, ${trouble}`),
-  );
+  const pid = faint(process.pid, trouble && `, ${trouble}`);
+  const summary = h("summary", null, process.name, " ", pid);
   const look = process.peak_share_bytes > NOTABLE * peak ? "at-peak" : "plain";
   return {
     key: process.id,
-    label: h("details", null, summary, note(h("code", null, process.command))),
+    label: h("details", null, summary, note(code(process.command))),
     spans: [{ from, to, look, title: `From ${duration(from)} to ${duration(to)}` }],
     figures: [duration(process.cpu_seconds), size(process.max_memory_bytes)],
   };
@@ -90,68 +85,54 @@ function laneOf(process, length, peak) {
  */
 export function timelineCard(processes, length, used) {
   if (processes.length === 0)
-    return card(
+    return emptyCard(
       "Timeline",
-      null,
-      empty("No processes were kept", "The run's totals do not depend on this list."),
+      "No processes were kept",
+      "The run's totals do not depend on this list.",
     );
   const [shown, show] = state("timeline shows", "main");
   const main = notable(processes, length);
   const peak =
     used?.max_memory_bytes ?? processes.reduce((sum, process) => sum + process.peak_share_bytes, 0);
-  /** @type {[string, string][]} */
-  const options = [
-    ["main", `Main ${count(main.length)}`],
-    ["all", `All ${count(processes.length)}`],
-  ];
+  const options = { main: `Main ${count(main.length)}`, all: `All ${count(processes.length)}` };
+  const total = used?.processes ?? 0;
+  const kept = `${count(processes.length)} kept, of ${counted(total, "process", "processes")}`;
   const keys = [
     h("span.key.area", { style: { "--ink": "var(--memory)" } }, "Made the peak"),
-    typeof used?.processes === "number" &&
-      processes.length < used.processes &&
-      h(
-        "span",
-        null,
-        `${count(processes.length)} kept, of ${counted(used.processes, "process", "processes")}`,
-      ),
+    processes.length < total && h("span", null, kept),
     main.length < processes.length && switcher("Processes to show", options, shown, show),
   ];
-  const titles = ["Process", "CPU", "Own peak"];
-  return card(
-    "Timeline",
-    keys,
-    timeline({
-      name: "Processes",
-      length,
-      titles,
-      items: inTreeOrder(shown === "main" ? main : processes),
-      lane: ({ process, depth }) => ({ ...laneOf(process, length, peak), depth }),
-      mark: used?.max_memory_at_seconds,
-    }),
-  );
+  const lanes = timeline({
+    name: "Processes",
+    length,
+    titles: ["Process", "CPU", "Own peak"],
+    items: inTreeOrder(shown === "main" ? main : processes),
+    lane: ({ process, depth }) => ({ ...laneOf(process, length, peak), depth }),
+    mark: used?.max_memory_at_seconds,
+  });
+  return card("Timeline", keys, lanes);
 }
 
 /**
- * Its parts add up to the peak.
+ * The parts add up to the peak.
  * @param {Api.Resources} used
  * @param {number} peak
  */
 function partsOfPeak(used, peak) {
-  const holders = (used.top_processes ?? []).filter(
-    (process) => process.peak_share_bytes > NOTABLE * peak,
-  );
-  const parts = holders
+  const parts = (used.top_processes ?? [])
+    .filter((process) => process.peak_share_bytes > NOTABLE * peak)
     .sort((one, other) => other.peak_share_bytes - one.peak_share_bytes)
     .slice(0, 8)
     .map(({ name, pid, command, peak_share_bytes }) => ({
       name,
       pid,
-      about: command,
+      command,
       bytes: peak_share_bytes,
     }));
   const shared = used.max_memory_shared_bytes;
-  if (shared) parts.push({ name: "Shared memory", pid: 0, about: "", bytes: shared });
+  if (shared) parts.push({ name: "Shared memory", pid: 0, command: "", bytes: shared });
   const rest = parts.reduce((left, { bytes }) => left - bytes, peak);
-  parts.push({ name: "The rest", pid: 0, about: "", bytes: rest });
+  parts.push({ name: "The rest", pid: 0, command: "", bytes: rest });
   return parts
     .filter(({ bytes }) => bytes > 0)
     .map((held) => ({ ...held, part: held.bytes / peak }));
@@ -169,18 +150,14 @@ function peakCard(used) {
       {
         title: "Held by",
         kind: "wide",
-        cell: ({ name, pid, about }) => [
+        cell: ({ name, pid, command }) => [
           name,
           " ",
           pid > 0 && faint(pid),
-          about && note(h("code", null, about)),
+          command && note(code(command)),
         ],
       },
-      {
-        title: "Share",
-        kind: "number",
-        cell: ({ part }) => gauge(part, share(part), "memory"),
-      },
+      { title: "Share", kind: "number", cell: ({ part }) => gauge(part, share(part), "memory") },
       { title: "Memory", kind: "number", cell: ({ bytes }) => size(bytes) },
     ],
   });
@@ -201,7 +178,7 @@ export function programsCard(rows, aside) {
     key: ({ name }) => name,
     order: { title: "CPU", descending: true },
     columns: [
-      { title: "Program", kind: "wide", cell: ({ name }) => name, sort: ({ name }) => name },
+      nameColumn("Program", ({ name }) => name),
       figureColumn("Processes", (program) => program.processes, count),
       figureColumn("CPU", (program) => program.cpu_seconds, cpu),
       figureColumn("Largest RSS", (program) => program.max_rss_bytes, size),

@@ -35,7 +35,7 @@ export function runFigures(run, used) {
 }
 
 /**
- * All that qualifies a run's figures.
+ * The errors and notes that limit what a run's figures mean.
  * @param {RunRecord} run
  */
 export function caveats({ error, resources: used }) {

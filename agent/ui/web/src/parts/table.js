@@ -19,7 +19,7 @@ const ROWS_AT_A_TIME = 100;
 const collator = new Intl.Collator("en", { numeric: true });
 
 /**
- * What is unknown comes last, either way.
+ * Rows whose key is unknown come last, in either direction.
  * @template Row
  * @param {Row[]} rows
  * @param {(row: Row) => SortKey} keyOf
@@ -91,22 +91,17 @@ export function table({ name, rows, key, ...given }) {
     columns.map(({ title, kind, cell }) =>
       h("td", { class: kind, "data-title": title }, cell(row)),
     );
-  const head = h(
-    "thead",
-    null,
-    h(
-      "tr",
-      null,
-      columns.map((column) => headerCell(column, order, reorder)),
-    ),
-  );
-  const body = h(
-    "tbody",
-    null,
-    shown.map((row) => h("tr", { key: key(row) }, cells(row))),
-  );
-  return h("div.table", { key: name }, h("table", { "aria-label": name }, head, body), more);
+  const headers = columns.map((column) => headerCell(column, order, reorder));
+  const lines = shown.map((row) => h("tr", { key: key(row) }, cells(row)));
+  const parts = [h("thead", null, h("tr", null, headers)), h("tbody", null, lines)];
+  return h("div.table", { key: name }, h("table", { "aria-label": name }, parts), more);
 }
+
+/**
+ * The wide column that says what each row is, and sorts by its name.
+ * @type {<Row extends {name: string}>(title: string, cell: (row: Row) => Content) => Column<Row>}
+ */
+export const nameColumn = (title, cell) => ({ title, kind: "wide", sort: (row) => row.name, cell });
 
 /**
  * A column of one figure.

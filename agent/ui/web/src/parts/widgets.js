@@ -2,7 +2,7 @@
 import { h, state } from "../lib/dom.js";
 import { UNKNOWN, dateTime, fromNow, unixTime, words } from "../lib/format.js";
 
-/** @import {Content} from "../lib/dom.js" */
+/** @import {Content, View} from "../lib/dom.js" */
 /** @typedef {"good" | "warn" | "bad" | "busy" | "quiet"} Tone */
 
 /** @type {Record<string, Tone>} */
@@ -49,8 +49,16 @@ export const note = (...content) => h("div.note", null, ...content);
  */
 export const link = (href, ...content) => h("a", { href }, ...content);
 
+/** @type {(href: string, isCurrent: boolean, content: Content) => View} */
+export const navLink = (href, isCurrent, content) =>
+  h("a", { href, "aria-current": isCurrent && "page" }, content);
+
 /** @param {string} text */
 export const code = (text) => h("code", null, text);
+
+/** @param {string} text Our own words, in which `backticks` mark code. */
+export const withCode = (text) =>
+  text.split("`").map((part, index) => (index % 2 === 1 ? code(part) : part));
 
 /** @param {string | null | undefined} iso */
 export function when(iso) {
@@ -97,19 +105,17 @@ export function empty(title, ...advice) {
   return h("div.empty", { key: "empty" }, h("strong", null, title), h("p", null, ...advice));
 }
 
+/** @type {(title: string, missing: string, advice: Content) => View} */
+export const emptyCard = (title, missing, advice) => card(title, null, empty(missing, advice));
+
 /**
  * @param {Tone} tone
  * @param {Content} title
  * @param {...Content} content
  */
 export function notice(tone, title, ...content) {
-  const role = tone === "bad" ? "alert" : null;
-  return h(
-    "div.notice",
-    { class: tone, role, key: "notice" },
-    h("strong", null, title),
-    ...content,
-  );
+  const props = { class: tone, role: tone === "bad" && "alert", key: "notice" };
+  return h("div.notice", props, h("strong", null, title), ...content);
 }
 
 /**
@@ -128,23 +134,18 @@ export function meter(fraction, colour = "accent") {
  * @param {string} [colour]
  */
 export function gauge(fraction, text, colour) {
-  return h(
-    "span.gauge",
-    null,
-    typeof fraction === "number" && meter(fraction, colour),
-    h("span", null, text),
-  );
+  const bar = typeof fraction === "number" && meter(fraction, colour);
+  return h("span.gauge", null, bar, h("span", null, text));
 }
 
 /**
- * @template {string} T
  * @param {string} label
- * @param {[value: T, text: string][]} options
- * @param {T} chosen
- * @param {(value: T) => void} choose
+ * @param {Record<string, string>} options The text of each value.
+ * @param {string} chosen
+ * @param {(value: string) => void} choose
  */
 export function switcher(label, options, chosen, choose) {
-  const buttons = options.map(([value, text]) =>
+  const buttons = Object.entries(options).map(([value, text]) =>
     h("button", { "aria-pressed": String(value === chosen), onclick: () => choose(value) }, text),
   );
   return h("div.switcher", { role: "group", "aria-label": label }, buttons);

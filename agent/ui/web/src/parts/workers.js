@@ -1,4 +1,4 @@
-// The verdict on a run's threads, and where its CPU went. All wording and judging is the agent's.
+// The verdict on a run's threads, and where its CPU went. All wording is in the record.
 import { h } from "../lib/dom.js";
 import { UNKNOWN, counted, duration, multiple, percent } from "../lib/format.js";
 import { figureColumn, table } from "./table.js";
@@ -14,9 +14,8 @@ const SEVERITY_TONES = { warning: "warn", info: "busy", ok: "good" };
  * @param {string} [basis] What time it is about.
  */
 export function verdict({ severity, headline, detail, advice, command }, basis) {
-  const tone = SEVERITY_TONES[severity];
   return notice(
-    tone,
+    SEVERITY_TONES[severity],
     h("span.verdict", null, headline),
     detail.length > 0 && h("p", null, detail.join(" ")),
     advice && h("p", null, advice),
@@ -28,6 +27,8 @@ export function verdict({ severity, headline, detail, advice, command }, basis) 
 /** @param {Api.Workers} workers */
 export function busiestCard({ busiest, rest, count, helpers }) {
   if (busiest.length === 0) return null;
+  const load = (/** @type {Api.Worker} */ worker) =>
+    gauge(worker.percent / 100, percent(worker.percent), worker.level === "hot" ? "hot" : "cpu");
   const threads = table({
     name: "Busiest workers",
     rows: busiest,
@@ -43,16 +44,7 @@ export function busiestCard({ busiest, rest, count, helpers }) {
         ],
       },
       { title: "Compared", cell: (worker) => note(worker.note) },
-      {
-        title: "Of a core",
-        kind: "number",
-        cell: (worker) =>
-          gauge(
-            worker.percent / 100,
-            percent(worker.percent),
-            worker.level === "hot" ? "hot" : "cpu",
-          ),
-      },
+      { title: "Of a core", kind: "number", cell: load },
       { title: "CPU time", kind: "number", cell: (worker) => duration(worker.cpu_seconds) },
       {
         title: "Waited",
@@ -129,10 +121,6 @@ export function cpuRowsCard({ rows, span_seconds }, aside) {
       figureColumn("CPU time", (row) => row.cpu_seconds, duration),
     ],
   });
-  const sum = h(
-    "footer",
-    null,
-    `In all ${duration(total)} of CPU time, over ${duration(span_seconds)}`,
-  );
-  return card("Where the CPU went", aside, pools, sum);
+  const sum = `In all ${duration(total)} of CPU time, over ${duration(span_seconds)}`;
+  return card("Where the CPU went", aside, pools, h("footer", null, sum));
 }
