@@ -3,7 +3,7 @@ import { h } from "../lib/dom.js";
 import { count, counted, words } from "../lib/format.js";
 import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
-import { figureColumn, nameColumn, table } from "../parts/table.js";
+import { figureColumn, table } from "../parts/table.js";
 import { badge, empty, faint, heading, note, stats, withCode } from "../parts/widgets.js";
 import { loadGauge } from "./node.js";
 import { ageBadge } from "./pool_card.js";
@@ -55,7 +55,7 @@ function fleet({ nodes }) {
     rows: nodes,
     key: ({ name, self }) => `${self} ${name}`,
     columns: [
-      nameColumn("Node", about),
+      { title: "Node", kind: "wide", sort: ({ name }) => name, cell: about },
       { title: "Report", sort: ({ state }) => state, cell: ageBadge },
       loadColumn("CPU", "cpu"),
       loadColumn("Memory", "memory"),

@@ -6,7 +6,7 @@ import { load, refresh } from "../lib/store.js";
 import { charts } from "../parts/charts.js";
 import { skeleton, whenLoaded } from "../parts/loading.js";
 import { processCards, programsCard, timelineCard } from "../parts/processes.js";
-import { figureColumn, nameColumn, table } from "../parts/table.js";
+import { figureColumn, table } from "../parts/table.js";
 import { card, code, empty, faint, link, note, notice, switcher } from "../parts/widgets.js";
 import { busiestCard, cpuRowsCard, verdict } from "../parts/workers.js";
 import { jobLink, jobPath } from "./job_parts.js";
@@ -55,7 +55,7 @@ function runningCard(processes, aside) {
     key: (process) => process.id,
     order: { title: "CPU now", descending: true },
     columns: [
-      nameColumn("Process", name),
+      { title: "Process", kind: "wide", sort: (process) => process.name, cell: name },
       figureColumn("CPU now", (process) => process.cpu_percent, percent, "Of one core"),
       figureColumn("CPU time", (process) => process.cpu_seconds, duration),
       figureColumn("RSS", (process) => process.rss_bytes, size),

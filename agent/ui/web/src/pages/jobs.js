@@ -3,7 +3,7 @@ import { h, state } from "../lib/dom.js";
 import { UNKNOWN, count, duration, unixTime } from "../lib/format.js";
 import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
-import { nameColumn, table } from "../parts/table.js";
+import { table } from "../parts/table.js";
 import { code, empty, faint, heading, link, note, switcher, when } from "../parts/widgets.js";
 import { controls, healthBadges, healthRank, isUnwell, jobLink, liveChips } from "./job_parts.js";
 
@@ -34,7 +34,12 @@ function lastRun({ last_run: last }) {
 
 /** @type {Column<Api.Job>[]} */
 export const JOB_COLUMNS = [
-  nameColumn("Name", (job) => [link(jobLink(job), job.name), note(timing(job))]),
+  {
+    title: "Name",
+    kind: "wide",
+    sort: (job) => job.name,
+    cell: (job) => [link(jobLink(job), job.name), note(timing(job))],
+  },
   { title: "Health", sort: healthRank, cell: (job) => h("span.badges", null, healthBadges(job)) },
   {
     title: "Using now",

@@ -5,7 +5,7 @@ import { linkTo, pathOf } from "../lib/route.js";
 import { load } from "../lib/store.js";
 import { charts } from "../parts/charts.js";
 import { whenLoaded } from "../parts/loading.js";
-import { figureColumn, nameColumn, table } from "../parts/table.js";
+import { figureColumn, table } from "../parts/table.js";
 import {
   card,
   empty,
@@ -64,7 +64,12 @@ function queuesCard({ queues }) {
     key: ({ name }) => name,
     order: { title: "Queue", descending: false },
     columns: [
-      nameColumn("Queue", ({ name, workers }) => [queueLink(name), unlessFresh(workers)]),
+      {
+        title: "Queue",
+        kind: "wide",
+        sort: ({ name }) => name,
+        cell: ({ name, workers }) => [queueLink(name), unlessFresh(workers)],
+      },
       {
         title: "Pool",
         sort: ({ pool }) => pool?.name,
@@ -107,7 +112,12 @@ function poolsCard({ pools }) {
     rows: pools,
     key: ({ name }) => name,
     columns: [
-      nameColumn("Pool", (pool) => [poolLink(pool), note(pool.message)]),
+      {
+        title: "Pool",
+        kind: "wide",
+        sort: ({ name }) => name,
+        cell: (pool) => [poolLink(pool), note(pool.message)],
+      },
       { title: "Reading", sort: ({ state }) => state, cell: ageBadge },
       fullnessColumn("Claimed", (pool) => pool),
       figureColumn("Idle jobs", (pool) => pool.idle_ahead, count),

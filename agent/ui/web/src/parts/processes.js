@@ -2,7 +2,7 @@
 import { h, state } from "../lib/dom.js";
 import { count, counted, duration, share, size } from "../lib/format.js";
 import { ending } from "./run.js";
-import { figureColumn, nameColumn, table } from "./table.js";
+import { figureColumn, table } from "./table.js";
 import { timeline } from "./timeline.js";
 import { card, code, emptyCard, faint, gauge, note, notice, switcher } from "./widgets.js";
 
@@ -178,7 +178,7 @@ export function programsCard(rows, aside) {
     key: ({ name }) => name,
     order: { title: "CPU", descending: true },
     columns: [
-      nameColumn("Program", ({ name }) => name),
+      { title: "Program", kind: "wide", sort: ({ name }) => name, cell: ({ name }) => name },
       figureColumn("Processes", (program) => program.processes, count),
       figureColumn("CPU", (program) => program.cpu_seconds, cpu),
       figureColumn("Largest RSS", (program) => program.max_rss_bytes, size),

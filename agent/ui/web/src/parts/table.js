@@ -98,12 +98,6 @@ export function table({ name, rows, key, ...given }) {
 }
 
 /**
- * The wide column that says what each row is, and sorts by its name.
- * @type {<Row extends {name: string}>(title: string, cell: (row: Row) => Content) => Column<Row>}
- */
-export const nameColumn = (title, cell) => ({ title, kind: "wide", sort: (row) => row.name, cell });
-
-/**
  * A column of one figure.
  * @template Row
  * @param {string} title
