@@ -1,5 +1,7 @@
 #include "model/scalars.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace tidemark {

@@ -114,11 +114,11 @@ JSON_FIELDS(GatewayOrder, invite, deliver, statsd)
 struct DeliveryResult {
   std::optional<std::string> notification;
   std::optional<std::string> error;  // One line that is fit for the log.
-  bool may_pass = false;             // The error is temporary, so the report is tried again.
+  bool is_transient = false;         // Another try may succeed.
   std::set<std::string> settled_recipients;
   std::string refusals;  // Which of a mail's recipients were refused, in words.
 };
-JSON_FIELDS(DeliveryResult, notification, error, may_pass, settled_recipients, refusals)
+JSON_FIELDS(DeliveryResult, notification, error, is_transient, settled_recipients, refusals)
 
 // Which batch pool to read, and how.
 struct BatchPoolQuery {

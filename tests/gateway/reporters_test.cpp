@@ -70,10 +70,11 @@ class Reporter : public GatewayTest {
     client.send(reply + "\r\n");
     return command;
   }
-  void expect_failure(const std::string& kind, const std::string& reason, bool may_pass = false) {
+  void expect_failure(const std::string& kind, const std::string& reason,
+                      bool is_transient = false) {
     const Json told = receive();
     EXPECT_EQ(told["notification"], kind);
-    EXPECT_EQ(told["may_pass"], may_pass);
+    EXPECT_EQ(told["is_transient"], is_transient);
     EXPECT_THAT(told.value("error", ""), AllOf(HasSubstr(reason), Not(HasSubstr("secret"))));
   }
 
@@ -91,7 +92,7 @@ TEST_F(Reporter, PostsAWebhook) {
   const Json told = receive();
   EXPECT_EQ(told.at("notification"), "webhook");
   EXPECT_EQ(told.at("error"), nullptr);
-  EXPECT_EQ(told.at("may_pass"), false);
+  EXPECT_EQ(told.at("is_transient"), false);
 }
 
 TEST_F(Reporter, AServersErrorMayPassButNotARefusal) {

@@ -134,7 +134,7 @@ void Notifier::gateway_ended() {
 void Notifier::take_result(const DeliveryResult& result) {
   Status outcome;
   if (result.error)
-    outcome = result.may_pass ? transient_failure(*result.error) : fail("{}", *result.error);
+    outcome = result.is_transient ? transient_failure(*result.error) : fail("{}", *result.error);
   if (const auto sent = at_gateway_.extract(result.notification.value_or(""))) {
     note_recipients(sent.mapped(), result);
     settle(sent.mapped(), outcome);

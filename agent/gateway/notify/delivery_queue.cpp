@@ -20,7 +20,7 @@ DeliveryQueue::~DeliveryQueue() {
 
 void DeliveryQueue::send(const Delivery& delivery) {
   if (const Status queued = enqueue(delivery); !queued)
-    delivery.done(tl::unexpected(Error{queued.error().message, EAGAIN}));
+    delivery.done(fail(ErrorKind::unavailable, "{}", queued.error().message));
 }
 
 Status DeliveryQueue::enqueue(const Delivery& delivery) {

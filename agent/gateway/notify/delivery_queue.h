@@ -27,7 +27,7 @@ class DeliveryQueue {
   // Waits until every queued delivery has been attempted.
   ~DeliveryQueue();
 
-  // Never blocks. A delivery for which there is no room fails at once, with EAGAIN.
+  // Never blocks. A delivery for which there is no room fails at once, as `unavailable`.
   void send(const Delivery& delivery);
 
  private:

@@ -40,7 +40,8 @@ Result<Delivery> delivery_for(const DeliveryOrder& order, std::string_view host_
 
 DeliveryResult result_of(const Status& sent) {
   if (sent) return {};
-  return {.error = printable(sent.error().message), .may_pass = sent.error().code == EAGAIN};
+  return {.error = printable(sent.error().message),
+          .is_transient = sent.error().kind == ErrorKind::unavailable};
 }
 
 }  // namespace

@@ -19,21 +19,21 @@ constexpr Seconds kMailTimeout{60};
 using Transfer = std::unique_ptr<CURL, decltype(&curl_easy_cleanup)>;
 using List = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
-tl::unexpected<Error> failure(std::string message, bool may_pass) {
-  return tl::unexpected(Error{std::move(message), may_pass ? EAGAIN : 0});
+tl::unexpected<Error> failure(std::string_view message, bool is_transient) {
+  return fail(is_transient ? ErrorKind::unavailable : ErrorKind::failed, "{}", message);
 }
 
 tl::unexpected<Error> failure(CURLcode code) {
-  constexpr std::array kPassing{CURLE_COULDNT_RESOLVE_PROXY,
-                                CURLE_COULDNT_RESOLVE_HOST,
-                                CURLE_COULDNT_CONNECT,
-                                CURLE_OPERATION_TIMEDOUT,
-                                CURLE_SSL_CONNECT_ERROR,
-                                CURLE_GOT_NOTHING,
-                                CURLE_SEND_ERROR,
-                                CURLE_RECV_ERROR};
+  constexpr std::array kTransient{CURLE_COULDNT_RESOLVE_PROXY,
+                                  CURLE_COULDNT_RESOLVE_HOST,
+                                  CURLE_COULDNT_CONNECT,
+                                  CURLE_OPERATION_TIMEDOUT,
+                                  CURLE_SSL_CONNECT_ERROR,
+                                  CURLE_GOT_NOTHING,
+                                  CURLE_SEND_ERROR,
+                                  CURLE_RECV_ERROR};
   if (code == CURLE_USE_SSL_FAILED) return failure("the server does not offer STARTTLS", false);
-  return failure(curl_easy_strerror(code), std::ranges::count(kPassing, code) > 0);
+  return failure(curl_easy_strerror(code), std::ranges::count(kTransient, code) > 0);
 }
 
 List make_list(const std::vector<std::string>& items) {

@@ -1,6 +1,6 @@
 // One attempt to send a report. Each blocks, and may run on any thread.
 //
-// An error's code is EAGAIN when another attempt might succeed. Its message names no URL, header
+// An error is `unavailable` when another attempt might succeed. Its message names no URL, header
 // or password, since those are secrets.
 #pragma once
 

@@ -1,9 +1,9 @@
 // tidemark-pools: `agent pool`, and the helper that reads pools and posts reports for the daemon.
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <csignal>
 
+#include "base/identity.h"
 #include "batch/query.h"
 #include "config/text/lines.h"
 #include "config/text/words.h"
@@ -145,7 +145,7 @@ Result<PoolSample> sample_pool(const PoolOptions& options) {
   SlurmJobPlace job = options.job;
   if (job.partition.empty())
     return fail("this is not a Slurm job; run it inside one, or give --partition");
-  if (utsname host{}; job.node.empty() && uname(&host) == 0) job.node = host.nodename;
+  if (job.node.empty()) job.node = host_name();
   return sample_slurm(job, options.query.timeout);
 }
 

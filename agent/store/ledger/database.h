@@ -10,7 +10,6 @@
 
 #include "base/json.h"
 #include "base/result.h"
-#include "config/values.h"
 
 struct sqlite3;
 struct sqlite3_stmt;

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "measure/verdict/verdict.h"
+#include "config/config.h"
 #include "model/job.h"
 #include "store/ledger/database.h"
 
