@@ -62,6 +62,8 @@ class JsonWriter {
   std::string finish();
 
  private:
+  template <typename Compound>
+  void write_compound(const Compound& value);
   void write_text(std::string_view text);
   void write_number(double number);
   void write_name(std::string_view plain);
@@ -196,17 +198,24 @@ void JsonWriter::write(const Value& value) {
     in_row_ ? write(static_cast<int>(value)) : write_text(name_of(value));
   } else if constexpr (std::convertible_to<Value, std::string_view>) {
     write_text(value);
-  } else if constexpr (JsonRow<Value>) {
+  } else {
+    write_compound(value);
+  }
+}
+
+template <typename Compound>
+void JsonWriter::write_compound(const Compound& value) {
+  if constexpr (JsonRow<Compound>) {
     const bool was_in_row = std::exchange(in_row_, true);
     open('[');
     for_each_field(value, [&](std::string_view, const auto& field) { this->write(field); });
     close(']');
     in_row_ = was_in_row;
-  } else if constexpr (JsonStruct<Value>) {
+  } else if constexpr (JsonStruct<Compound>) {
     open('{');
     write_fields(value);
     close('}');
-  } else if constexpr (JsonMap<Value>) {
+  } else if constexpr (JsonMap<Compound>) {
     open('{');
     for (const auto& [key, item] : value) {
       write_key(key);
@@ -314,7 +323,7 @@ void JsonReader::read_struct(Object& object) const {
 
 template <typename List>
 void JsonReader::read_list(List& list) const {
-  using Item = typename List::value_type;
+  using Item = List::value_type;
   if constexpr (JsonMap<List>) {
     list.clear();
     for_each_member([&](const std::string& key, const JsonReader& given) {

@@ -72,7 +72,7 @@ struct RawReply {
 };
 
 template <typename Reply>
-Result<Reply> decode_reply(std::string body) {
+Result<Reply> decode_reply(std::string&& body) {
   if constexpr (std::same_as<Reply, PlainText>)
     return PlainText{std::move(body)};
   else

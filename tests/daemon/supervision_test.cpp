@@ -84,6 +84,14 @@ TEST_F(Supervision, AKillAtTheMemoryLimitIsNamedAndLeavesNoSurvivor) {
   EXPECT_EQ(record()["resources"]["survivors"], 0);
 }
 
+TEST_F(Supervision, AJobserversRunIsOfTheCommandAndNotOfTheToolsThatWereAskedTheirVersion) {
+  run_daemon("[]");
+  shell("agent run --json -o record.json --jobserver -- sh -c 'sleep 0.1; :'");
+  const Json used = record()["resources"];
+  EXPECT_EQ(used["processes"], 2);
+  EXPECT_EQ(used["top_processes"][1]["command"], "sleep 0.1");
+}
+
 TEST_F(Supervision, ARunNestedTooDeeplyForTheDaemonKeepsItsLimits) {
   run_daemon("[]");
   for (const std::string user : {"", kAsNobody}) {

@@ -41,7 +41,7 @@ Status read_into(const YamlNode& node, std::optional<Target>& target, const Read
 struct YamlField {
   template <typename Target, typename Reader, typename... Context>
   YamlField(std::string_view name, Target& target, Reader reader, const Context&... context)
-      : key(name), read([&target, reader, &context...](const YamlNode& node) {
+      : key(name), read([&target, reader = std::move(reader), &context...](const YamlNode& node) {
           return read_into(node, target, reader, context...);
         }) {}
 

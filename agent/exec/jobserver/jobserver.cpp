@@ -249,17 +249,17 @@ Result<JobserverUse> terms_for(const JobserverOptions& options) {
 
 Result<std::unique_ptr<Companion>> open_jobserver(const JobserverOptions& options, Tree& tree,
                                                   const Command& command) {
-  const bool knows_fifo = make_knows_fifo(command);
   if (const auto obstacle = Procfs().obstacle()) return fail("{}", *obstacle);
   const JobserverUse terms = TRY(terms_for(options));
   TokenPipes tokens = TRY(TokenPipes::open(command.user));
   const JobserverAddress address{tokens.clients_reader(), tokens.clients_writer(), tokens.fifo(),
-                                 knows_fifo};
+                                 options.make_knows_fifo};
   setenv("MAKEFLAGS", make_flags(environment("MAKEFLAGS"), terms.slots, address).c_str(), 1);
   setenv("CARGO_MAKEFLAGS", cargo_make_flags(address).c_str(), 1);
   // The arguments tell of ninja: a spawn returns before the kernel has renamed the process.
   return std::make_unique<Jobserver>(terms, options.job_memory, tree, std::move(tokens),
-                                     program_name(command.arguments) == "ninja", knows_fifo);
+                                     program_name(command.arguments) == "ninja",
+                                     options.make_knows_fifo);
 }
 
 }  // namespace tidemark

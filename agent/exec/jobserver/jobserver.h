@@ -13,6 +13,7 @@ struct JobserverOptions {
   std::optional<Bytes> budget;       // By default 90% of the memory that is free.
   std::optional<Bytes> job_memory;
   Bytes allowance = ~Bytes();  // A limit or a grant. The budget is at most 90% of it.
+  bool make_knows_fifo = false;
 };
 
 // Sets MAKEFLAGS in our environment, for `command` to inherit. As a companion of that command, the

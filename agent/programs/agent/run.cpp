@@ -136,19 +136,20 @@ Result<std::unique_ptr<Admission>> await_needs(const RunOptions& options, const 
   return admission;
 }
 
-Result<std::unique_ptr<Companion>> serve_jobs(const RunOptions& options, WrapOptions& wrapping) {
-  if (!options.serves_jobs) return nullptr;
+// This runs the build tools for their versions, so it must come before the measurement is opened:
+// the first child after that becomes the tree's root. It also takes -j out of the command.
+Result<JobserverOptions> jobserver_terms(const RunOptions& options, Command& command) {
+  TRY(refuse_old_ninja(command));
   JobserverOptions terms = options.jobserver;
-  const auto asked = take_jobs_option(wrapping.command.arguments);
+  terms.make_knows_fifo = make_knows_fifo(command);
+  const auto asked = take_jobs_option(command.arguments);
   if (!terms.slots) terms.slots = asked;
   if (const Amount cpus = amount_of(options.needs, kCpuSlots); !terms.slots && cpus > 0)
     terms.slots = cpus;
   terms.allowance = options.tree.memory_limit.value_or(terms.allowance);
   if (const Amount granted = amount_of(options.needs, kMemoryMb); granted > 0)
     terms.allowance = std::min(terms.allowance, granted * kMiB);
-  auto jobserver = TRY(open_jobserver(terms, wrapping.supervision.meter->tree(), wrapping.command));
-  wrapping.companions.push_back(jobserver.get());
-  return jobserver;
+  return terms;
 }
 
 }  // namespace
@@ -157,8 +158,9 @@ Result<int> run_command(const RunOptions& options) {
   if (options.command.empty()) return fail("name a command to run, as in 'agent run -- make'");
   const auto caller = TRY(sudo_caller());
   const auto user = TRY(user_for(options, caller));
-  const Command command{.arguments = options.command, .user = user};
-  if (options.serves_jobs) TRY(refuse_old_ninja(command));
+  Command command{.arguments = options.command, .user = user};
+  std::optional<JobserverOptions> terms;
+  if (options.serves_jobs) terms = TRY(jobserver_terms(options, command));
   Outputs outputs = TRY(Outputs::open(options.output, STDERR_FILENO, caller));
   const auto admission = TRY(await_needs(options, outputs));
   std::optional<GroupWitness> witness;
@@ -173,7 +175,11 @@ Result<int> run_command(const RunOptions& options) {
       .witness = &*witness,
       .redactor = options.redactor()};
   if (admission) admission->accompany(wrapping);
-  auto jobserver = TRY(serve_jobs(options, wrapping));
+  std::unique_ptr<Companion> jobserver;
+  if (terms) {
+    jobserver = TRY(open_jobserver(*terms, meter->tree(), command));
+    wrapping.companions.push_back(jobserver.get());
+  }
   std::optional<NamedRun> named;
   if (options.name) named.emplace(*options.name, options.socket, wrapping).accompany(wrapping);
   RunRecord record = TRY(wrap(std::move(wrapping))).record;

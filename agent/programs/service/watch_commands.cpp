@@ -37,7 +37,7 @@ Result<Reply> ask_watchdog(const Operation<Request, Reply>& operation,
   if (const auto runs = LocalRuns::find();
       !runs || access((runs->folder() + "/ledger.db").c_str(), F_OK) != 0)
     return fail("{}, and 'agent check' has not run here", link.error().message);
-  LocalWatch local = TRY(LocalWatch::open());
+  const LocalWatch local = TRY(LocalWatch::open());
   Result<Reply> reply = locally(local.watchdog(), request);
   if constexpr (std::same_as<Reply, JobChange>) TRY(local.watchdog().store().commit());
   return reply;
