@@ -58,16 +58,22 @@ tasks:
 TEST_F(DagRunning, SamplingTellsWhoseEachOrphanIs) {
   write_dag(R"(pool: {cpu_slots: 2}
 tasks:
-  - {id: a, command: "(setsid await over &); (env -i /bin/sh tools/await over &); touch a; await b"}
-  - {id: b, command: "await a; (await over &); touch b"})");
+  - id: a
+    command: |
+      (setsid await over & echo $! > a1); (env -i /bin/sh tools/await over & echo $! > a2)
+      touch a; await b
+  - {id: b, command: "await a; (await over & echo $! > b1); touch b"})");
   const Json tasks = run("--source proc")["tasks"];
-  const auto orphans = [&](const char* id) {
-    return std::ranges::count_if(tasks[id]["resources"]["top_processes"], [](const Json& process) {
-      return process["parent_id"].is_null() && process["id"] != 1;
-    });
+  const auto owners_of = [&](const char* orphan) {
+    std::string owners;
+    for (const auto& [id, task] : tasks.items())
+      for (const Json& process : task["resources"]["top_processes"])
+        if (process["pid"] == std::stoi(scratch.read(orphan))) owners += id;
+    return owners;
   };
-  EXPECT_EQ(orphans("a"), 2);
-  EXPECT_EQ(orphans("b"), 1);
+  EXPECT_EQ(owners_of("a1"), "a");
+  EXPECT_EQ(owners_of("a2"), "a");
+  EXPECT_EQ(owners_of("b1"), "b");
 }
 
 TEST_F(DagRunning, KeepsEachTasksOutputWholeAndTogether) {
