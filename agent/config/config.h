@@ -53,7 +53,25 @@ JSON_FIELDS(Monitoring, enabled, interval, history)
 enum class Concurrency : std::uint8_t { allow, forbid, replace };
 enum class OnMissed : std::uint8_t { skip, run_once, run_all };
 
-struct JobConfig {
+// The settings that a job and a DAG's task both have.
+struct ProcessOptions {
+  // These override PATH, HOME, USER, LOGNAME, SHELL and env_file, which is read at each start.
+  Environment environment;
+  std::string env_file;           // Paths are absolute, or empty when they are not given.
+  std::string working_directory;  // Empty for the user's home.
+  std::optional<Seconds> execution_timeout;
+  Seconds kill_timeout{30};
+  std::optional<Bytes> max_memory;
+  Bytes max_output = 64 * 1024;  // How much of each stream is kept.
+  Monitoring monitoring;
+  RetryPolicy retry;
+  std::optional<StatsdSink> statsd;
+};
+// encode_dag() sends the environment apart, since tasks share its layers.
+JSON_FIELDS(ProcessOptions, env_file, working_directory, execution_timeout, kill_timeout,
+            max_memory, max_output, monitoring, retry, statsd)
+
+struct JobConfig : ProcessOptions {
   std::string name;  // Unique in the configuration, and stable while the job's own line is.
   Arguments command;
   std::string input;                 // For its stdin: what follows % in a crontab.
@@ -63,26 +81,14 @@ struct JobConfig {
   Concurrency concurrency = Concurrency::allow;
   OnMissed on_missed = OnMissed::skip;
 
-  // These override PATH, HOME, USER, LOGNAME, SHELL and env_file, which is read at each start.
-  Environment environment;
-  std::string env_file;  // Paths are absolute, or empty when they are not given.
-  std::string user;      // Empty for the daemon's.
+  std::string user;  // Empty for the daemon's.
   std::string group;
-  std::string working_directory;  // Empty for the user's home.
-  bool has_pam_session = false;   // Whether it gets the variables and limits that cron would give.
+  bool has_pam_session = false;  // Whether it gets the variables and limits that cron would give.
+  Amounts resources;             // What a run takes from the pool.
 
-  std::optional<Seconds> execution_timeout;
-  Seconds kill_timeout{30};
-  std::optional<Bytes> max_memory;
-  Bytes max_output = 64 * 1024;  // How much of each stream is kept.
-  Monitoring monitoring;
-  Amounts resources;  // What a run takes from the pool.
-
-  RetryPolicy retry;
   Reporters on_failure;
   Reporters on_permanent_failure;
   Reporters on_success;
-  std::optional<StatsdSink> statsd;
   // A crontab job's output is mailed to this address: MAILTO, or else the job's user.
   std::string mail_output_to;
 
@@ -101,9 +107,6 @@ struct JobConfig {
   // Null for an event that has no reporters to configure.
   [[nodiscard]] const Reporters* reporters_for(ReportEvent event) const;
 };
-// The list has only the fields that a DAG's runner needs.
-JSON_FIELDS(JobConfig, name, redact, secrets, env_file, working_directory, execution_timeout,
-            kill_timeout, max_memory, max_output, monitoring, retry, statsd)
 
 // A job that something else runs, through `agent run --name`. It has no command.
 struct WatchEntry {

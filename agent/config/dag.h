@@ -15,10 +15,8 @@ struct TaskConfig {
   std::vector<std::string> depends_on;
   Amounts resources;  // As declared, with one cpu_slots unless it says otherwise.
   std::optional<Seconds> cost;
-  bool enforce_memory = false;  // Whether a declared memory_mb is also a limit.
-  // The task's environment, folder, limits, retries, monitoring and statsd. The tasks that set none
-  // of these share one JobConfig.
-  std::shared_ptr<const JobConfig> options;
+  bool enforce_memory = false;                    // Whether a declared memory_mb is also a limit.
+  std::shared_ptr<const ProcessOptions> options;  // Shared by the tasks that set none of their own.
 };
 JSON_FIELDS(TaskConfig, id, command, depends_on, resources, cost, enforce_memory)
 

@@ -55,10 +55,10 @@ Result<Arguments> read_task_command(const YamlNode& node, const std::string& she
   return read_command(node, shell);
 }
 
-Result<std::shared_ptr<const JobConfig>> complete_options(const YamlNode& node, JobDraft draft,
-                                                          const Sources& sources) {
+Result<std::shared_ptr<const ProcessOptions>> complete_options(const YamlNode& node, JobDraft draft,
+                                                               const Sources& sources) {
   draft.schedule = nullptr;
-  return std::make_shared<const JobConfig>(TRY(complete_job(node, std::move(draft), sources)));
+  return std::make_shared<const ProcessOptions>(TRY(complete_job(node, std::move(draft), sources)));
 }
 
 Result<std::vector<TaskConfig>> read_tasks(const YamlNode& list, const TaskDraft& defaults,
@@ -112,7 +112,7 @@ TaskDraft task_defaults(const JobDraft& daemon, const JobDraft& dag) {
 // A task can pass a secret on to another, and their output is captured together, so the secrets of
 // each are the whole DAG's.
 void gather_secrets(DagConfig& dag) {
-  std::set<const JobConfig*> seen;
+  std::set<const ProcessOptions*> seen;
   std::set<std::string> secrets(dag.job.secrets.begin(), dag.job.secrets.end());
   std::set<std::string> files;
   for (const TaskConfig& task : dag.tasks) {

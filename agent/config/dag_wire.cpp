@@ -12,10 +12,10 @@ struct SentAssignment {
 JSON_ROW(SentAssignment, name, value)
 
 struct SentOptions {
-  JobConfig job;
+  ProcessOptions options;
   std::vector<std::size_t> layers;
 };
-JSON_ROW(SentOptions, job, layers)
+JSON_ROW(SentOptions, options, layers)
 
 struct SentTask : TaskConfig {
   std::size_t options_place = 0;
@@ -23,19 +23,20 @@ struct SentTask : TaskConfig {
 JSON_EXTENDS(SentTask, (TaskConfig), options_place)
 
 struct SentDag {
-  JobConfig job;
+  std::string name;
+  bool redact = true;
+  std::vector<std::string> secrets;
   bool fail_fast = true;
   std::vector<std::vector<SentAssignment>> layers;
   std::vector<SentOptions> options;
   std::vector<SentTask> tasks;
 };
-JSON_FIELDS(SentDag, job, fail_fast, layers, options, tasks)
+JSON_FIELDS(SentDag, name, redact, secrets, fail_fast, layers, options, tasks)
 
 }  // namespace
 
 std::string encode_dag(const DagConfig& dag) {
-  SentDag sent{{.name = dag.job.name, .redact = dag.job.redact, .secrets = dag.job.secrets},
-               dag.fail_fast};
+  SentDag sent{dag.job.name, dag.job.redact, dag.job.secrets, dag.fail_fast};
   std::map<const void*, std::size_t> places;
   const auto place_of_layer = [&](const Environment::Assignments* layer) {
     const auto [place, is_new] = places.emplace(layer, sent.layers.size());
@@ -57,16 +58,17 @@ std::string encode_dag(const DagConfig& dag) {
 
 Result<DagConfig> decode_dag(std::string_view bytes) try {
   SentDag sent = from_json<SentDag>(bytes, JsonStyle::bytes).value();
-  DagConfig dag{std::move(sent.job), sent.fail_fast};
+  DagConfig dag{{.name = sent.name, .redact = sent.redact, .secrets = sent.secrets},
+                sent.fail_fast};
   std::vector<std::shared_ptr<Environment::Assignments>> layers;
   for (const auto& assignments : sent.layers) {
     layers.push_back(std::make_shared<Environment::Assignments>());
     for (const auto& [name, value] : assignments) layers.back()->add(name, value);
   }
-  std::vector<std::shared_ptr<JobConfig>> options;
-  for (auto& [job, places] : sent.options) {
-    for (const std::size_t place : places) job.environment.add(layers.at(place));
-    options.push_back(std::make_shared<JobConfig>(std::move(job)));
+  std::vector<std::shared_ptr<ProcessOptions>> options;
+  for (auto& [shared, places] : sent.options) {
+    for (const std::size_t place : places) shared.environment.add(layers.at(place));
+    options.push_back(std::make_shared<ProcessOptions>(std::move(shared)));
   }
   for (SentTask& task : sent.tasks) {
     task.options = options.at(task.options_place);

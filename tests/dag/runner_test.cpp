@@ -63,7 +63,7 @@ void end_any_task(PretendExecutor& executor) {
 DagConfig arbitrary_dag() {
   DagConfig dag{.fail_fast = *rc::gen::arbitrary<bool>(),
                 .pool = {{"cpu_slots", 4}, {"licence", 3}, {"memory_mb", 100}}};
-  const auto options = std::make_shared<JobConfig>();
+  const auto options = std::make_shared<ProcessOptions>();
   options->retry = {.maximum_retries = *rc::gen::inRange(0, 3), .initial_delay = Seconds()};
   for (int i = 0, count = *rc::gen::inRange(0, 30); i < count; ++i) {
     TaskConfig task{.id = fmt::format("t{}", i), .command = {"x"}, .options = options};
@@ -100,7 +100,7 @@ TEST(DagRunner, BreaksNoCapacityAndNoDependencyAndComesToAnEnd) {
 TEST(DagRunner, OnAFirstRunATaskLikeNoOtherWaitsForRoomAndThenHoldsNone) {
   DagConfig config{.pool = {{"memory_mb", 300}}};
   for (const char* id : {"a", "b", "c"})
-    config.tasks.push_back({.id = id, .command = {id}, .options = std::make_shared<JobConfig>()});
+    config.tasks.push_back({.id = id, .command = {id}, .options = std::make_shared<ProcessOptions>()});
   const Workload work = Workload::of(config, TaskHistory(StateFiles("/nonexistent", ""))).value();
   const auto grants = own_grants(config.pool).value();
   DagRun run(work, DagDispatcher::create(work.dag, config.pool).value(), *grants);

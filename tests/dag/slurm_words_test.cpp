@@ -28,7 +28,7 @@ TEST(SlurmListing, IsOverLimitsOnlyWhereWaitingCannotHelp) {
 }
 
 TEST(SlurmRequest, MemoryThatIsRefusedFallsToANodesAndNeverToZero) {
-  const TaskConfig task{.options = std::make_shared<const JobConfig>()};
+  const TaskConfig task{.options = std::make_shared<const ProcessOptions>()};
   Launch launch{.config = &task, .grant = {{kMemoryMb, 6000}}};
   launch.grant[kMemoryMb] = less_memory(launch, 4000).value();
   EXPECT_THAT(sbatch_options(task, launch.grant), testing::Contains("--mem=4000M"));

@@ -166,7 +166,7 @@ class LocalExecutor final : public TaskExecutor {
 
  private:
   Status begin(Launch& launch, TaskEvents& events) {
-    const JobConfig& job = *launch.config->options;
+    const ProcessOptions& job = *launch.config->options;
     const std::string mark = fmt::format("{}.{}", strangers_.front(), ++launches_);
     launch.variables["TIDEMARK_TREE"] = mark;
     Variables variables = TRY(launch.all_variables(options_.user));

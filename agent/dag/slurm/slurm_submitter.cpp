@@ -49,7 +49,7 @@ Status check_users_option(const std::string& option) {
 // The task's command inside `agent run`, which keeps its limits and writes its record.
 Arguments measured_command(const Launch& launch, const std::string& agent,
                            const std::string& record_path) {
-  const JobConfig& job = *launch.config->options;
+  const ProcessOptions& job = *launch.config->options;
   Arguments command{agent, "run", "--json", "--output", record_path};
   const auto add = [&](const char* option, std::string value) {
     command.insert(command.end(), {option, std::move(value)});
@@ -186,7 +186,7 @@ Amount SlurmSubmitter::largest_node_mb() const {
 // A task's variables may be secrets, so they travel in sbatch's environment and not its arguments.
 Result<Command> SlurmSubmitter::sbatch(const Launch& launch, const std::string& job,
                                        const SlurmJobFolders& folders) const {
-  const JobConfig& options = *launch.config->options;
+  const ProcessOptions& options = *launch.config->options;
   Variables variables = TRY(launch.all_variables(options_.user));
   std::error_code failure;
   const std::string directory = options.working_directory.empty()

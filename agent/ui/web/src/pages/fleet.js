@@ -3,7 +3,7 @@ import { h } from "../lib/dom.js";
 import { count, counted, words } from "../lib/format.js";
 import { load } from "../lib/store.js";
 import { whenLoaded } from "../parts/loading.js";
-import { figureColumn, table } from "../parts/table.js";
+import { table } from "../parts/table.js";
 import { badge, empty, faint, heading, note, stats, withCode } from "../parts/widgets.js";
 import { loadGauge } from "./node.js";
 import { ageBadge } from "./pool_card.js";
@@ -59,9 +59,9 @@ function fleet({ nodes }) {
       { title: "Report", sort: ({ state }) => state, cell: ageBadge },
       loadColumn("CPU", "cpu"),
       loadColumn("Memory", "memory"),
-      figureColumn("Jobs", ({ jobs }) => jobs?.total, count),
-      figureColumn("Running", ({ jobs }) => jobs?.running, count),
-      figureColumn("Failing", ({ jobs }) => jobs?.failing, count),
+      { title: "Jobs", figure: ({ jobs }) => jobs?.total, write: count },
+      { title: "Running", figure: ({ jobs }) => jobs?.running, write: count },
+      { title: "Failing", figure: ({ jobs }) => jobs?.failing, write: count },
     ],
   });
   const alone = empty(

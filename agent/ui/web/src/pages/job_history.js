@@ -1,7 +1,7 @@
 import { h } from "../lib/dom.js";
 import { count, counted, dateTime, duration, share, size, unixTime, words } from "../lib/format.js";
 import { ending } from "../parts/run.js";
-import { figureColumn, table } from "../parts/table.js";
+import { table } from "../parts/table.js";
 import { link, note, outcomeBadge, stats } from "../parts/widgets.js";
 import { hasTab, jobLink } from "./job_parts.js";
 
@@ -61,9 +61,9 @@ export function historyTab({ job, history }) {
         cell: (run) => [outcomeBadge(run.outcome), remarks(run)],
       },
       job.origin !== "dag" && hasTab(job, "workers") && { title: "Workers", cell: workers },
-      figureColumn("Wall time", (run) => run.duration, duration),
-      figureColumn("CPU time", (run) => run.resources?.cpu_total_seconds, duration),
-      figureColumn("Peak memory", (run) => run.resources?.max_memory_bytes, size),
+      { title: "Wall time", figure: (run) => run.duration, write: duration },
+      { title: "CPU time", figure: (run) => run.resources?.cpu_total_seconds, write: duration },
+      { title: "Peak memory", figure: (run) => run.resources?.max_memory_bytes, write: size },
       hasTab(job, "logs") && {
         title: "Output",
         kind: "controls",

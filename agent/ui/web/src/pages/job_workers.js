@@ -6,7 +6,7 @@ import { load, refresh } from "../lib/store.js";
 import { charts } from "../parts/charts.js";
 import { skeleton, whenLoaded } from "../parts/loading.js";
 import { processCards, programsCard, timelineCard } from "../parts/processes.js";
-import { figureColumn, table } from "../parts/table.js";
+import { table } from "../parts/table.js";
 import { card, code, empty, faint, link, note, notice, switcher } from "../parts/widgets.js";
 import { busiestCard, cpuRowsCard, verdict } from "../parts/workers.js";
 import { jobLink, jobPath } from "./job_parts.js";
@@ -56,9 +56,14 @@ function runningCard(processes, aside) {
     order: { title: "CPU now", descending: true },
     columns: [
       { title: "Process", kind: "wide", sort: (process) => process.name, cell: name },
-      figureColumn("CPU now", (process) => process.cpu_percent, percent, "Of one core"),
-      figureColumn("CPU time", (process) => process.cpu_seconds, duration),
-      figureColumn("RSS", (process) => process.rss_bytes, size),
+      {
+        title: "CPU now",
+        figure: (process) => process.cpu_percent,
+        write: percent,
+        about: "Of one core",
+      },
+      { title: "CPU time", figure: (process) => process.cpu_seconds, write: duration },
+      { title: "RSS", figure: (process) => process.rss_bytes, write: size },
     ],
   });
   return card("Running now", aside, running);

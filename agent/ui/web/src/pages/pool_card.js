@@ -1,7 +1,7 @@
 // A batch pool's reading, whether a collector or a job's sample gave it.
 import { h } from "../lib/dom.js";
 import { UNKNOWN, count, counted, roughly, share, words } from "../lib/format.js";
-import { table, figureColumn } from "../parts/table.js";
+import { table } from "../parts/table.js";
 import { badge, card, chip, empty, meter, note, notice, stats } from "../parts/widgets.js";
 
 /** @import {Content} from "../lib/dom.js" */
@@ -58,9 +58,9 @@ function busiest(rows) {
     key: ({ place }) => String(place),
     columns: [
       { title: "Busiest", kind: "wide", cell: ({ name }) => name ?? UNKNOWN },
-      figureColumn("Running", (row) => row.running, count),
-      figureColumn("Idle", (row) => row.idle, count),
-      figureColumn("Held", (row) => row.held, count),
+      { title: "Running", figure: (row) => row.running, write: count },
+      { title: "Idle", figure: (row) => row.idle, write: count },
+      { title: "Held", figure: (row) => row.held, write: count },
     ],
   });
 }

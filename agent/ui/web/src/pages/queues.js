@@ -5,7 +5,7 @@ import { linkTo, pathOf } from "../lib/route.js";
 import { load } from "../lib/store.js";
 import { charts } from "../parts/charts.js";
 import { whenLoaded } from "../parts/loading.js";
-import { figureColumn, table } from "../parts/table.js";
+import { table } from "../parts/table.js";
 import {
   card,
   empty,
@@ -79,21 +79,26 @@ function queuesCard({ queues }) {
             : faint("None known"),
       },
       fullnessColumn("Pool claimed", ({ pool }) => pool),
-      figureColumn(
-        "Idle ahead",
-        ({ pool }) => pool?.idle_ahead,
-        count,
-        "Idle jobs in the whole pool",
-      ),
-      figureColumn("Waiting", ({ workers }) => workers.waiting, count, "This queue's workers"),
-      figureColumn("Oldest", ({ workers }) => workers.oldest_waiting_seconds, roughly),
-      figureColumn("Running", ({ workers }) => workers.running, count),
-      figureColumn(
-        "Median wait",
-        ({ workers }) => workers.median_wait_seconds,
-        duration,
-        "Over the last day",
-      ),
+      {
+        title: "Idle ahead",
+        figure: ({ pool }) => pool?.idle_ahead,
+        write: count,
+        about: "Idle jobs in the whole pool",
+      },
+      {
+        title: "Waiting",
+        figure: ({ workers }) => workers.waiting,
+        write: count,
+        about: "This queue's workers",
+      },
+      { title: "Oldest", figure: ({ workers }) => workers.oldest_waiting_seconds, write: roughly },
+      { title: "Running", figure: ({ workers }) => workers.running, write: count },
+      {
+        title: "Median wait",
+        figure: ({ workers }) => workers.median_wait_seconds,
+        write: duration,
+        about: "Over the last day",
+      },
     ],
   });
   return h("section.card", null, list);
@@ -120,8 +125,8 @@ function poolsCard({ pools }) {
       },
       { title: "Reading", sort: ({ state }) => state, cell: ageBadge },
       fullnessColumn("Claimed", (pool) => pool),
-      figureColumn("Idle jobs", (pool) => pool.idle_ahead, count),
-      figureColumn("Queues", (pool) => pool.queues?.length, count),
+      { title: "Idle jobs", figure: (pool) => pool.idle_ahead, write: count },
+      { title: "Queues", figure: (pool) => pool.queues?.length, write: count },
     ],
   });
   return card("Batch pools", null, list);

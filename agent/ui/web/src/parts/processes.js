@@ -2,7 +2,7 @@
 import { h, state } from "../lib/dom.js";
 import { count, counted, duration, share, size } from "../lib/format.js";
 import { ending } from "./run.js";
-import { figureColumn, table } from "./table.js";
+import { table } from "./table.js";
 import { timeline } from "./timeline.js";
 import { card, code, emptyCard, faint, gauge, note, notice, switcher } from "./widgets.js";
 
@@ -179,10 +179,10 @@ export function programsCard(rows, aside) {
     order: { title: "CPU", descending: true },
     columns: [
       { title: "Program", kind: "wide", sort: ({ name }) => name, cell: ({ name }) => name },
-      figureColumn("Processes", (program) => program.processes, count),
-      figureColumn("CPU", (program) => program.cpu_seconds, cpu),
-      figureColumn("Largest RSS", (program) => program.max_rss_bytes, size),
-      figureColumn("At the peak", (program) => program.peak_share_bytes, size),
+      { title: "Processes", figure: (program) => program.processes, write: count },
+      { title: "CPU", figure: (program) => program.cpu_seconds, write: cpu },
+      { title: "Largest RSS", figure: (program) => program.max_rss_bytes, write: size },
+      { title: "At the peak", figure: (program) => program.peak_share_bytes, write: size },
     ],
   });
   return card("Programs", aside, programs);

@@ -13,6 +13,15 @@ import { count } from "../lib/format.js";
  * @property {"number" | "name" | "wide" | "controls"} [kind] Numbers sort largest first. Names wrap, and wide cells take the spare room too.
  * @property {string} [about] What the column means.
  */
+/**
+ * A column of one figure, which it also sorts by.
+ * @template Row
+ * @typedef {object} FigureColumn
+ * @property {string} title
+ * @property {(row: Row) => number | null | undefined} figure
+ * @property {(value: number | null | undefined) => Content} write
+ * @property {string} [about]
+ */
 /** @typedef {{title: string, descending: boolean}} Order */
 
 const ROWS_AT_A_TIME = 100;
@@ -72,15 +81,26 @@ export function firstOf(name, rows) {
 
 /**
  * @template Row
+ * @param {Column<Row> | FigureColumn<Row>} column
+ * @returns {Column<Row>}
+ */
+function asColumn(column) {
+  if (!("figure" in column)) return column;
+  const { title, about, figure, write } = column;
+  return { title, about, kind: "number", sort: figure, cell: (row) => write(figure(row)) };
+}
+
+/**
+ * @template Row
  * @param {object} table
  * @param {string} table.name
  * @param {Row[]} table.rows
- * @param {(Column<Row> | false)[]} table.columns
+ * @param {(Column<Row> | FigureColumn<Row> | false)[]} table.columns
  * @param {(row: Row) => string | number} table.key
  * @param {Order} [table.order] Until the reader chooses. Without one, rows stay as they come.
  */
 export function table({ name, rows, key, ...given }) {
-  const columns = given.columns.filter((column) => column !== false);
+  const columns = given.columns.filter((column) => column !== false).map(asColumn);
   const [order, reorder] = state(`${name} order`, given.order);
   const keyOf = columns.find(({ title }) => title === order?.title)?.sort;
   const [shown, more] = firstOf(
@@ -95,17 +115,4 @@ export function table({ name, rows, key, ...given }) {
   const lines = shown.map((row) => h("tr", { key: key(row) }, cells(row)));
   const parts = [h("thead", null, h("tr", null, headers)), h("tbody", null, lines)];
   return h("div.table", { key: name }, h("table", { "aria-label": name }, parts), more);
-}
-
-/**
- * A column of one figure.
- * @template Row
- * @param {string} title
- * @param {(row: Row) => number | null | undefined} figure
- * @param {(value: number | null | undefined) => Content} write
- * @param {string} [about]
- * @returns {Column<Row>}
- */
-export function figureColumn(title, figure, write, about) {
-  return { title, about, kind: "number", sort: figure, cell: (row) => write(figure(row)) };
 }

@@ -1,7 +1,7 @@
 // The verdict on a run's threads, and where its CPU went. All wording is in the record.
 import { h } from "../lib/dom.js";
 import { UNKNOWN, counted, duration, multiple, percent } from "../lib/format.js";
-import { figureColumn, table } from "./table.js";
+import { table } from "./table.js";
 import { badge, card, copyable, faint, gauge, note, notice } from "./widgets.js";
 
 /** @import {Content} from "../lib/dom.js" */
@@ -111,14 +111,19 @@ export function cpuRowsCard({ rows, span_seconds }, aside) {
         cell: hottest,
         about: "The busiest thread against the others' average",
       },
-      figureColumn(
-        "Extra time",
-        (row) => row.hottest?.extra_seconds,
-        duration,
-        "Its time over the others' average",
-      ),
-      figureColumn("Share", (row) => row.share_percent, percent, "Of the whole tree's CPU time"),
-      figureColumn("CPU time", (row) => row.cpu_seconds, duration),
+      {
+        title: "Extra time",
+        figure: (row) => row.hottest?.extra_seconds,
+        write: duration,
+        about: "Its time over the others' average",
+      },
+      {
+        title: "Share",
+        figure: (row) => row.share_percent,
+        write: percent,
+        about: "Of the whole tree's CPU time",
+      },
+      { title: "CPU time", figure: (row) => row.cpu_seconds, write: duration },
     ],
   });
   const sum = `In all ${duration(total)} of CPU time, over ${duration(span_seconds)}`;
