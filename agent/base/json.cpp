@@ -72,8 +72,8 @@ Result<Json> parse_json(std::string_view text) {
   return json;
 }
 
-std::string dump(const Json& json) {
-  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+std::string dump(const Json& json, Charset charset) {
+  return json.dump(-1, ' ', charset == Charset::ascii, Json::error_handler_t::replace);
 }
 
 const Json& json_field(const Json& object, std::string_view key) {
@@ -223,9 +223,8 @@ std::string JsonReader::text() const {
   return style_ == JsonStyle::bytes ? as_bytes(utf8) : utf8;
 }
 
-double JsonReader::number(double least, double most) const {
-  if (!is_number() || value_->get<double>() < least || value_->get<double>() > most)
-    refuse(fmt::format("must be a number from {:g} to {:g}", least, most));
+double JsonReader::number() const {
+  if (!is_number()) refuse("must be a number");
   return value_->get<double>();
 }
 

@@ -23,8 +23,9 @@ using Json = nlohmann::json;
 bool is_nested_deeper(std::string_view json, std::size_t levels);
 // Refuses nesting deep enough to overflow a stack.
 Result<Json> parse_json(std::string_view text);
-// One line of ASCII, which is safe on a terminal. Bytes that are not UTF-8 become U+FFFD.
-std::string dump(const Json& json);
+enum class Charset : bool { ascii, utf8 };
+// One line, which in ASCII is safe on a terminal. Bytes that are not UTF-8 become U+FFFD.
+std::string dump(const Json& json, Charset charset = Charset::ascii);
 // The value at that path of keys, or null.
 const Json& json_field(const Json& object, std::string_view key);
 template <typename... Keys>
@@ -89,7 +90,8 @@ class JsonReader {
   [[nodiscard]] bool is_object() const;
   [[nodiscard]] std::optional<JsonReader> member(std::string_view key) const;
   [[nodiscard]] std::string text() const;
-  [[nodiscard]] double number(double least = -1e18, double most = 1e18) const;
+  // Any number: a sum that we stored must be readable, however large it has grown.
+  [[nodiscard]] double number() const;
   [[nodiscard]] std::string json() const;
   // `complaint` follows the path of the value, as in "must be a list".
   [[noreturn]] void refuse(std::string_view complaint) const;
@@ -275,9 +277,8 @@ void JsonReader::read_plain(Value& value) const {
   } else if constexpr (JsonTime<Value>) {
     value = std::chrono::time_point_cast<typename Value::duration>(time());
   } else if constexpr (std::is_enum_v<Value>) {
-    const auto known = in_row_ && is_number()
-                           ? static_cast<Value>(integer(0, kEnumerators<Value> - 1))
-                           : enum_named<Value>(text());
+    const auto known = is_number() ? static_cast<Value>(integer(0, kEnumerators<Value> - 1))
+                                   : enum_named<Value>(text());
     if (!known) refuse("is not one of its known values");
     value = *known;
   } else if constexpr (std::same_as<Value, std::string>) {

@@ -1,8 +1,8 @@
 // How a type states its JSON form. One list of fields, beside the struct, drives writing and
 // reading (base/json.h) and the API's schemas:
 //
-//   struct Spread { double mean = 0; std::optional<Bytes> max; };
-//   JSON_FIELDS(Spread, mean, max)
+//   struct DiskUse { std::string path; std::optional<Bytes> used; };
+//   JSON_FIELDS(DiskUse, path, used)
 //
 // A field has its member's name, less a trailing underscore. An empty optional is null. Seconds are
 // a number, a Moment is ISO 8601 and an enum is its name. When read, a field that is missing or
@@ -92,18 +92,31 @@ template <typename Value>
 inline constexpr std::size_t kEnumerators =
     boost::mp11::mp_size<boost::describe::describe_enumerators<Value>>::value;
 
+template <typename Object>
+using FieldsOf =
+    boost::describe::describe_members<std::remove_const_t<Object>,
+                                      boost::describe::mod_public | boost::describe::mod_inherited>;
+
+// Whether two structs have a field of the same name, and so cannot be written as one object.
+template <typename One, typename Other>
+constexpr bool share_a_field() {
+  bool shared = false;
+  boost::mp11::mp_for_each<FieldsOf<One>>([&](auto one) {
+    boost::mp11::mp_for_each<FieldsOf<Other>>(
+        [&](auto other) { shared |= std::string_view(one.name) == other.name; });
+  });
+  return shared;
+}
+
 // Calls `visit` with the name and the member of each field of `object`.
 template <typename Object, typename Visit>
 void for_each_field(Object& object, Visit visit) {
-  namespace describe = boost::describe;
-  using Fields = describe::describe_members<std::remove_const_t<Object>,
-                                            describe::mod_public | describe::mod_inherited>;
   [&]<template <typename...> typename List, typename... Field>(List<Field...>) {
     [[maybe_unused]] const auto key = [](std::string_view name) {
       return name.substr(0, name.size() - (name.ends_with('_') ? 1 : 0));
     };
     (visit(key(Field::name), object.*Field::pointer), ...);
-  }(Fields());
+  }(FieldsOf<Object>());
 }
 
 // The kinds of type that have a JSON form, besides numbers, text, enums and times.

@@ -1,7 +1,7 @@
 #include "model/job.h"
 
 #include "base/identity.h"
-#include "base/json.h"
+#include "model/scalars.h"
 
 namespace tidemark {
 
@@ -24,7 +24,8 @@ Status Run::after_read() const {
   if (!outcome || !started_at) return fail("that is not a run record");
   for (const auto time : {duration, used(&Resources::cpu_total_seconds),
                           used(&Resources::cpu_user_seconds), used(&Resources::cpu_system_seconds)})
-    if (time && *time < Seconds::zero()) return fail("a run's times must not be negative");
+    if (time && (time->count() < 0 || time->count() > kLargestFigure))
+      return fail("a run's times must be from 0 to {:g} seconds", kLargestFigure);
   return {};
 }
 

@@ -1,5 +1,7 @@
 #include "model/record.h"
 
+#include <fmt/core.h>
+
 namespace tidemark {
 
 void PoolGrant::grant_at(Moment time) {

@@ -20,8 +20,14 @@ void keep_largest(Counts& counts, std::size_t most) {
 }  // namespace
 
 void Figure::write_json(JsonWriter& writer) const {
-  const bool is_whole = value == std::trunc(value) && std::abs(value) <= 1e18;
+  const bool is_whole = value == std::trunc(value) && std::abs(value) <= kLargestFigure;
   is_whole ? writer.write(static_cast<std::int64_t>(value)) : writer.write(value);
+}
+
+void Figure::read_json(const JsonReader& reader) {
+  value = reader.is_number() ? reader.number() : -1;
+  if (value < 0 || value > kLargestFigure)
+    reader.refuse(fmt::format("must be a number from 0 to {:g}", kLargestFigure));
 }
 
 void Label::read_json(const JsonReader& reader) {

@@ -8,6 +8,7 @@
 namespace tidemark {
 
 inline constexpr std::size_t kMostPostedItems = 64;
+inline constexpr double kLargestFigure = 1e18;
 
 // A number that is not negative. It is written without a fraction if it has none.
 struct Figure {
@@ -21,7 +22,7 @@ struct Figure {
   operator double() const { return value; }
 
   void write_json(JsonWriter& writer) const;
-  void read_json(const JsonReader& reader) { value = reader.number(0); }
+  void read_json(const JsonReader& reader);
 };
 
 // Text for people. Reading makes it printable, and cuts it to 512 characters.

@@ -5,6 +5,7 @@
 #include "model/fleet_views.h"
 #include "model/job_views.h"
 #include "model/pool.h"
+#include "protocol/framing.h"
 #include "protocol/requests.h"
 
 namespace tidemark {
@@ -30,6 +31,9 @@ concept NamesOwner = std::same_as<decltype(Request::owner), Omittable<uid_t>>;
 
 template <typename Request, typename Reply>
 struct Operation {
+  static_assert(!share_a_field<Request, Envelope>(),
+                "a request travels in one object with its Envelope, whose fields it must not set");
+
   std::string_view verb;
   Access access;
   Audience audience;

@@ -52,6 +52,21 @@ TEST_F(Protocol, AFailureWithNoReasonIsGivenNone) {
   EXPECT_EQ(agent("alerts")["alerts"][0]["detail"], "an attempt failed");
 }
 
+TEST_F(Protocol, TotalsThatOutgrowAnyOneFigureAreReadAfterARestart) {
+  for (const char* close : {"a/close", "b/close"})
+    EXPECT_EQ(report(close, R"({"outcome": "success", "cpu_seconds": 9e17})")["status"], 200);
+  stop_daemon(SIGTERM);
+  start_daemon();
+  EXPECT_EQ(agent(std::string("runs ") + kInvoice)["runs"].size(), 2U);
+}
+
+TEST_F(Protocol, ABodyWithinTheLimitIsTakenInAnyAlphabet) {
+  std::string output;
+  while (output.size() < 500'000) output += "é";
+  EXPECT_EQ(report("a/close", R"({"outcome": "success", "output": ")" + output + "\"}")["status"],
+            200);
+}
+
 TEST_F(Protocol, AMisspeltJobIsNotSaidToBeWell) {
   sync(R"({"name": "invoice"})");
   EXPECT_THAT(alerts_of(kInvoice), IsEmpty());

@@ -100,7 +100,8 @@ TEST(DagRunner, BreaksNoCapacityAndNoDependencyAndComesToAnEnd) {
 TEST(DagRunner, OnAFirstRunATaskLikeNoOtherWaitsForRoomAndThenHoldsNone) {
   DagConfig config{.pool = {{"memory_mb", 300}}};
   for (const char* id : {"a", "b", "c"})
-    config.tasks.push_back({.id = id, .command = {id}, .options = std::make_shared<ProcessOptions>()});
+    config.tasks.push_back(
+        {.id = id, .command = {id}, .options = std::make_shared<ProcessOptions>()});
   const Workload work = Workload::of(config, TaskHistory(StateFiles("/nonexistent", ""))).value();
   const auto grants = own_grants(config.pool).value();
   DagRun run(work, DagDispatcher::create(work.dag, config.pool).value(), *grants);

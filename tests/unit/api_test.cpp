@@ -104,7 +104,7 @@ TEST_F(Api, TurnsPathAndQueryIntoAQuestion) {
   EXPECT_THAT(asked,
               testing::ElementsAre(R"({"ask":"runs","job":"a/b c\n","limit":5,"owner":1000})",
                                    R"({"ask":"run","job":"x","run":"17"})",
-                                   R"({"ask":"logs","job":"\ufffd","run":"3"})"));
+                                   R"({"ask":"logs","job":"�","run":"3"})"));
 }
 
 TEST_F(Api, BadRequestsNeverReachTheCore) {

@@ -1,5 +1,7 @@
 #include "batch/fleet/board.h"
 
+#include <algorithm>
+
 #include "batch/tally.h"
 
 namespace tidemark {

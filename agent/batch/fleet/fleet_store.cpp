@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "batch/tally.h"
 
 namespace tidemark {

@@ -1,5 +1,7 @@
 #include "batch/fleet/host_report.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "config/text/words.h"
 

@@ -116,10 +116,8 @@ void Notifier::deliver(const Notification& notification) {
     return start_commands();
   }
   DeliveryOrder order{notification.id, notification.report};
-  if (notification.reporter == ReporterKind::mail)
-    order.mail = reporters->mail;
-  else
-    order.webhook = reporters->webhook;
+  if (notification.reporter == ReporterKind::mail) order.mail = reporters->mail;
+  if (notification.reporter == ReporterKind::webhook) order.webhook = reporters->webhook;
   if (gateway_.send({.deliver = std::move(order)}))
     at_gateway_[notification.id] = notification;
   else

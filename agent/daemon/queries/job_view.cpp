@@ -1,5 +1,7 @@
 #include "daemon/queries/job_view.h"
 
+#include <algorithm>
+
 namespace tidemark {
 namespace {
 

@@ -58,6 +58,11 @@ Route make_route(Route route, const std::vector<Parameter>& fields) {
   return route;
 }
 
+template <typename Field>
+constexpr bool kIsWholeNumber = std::integral<Field> && !std::same_as<Field, bool>;
+template <typename Field>
+constexpr bool kIsWholeNumber<Omittable<Field>> = kIsWholeNumber<Field>;
+
 template <typename Request, typename Reply>
 Route route_of(const Operation<Request, Reply>& operation, const Offer& offer) {
   Route route{offer, operation.verb, operation.access};
@@ -66,7 +71,9 @@ Route route_of(const Operation<Request, Reply>& operation, const Offer& offer) {
   std::vector<Parameter> fields;
   const Request example{};
   for_each_field(example, [&]<typename Field>(std::string_view name, const Field&) {
-    fields.push_back({name, name, false, std::is_constructible_v<Field, int>});
+    static_assert(!std::is_constructible_v<Field, int> || kIsWholeNumber<Field>,
+                  "a parameter is text or a whole number");
+    fields.push_back({name, name, false, kIsWholeNumber<Field>});
   });
   return make_route(std::move(route), fields);
 }

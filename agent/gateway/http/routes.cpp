@@ -111,7 +111,8 @@ Result<Question> question_for(const Route& route, const Target& target, const st
     request[parameter.field] = TRY(parse_argument(parameter, segment));
   if (route.most_body > 0) request["body"] = TRY(parse_body(body));
   TRY(add_query(request, route, target));
-  Question question{&route, {dump(request)}};
+  // As ASCII, a body that is within its limit could grow threefold.
+  Question question{&route, {dump(request, Charset::utf8)}};
   if (question.request.text.size() > kLargestQuestion) return fail("the body is too complex");
   return question;
 }

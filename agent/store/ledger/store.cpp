@@ -1,5 +1,7 @@
 #include "store/ledger/store.h"
 
+#include <algorithm>
+
 namespace tidemark {
 
 Result<std::unique_ptr<Store>> Store::open(const std::string& path) {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/clock.h"
-#include "tidemark/watch.h"
+#include "model/alert.h"
 
 namespace tidemark::top {
 namespace {
