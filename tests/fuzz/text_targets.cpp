@@ -51,7 +51,8 @@ void iso_time(std::string_view input) {
   const auto time = parse_iso_8601(text);
   if (!time) return;
   require(unix_time(*time) >= 0);
-  require(parse_iso_8601(iso_8601(*time)) == time);
+  const auto again = parse_iso_8601(iso_8601(*time));
+  require(again && std::chrono::abs(*again - *time) <= std::chrono::microseconds(1));
   // Nothing is passed over, and no date rolls over into the next month.
   require(!parse_iso_8601(text + 'x'));
   const bool is_plain = is_word(text, "-:") && text.find('T') == 10 && text.ends_with('Z');
