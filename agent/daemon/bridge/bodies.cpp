@@ -6,6 +6,7 @@
 
 #include "config/text/words.h"
 #include "config/values.h"
+#include "model/scalars.h"
 
 namespace tidemark {
 namespace {
@@ -148,7 +149,7 @@ Result<std::string> read_label(const YamlNode& node) {
 
 Result<double> read_figure(const YamlNode& node) {
   const auto number = to_number<double>(TRY(read_line(node)));
-  if (number >= 0 && number < 1e18) return number.value_or(0);
+  if (number >= 0 && number < kLargestFigure) return number.value_or(0);
   return node.error("expected a number that is not negative");
 }
 

@@ -258,8 +258,7 @@ Result<std::unique_ptr<Companion>> open_jobserver(const JobserverOptions& option
   setenv("CARGO_MAKEFLAGS", cargo_make_flags(address).c_str(), 1);
   // The arguments tell of ninja: a spawn returns before the kernel has renamed the process.
   return std::make_unique<Jobserver>(terms, options.job_memory, tree, std::move(tokens),
-                                     program_name(command.arguments) == "ninja",
-                                     options.make_knows_fifo);
+                                     is_ninja(command.arguments), options.make_knows_fifo);
 }
 
 }  // namespace tidemark

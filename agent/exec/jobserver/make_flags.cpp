@@ -87,12 +87,12 @@ std::string make_flags(std::string_view inherited, std::size_t slots,
 }
 
 std::optional<std::size_t> take_jobs_option(std::vector<std::string>& command) {
-  if (!is_make(command) && program_name(command) != "ninja") return std::nullopt;
+  if (!is_make(command) && !is_ninja(command)) return std::nullopt;
   return take_jobs(command, 1);
 }
 
 Status refuse_old_ninja(const Command& command) {
-  if (program_name(command.arguments) != "ninja") return {};
+  if (!is_ninja(command.arguments)) return {};
   const std::string& program = command.arguments.front();
   const std::string answer = output_of({program, "--version"}, command.user).value_or("");
   const auto parts = split(trim(answer), ".");

@@ -19,6 +19,8 @@ std::string make_flags(std::string_view inherited, std::size_t slots,
 // The value of CARGO_MAKEFLAGS. Build scripts pass it on to make, so make must understand it.
 std::string cargo_make_flags(const JobserverAddress& address);
 
+inline bool is_ninja(const Arguments& command) { return program_name(command) == "ninja"; }
+
 // Make and ninja ignore a jobserver when they are given -j. If the command is one of them, this
 // takes that option out, and gives its number.
 std::optional<std::size_t> take_jobs_option(std::vector<std::string>& command);
